@@ -1,0 +1,1 @@
+//! The command line: clangd's flags and our subcommands.

@@ -1,0 +1,4 @@
+//! The poll loop, and all that touches the OS.
+
+pub mod control;
+pub mod workers;

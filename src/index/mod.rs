@@ -1,0 +1,1 @@
+//! The project index: its store, its queries, and the pump that keeps it current.

@@ -1,0 +1,1 @@
+//! Worker slots, routing and crash budgets, free of I/O.

@@ -1,0 +1,1 @@
+//! Compile commands, configuration and the include graph.

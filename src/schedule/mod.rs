@@ -1,0 +1,1 @@
+//! The task graph, its priority queues and the background budget, free of I/O.

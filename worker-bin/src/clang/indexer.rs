@@ -1,0 +1,1 @@
+//! libclang's indexer.

@@ -1,0 +1,190 @@
+//! Finds and loads libclang.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use clang_sys::SharedLibrary;
+use serde::{Deserialize, Serialize};
+
+use super::wrap::Wrap;
+
+const OLDEST_VERSION: u32 = 16;
+const INSTALL_HINT: &str =
+    "Install it (on Debian or Ubuntu: apt install libclang-22-dev), or set LIBCLANG_PATH.";
+
+/// Where packages put libclang, as glob patterns.
+const LIBRARY_FOLDERS: [&str; 9] = [
+    "/usr/lib/llvm-*/lib",
+    "/usr/lib/llvm/*/lib*",
+    "/usr/lib*/llvm[0-9]*/lib*",
+    "/usr/local/llvm*/lib",
+    "/usr/local/lib",
+    "/usr/lib64",
+    "/usr/lib",
+    "/opt/homebrew/opt/llvm/lib",
+    "/usr/local/opt/llvm/lib",
+];
+
+/// What happens when Clang crashes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Recovery {
+    /// The process dies, and the master starts another.
+    Die,
+    /// libclang catches the signal and fails the call.
+    Survive,
+}
+
+/// The libclang in use, and what came with it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Installation {
+    pub path: PathBuf,
+    /// As libclang words it.
+    pub version: String,
+    pub major: u32,
+    /// The folder above the builtin headers, such as `stddef.h`; `None` if they are not installed.
+    pub resource_dir: Option<PathBuf>,
+}
+
+impl Installation {
+    /// What the user must install before files parse properly.
+    pub fn missing_headers(&self) -> Option<String> {
+        self.resource_dir.is_none().then(|| {
+            format!(
+                "Clang's builtin headers, such as stddef.h, were not found beside {}. Install them \
+                 (on Debian or Ubuntu: apt install libclang-common-{}-dev), or pass --resource-dir.",
+                self.path.display(),
+                self.major
+            )
+        })
+    }
+
+    /// An LLVM program of this libclang's version, else any on `PATH`.
+    pub fn program(&self, name: &str) -> Option<PathBuf> {
+        let on_path = |name: String| {
+            env::split_paths(&env::var_os("PATH").unwrap_or_default())
+                .filter(|folder| folder.is_absolute())
+                .map(|folder| folder.join(&name))
+                .collect::<Vec<_>>()
+        };
+        let beside = self
+            .resource_dir
+            .iter()
+            .filter_map(|folder| Some(folder.ancestors().nth(3)?.join("bin").join(name)));
+        beside
+            .chain(on_path(format!("{name}-{}", self.major)))
+            .chain(on_path(name.into()))
+            .find(|path| path.is_file())
+    }
+}
+
+pub struct Library {
+    shared: Arc<SharedLibrary>,
+    /// The same library again, for functions that `clang-sys` does not bind.
+    pub(super) symbols: libloading::Library,
+    pub installation: Installation,
+}
+
+static LIBRARY: OnceLock<Result<Library, String>> = OnceLock::new();
+
+impl Library {
+    /// Loads libclang, once per process, and attaches this thread. The error tells the user what to install.
+    ///
+    /// libclang and its loader take their settings from the environment only, so the first call sets three
+    /// `LIBCLANG_*` variables.
+    pub fn load(recovery: Recovery) -> Result<&'static Library, String> {
+        let library = LIBRARY.get_or_init(|| Self::open(recovery)).as_ref().map_err(String::clone)?;
+        library.attach();
+        Ok(library)
+    }
+
+    /// The library that an earlier [`Library::load`] gave.
+    pub(super) fn loaded() -> Option<&'static Library> {
+        LIBRARY.get()?.as_ref().ok()
+    }
+
+    /// Lets this thread call libclang. It needs a large stack, since Clang recurses deeply.
+    pub fn attach(&self) {
+        clang_sys::set_library(Some(self.shared.clone()));
+    }
+
+    fn open(recovery: Recovery) -> Result<Library, String> {
+        let path = locate()?;
+        // SAFETY: Rust's own readers of the environment take its lock, and libclang, the one C reader
+        // among our threads, is not loaded yet.
+        unsafe {
+            env::set_var("LIBCLANG_PATH", &path);
+            env::set_var("LIBCLANG_NOTHREADS", "1");
+            if recovery == Recovery::Die {
+                env::set_var("LIBCLANG_DISABLE_CRASH_RECOVERY", "1");
+            }
+        }
+        let shared =
+            Arc::new(clang_sys::load_manually().map_err(|error| format!("{error}. {INSTALL_HINT}"))?);
+        clang_sys::set_library(Some(shared.clone()));
+        if !clang_sys::clang_getClangVersion::is_loaded() {
+            return Err(format!("{} is not libclang. {INSTALL_HINT}", path.display()));
+        }
+        // SAFETY: the library is attached and has the function, and opening it again runs no initialiser.
+        let (version, symbols) =
+            unsafe { (clang_sys::clang_getClangVersion(), libloading::Library::new(&path)) };
+        let version: String = Wrap::wrap(version);
+        let major = version.split_once("version ").and_then(|(_, number)| first_number(number)).unwrap_or(0);
+        if major < OLDEST_VERSION {
+            return Err(format!(
+                "cofferd needs libclang {OLDEST_VERSION} or later, but found {version}. {INSTALL_HINT}"
+            ));
+        }
+        let installation = Installation { resource_dir: resource_dir(&path, major), path, version, major };
+        Ok(Library { shared, symbols: symbols.map_err(|error| error.to_string())?, installation })
+    }
+}
+
+fn first_number(text: &str) -> Option<u32> {
+    text.split(|character: char| !character.is_ascii_digit()).find_map(|digits| digits.parse().ok())
+}
+
+/// The library that `LIBCLANG_PATH` names or holds, else the newest installed.
+fn locate() -> Result<PathBuf, String> {
+    match env::var_os("LIBCLANG_PATH").filter(|chosen| !chosen.is_empty()).map(PathBuf::from) {
+        Some(chosen) if chosen.is_file() => Ok(chosen),
+        Some(chosen) => newest_in([chosen.clone()]).ok_or_else(|| {
+            format!("There is no libclang at LIBCLANG_PATH, {}. {INSTALL_HINT}", chosen.display())
+        }),
+        None => newest_in(LIBRARY_FOLDERS.iter().flat_map(|pattern| glob::glob(pattern)).flatten().flatten())
+            .ok_or_else(|| {
+                format!("cofferd needs libclang {OLDEST_VERSION} or later, and found none. {INSTALL_HINT}")
+            }),
+    }
+}
+
+fn newest_in(folders: impl IntoIterator<Item = PathBuf>) -> Option<PathBuf> {
+    let is_libclang = |name: &str| {
+        let rest = name.strip_prefix("libclang").unwrap_or("_");
+        let rest = rest
+            .strip_prefix('-')
+            .map_or(rest, |rest| rest.trim_start_matches(|it: char| it.is_ascii_digit()));
+        rest.starts_with(".so") || rest == ".dylib"
+    };
+    let version = |path: &Path| {
+        let in_name = path.file_name().and_then(|name| first_number(&name.to_string_lossy()));
+        in_name.max(path.parent().and_then(|folder| first_number(folder.to_str()?.split_once("llvm")?.1)))
+    };
+    let entries = folders.into_iter().flat_map(std::fs::read_dir).flatten().flatten();
+    entries
+        .filter(|entry| entry.file_name().to_str().is_some_and(is_libclang))
+        .map(|entry| entry.path())
+        .filter(|path| path.is_file())
+        .max_by_key(|path| (version(path), path.clone()))
+}
+
+fn resource_dir(library: &Path, major: u32) -> Option<PathBuf> {
+    let beside = [Some(library.to_owned()), library.canonicalize().ok()]
+        .into_iter()
+        .filter_map(|path| Some(path?.parent()?.to_owned()))
+        .flat_map(|folder| [folder.with_file_name("lib"), folder]);
+    beside
+        .chain([PathBuf::from(format!("/usr/lib/llvm-{major}/lib"))])
+        .map(|folder| folder.join(format!("clang/{major}")))
+        .find(|folder| folder.join("include/stddef.h").is_file())
+}

@@ -1,0 +1,23 @@
+//! Safe, owning wrappers around libclang's C API.
+//!
+//! Everything that points into a translation unit borrows it, and every thread that calls in here has
+//! called [`Library::attach`]. Those two facts make the calls sound.
+
+pub mod completion;
+mod cursor;
+pub mod diagnostics;
+pub mod indexer;
+mod kinds;
+mod library;
+pub mod printing;
+mod source;
+mod types;
+mod unit;
+mod wrap;
+
+pub use cursor::{Access, Cursor, Linkage, Value, Visit};
+pub use kinds::{Kind, TypeKind};
+pub use library::{Installation, Library, Recovery};
+pub use source::{File, Place, SourceLocation, SourceRange};
+pub use types::Type;
+pub use unit::{Inclusion, Invocation, Purpose, Unit};

@@ -1,0 +1,92 @@
+//! The types of declarations and expressions.
+
+use std::ffi::c_int;
+use std::marker::PhantomData;
+
+use clang_sys::*;
+
+use super::wrap::{Wrap, getters};
+use super::{Cursor, TypeKind, Unit};
+
+#[derive(Clone, Copy)]
+pub struct Type<'u> {
+    pub(super) raw: CXType,
+    unit: PhantomData<&'u Unit>,
+}
+
+impl<'u> Type<'u> {
+    getters! {
+        pub fn spelling() -> String = clang_getTypeSpelling;
+        pub fn declaration() -> Option<Cursor<'u>> = clang_getTypeDeclaration;
+        pub fn canonical() -> Self = clang_getCanonicalType;
+        pub fn unqualified() -> Self = clang_getUnqualifiedType;
+        pub fn non_reference() -> Self = clang_getNonReferenceType;
+        /// What a pointer or reference refers to.
+        pub fn pointee() -> Option<Self> = clang_getPointeeType;
+        pub fn element() -> Option<Self> = clang_getArrayElementType;
+        pub fn array_length() -> Option<u64> = clang_getArraySize;
+        pub fn result() -> Option<Self> = clang_getResultType;
+        /// The type behind a [`TypeKind::Elaborated`].
+        pub fn named() -> Option<Self> = clang_Type_getNamedType;
+        pub fn size() -> Option<u64> = clang_Type_getSizeOf;
+        pub fn alignment() -> Option<u64> = clang_Type_getAlignOf;
+        pub fn template_argument_count() -> Option<u32> = clang_Type_getNumTemplateArguments;
+        pub fn template_argument(index: u32) -> Option<Self> = clang_Type_getTemplateArgumentAsType;
+        pub fn is_const() -> bool = clang_isConstQualifiedType;
+        pub fn is_volatile() -> bool = clang_isVolatileQualifiedType;
+        pub fn is_variadic_function() -> bool = clang_isFunctionTypeVariadic;
+        pub fn is_plain_data() -> bool = clang_isPODType;
+        fn parameter_count() -> Option<u32> = clang_getNumArgTypes;
+        fn parameter(index: u32) -> Option<Self> = clang_getArgType;
+    }
+
+    pub fn kind(self) -> TypeKind {
+        <TypeKind as Wrap<c_int>>::wrap(self.raw.kind)
+    }
+
+    pub fn is_reference(self) -> bool {
+        matches!(self.kind(), TypeKind::LValueReference | TypeKind::RValueReference)
+    }
+
+    pub fn parameters(self) -> impl Iterator<Item = Self> {
+        (0..self.parameter_count().unwrap_or(0)).filter_map(move |index| self.parameter(index))
+    }
+
+    /// A record's fields, also those of an implicit instantiation, which has no children in a walk.
+    pub fn fields(self) -> Vec<Cursor<'u>> {
+        extern "C" fn push(field: CXCursor, data: CXClientData) -> CXVisitorResult {
+            // SAFETY: `data` is the vector below, lent for the length of the visit.
+            unsafe { &mut *data.cast::<Vec<CXCursor>>() }.push(field);
+            CXVisit_Continue
+        }
+        let mut fields: Vec<CXCursor> = Vec::new();
+        // SAFETY: the type's unit is alive, and `push` is given the vector that it expects.
+        unsafe { clang_Type_visitFields(self.raw, push, (&raw mut fields).cast()) };
+        fields.into_iter().map(Cursor::wrap).collect()
+    }
+}
+
+impl Wrap<CXType> for Type<'_> {
+    fn wrap(raw: CXType) -> Self {
+        Self { raw, unit: PhantomData }
+    }
+}
+
+impl Wrap<CXType> for Option<Type<'_>> {
+    fn wrap(raw: CXType) -> Self {
+        (raw.kind != CXType_Invalid).then(|| Type::wrap(raw))
+    }
+}
+
+impl PartialEq for Type<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        // SAFETY: the call compares the two values and follows no pointer.
+        unsafe { clang_equalTypes(self.raw, other.raw) != 0 }
+    }
+}
+
+impl std::fmt::Debug for Type<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{:?} {:?}", self.kind(), self.spelling())
+    }
+}

@@ -1,0 +1,195 @@
+//! Finds the function bodies that a focused parse can work on alone, or leave out.
+//!
+//! A body qualifies when nothing else in the file can depend on what is in it. That rules out templates,
+//! `constexpr` functions, deduced return types, and bodies with directives or unbalanced brackets.
+
+use super::ParsedFile;
+use crate::clang::{Cursor, Kind, Visit};
+use crate::protocol::analysis::Body;
+use crate::protocol::text::Span;
+use crate::syntax::focus::is_self_contained;
+use crate::syntax::lexer::{Lexer, TokenKind};
+
+pub fn collect(file: &ParsedFile) -> Vec<Body> {
+    let mut finder = Finder { file, constexpr_macros: Vec::new(), bodies: Vec::new() };
+    if file.input.includer.is_none() {
+        let top_level = file.top_level();
+        finder.constexpr_macros =
+            top_level.iter().filter_map(|&cursor| finder.constexpr_macro_use(cursor)).collect();
+        top_level.into_iter().for_each(|cursor| finder.namespace_member(cursor, 0));
+    }
+    finder.bodies.sort_by_key(|body| body.span);
+    finder.bodies.dedup_by_key(|body| body.span);
+    finder.bodies
+}
+
+struct Finder<'a> {
+    file: &'a ParsedFile,
+    /// Where macros are used that may stand for `constexpr`, in order.
+    constexpr_macros: Vec<u32>,
+    bodies: Vec<Body>,
+}
+
+fn may_mean_constexpr(word: &[u8]) -> bool {
+    word.windows(9)
+        .any(|part| part.eq_ignore_ascii_case(b"constexpr") || part.eq_ignore_ascii_case(b"consteval"))
+}
+
+impl Finder<'_> {
+    fn constexpr_macro_use(&self, cursor: Cursor<'_>) -> Option<u32> {
+        if cursor.kind() != Kind::MacroExpansion || !self.file.is_cxx() {
+            return None;
+        }
+        let definition = cursor.referenced().filter(|definition| !definition.is_function_like_macro())?;
+        let (header, span) = definition.extent().place()?;
+        may_mean_constexpr(span.of_bytes(self.file.contents(header)))
+            .then(|| self.file.offset(cursor.location()))?
+    }
+
+    fn namespace_member(&mut self, cursor: Cursor<'_>, open_scopes: u32) {
+        let Some(extent) = self.file.span(cursor.extent()).filter(|_| cursor.is_declaration()) else {
+            return;
+        };
+        match cursor.kind() {
+            Kind::Namespace | Kind::LinkageSpec | Kind::UnexposedDecl => {
+                let members = cursor.children();
+                // `namespace a::b {` and `extern "C" void f() {}` share their brace with their one member.
+                let shares_end =
+                    |member: &Cursor| self.file.span(member.extent()).is_some_and(|it| it.end == extent.end);
+                let open_scopes = open_scopes + u32::from(!members.last().is_some_and(shares_end));
+                members.into_iter().for_each(|member| self.namespace_member(member, open_scopes));
+            }
+            Kind::StructDecl | Kind::ClassDecl | Kind::UnionDecl => {
+                cursor.walk(|member, _| match member.kind() {
+                    Kind::StructDecl | Kind::ClassDecl | Kind::UnionDecl | Kind::FriendDecl => Visit::Enter,
+                    _ => {
+                        self.function(member, extent, open_scopes);
+                        Visit::Skip
+                    }
+                })
+            }
+            _ => self.function(cursor, extent, open_scopes),
+        }
+    }
+
+    fn function(&mut self, function: Cursor<'_>, declaration: Span, open_scopes: u32) {
+        let kind = function.kind();
+        if kind.is_function()
+            && !kind.is_template()
+            && function.is_definition()
+            && !function.is_invalid_declaration()
+        {
+            self.bodies.extend(self.body(function, declaration, open_scopes));
+        }
+    }
+
+    fn body(&self, function: Cursor<'_>, declaration: Span, open_scopes: u32) -> Option<Body> {
+        let text = self.file.text().as_bytes();
+        let extent = self.file.span(function.extent())?;
+        let block = function.find_child(|child| child.kind() == Kind::CompoundStmt)?;
+        let span = self.file.span(block.extent())?;
+        let is_written_here = block.location().expansion() == block.location().place();
+        if !is_written_here
+            || !is_self_contained(text, span)
+            || function.scopes().any(|scope| scope.kind().is_template())
+        {
+            return None;
+        }
+        let head = Span::new(function.extent().start().expansion()?.offset.min(extent.start), span.start);
+        let tokens: Vec<_> =
+            Lexer::within(text, head).filter(|token| token.kind != TokenKind::Comment).collect();
+        let words = || tokens.iter().map(|token| token.span.of_bytes(text));
+        let first_macro = self.constexpr_macros.partition_point(|&offset| offset < head.start);
+        let is_constexpr = words().any(may_mean_constexpr)
+            || self.constexpr_macros.get(first_macro).is_some_and(|&offset| head.contains(offset));
+        if is_constexpr || self.file.is_cxx() && deduces_return_type(words()) {
+            return None;
+        }
+        let is_out_of_line_member = extent == declaration
+            && function.semantic_parent().is_some_and(|scope| scope.kind().is_record())
+            && function.location().expansion() == function.location().spelling();
+        let is_plain = tokens.iter().all(|token| token.kind != TokenKind::Directive)
+            && !words().any(|word| word == b"template")
+            && starts_declaration(text, head.start);
+        let omissible = match is_out_of_line_member && is_plain {
+            true => Span::new(head.start, span.end),
+            false => Span::new(span.start + 1, span.end - 1),
+        };
+        Some(Body { span, omissible, declaration, open_scopes })
+    }
+}
+
+/// Whether a function's head has an `auto` that no trailing return type accounts for.
+fn deduces_return_type<'a>(words: impl DoubleEndedIterator<Item = &'a [u8]>) -> bool {
+    words.rev().find(|&word| word == b"auto" || word == b"->") == Some(b"auto")
+}
+
+/// Whether nothing before `offset` belongs to the declaration there, as an attribute or an empty macro would.
+fn starts_declaration(text: &[u8], offset: u32) -> bool {
+    let mut before = text[..offset as usize].trim_ascii_end();
+    loop {
+        let line = before[memchr::memrchr(b'\n', before).map_or(0, |end| end + 1)..].trim_ascii_start();
+        if !line.starts_with(b"//") {
+            return !before.ends_with(b"]]") && !before.ends_with(b")") || line.starts_with(b"#");
+        }
+        before = before[..before.len() - line.len()].trim_ascii_end();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture::Fixture;
+
+    /// The marked spans are what a parse focused elsewhere leaves out.
+    fn check(source: &str) -> Vec<Body> {
+        let fixture = Fixture::new(source);
+        let bodies = collect(&fixture.parse());
+        let texts =
+            |spans: Vec<Span>| spans.iter().map(|span| span.of(&fixture.main().text)).collect::<Vec<_>>();
+        assert_eq!(
+            texts(bodies.iter().map(|body| body.omissible).collect()),
+            texts(fixture.main().spans.clone())
+        );
+        bodies
+    }
+
+    #[test]
+    fn only_definitions_that_add_no_name_go_whole() {
+        check(
+            "#include <stddef.h>
+            struct A { A(); int f(); int g() {« return 1; »} int h(); int x; };
+            «A::A() : x(1) { f(); }»
+            «int A::f() { return 2; }»
+            [[nodiscard]] int A::h() {« return 3; »}
+            auto free() -> int {« return 4; »}",
+        );
+    }
+
+    #[test]
+    fn bodies_that_other_code_depends_on_are_kept() {
+        check(
+            "#define FIXED constexpr
+            constexpr int a() { return 1; }
+            FIXED int b() { return 1; }
+            auto c() { return 1; }
+            auto d() -> auto { return 1; }
+            template <class T> void e() { }
+            template <class T> struct F { void f(); void g() { } };
+            template <class T> void F<T>::f() { }
+            void h() {
+            #define H
+            }
+            #define WRAP(x) x
+            WRAP(void i() { })",
+        );
+    }
+
+    #[test]
+    fn open_scopes_count_braces() {
+        let bodies = check(
+            "namespace a::b { namespace { extern \"C\" { void f() {« »} } extern \"C\" void g() {« »} } }",
+        );
+        assert_eq!(bodies.iter().map(|body| body.open_scopes).collect::<Vec<_>>(), [3, 2]);
+    }
+}

@@ -1,0 +1,9 @@
+//! Facts about the name at a place.
+
+use crate::features::ParsedFile;
+use crate::protocol::reading::{Hover, HoverQuery};
+use crate::protocol::text::Span;
+
+pub fn query(_file: &ParsedFile, _at: Span, _query: &HoverQuery) -> Option<Hover> {
+    None
+}

@@ -1,0 +1,19 @@
+//! The features: a parsed file goes in, and plain data in byte offsets comes out.
+
+pub mod ast;
+pub mod bodies;
+pub mod completion;
+pub mod diagnostics;
+pub mod hints;
+pub mod hover;
+pub mod includes;
+pub mod names;
+pub mod outline;
+mod parsed;
+pub mod preprocessor;
+pub mod rename;
+pub mod selection;
+pub mod targets;
+pub mod tweaks;
+
+pub use parsed::ParsedFile;

@@ -1,0 +1,74 @@
+//! The jobs of a stateful worker: parsing an open file, and answering queries about it.
+
+use std::sync::{Arc, Mutex};
+
+use super::units::Units;
+use super::{JobContext, Signal, lock, parse};
+use crate::features::names::Names;
+use crate::features::{self, ParsedFile};
+use crate::protocol::analysis::{Analysis, CompileJob, Compiled};
+use crate::protocol::diagnostic::Diagnostic;
+use crate::protocol::job::JobError;
+use crate::protocol::query::{Answer, Query, QueryJob};
+
+pub fn compile(units: &Units, job: &CompileJob, context: &JobContext) -> Result<Compiled, JobError> {
+    let edits_at_start = units.touch(job.document);
+    let file = parse::parse(&job.input)?;
+    let is_full = job.input.focus.is_none();
+    let own_preamble = file.preamble.as_ref().filter(|_| is_full && job.input.includer.is_none());
+    let mut analysis = own_preamble.map(|preamble| preamble.analysis.clone()).unwrap_or_default();
+    let diagnostics = features::diagnostics::collect(&file);
+    let early = [&analysis.diagnostics[..], &diagnostics].concat();
+
+    let shared = Arc::new(Mutex::new(file));
+    let evicted = units.insert(job.document, job.parse, shared.clone());
+    evicted.into_iter().for_each(|document| (context.signal)(Signal::Evicted(document)));
+    let is_outdated = is_full && units.edits(job.document) != Some(edits_at_start);
+    if is_outdated && context.should_stop() {
+        return Ok(Compiled::Diagnostics(early));
+    }
+    (context.signal)(Signal::Partial(Compiled::Diagnostics(early).into()));
+
+    let (own, names) = analyse(|work| work(&lock(&shared)), diagnostics);
+    analysis.append(own);
+    if is_full {
+        let findings = features::includes::check(&lock(&shared), &names, &analysis, &job.include_policy);
+        analysis.diagnostics.extend(findings);
+    }
+    analysis.tokens.extend(names.tokens);
+    analysis.occurrences.extend(names.occurrences);
+    Ok(Compiled::Analysis(analysis))
+}
+
+/// The lists of a file's region. `with_file` is called once for each, so that queries can run in between.
+pub(super) fn analyse(
+    with_file: impl Fn(&mut dyn FnMut(&ParsedFile)),
+    diagnostics: Vec<Diagnostic>,
+) -> (Analysis, Names) {
+    let (mut analysis, mut names) = (Analysis { diagnostics, ..Analysis::default() }, Names::default());
+    with_file(&mut |file| names = features::names::collect(file));
+    with_file(&mut |file| analysis.hints = features::hints::collect(file));
+    with_file(&mut |file| {
+        if file.input.focus.is_none() {
+            analysis.outline = features::outline::collect(file);
+            (analysis.includes, analysis.headers) = features::preprocessor::includes(file);
+            analysis.inactive = features::preprocessor::inactive(file);
+            analysis.bodies = features::bodies::collect(file);
+        }
+    });
+    (analysis, names)
+}
+
+pub fn query(units: &Units, job: &QueryJob) -> Result<Answer, JobError> {
+    let shared = units.get(job.document, job.parse).ok_or(JobError::Evicted)?;
+    let (file, at) = (&*lock(&shared), job.at);
+    Ok(match &job.query {
+        Query::Hover(query) => Answer::Hover(features::hover::query(file, at, query).into()),
+        Query::Targets(query) => Answer::Targets(features::targets::query(file, at, query).into()),
+        Query::Tweaks(query) => Answer::Tweaks(features::tweaks::offer(file, at, query).into()),
+        Query::Selection(query) => Answer::Selection(features::selection::query(file, at, query).into()),
+        Query::Ast(query) => Answer::Ast(features::ast::query(file, at, query).into()),
+        Query::Rename(query) => Answer::Rename(features::rename::query(file, at, query).into()),
+        Query::Tweak(query) => Answer::Tweak(features::tweaks::apply(file, at, query).into()),
+    })
+}

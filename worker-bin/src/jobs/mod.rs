@@ -1,0 +1,100 @@
+//! Runs jobs. The threads and the messages around them are the host's.
+
+mod compile;
+pub mod completion;
+pub mod freshness;
+pub mod index;
+pub mod parse;
+pub mod preamble;
+pub mod tools;
+mod units;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::clang::Installation;
+use crate::protocol::input::DocumentId;
+use crate::protocol::job::{Job, JobError, Output};
+use units::Units;
+
+/// What a job tells the master before it ends.
+#[derive(Debug)]
+pub enum Signal {
+    /// A first part of its output.
+    Partial(Output),
+    /// The worker dropped this document's ASTs to make room.
+    Evicted(DocumentId),
+}
+
+/// A running job's link to its host.
+pub struct JobContext<'a> {
+    pub installation: &'a Installation,
+    /// Set when the job should stop at its next checkpoint.
+    pub stop: &'a AtomicBool,
+    pub signal: &'a dyn Fn(Signal),
+}
+
+impl JobContext<'_> {
+    pub fn should_stop(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+
+    pub fn checkpoint(&self) -> Result<(), JobError> {
+        if self.should_stop() { Err(JobError::Stopped) } else { Ok(()) }
+    }
+}
+
+/// What a worker keeps between jobs. Any number of threads attached to libclang may run jobs on it at once.
+#[derive(Default)]
+pub struct Worker {
+    units: Units,
+    completion: Mutex<completion::Cache>,
+}
+
+impl Worker {
+    /// Runs a job. `reply` is called once, before what the job leaves behind is freed, since that takes a while.
+    pub fn run(&self, job: &Job, context: &JobContext, reply: impl FnOnce(Result<Output, JobError>)) {
+        reply(match job {
+            Job::Compile(job) => compile::compile(&self.units, job, context).map(Output::from),
+            Job::Query(job) => compile::query(&self.units, job).map(Output::from),
+            Job::Preamble(job) => preamble::provide(job, context).map(Output::from),
+            Job::Complete(job) => {
+                completion::complete(&mut lock(&self.completion), job, context).map(Output::from)
+            }
+            Job::Signature(job) => {
+                completion::signatures(&mut lock(&self.completion), job, context).map(Output::from)
+            }
+            Job::Layer(job) => index::build_layer(job, context).map(Output::from),
+            Job::Index(job) => index::index(job, context).map(Output::from),
+            Job::Format(job) => tools::format(job, context).map(Output::from),
+            Job::Tidy(job) => tools::tidy(job, context).map(Output::from),
+            Job::Echo(echo) => Ok(Output::Echo(echo.clone())),
+        });
+        units::free_retired();
+    }
+
+    /// The document was edited, so a full parse of it that is still running need not be analysed.
+    pub fn update(&self, document: DocumentId) {
+        self.units.mark_dirty(document);
+    }
+
+    /// Frees a document's ASTs.
+    pub fn close(&self, document: DocumentId) {
+        self.units.remove(document);
+    }
+
+    /// Frees the caches, and the ASTs of all but the `kept` documents used last. Returns the evicted documents.
+    pub fn shed(&self, kept: usize) -> Vec<DocumentId> {
+        if let Ok(mut cache) = self.completion.try_lock() {
+            *cache = completion::Cache::default();
+        }
+        let evicted = self.units.evict_down_to(kept);
+        units::free_retired();
+        evicted
+    }
+}
+
+/// Locks a mutex even if a job panicked while holding it: what ours guard is only ever a cache.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

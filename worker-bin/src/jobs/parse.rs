@@ -1,0 +1,54 @@
+//! Turns a [`ParseInput`] into a run of Clang.
+
+use std::borrow::Cow;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::preamble::Record;
+use crate::clang::{Invocation, Purpose, Unit};
+use crate::features::ParsedFile;
+use crate::protocol::input::{Base, ParseInput};
+use crate::protocol::job::JobError;
+use crate::protocol::text::Span;
+use crate::syntax::focus;
+
+pub fn parse(input: &ParseInput) -> Result<ParsedFile, JobError> {
+    let preamble = preamble_of(input)?;
+    if input.focus.is_none() && preamble.as_ref().is_some_and(|preamble| !preamble.inputs.are_untouched()) {
+        return Err(JobError::BadBase);
+    }
+    let unit = Unit::parse(&invocation(input, preamble.as_deref()))?;
+    let start = preamble.as_ref().filter(|_| input.includer.is_none()).map_or(0, |preamble| preamble.bound());
+    let region = input.focus.as_ref().map_or(Span::new(start, input.text.len() as u32), |focus| focus.body);
+    Ok(ParsedFile::new(unit, input.clone(), preamble, region, input.path.clone()))
+}
+
+/// The record of the preamble that `input` is parsed over, if it has one.
+pub fn preamble_of(input: &ParseInput) -> Result<Option<Arc<Record>>, JobError> {
+    match &input.base {
+        Some(Base::Preamble(record)) => Record::load(record).map(Some).ok_or(JobError::BadBase),
+        Some(Base::Layer(_)) | None => Ok(None),
+    }
+}
+
+/// The command line and the texts that Clang is given: the preamble blanked, and the focus applied.
+pub fn invocation<'a>(input: &'a ParseInput, preamble: Option<&'a Record>) -> Invocation<'a> {
+    let mut unsaved: Vec<(&Path, Cow<[u8]>)> = vec![(&input.path, input.text.as_bytes().into())];
+    if let Some(focus) = &input.focus {
+        focus::narrow(unsaved[0].1.to_mut(), focus);
+    }
+    if let Some(includer) = &input.includer {
+        unsaved.insert(0, (&includer.path, includer.text.as_bytes().into()));
+    }
+    let (main, main_text) = (unsaved[0].0, &mut unsaved[0].1);
+    if let Some(preamble) = preamble {
+        main_text.to_mut().iter_mut().zip(&preamble.stand_in).for_each(|(byte, stand_in)| *byte = *stand_in);
+    }
+    let others = input.overlays.iter().filter(|overlay| overlay.path != main && overlay.path != input.path);
+    unsaved.extend(others.map(|overlay| (overlay.path.as_path(), overlay.text.as_bytes().into())));
+    let precompiled = match &input.base {
+        Some(Base::Layer(image)) => Some(image.as_path()),
+        _ => preamble.map(|preamble| preamble.image.as_path()),
+    };
+    Invocation { precompiled, unsaved, ..Invocation::new(&input.command, main, Purpose::Analysis) }
+}

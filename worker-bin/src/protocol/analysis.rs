@@ -1,0 +1,90 @@
+//! Parsing an open file, and the lists of spans that a parse leaves behind.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::changes::IncludePolicy;
+use super::diagnostic::Diagnostic;
+use super::input::{DocumentId, ParseInput};
+use super::names::{Occurrence, Token};
+use super::reading::{Hint, OutlineItem};
+use super::text::{Span, spanned};
+
+/// Names one parse of a document, so that a query reaches the AST whose offsets it was written for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ParseId(pub u64);
+
+/// Parses a file and keeps its AST, in place of the document's last one of the same kind, focused or full.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CompileJob {
+    pub document: DocumentId,
+    pub parse: ParseId,
+    pub input: ParseInput,
+    pub include_policy: IncludePolicy,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Compiled {
+    /// Sent as a partial output as soon as the AST can be queried, since the other lists take longer.
+    Diagnostics(Vec<Diagnostic>),
+    Analysis(Analysis),
+}
+
+/// What is known about a file without its AST. Each list is sorted by the start of its items' `span`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Analysis {
+    pub diagnostics: Vec<Diagnostic>,
+    pub tokens: Vec<Token>,
+    pub occurrences: Vec<Occurrence>,
+    pub hints: Vec<Hint>,
+    pub outline: Vec<OutlineItem>,
+    pub includes: Vec<Include>,
+    /// Lines that the preprocessor skipped, without the directives around them.
+    pub inactive: Vec<Span>,
+    pub bodies: Vec<Body>,
+    /// Headers that the parse read beyond its precompiled ones.
+    pub headers: Vec<PathBuf>,
+}
+spanned!(Analysis { diagnostics, tokens, occurrences, hints, outline, includes, inactive, bodies });
+
+impl Analysis {
+    /// Adds the lists of a later part of the same file.
+    pub fn append(&mut self, later: Analysis) {
+        self.diagnostics.extend(later.diagnostics);
+        self.tokens.extend(later.tokens);
+        self.occurrences.extend(later.occurrences);
+        self.hints.extend(later.hints);
+        self.outline.extend(later.outline);
+        self.includes.extend(later.includes);
+        self.inactive.extend(later.inactive);
+        self.bodies.extend(later.bodies);
+        self.headers.extend(later.headers);
+    }
+}
+
+/// An `#include` that the preprocessor followed, or tried to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Include {
+    /// The header's name, with its quotes or angle brackets.
+    pub span: Span,
+    /// From the `#` to the end of the name.
+    pub directive: Span,
+    /// `None` if no such header was found.
+    pub target: Option<PathBuf>,
+}
+spanned!(Include { span, directive });
+
+/// A function body whose content no other code depends on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Body {
+    /// With its braces.
+    pub span: Span,
+    /// What a parse focused elsewhere leaves out: the inside of the braces, or all of a definition that adds no name.
+    pub omissible: Span,
+    /// The namespace-level declaration that holds the body.
+    pub declaration: Span,
+    /// How many namespaces and linkage blocks are around that declaration.
+    pub open_scopes: u32,
+}
+spanned!(Body { span, omissible, declaration });

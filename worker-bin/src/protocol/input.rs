@@ -1,0 +1,146 @@
+//! What a parse is made from.
+
+use std::hash::{Hash, Hasher};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+
+use super::text::Span;
+
+/// A hash that is the same in every process and every run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Digest(pub u64);
+
+impl Digest {
+    pub fn of(value: &(impl Hash + ?Sized)) -> Self {
+        let mut hasher = Xxh3Default::new();
+        value.hash(&mut hasher);
+        Self(hasher.finish())
+    }
+
+    /// The digest of a file's content.
+    pub fn of_content(bytes: &[u8]) -> Self {
+        Self(xxh3_64(bytes))
+    }
+}
+
+impl std::fmt::Display for Digest {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{:016x}", self.0)
+    }
+}
+
+/// An open file, from `didOpen` to `didClose`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct DocumentId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Language {
+    C,
+    Cxx,
+    ObjC,
+    ObjCxx,
+    Cuda,
+    Hip,
+    OpenCl,
+}
+
+impl Language {
+    pub fn is_cxx(self) -> bool {
+        matches!(self, Self::Cxx | Self::ObjCxx | Self::Cuda | Self::Hip)
+    }
+
+    /// The value of Clang's `-x` flag.
+    pub fn flag_value(self, is_header: bool) -> &'static str {
+        match (self, is_header) {
+            (Self::C, false) => "c",
+            (Self::C, true) => "c-header",
+            (Self::Cxx, false) => "c++",
+            (Self::Cxx, true) => "c++-header",
+            (Self::ObjC, false) => "objective-c",
+            (Self::ObjC, true) => "objective-c-header",
+            (Self::ObjCxx, false) => "objective-c++",
+            (Self::ObjCxx, true) => "objective-c++-header",
+            (Self::Cuda, _) => "cuda",
+            (Self::Hip, _) => "hip",
+            (Self::OpenCl, _) => "cl",
+        }
+    }
+}
+
+/// How to compile a file, already made safe: no flag in it writes a file, prints or loads code.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CompileCommand {
+    pub directory: PathBuf,
+    /// Never run. Clang finds the standard library relative to it.
+    pub compiler: PathBuf,
+    /// In GCC's dialect, without the input, `-x`, `-c` or `-o`, so that files built alike have equal commands.
+    /// A forced include is the two words `-include` and its header.
+    pub flags: Vec<String>,
+    pub language: Language,
+    /// Whether the file is parsed as a header rather than as a translation unit.
+    pub is_header: bool,
+}
+
+impl CompileCommand {
+    /// The values given to a flag such as `-I`, whether joined to it or in the next word.
+    pub fn values_of<'a>(&'a self, flag: &'a str) -> impl Iterator<Item = &'a str> {
+        self.flags.iter().enumerate().filter_map(move |(index, word)| match word.strip_prefix(flag)? {
+            "" => self.flags.get(index + 1).map(String::as_str),
+            joined => Some(joined),
+        })
+    }
+}
+
+/// Text that stands in for a file on disk.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Overlay {
+    pub path: PathBuf,
+    pub text: Arc<str>,
+}
+
+/// A precompiled header to parse over.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Base {
+    /// The record of the file's own preamble, which stands for its leading directives.
+    Preamble(PathBuf),
+    /// A precompiled set of headers that the file includes. Results over it are provisional.
+    Layer(PathBuf),
+}
+
+/// Narrows a parse to one function body.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Focus {
+    /// The body, with its braces. Only results inside it count.
+    pub body: Span,
+    /// Text to blank, in order.
+    pub omitted: Vec<Span>,
+    /// Where to cut the file.
+    pub end: u32,
+    /// How many namespaces and linkage blocks are open at `end`.
+    pub open_scopes: u32,
+}
+
+/// A file to parse, and all that its parse depends on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ParseInput {
+    /// Absolute, with symbolic links resolved.
+    pub path: PathBuf,
+    pub text: Arc<str>,
+    pub command: Arc<CompileCommand>,
+    /// For a file that is not self-contained: the unit to parse in its place. `command` and `base` are that unit's.
+    pub includer: Option<Overlay>,
+    pub base: Option<Base>,
+    /// The unsaved buffers of other files.
+    pub overlays: Vec<Overlay>,
+    pub focus: Option<Focus>,
+}
+
+impl ParseInput {
+    /// A full parse of a self-contained file, with nothing precompiled.
+    pub fn new(path: PathBuf, text: Arc<str>, command: Arc<CompileCommand>) -> Self {
+        Self { path, text, command, includer: None, base: None, overlays: Vec::new(), focus: None }
+    }
+}

@@ -1,0 +1,35 @@
+//! Precompiling a file's leading directives.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::input::{CompileCommand, Overlay};
+
+/// Finds a fresh preamble in the cache, or builds one.
+#[derive(Clone, Debug, Hash, Serialize, Deserialize)]
+pub struct PreambleJob {
+    /// The folder that holds precompiled headers.
+    pub cache: PathBuf,
+    pub path: PathBuf,
+    /// The file's text up to its preamble bound.
+    pub text: Arc<str>,
+    pub command: Arc<CompileCommand>,
+    pub overlays: Vec<Overlay>,
+    /// The record of a preamble that Clang could not load, which must not be offered again.
+    pub damaged: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Preamble {
+    /// Where its record is, for [`super::input::Base::Preamble`].
+    pub record: PathBuf,
+    /// The precompiled header.
+    pub image: PathBuf,
+    /// The files that it was built from.
+    pub inputs: Vec<PathBuf>,
+    /// Paths where a new file would change it: missing includes, and those that would shadow an input.
+    pub absent: Vec<PathBuf>,
+    pub was_cached: bool,
+}

@@ -1,0 +1,162 @@
+//! Finds a file's preamble, the directives before its first code, and splits the file there.
+//!
+//! The preamble becomes a header of its own, and the file is then parsed with a stand-in of the same length
+//! in its place. Conditionals that are still open at the bound, such as an include guard, are closed in the
+//! header and opened again in the stand-in.
+
+use super::directives::{Directive, DirectiveKind};
+use super::focus::blank;
+use super::lexer::{Lexer, TokenKind};
+use crate::protocol::text::Span;
+
+/// The length of the preamble: up to the last leading `#include`, and the `#endif`s that close around it.
+pub fn bound(text: &[u8]) -> u32 {
+    let (mut bound, mut depth, mut depth_at_bound) = (0, 0u32, 0);
+    for token in Lexer::new(text).filter(|token| token.kind != TokenKind::Comment) {
+        if token.kind != TokenKind::Directive {
+            break;
+        }
+        let directive = Directive::at(text, token.span);
+        match directive.kind {
+            DirectiveKind::If => depth += 1,
+            DirectiveKind::Endif if depth == 0 => break,
+            DirectiveKind::Endif => depth -= 1,
+            DirectiveKind::Pragma if !survives_precompiling(directive) => break,
+            DirectiveKind::Other if directive.keyword == b"line" => break,
+            _ => {}
+        }
+        if directive.kind == DirectiveKind::Include || depth < depth_at_bound {
+            (bound, depth_at_bound) = (token.span.end, depth);
+        }
+    }
+    bound
+}
+
+/// Whether a pragma's effect on the rest of the file is the same from inside a precompiled header.
+fn survives_precompiling(pragma: Directive) -> bool {
+    !matches!(pragma.first_word(), Some(b"push_macro" | b"pop_macro" | b"pack" | b"omp" | b"STDC"))
+}
+
+/// A conditional that is open at the end of the preamble.
+struct Open<'a> {
+    /// Its `#if`.
+    opening: Directive<'a>,
+    /// The `#if`, `#elif` or `#else` of the branch that is open.
+    branch: Directive<'a>,
+}
+
+pub struct Split<'a> {
+    text: &'a [u8],
+    open: Vec<Open<'a>>,
+    guard: Option<(&'a [u8], Span)>,
+}
+
+impl<'a> Split<'a> {
+    pub fn new(preamble: &'a [u8]) -> Self {
+        let mut open: Vec<Open> = Vec::new();
+        let mut guard = None;
+        for directive in Directive::all(preamble) {
+            match (directive.kind, &mut open[..]) {
+                (DirectiveKind::If, _) => open.push(Open { opening: directive, branch: directive }),
+                (DirectiveKind::Else, [.., innermost]) => innermost.branch = directive,
+                (DirectiveKind::Endif, [.., _]) => {
+                    open.pop();
+                    guard = guard.filter(|_| !open.is_empty());
+                }
+                (DirectiveKind::Define, [only]) if only.opening.span == only.branch.span => {
+                    let name = only.opening.guard_name().filter(|&name| directive.first_word() == Some(name));
+                    guard = guard.or(name.map(|name| (name, directive.span)));
+                }
+                _ => {}
+            }
+        }
+        Self { text: preamble, open, guard }
+    }
+
+    /// The text to precompile.
+    pub fn header(&self) -> Vec<u8> {
+        let mut header = [self.text, b"\n"].concat();
+        header.extend(b"#endif\n".repeat(self.open.len()));
+        if let Some((name, _)) = self.guard {
+            // The file defines its guard again itself, so that it still guards against being included back.
+            header.extend([b"#undef ", name, b"\n"].concat());
+        }
+        header
+    }
+
+    /// What takes the preamble's place in the file. `skipped` are the ranges that Clang skipped in the header.
+    pub fn stand_in(&self, skipped: &[Span]) -> Vec<u8> {
+        let mut stand_in = self.text.to_vec();
+        blank(&mut stand_in, Span::from(0..self.text.len()));
+        let mut write = |span: Span, text: &[u8]| {
+            let room = &mut stand_in[span.range()];
+            let length = text.len().min(room.len());
+            room[..length].copy_from_slice(&text[..length]);
+        };
+        let mut kept: Vec<_> =
+            Directive::all(self.text).filter(|it| it.is_pragma_once()).map(|it| it.span).collect();
+        let mut open = &self.open[..];
+        if let (Some((_, definition)), [guard, inner @ ..]) = (self.guard, open) {
+            kept.extend([guard.opening.span, definition]);
+            open = inner;
+        }
+        for Open { opening, branch } in open {
+            let is_skipped = |offset| skipped.iter().any(|span| span.start < offset && offset < span.end);
+            let is_taken = !is_skipped(self.text.len() as u32 + 1) || !is_skipped(branch.span.end + 1);
+            let was_taken = opening.span != branch.span
+                && !skipped
+                    .iter()
+                    .any(|span| span.contains(opening.span.start) && span.end >= branch.span.start);
+            // The same branch must be live, and a later `#else` only if none was so far.
+            if opening.span == branch.span {
+                write(opening.span, if is_taken { b"#if 1" } else { b"#if 0" });
+            } else {
+                write(opening.span, if was_taken { b"#if 1" } else { b"#if 0" });
+                let elif: &[u8] = if is_taken { b"#elif 1" } else { b"#elif 0" };
+                write(branch.span, if branch.keyword == b"else" { b"#else" } else { elif });
+            }
+        }
+        kept.into_iter().for_each(|span| write(span, span.of_bytes(self.text)));
+        stand_in
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn preamble(text: &str) -> &str {
+        &text[..bound(text.as_bytes()) as usize]
+    }
+
+    #[test]
+    fn ends_with_the_last_leading_include() {
+        assert_eq!(
+            preamble("// a\n#include <a>\n#define B\n/// Doc.\nint b;\n#include <c>"),
+            "// a\n#include <a>"
+        );
+        assert_eq!(preamble("#define A\nint a;"), "");
+    }
+
+    #[test]
+    fn takes_in_the_endifs_around_it() {
+        assert_eq!(
+            preamble("#if A\n#include <a>\n#else\n#endif\n#if B\n#endif\n"),
+            "#if A\n#include <a>\n#else\n#endif"
+        );
+    }
+
+    #[test]
+    fn a_guard_stays_in_the_file() {
+        let split = Split::new(b"#ifndef A\n#define A\n#include <a>");
+        assert_eq!(split.header(), b"#ifndef A\n#define A\n#include <a>\n#endif\n#undef A\n");
+        assert_eq!(split.stand_in(&[]), b"#ifndef A\n#define A\n            ");
+    }
+
+    #[test]
+    fn an_open_conditional_keeps_its_outcome() {
+        let split = Split::new(b"#ifdef A\n#include <a>");
+        assert_eq!(split.stand_in(&[]), b"#if 1   \n            ");
+        assert_eq!(split.stand_in(&[Span::new(0, 28)]), b"#if 0   \n            ");
+    }
+}
