@@ -1,0 +1,57 @@
+//! What the command line decides.
+
+use cofferd_worker::protocol::text::Encoding;
+
+use super::PathMappings;
+use crate::project::ProjectOptions;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub project: ProjectOptions,
+    pub background_index: bool,
+    pub clang_tidy: bool,
+    /// Without one, the client's capabilities decide.
+    pub completion_style: Option<CompletionStyle>,
+    pub header_insertion_decorators: bool,
+    pub import_insertions: bool,
+    /// The three limits are `usize::MAX` where the command line says 0.
+    pub limit_results: usize,
+    pub limit_references: usize,
+    pub rename_file_limit: usize,
+    pub fallback_style: String,
+    pub use_dirty_headers: bool,
+    pub hidden_features: bool,
+    pub offset_encoding: Option<Encoding>,
+    pub path_mappings: PathMappings,
+    pub pretty: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            project: ProjectOptions::default(),
+            background_index: true,
+            clang_tidy: true,
+            completion_style: None,
+            header_insertion_decorators: true,
+            import_insertions: false,
+            limit_results: 100,
+            limit_references: 1000,
+            rename_file_limit: 50,
+            fallback_style: "LLVM".into(),
+            use_dirty_headers: false,
+            hidden_features: false,
+            offset_encoding: None,
+            path_mappings: PathMappings::default(),
+            pretty: false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CompletionStyle {
+    /// One item for each overload.
+    Detailed,
+    /// One item for each name.
+    Bundled,
+}
