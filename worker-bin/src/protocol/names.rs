@@ -8,6 +8,13 @@ use super::text::{Location, Span, spanned};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct SymbolId(pub u64);
 
+impl SymbolId {
+    /// Stands for whatever `name` means where Clang gave it no meaning. See [`Roles::UNRESOLVED`].
+    pub fn unresolved(name: &[u8]) -> Self {
+        Self(xxhash_rust::xxh3::xxh3_64(name))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum SymbolKind {
     Namespace,
@@ -35,15 +42,65 @@ pub enum SymbolKind {
     Module,
 }
 
+impl SymbolKind {
+    pub fn is_callable(self) -> bool {
+        use SymbolKind::*;
+        matches!(self, Function | Method | StaticMethod | Constructor | Destructor | Conversion)
+    }
+
+    pub fn is_record(self) -> bool {
+        matches!(self, Self::Class | Self::Struct | Self::Union)
+    }
+
+    pub fn is_variable(self) -> bool {
+        matches!(self, Self::Variable | Self::Field | Self::StaticField | Self::Parameter)
+    }
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+    pub struct SymbolFlags: u8 {
+        /// Declared in a function, or a parameter of any kind. The index leaves these out.
+        const LOCAL = 1;
+        /// Declared in a class, or in a scoped enumeration.
+        const MEMBER = 1 << 1;
+        /// It has internal linkage.
+        const INTERNAL = 1 << 2;
+        /// First declared in a system header, or by the compiler.
+        const SYSTEM = 1 << 3;
+        const DEPRECATED = 1 << 4;
+        const TEMPLATE = 1 << 5;
+        const VIRTUAL = 1 << 6;
+        const PURE_VIRTUAL = 1 << 7;
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Symbol {
     pub id: SymbolId,
     pub kind: SymbolKind,
+    pub flags: SymbolFlags,
     pub name: String,
-    /// The enclosing namespaces and classes, each followed by `::`.
+    /// The enclosing namespaces and classes, each followed by `::`. Those that a user need not write are left
+    /// out: inline and unnamed namespaces, and unscoped enumerations.
     pub scope: String,
     /// A class's direct bases, or the methods that a method overrides.
     pub bases: Vec<SymbolId>,
+    /// Only from the index, and only for a symbol that is no `MEMBER`, in a file that declares it.
+    pub details: Option<Box<SymbolDetails>>,
+}
+
+/// What completion shows of a name whose header is not included.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SymbolDetails {
+    /// Those without a default, such as `typename T`.
+    pub template_parameters: Vec<String>,
+    /// Those of a function or a function-like macro, such as `int count`.
+    pub parameters: Option<Vec<String>>,
+    /// A variable's type, or what a function returns.
+    pub ty: String,
+    /// The comment's first paragraph, as plain text.
+    pub documentation: String,
 }
 
 bitflags::bitflags! {
@@ -62,6 +119,14 @@ bitflags::bitflags! {
         const IN_MACRO = 1 << 6;
         /// A name in a template that means this symbol in some instantiation.
         const DEPENDENT = 1 << 7;
+        /// A word without a certain meaning, which a rename must account for. Its symbol is
+        /// [`SymbolId::unresolved`]. With `DEPENDENT` it is in a template, with `IN_MACRO` in a directive,
+        /// and otherwise in code that was skipped, dropped by a macro, or is broken.
+        const UNRESOLVED = 1 << 8;
+        /// An unresolved word after `.` or `->`.
+        const AFTER_DOT = 1 << 9;
+        /// An unresolved word after `::`.
+        const QUALIFIED = 1 << 10;
     }
 }
 
@@ -70,26 +135,90 @@ pub struct Occurrence {
     pub span: Span,
     pub symbol: SymbolId,
     pub roles: Roles,
-    /// The function or class that it is written in.
+    /// The function, class or global variable that it is written in.
     pub container: Option<SymbolId>,
 }
 spanned!(Occurrence { span });
 
-/// A semantic token.
+/// The types of semantic token, in the order and under the names of clangd's configuration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TokenType {
+    Variable,
+    LocalVariable,
+    Parameter,
+    Function,
+    Method,
+    StaticMethod,
+    Field,
+    StaticField,
+    Class,
+    Interface,
+    Enum,
+    EnumConstant,
+    Typedef,
+    Type,
+    Unknown,
+    Namespace,
+    TemplateParameter,
+    Concept,
+    Primitive,
+    Macro,
+    Modifier,
+    Operator,
+    Bracket,
+    Label,
+    InactiveCode,
+}
+
+bitflags::bitflags! {
+    /// The modifiers of a semantic token, with the bits of clangd's legend.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+    pub struct Modifiers: u32 {
+        const DECLARATION = 1;
+        const DEFINITION = 1 << 1;
+        const DEPRECATED = 1 << 2;
+        const DEDUCED = 1 << 3;
+        const READONLY = 1 << 4;
+        const STATIC = 1 << 5;
+        const ABSTRACT = 1 << 6;
+        const VIRTUAL = 1 << 7;
+        const DEPENDENT_NAME = 1 << 8;
+        const DEFAULT_LIBRARY = 1 << 9;
+        const USED_AS_MUTABLE_REFERENCE = 1 << 10;
+        const USED_AS_MUTABLE_POINTER = 1 << 11;
+        const CONSTRUCTOR_OR_DESTRUCTOR = 1 << 12;
+        const USER_DEFINED = 1 << 13;
+        const FUNCTION_SCOPE = 1 << 14;
+        const CLASS_SCOPE = 1 << 15;
+        const FILE_SCOPE = 1 << 16;
+        const GLOBAL_SCOPE = 1 << 17;
+    }
+}
+
+/// A semantic token. Those of a file do not overlap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Token {
     pub span: Span,
+    pub ty: TokenType,
+    pub modifiers: Modifiers,
 }
 spanned!(Token { span });
 
-/// Asks what the name at a place means.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct TargetsQuery;
+/// Asks about the name at a place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TargetsQuery {
+    /// What it means.
+    Meaning,
+    /// The declarations of its type.
+    Type,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Target {
     pub symbol: Symbol,
+    pub usr: String,
     pub declaration: Option<Location>,
+    /// `None` if this parse has not seen it.
     pub definition: Option<Location>,
 }
 spanned!(Target { declaration, definition });
