@@ -1,1 +1,4 @@
-//! What can be typed at a place.
+//! Completion and signature help.
+
+pub mod headers;
+pub mod standard;
