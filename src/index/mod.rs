@@ -1,1 +1,10 @@
-//! The project index: its store, its queries, and the pump that keeps it current.
+//! The project's index: what every unit declares and refers to, kept on disk and kept current.
+
+mod directory;
+mod reader;
+mod segment;
+pub mod store;
+
+pub use directory::{Among, Name};
+pub use reader::{Entry, Hit, Reader, Site};
+pub use segment::Run;

@@ -1,0 +1,219 @@
+//! One file of the store: rows sorted by key in checksummed blocks, then a head that describes them.
+//!
+//! A segment never changes once written, and is read with `pread`, never mapped. So whatever happens to the
+//! file, a reader gets either the bytes that were written or an error.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
+
+use cofferd_worker::jobs::freshness::Stamp;
+use cofferd_worker::protocol::index::{Key, Row, Variant};
+use cofferd_worker::protocol::input::Digest;
+use cofferd_worker::protocol::{SOURCE_DIGEST, wire};
+use serde::{Deserialize, Serialize};
+
+use super::directory::Directory;
+
+/// Raise it when the head's layout changes. The rows' layout is covered by [`SOURCE_DIGEST`].
+const FORMAT: u32 = 1;
+/// A block ends at the first change of key past this size, so that one read serves a lookup.
+const BLOCK_SIZE: usize = 4096;
+/// The head's offset and checksum.
+const TRAILER_SIZE: u64 = 16;
+
+/// The outcome of indexing one unit, or one layer's headers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    /// The digest of the unit's path, or of the layer's record.
+    pub name: Digest,
+    /// The digest of the command and the files that the scan found.
+    pub inputs: Digest,
+    /// Of two runs with one name, the later counts.
+    pub time: SystemTime,
+    /// The name of the layer that it was parsed over.
+    pub layer: Option<Digest>,
+    pub variants: Vec<Digest>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct StoredVariant {
+    pub variant: Variant,
+    /// The file's stamp when it was last seen to have this content.
+    #[serde(skip)]
+    verified: Mutex<Option<Stamp>>,
+}
+
+impl StoredVariant {
+    pub fn new(variant: Variant) -> Self {
+        Self { variant, verified: Mutex::default() }
+    }
+
+    /// Whether the file on disk is the one that was indexed.
+    pub fn is_fresh(&self) -> bool {
+        let verified = || self.verified.lock().unwrap_or_else(PoisonError::into_inner);
+        let (now, Some(stamp)) = (SystemTime::now(), Stamp::of(&self.variant.path)) else { return false };
+        if *verified() == Some(stamp) {
+            return true;
+        }
+        let content = std::fs::read(&self.variant.path).map(|bytes| Digest::of_content(&bytes));
+        let is_fresh = content.is_ok_and(|content| content == self.variant.content);
+        *verified() = (is_fresh && !stamp.is_recent(now)).then_some(stamp);
+        is_fresh
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Block {
+    first: Key,
+    offset: u64,
+    length: u32,
+    checksum: Digest,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Head {
+    blocks: Vec<Block>,
+    /// By [`Row::shard`].
+    pub variants: Vec<Arc<StoredVariant>>,
+    pub runs: Vec<Arc<Run>>,
+    pub directory: Directory,
+}
+
+pub enum Storage {
+    /// A file in the cache.
+    Kept(File, PathBuf),
+    /// A file without a name, since the cache could not be written.
+    Temporary(File),
+    /// No file could be written at all.
+    Memory(Vec<u8>),
+}
+
+impl Storage {
+    fn read(&self, offset: u64, length: usize) -> Option<Vec<u8>> {
+        match self {
+            Self::Kept(file, _) | Self::Temporary(file) => {
+                let mut bytes = vec![0; length];
+                file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
+            }
+            Self::Memory(bytes) => bytes.get(offset as usize..)?.get(..length).map(<[u8]>::to_vec),
+        }
+    }
+}
+
+pub struct Segment {
+    pub head: Head,
+    storage: Storage,
+    is_damaged: AtomicBool,
+}
+
+impl Segment {
+    pub fn new(head: Head, storage: Storage) -> Self {
+        Self { head, storage, is_damaged: AtomicBool::new(false) }
+    }
+
+    /// Fails with `InvalidData` if the head is damaged or of another version.
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let file = File::open(path)?;
+        let size = file.metadata()?.len();
+        let storage = Storage::Kept(file, path.to_owned());
+        let read_head = || {
+            let end = size.checked_sub(TRAILER_SIZE)?;
+            let trailer = storage.read(end, TRAILER_SIZE as usize)?;
+            let offset = u64::from_le_bytes(*trailer.first_chunk()?);
+            let head = storage.read(offset, end.checked_sub(offset)? as usize)?;
+            (trailer.last_chunk() == Some(&head_checksum(&head))).then(|| wire::decode(&head).ok())?
+        };
+        Ok(Self::new(read_head().ok_or(io::ErrorKind::InvalidData)?, storage))
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        if let Storage::Kept(_, path) = &self.storage { Some(path) } else { None }
+    }
+
+    /// Roughly, in bytes.
+    pub fn size(&self) -> u64 {
+        self.head.blocks.last().map_or(0, |block| block.offset) + BLOCK_SIZE as u64
+    }
+
+    /// Whether any read so far found other bytes than were written.
+    pub fn is_damaged(&self) -> bool {
+        self.is_damaged.load(Ordering::Relaxed)
+    }
+
+    /// The rows of each block in turn. A damaged block has none.
+    pub fn blocks(&self) -> impl Iterator<Item = Vec<u8>> {
+        self.head.blocks.iter().map(|block| self.read(block))
+    }
+
+    /// Rows among which are all those with `key`.
+    pub fn block_with(&self, key: Key) -> Vec<u8> {
+        let after = self.head.blocks.partition_point(|block| block.first <= key);
+        self.head.blocks.get(after.wrapping_sub(1)).map(|block| self.read(block)).unwrap_or_default()
+    }
+
+    fn read(&self, block: &Block) -> Vec<u8> {
+        let bytes = self.storage.read(block.offset, block.length as usize);
+        bytes.filter(|bytes| Digest::of_content(bytes) == block.checksum).unwrap_or_else(|| {
+            self.is_damaged.store(true, Ordering::Relaxed);
+            Vec::new()
+        })
+    }
+}
+
+fn head_checksum(head: &[u8]) -> [u8; 8] {
+    Digest::of(&(FORMAT, SOURCE_DIGEST, Digest::of_content(head))).0.to_le_bytes()
+}
+
+pub struct Writer<'a> {
+    output: io::BufWriter<&'a mut dyn Write>,
+    head: Head,
+    written: u64,
+    block: Vec<u8>,
+    last: Option<Key>,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(output: &'a mut dyn Write, variants: Vec<Arc<StoredVariant>>, runs: Vec<Arc<Run>>) -> Self {
+        let head = Head { blocks: Vec::new(), variants, runs, directory: Directory::default() };
+        let output = io::BufWriter::with_capacity(64 * BLOCK_SIZE, output);
+        Self { output, head, written: 0, block: Vec::new(), last: None }
+    }
+
+    /// Rows must come in the order of their keys.
+    pub fn push(&mut self, row: Row) -> io::Result<()> {
+        if self.last.replace(row.key) != Some(row.key) && self.block.len() >= BLOCK_SIZE {
+            self.end_block()?;
+        }
+        let is_in_header = self.head.variants.get(row.shard as usize).is_some_and(|it| it.variant.is_header);
+        self.head.directory.note(row, is_in_header);
+        row.append_to(&mut self.block);
+        Ok(())
+    }
+
+    fn end_block(&mut self) -> io::Result<()> {
+        let Some((first, _)) = Row::split_first(&self.block) else { return Ok(()) };
+        let length = u32::try_from(self.block.len()).map_err(io::Error::other)?;
+        let checksum = Digest::of_content(&self.block);
+        self.head.blocks.push(Block { first: first.key, offset: self.written, length, checksum });
+        self.output.write_all(&self.block)?;
+        self.written += u64::from(length);
+        self.block.clear();
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> io::Result<Head> {
+        self.end_block()?;
+        self.head.directory.finish();
+        let head = wire::encode(&self.head)?;
+        for part in [&head[..], &self.written.to_le_bytes(), &head_checksum(&head)] {
+            self.output.write_all(part)?;
+        }
+        self.output.flush()?;
+        Ok(self.head)
+    }
+}

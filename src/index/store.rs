@@ -1,0 +1,278 @@
+//! The index on disk: a folder of [`Segment`]s, with no manifest and no lock.
+//!
+//! A shard is named by all that it was made from, so it is true wherever it is found. A segment that is lost
+//! or damaged only leaves some units without their shards, and those are indexed again. Servers on one
+//! project can therefore add, merge and delete segments without knowing of each other.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use cofferd_worker::protocol::index::{Row, Shard, Variant};
+use cofferd_worker::protocol::input::Digest;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::reader::{Part, Reader};
+use super::segment::{Head, Run, Segment, Storage, StoredVariant, Writer};
+
+const EXTENSION: &str = "segment";
+/// With more segments than this, some are merged even while units are being indexed.
+const MOST_SEGMENTS: usize = 12;
+/// When indexing ends, a segment stays apart only if it is this many times larger than all smaller ones.
+const SIZE_RATIO: u64 = 4;
+/// An unfinished file of this age was left by a server that died.
+const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
+
+pub struct Store {
+    folder: PathBuf,
+    /// Largest first.
+    segments: Vec<Arc<Segment>>,
+    /// The latest of each name.
+    runs: FxHashMap<Digest, Arc<Run>>,
+    /// The names of the units that count. Until the project is listed, all do.
+    listed: Option<FxHashSet<Digest>>,
+    /// Whether the blocks of the segments found at the start have all been read once.
+    is_verified: bool,
+}
+
+impl Store {
+    /// Reads only the segments' heads. A folder that cannot be read is an empty store.
+    pub fn open(folder: PathBuf) -> Self {
+        let mut segments = Vec::new();
+        for entry in std::fs::read_dir(&folder).into_iter().flatten().flatten() {
+            let path = entry.path();
+            if path.extension() != Some(EXTENSION.as_ref()) {
+                let age = entry.metadata().and_then(|file| file.modified()).map(|time| time.elapsed());
+                if matches!(age, Ok(Ok(age)) if age > ABANDONED_AFTER) {
+                    remove(&path);
+                }
+                continue;
+            }
+            match Segment::open(&path) {
+                Ok(segment) => segments.push(Arc::new(segment)),
+                Err(error) if error.kind() == io::ErrorKind::InvalidData => remove(&path),
+                Err(error) => log::warn!("Cannot read {}: {error}", path.display()),
+            }
+        }
+        let mut store = Self {
+            folder,
+            segments: Vec::new(),
+            runs: FxHashMap::default(),
+            listed: None,
+            is_verified: false,
+        };
+        segments.into_iter().for_each(|segment| store.insert(segment));
+        store
+    }
+
+    fn insert(&mut self, segment: Arc<Segment>) {
+        for run in &segment.head.runs {
+            if self.runs.get(&run.name).is_none_or(|other| other.time <= run.time) {
+                self.runs.insert(run.name, run.clone());
+            }
+        }
+        self.segments.push(segment);
+        self.segments.sort_by_key(|segment| Reverse(segment.size()));
+    }
+
+    pub fn reader(&self) -> Reader {
+        let mut live = self.live_variants();
+        let parts = self.segments.iter().map(|segment| {
+            let is_live = segment.head.variants.iter().map(|file| live.remove(&file.variant.id)).collect();
+            Part { segment: segment.clone(), is_live }
+        });
+        Reader::new(parts.collect())
+    }
+
+    /// Hides every other unit. What they had stays until a merge, in case the database comes back.
+    pub fn list(&mut self, units: FxHashSet<Digest>) {
+        self.listed = Some(units);
+    }
+
+    /// Every stored variant, whether a unit needs it or not.
+    pub fn variants(&self) -> impl Iterator<Item = &Variant> {
+        self.segments.iter().flat_map(|segment| &segment.head.variants).map(|file| &file.variant)
+    }
+
+    /// Drops damaged segments. Gives the inputs of each run whose shards are all there and match the disk.
+    pub fn intact_runs(&mut self) -> FxHashMap<Digest, Digest> {
+        if !std::mem::replace(&mut self.is_verified, true) {
+            self.segments.iter().flat_map(|segment| segment.blocks()).for_each(drop);
+        }
+        let damaged: Vec<_> = self.segments.extract_if(.., |segment| segment.is_damaged()).collect();
+        for path in damaged.iter().filter_map(|segment| segment.path()) {
+            log::warn!("{} is damaged, so its files will be indexed again", path.display());
+            remove(path);
+        }
+        let live = self.live_variants();
+        let files = self.segments.iter().flat_map(|segment| &segment.head.variants);
+        let fresh: FxHashSet<_> = files
+            .filter(|it| live.contains(&it.variant.id) && it.is_fresh())
+            .map(|it| it.variant.id)
+            .collect();
+        let whole: FxHashSet<_> = (self.runs.values())
+            .filter(|run| run.variants.iter().all(|variant| fresh.contains(variant)))
+            .map(|run| run.name)
+            .collect();
+        let is_intact = |run: &&Arc<Run>| {
+            self.with_layers(run)
+                .all(|it| whole.contains(&it.name) && it.layer.is_none_or(|it| whole.contains(&it)))
+        };
+        self.runs.values().filter(is_intact).map(|run| (run.name, run.inputs)).collect()
+    }
+
+    /// A run, and the runs of the layers under it.
+    fn with_layers<'a>(&'a self, run: &'a Arc<Run>) -> impl Iterator<Item = &'a Arc<Run>> {
+        std::iter::successors(Some(run), |run| self.runs.get(&run.layer?)).take(self.runs.len())
+    }
+
+    fn live_runs(&self) -> FxHashMap<Digest, &Arc<Run>> {
+        let is_listed =
+            |run: &&Arc<Run>| self.listed.as_ref().is_none_or(|listed| listed.contains(&run.name));
+        self.runs
+            .values()
+            .filter(is_listed)
+            .flat_map(|run| self.with_layers(run))
+            .map(|run| (run.name, run))
+            .collect()
+    }
+
+    fn live_variants(&self) -> FxHashSet<Digest> {
+        self.live_runs().values().flat_map(|run| &run.variants).copied().collect()
+    }
+
+    /// Writes a segment. Nothing is dropped, since running jobs count on the variants that they were told of.
+    pub fn add(&mut self, runs: Vec<Run>, mut shards: Vec<Shard>) {
+        let mut present: FxHashSet<_> = self.variants().map(|variant| variant.id).collect();
+        shards.retain(|shard| present.insert(shard.variant.id));
+        let numbered = shards.iter().zip(0..);
+        let mut rows: Vec<_> = numbered
+            .flat_map(|(it, shard)| Row::all(&it.rows).map(move |row| Row { shard, ..row }))
+            .collect();
+        rows.sort_unstable_by_key(|row| (row.key, row.shard));
+        let variants: Vec<_> =
+            shards.iter().map(|it| Arc::new(StoredVariant::new(it.variant.clone()))).collect();
+        let runs: Vec<_> = runs.into_iter().map(Arc::new).collect();
+        // Ours count even if the clock was set back.
+        self.runs.extend(runs.iter().map(|run| (run.name, run.clone())));
+        self.write(|output| {
+            let mut writer = Writer::new(output, variants.clone(), runs.clone());
+            rows.iter().try_for_each(|&row| writer.push(row))?;
+            writer.finish()
+        });
+        if self.segments.len() > MOST_SEGMENTS {
+            self.merge(self.first_to_merge(1).min(MOST_SEGMENTS / 2), None);
+        }
+    }
+
+    /// Merges the small segments, without what no unit needs. No index job may be running.
+    pub fn compact(&mut self) {
+        let first = self.first_to_merge(SIZE_RATIO);
+        if first + 1 < self.segments.len() {
+            self.runs = self.live_runs().into_iter().map(|(name, run)| (name, run.clone())).collect();
+            self.merge(first, Some(self.live_variants()));
+        }
+    }
+
+    fn first_to_merge(&self, ratio: u64) -> usize {
+        let mut smaller: u64 = self.segments.iter().map(|segment| segment.size()).sum();
+        let stays = |segment: &&Arc<Segment>| {
+            smaller -= segment.size();
+            segment.size() > ratio * smaller
+        };
+        self.segments.iter().take_while(stays).count()
+    }
+
+    /// Replaces the segments from `first` on with one that has their `kept` variants, or all of them.
+    fn merge(&mut self, first: usize, kept: Option<FxHashSet<Digest>>) {
+        let inputs = self.segments.split_off(first.min(self.segments.len()));
+        let mut present: FxHashSet<_> = self.variants().map(|variant| variant.id).collect();
+        let mut variants = Vec::new();
+        let mut renumber = |file: &Arc<StoredVariant>| {
+            let id = file.variant.id;
+            (kept.as_ref().is_none_or(|kept| kept.contains(&id)) && present.insert(id)).then(|| {
+                variants.push(file.clone());
+                variants.len() as u32 - 1
+            })
+        };
+        let numbers: Vec<Vec<_>> =
+            inputs.iter().map(|it| it.head.variants.iter().map(&mut renumber).collect()).collect();
+        let is_latest =
+            |run: &&Arc<Run>| self.runs.get(&run.name).is_some_and(|latest| Arc::ptr_eq(latest, run));
+        let runs: Vec<_> = inputs.iter().flat_map(|it| &it.head.runs).filter(is_latest).cloned().collect();
+        let merged = self.write(|output| {
+            let mut writer = Writer::new(output, variants.clone(), runs.clone());
+            merge_rows(&inputs, &numbers, &mut writer)?;
+            writer.finish()
+        });
+        match merged {
+            Some(merged) if merged.path().is_some() => {
+                inputs.iter().filter_map(|it| it.path()).for_each(remove)
+            }
+            Some(_) => {}
+            None => self.segments.extend(inputs),
+        }
+        self.segments.sort_by_key(|segment| Reverse(segment.size()));
+    }
+
+    /// Writes to the cache, else to a temporary file, else to memory. `None` if `fill` met a damaged input.
+    fn write(&mut self, fill: impl Fn(&mut dyn Write) -> io::Result<Head>) -> Option<Arc<Segment>> {
+        let kept = || {
+            std::fs::create_dir_all(&self.folder)?;
+            let mut file = tempfile::Builder::new().prefix("").rand_bytes(12).tempfile_in(&self.folder)?;
+            let (head, path) = (fill(&mut file)?, file.path().with_extension(EXTENSION));
+            Ok(Segment::new(head, Storage::Kept(file.persist(&path)?, path)))
+        };
+        let temporary = |error: io::Error| {
+            log::warn!("Cannot write the index to {}: {error}", self.folder.display());
+            let mut file = tempfile::tempfile()?;
+            Ok(Segment::new(fill(&mut file)?, Storage::Temporary(file)))
+        };
+        let in_memory = |_: io::Error| {
+            let mut bytes = Vec::new();
+            io::Result::Ok(Segment::new(fill(&mut bytes)?, Storage::Memory(bytes)))
+        };
+        let segment = Arc::new(kept().or_else(temporary).or_else(in_memory).ok()?);
+        self.insert(segment.clone());
+        Some(segment)
+    }
+}
+
+/// Writes the rows of `inputs` in order, holding one block of each. `numbers` renumbers or drops their shards.
+fn merge_rows(inputs: &[Arc<Segment>], numbers: &[Vec<Option<u32>>], writer: &mut Writer) -> io::Result<()> {
+    let mut cursors: Vec<_> = inputs.iter().map(|segment| (segment.blocks(), Vec::new(), 0)).collect();
+    let mut next: BinaryHeap<_> = (0..inputs.len()).map(|input| Reverse((None, input))).collect();
+    while let Some(Reverse((key, input))) = next.pop() {
+        let (Some((blocks, block, at)), Some(numbers)) = (cursors.get_mut(input), numbers.get(input)) else {
+            break;
+        };
+        loop {
+            match Row::split_first(block.get(*at..).unwrap_or_default()) {
+                Some((row, _)) if Some(row.key) != key => break next.push(Reverse((Some(row.key), input))),
+                Some((row, rest)) => {
+                    if let Some(&Some(shard)) = numbers.get(row.shard as usize) {
+                        writer.push(Row { shard, ..row })?;
+                    }
+                    *at = block.len() - rest.len();
+                }
+                None => {
+                    let Some(following) = blocks.next() else { break };
+                    (*block, *at) = (following, 0);
+                }
+            }
+        }
+    }
+    if inputs.iter().any(|segment| segment.is_damaged()) {
+        Err(io::ErrorKind::InvalidData.into())
+    } else {
+        Ok(())
+    }
+}
+
+/// Another server may have been first, and a read-only cache keeps its files.
+fn remove(path: &Path) {
+    std::fs::remove_file(path).ok();
+}

@@ -1,0 +1,151 @@
+//! The lexical dependency scan: who includes whom, found without Clang. Every call may block.
+
+mod source;
+mod walk;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
+
+use cofferd_worker::jobs::freshness::Stamp;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::ProjectUnit;
+pub use source::{Form, Include, ModuleLine, Source};
+pub use walk::{Edge, FileId, Node, SearchPath, View, Walk};
+
+/// Offsets have 32 bits, and nobody writes directives in a file this large.
+const LARGEST_FILE: u64 = 1 << 30;
+
+/// The directives of every file that was scanned, kept until the file changes.
+#[derive(Default)]
+pub struct IncludeGraph {
+    sources: Mutex<FxHashMap<PathBuf, (Stamp, Arc<Source>)>>,
+}
+
+/// How a unit comes to include a file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Inclusion<'a> {
+    pub unit: &'a ProjectUnit,
+    /// The start of the unit's `#include` that leads to the file; zero if its command forces that include.
+    pub include_offset: u32,
+    /// The files between the two, outermost first.
+    pub chain: Vec<PathBuf>,
+}
+
+impl IncludeGraph {
+    /// `None` if no file can be read at `path`.
+    pub fn source(&self, path: &Path) -> Option<Arc<Source>> {
+        let sources = || self.sources.lock().unwrap_or_else(PoisonError::into_inner);
+        let (now, stamp) = (SystemTime::now(), Stamp::of(path)?);
+        if let Some((_, source)) = sources().get(path).filter(|(scanned, _)| *scanned == stamp) {
+            return Some(source.clone());
+        }
+        path.metadata().ok().filter(|file| file.len() <= LARGEST_FILE)?;
+        let source = Arc::new(Source::of(&std::fs::read(path).ok()?));
+        if !stamp.is_recent(now) {
+            sources().insert(path.to_owned(), (stamp, source.clone()));
+        }
+        Some(source)
+    }
+
+    /// The first `limit` of `units` that include `file`, in any branch of their conditionals. Later units
+    /// are not scanned.
+    pub fn includers<'a>(
+        &self,
+        file: &Path,
+        units: impl IntoIterator<Item = &'a ProjectUnit>,
+        limit: usize,
+    ) -> Vec<Inclusion<'a>> {
+        let mut walk = Walk::new(self);
+        let Some(sought) = walk.file(file) else { return Vec::new() };
+        let mut views: FxHashMap<SearchPath, (View, FxHashSet<FileId>)> = FxHashMap::default();
+        let inclusions = units.into_iter().filter(|unit| unit.path != file).filter_map(|unit| {
+            let (view, barren) = views
+                .entry(SearchPath::of(&unit.command))
+                .or_insert_with_key(|search| (walk.view(search), FxHashSet::default()));
+            let main = walk.file(&unit.path)?;
+            let forced = walk.forced(view, &unit.command).into_iter().map(|header| (0, header));
+            let written = walk.edges(view, main);
+            forced.chain(written.iter().map(|edge| (edge.offset, edge.target))).find_map(
+                |(offset, header)| {
+                    let chain = route(&mut walk, view, barren, header, sought)?;
+                    let chain = chain.into_iter().filter_map(|file| Some(walk.path(file)?.to_path_buf()));
+                    Some(Inclusion { unit, include_offset: offset, chain: chain.collect() })
+                },
+            )
+        });
+        inclusions.take(limit).collect()
+    }
+}
+
+/// The files from `start` on that lead to `sought`, in the preprocessor's order. `barren` remembers the files
+/// that do not, so that a search over many units is linear.
+fn route(
+    walk: &mut Walk,
+    view: &mut View,
+    barren: &mut FxHashSet<FileId>,
+    start: FileId,
+    sought: FileId,
+) -> Option<Vec<FileId>> {
+    let (mut seen, mut chain, mut pending) = (FxHashSet::default(), Vec::new(), vec![(start, 0)]);
+    while let Some((file, depth)) = pending.pop() {
+        chain.truncate(depth);
+        if file == sought {
+            return Some(chain);
+        }
+        if !barren.contains(&file) && seen.insert(file) {
+            chain.push(file);
+            pending.extend(walk.edges(view, file).iter().rev().map(|edge| (edge.target, depth + 1)));
+        }
+    }
+    barren.extend(seen);
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use cofferd_worker::protocol::input::{CompileCommand, Language};
+
+    use super::*;
+
+    #[test]
+    fn finds_the_units_that_really_include_a_header() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        for (name, text) in [
+            ("one/x.h", ""),
+            ("two/x.h", ""),
+            ("mid.h", "#include \"mid.h\"\n#if A\n#include <x.h>\n#endif\n"),
+            ("a.c", "#include <stdio.h>\n#include \"mid.h\"\n"),
+            ("b.c", "#include \"mid.h\"\n"),
+            ("c.c", ""),
+        ] {
+            std::fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
+            std::fs::write(root.join(name), text).unwrap();
+        }
+        let unit = |name: &str, flags: &str| ProjectUnit {
+            path: root.join(name),
+            command: Arc::new(CompileCommand {
+                directory: root.clone(),
+                compiler: "cc".into(),
+                flags: flags.split(' ').map(String::from).collect(),
+                language: Language::C,
+                is_header: false,
+            }),
+            is_indexed: true,
+        };
+        let units = [unit("b.c", "-Itwo -Ione"), unit("a.c", "-I one"), unit("c.c", "-include one/x.h")];
+        let graph = IncludeGraph::default();
+        assert_eq!(
+            graph.includers(&root.join("one/x.h"), &units, 9),
+            [
+                Inclusion { unit: &units[1], include_offset: 19, chain: vec![root.join("mid.h")] },
+                Inclusion { unit: &units[2], include_offset: 0, chain: Vec::new() }
+            ]
+        );
+
+        std::fs::write(root.join("mid.h"), "").unwrap();
+        assert_eq!(graph.includers(&root.join("one/x.h"), &units, 9).len(), 1);
+    }
+}

@@ -1,0 +1,196 @@
+//! What one file's directives say, read without Clang.
+
+use cofferd_worker::protocol::input::Digest;
+use cofferd_worker::protocol::text::Span;
+use cofferd_worker::syntax::directives::{Directive, DirectiveKind};
+use cofferd_worker::syntax::lexer::{Lexer, Token, TokenKind};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Source {
+    pub content: Digest,
+    pub size: u32,
+    /// Whether it has an include guard or `#pragma once`.
+    pub is_guarded: bool,
+    /// Those in every branch of every conditional, but none that a macro names.
+    pub includes: Vec<Include>,
+    /// Where each `#define` and `#undef` is, with the digest of its macro's name.
+    pub macros: Vec<(u32, Digest)>,
+    pub modules: Vec<ModuleLine>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Include {
+    pub name: Box<str>,
+    pub form: Form,
+    /// Where the directive starts.
+    pub offset: u32,
+    /// Whether it comes before any code, and outside any conditional but the file's guard.
+    pub is_leading: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Quoted,
+    Angled,
+    /// `#include_next`.
+    Next,
+}
+
+/// A C++20 module declaration or import.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ModuleLine {
+    pub is_import: bool,
+    pub is_exported: bool,
+    /// As written, without blanks: `a.b`, `a:part`, `:part` or `<header>`.
+    pub name: String,
+    pub span: Span,
+}
+
+/// How far a file has kept to the form of an include guard.
+#[derive(Clone, Copy, PartialEq)]
+enum Guard<'a> {
+    Expected,
+    Tested(&'a [u8]),
+    Open,
+    Closed,
+    Absent,
+}
+
+impl Source {
+    pub fn of(text: &[u8]) -> Self {
+        let mut source =
+            Self { content: Digest::of_content(text), size: text.len() as u32, ..Self::default() };
+        let (mut guard, mut depth, mut has_code) = (Guard::Expected, 0u32, false);
+        let mut starts_statement = true;
+        let mut tokens = Lexer::new(text);
+        while let Some(token) = tokens.next() {
+            if token.kind == TokenKind::Comment {
+                continue;
+            }
+            if token.kind != TokenKind::Directive {
+                if starts_statement {
+                    source.modules.extend(ModuleLine::at(text, token, tokens.clone()));
+                }
+                starts_statement = matches!(token.span.of_bytes(text), b";" | b"}");
+                has_code = true;
+                guard = if guard == Guard::Open { guard } else { Guard::Absent };
+                continue;
+            }
+            let directive = Directive::at(text, token.span);
+            guard = match (guard, directive.kind, depth) {
+                (_, DirectiveKind::Pragma, _) => guard,
+                (Guard::Expected, DirectiveKind::If, _) => {
+                    directive.guard_name().map_or(Guard::Absent, Guard::Tested)
+                }
+                (Guard::Tested(name), DirectiveKind::Define, _) if directive.first_word() == Some(name) => {
+                    Guard::Open
+                }
+                (Guard::Open, DirectiveKind::Endif, 1) => Guard::Closed,
+                (Guard::Open, DirectiveKind::Else, 1) => Guard::Absent,
+                (Guard::Open, ..) => Guard::Open,
+                _ => Guard::Absent,
+            };
+            match directive.kind {
+                DirectiveKind::If => depth += 1,
+                DirectiveKind::Endif => depth = depth.saturating_sub(1),
+                DirectiveKind::Pragma => source.is_guarded |= directive.is_pragma_once(),
+                DirectiveKind::Define | DirectiveKind::Undef => source
+                    .macros
+                    .extend(directive.first_word().map(|name| (token.span.start, Digest::of_content(name)))),
+                DirectiveKind::Include => {
+                    let is_leading = !has_code && depth == u32::from(guard == Guard::Open);
+                    source.includes.extend(Include::of(text, directive, is_leading));
+                }
+                DirectiveKind::Else | DirectiveKind::Other => {}
+            }
+        }
+        source.is_guarded |= guard == Guard::Closed;
+        source
+    }
+}
+
+impl Include {
+    fn of(text: &[u8], directive: Directive, is_leading: bool) -> Option<Self> {
+        let [opener, name @ .., _] = directive.header()?.of_bytes(text) else { return None };
+        let form = match (directive.keyword, opener) {
+            (b"include_next", _) => Form::Next,
+            (_, b'"') => Form::Quoted,
+            _ => Form::Angled,
+        };
+        Some(Self { name: str::from_utf8(name).ok()?.into(), form, offset: directive.span.start, is_leading })
+    }
+}
+
+impl ModuleLine {
+    /// Reads the statement that starts with `first`, if it is about modules.
+    fn at(text: &[u8], first: Token, rest: Lexer) -> Option<Self> {
+        let mut rest = rest.code();
+        let is_exported = first.span.of_bytes(text) == b"export";
+        let is_import = match if is_exported { rest.next()? } else { first }.span.of_bytes(text) {
+            b"import" => true,
+            b"module" => false,
+            _ => return None,
+        };
+        let mut name = String::new();
+        for token in rest {
+            match (token.kind, token.span.of_bytes(text)) {
+                (_, b";" | b"[") => {
+                    let is_named = !name.is_empty() && name != ":private" && !name.starts_with('.');
+                    return is_named.then(|| Self {
+                        is_import,
+                        is_exported,
+                        name,
+                        span: first.span.join(token.span),
+                    });
+                }
+                (TokenKind::Word | TokenKind::Literal, part)
+                | (_, part @ (b"." | b":" | b"<" | b">" | b"/")) => name += str::from_utf8(part).ok()?,
+                _ => return None,
+            }
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_unconditional_includes_before_code_lead() {
+        let source = Source::of(
+            b"\xEF\xBB\xBF// c\r\n#ifndef G\r\n#define G\r\n#include <a>\r\n#if X\n#include \"b\"\n#endif\n\
+              #include \"c\"\n/*\n#include <no>\n*/int x;\n#include_next <d>\n#include M\n#endif\n",
+        );
+        let includes: Vec<_> = source.includes.iter().map(|it| (&*it.name, it.form, it.is_leading)).collect();
+        assert_eq!(
+            includes,
+            [
+                ("a", Form::Angled, true),
+                ("b", Form::Quoted, false),
+                ("c", Form::Quoted, true),
+                ("d", Form::Next, false)
+            ]
+        );
+        assert!(source.is_guarded);
+    }
+
+    #[test]
+    fn a_guard_must_hold_the_whole_file() {
+        assert!(Source::of(b"#pragma once\nint a;").is_guarded);
+        assert!(!Source::of(b"#ifndef G\n#define G\n#endif\nint a;").is_guarded);
+        assert!(!Source::of(b"#ifndef G\n#define G\n#else\n#endif").is_guarded);
+        assert!(!Source::of(b"#ifndef G\n#define H\n#endif").is_guarded);
+    }
+
+    #[test]
+    fn reads_module_lines() {
+        let source = Source::of(
+            b"module;\n#include <a>\nexport module a.b : c;\nexport import :d;\nimport <v>;\n\
+              void f() { g(); import(1); module.x; }\nmodule :private;",
+        );
+        let lines: Vec<_> =
+            source.modules.iter().map(|it| (it.is_exported, it.is_import, &*it.name)).collect();
+        assert_eq!(lines, [(true, false, "a.b:c"), (true, true, ":d"), (false, true, "<v>")]);
+    }
+}
