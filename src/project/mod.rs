@@ -1,45 +1,137 @@
 //! Compile commands and configuration. Everything here may block, and so runs on helper threads.
 
+mod command;
 pub mod config;
+mod contexts;
+mod database;
+mod lookup;
 mod model;
+mod paths;
+pub mod scan;
+#[cfg(test)]
+mod tests;
+mod tracked;
 
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::Mutex;
 
-use cofferd_worker::protocol::input::{CompileCommand, Language};
+use rustc_hash::FxHashSet;
 
+pub use command::response_file;
+use command::{Commands, Recipe};
 pub use config::Config;
+use config::ConfigFile;
+use database::{Database, Entry};
+use lookup::Lookup;
 pub use model::*;
+pub use paths::FileKind;
+use scan::IncludeGraph;
+pub use tracked::read_text;
+use tracked::{Tracked, lock};
+
+const CONFIG_LIMIT_MIB: u64 = 1;
+const MOST_RECENT_SOURCES: usize = 32;
 
 pub struct Projects {
     options: ProjectOptions,
+    configs: Tracked<ConfigFile>,
+    databases: Tracked<Database>,
+    commands: Commands,
+    graph: IncludeGraph,
+    /// Held only for a moment, since the master adds to it.
+    unread_client_commands: Mutex<Vec<ClientCommand>>,
+    client_entries: Mutex<BTreeMap<PathBuf, Entry>>,
+    /// The source files that were asked about, latest first. A header is most likely opened from one of them.
+    recent_sources: Mutex<VecDeque<PathBuf>>,
+    /// Those that gave an open file its command. They may lie below the workspace's folder, or outside it.
+    used_databases: Mutex<BTreeSet<PathBuf>>,
+}
+
+/// What a lookup came across on its way.
+#[derive(Default)]
+struct Findings {
+    watched: Vec<PathBuf>,
+    problems: Vec<Problem>,
+}
+
+impl Findings {
+    fn without_repeats(mut self) -> Self {
+        self.watched.sort();
+        self.watched.dedup();
+        let mut seen = FxHashSet::default();
+        self.problems.retain(|problem| seen.insert(problem.clone()));
+        self
+    }
 }
 
 impl Projects {
     pub fn new(options: ProjectOptions) -> Self {
-        Self { options }
+        Self {
+            configs: Tracked::new(CONFIG_LIMIT_MIB),
+            databases: Tracked::new(database::SIZE_LIMIT_MIB),
+            commands: Commands::new(&options),
+            graph: IncludeGraph::default(),
+            unread_client_commands: Mutex::default(),
+            client_entries: Mutex::default(),
+            recent_sources: Mutex::default(),
+            used_databases: Mutex::default(),
+            options,
+        }
+    }
+
+    pub fn graph(&self) -> &IncludeGraph {
+        &self.graph
     }
 
     /// `file` is absolute, with symbolic links resolved.
     pub fn resolve(&self, file: &Path) -> Resolution {
-        let command = Arc::new(CompileCommand {
-            directory: file.parent().unwrap_or(file).into(),
-            compiler: "/usr/bin/clang".into(),
-            flags: self.options.fallback_flags.clone(),
-            language: Language::Cxx,
-            is_header: false,
-        });
-        let contexts = vec![Context { command, includer: None, origin: Origin::Fallback }];
-        Resolution { contexts, config: Arc::default(), watched: Vec::new(), problems: Vec::new() }
+        let mut lookup = Lookup::new(self);
+        let config = lookup.config(file);
+        let (contexts, database) = contexts::of(&mut lookup, file);
+        lock(&self.used_databases).extend(database.clone());
+        if FileKind::of(file).is_source() {
+            let mut recent = lock(&self.recent_sources);
+            if !recent.iter().any(|source| source == file) {
+                recent.push_front(file.into());
+                recent.truncate(MOST_RECENT_SOURCES);
+            }
+        }
+        let Findings { watched, problems } = lookup.findings.without_repeats();
+        Resolution { contexts, config, database, watched, problems }
     }
 
     pub fn units(&self) -> Listing {
-        Listing::default()
+        let mut lookup = Lookup::new(self);
+        let mut databases = Vec::from_iter(lookup.workspace_database());
+        let used = lock(&self.used_databases).clone();
+        databases.extend(used.into_iter().filter_map(|path| lookup.database(path)));
+        let from_client = self.client_entries(|entries| entries.values().cloned().collect::<Vec<_>>());
+        let entries = from_client.iter().chain(databases.iter().flat_map(|found| found.database.units()));
+        let mut seen = FxHashSet::default();
+        let units = entries.filter(|entry| entry.is_c_family() && seen.insert(&entry.path));
+        let units = units.map(|entry| lookup.unit(entry, true)).collect();
+        let Findings { watched, problems } = lookup.findings.without_repeats();
+        Listing { units, watched, problems }
     }
 
     /// Does no I/O, so the master may call it.
-    pub fn set_commands(&self, _commands: Vec<ClientCommand>) {}
+    pub fn set_commands(&self, commands: Vec<ClientCommand>) {
+        lock(&self.unread_client_commands).extend(commands);
+    }
 
-    /// Does no I/O, so the master may call it.
-    pub fn files_changed(&self, _paths: &[PathBuf]) {}
+    fn client_entries<T>(&self, read: impl FnOnce(&BTreeMap<PathBuf, Entry>) -> T) -> T {
+        let mut entries = lock(&self.client_entries);
+        let unread = std::mem::take(&mut *lock(&self.unread_client_commands));
+        for ClientCommand { file, directory, arguments } in unread {
+            let path = paths::resolved(&directory.join(file));
+            if arguments.is_empty() {
+                entries.remove(&path);
+            } else {
+                let recipe = Recipe::of_command(&directory, &path, arguments).0.into();
+                entries.insert(path.clone(), Entry { path, recipe, output: None });
+            }
+        }
+        read(&entries)
+    }
 }

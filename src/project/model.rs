@@ -52,6 +52,8 @@ pub struct Resolution {
     /// Never empty, best first.
     pub contexts: Vec<Context>,
     pub config: Arc<Config>,
+    /// The database that was used. If a [`Listing`] does not watch it, the next one will have more units.
+    pub database: Option<PathBuf>,
     /// Files, existing or not, whose change may alter this.
     pub watched: Vec<PathBuf>,
     pub problems: Vec<Problem>,
@@ -92,6 +94,8 @@ pub enum Origin {
     /// With the flags of a unit whose path is alike.
     Neighbour(PathBuf),
     Fallback,
+    /// A header whose name leaves its language open, in a project that seems to be in C.
+    AsCxx,
 }
 
 impl fmt::Display for Origin {
@@ -108,6 +112,7 @@ impl fmt::Display for Origin {
             }
             Self::Inside(unit) => write!(formatter, "as a part of {}", tail(unit).display()),
             Self::Neighbour(unit) => write!(formatter, "with flags guessed from {}", tail(unit).display()),
+            Self::AsCxx => write!(formatter, "on its own, as C++"),
             Self::Fallback => write!(formatter, "with the fallback flags"),
         }
     }
@@ -149,8 +154,8 @@ pub struct ClientCommand {
 pub enum Problem {
     /// Something is broken. To be shown once.
     Warning(String),
-    /// Something could be better. To be shown once.
-    Advice(String),
+    /// Something could be better. To be shown once for each topic.
+    Advice { topic: PathBuf, message: String },
     /// All that is wrong with a configuration file, which may be nothing.
     Config { path: PathBuf, mistakes: Vec<Mistake> },
 }

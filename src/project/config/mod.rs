@@ -1,8 +1,14 @@
 //! What `.clangd` files and the user's `config.yaml` say about one file.
 
+mod file;
+mod keys;
+mod yaml;
+
 use std::path::PathBuf;
 
 use regex_lite::Regex;
+
+pub(super) use file::ConfigFile;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Config {
@@ -218,4 +224,13 @@ pub struct Overrides {
     pub header_insertion: Option<bool>,
     pub all_scopes: Option<bool>,
     pub argument_lists: Option<ArgumentLists>,
+}
+
+impl Overrides {
+    pub(super) fn apply(&self, config: &mut Config) {
+        let completion = &mut config.completion;
+        completion.header_insertion = self.header_insertion.unwrap_or(completion.header_insertion);
+        completion.all_scopes = self.all_scopes.unwrap_or(completion.all_scopes);
+        completion.argument_lists = self.argument_lists.unwrap_or(completion.argument_lists);
+    }
 }

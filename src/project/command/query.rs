@@ -1,0 +1,186 @@
+//! Asks a compiler that `--query-driver` allows for its headers, its target and its macros.
+
+use std::io::{Read, Seek};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+use cofferd_worker::jobs::freshness::Stamp;
+use cofferd_worker::protocol::input::Language;
+use regex_lite::Regex;
+use rustc_hash::FxHashMap;
+
+use super::filter::Filtered;
+use crate::project::paths::{folded, resolved};
+use crate::project::tracked::lock;
+
+const TIME_LIMIT: Duration = Duration::from_secs(10);
+const OUTPUT_LIMIT: u64 = 1 << 20;
+
+/// How the macros begin that describe the compiler and the language rather than the platform. Clang has its own,
+/// and another compiler's would make headers use features that Clang lacks.
+const OWN_MACROS: &str = "\
+    __GNU __GCC_ __GXX_ __clang __llvm __VERSION__ __STDC __cplusplus __cpp_ __OBJC __CLANG_ __FLT __DBL_ __LDBL_ \
+    __DEC __BFLT __INT __UINT __SIZE __PTRDIFF_ __WCHAR_ __WINT_ __CHAR __SCHAR_ __SHRT_ __LONG_ __SIG_ATOMIC_ \
+    __BITINT_ __BOOL_ __LLONG_ __POINTER_ __ATOMIC_ __ORDER_ __BYTE_ORDER__ __BIGGEST_ALIGNMENT__ __OPTIMIZE \
+    __NO_INLINE__ __NO_MATH_ __FINITE_MATH_ __FAST_MATH__ __FP_FAST_ __FPCLASS_ __EXCEPTIONS __DEPRECATED \
+    __STRICT_ANSI__ __PIC__ __pic__ __PIE__ __pie__ __SSP __SEG_ __SANITIZE_ __HAVE_SPECULATION __OPENCL_ \
+    __MEMORY_SCOPE_ __CONSTANT_CFSTRINGS__ __PRAGMA_ __REGISTER_PREFIX__ __USER_LABEL_PREFIX__ __private_extern__ \
+    __ARM_FEATURE_ __ARM_NEON __ARM_FP __SSE __AVX __MMX __has_ _STDC_PREDEF_H";
+
+/// What a compiler knows without being told.
+#[derive(Debug, Default, PartialEq)]
+pub struct Builtins {
+    pub folders: Vec<String>,
+    /// The one among them that holds the compiler's own `stddef.h`.
+    pub own_folder: Option<String>,
+    pub target: Option<String>,
+    /// `-U` and `-D` flags.
+    pub macros: Vec<String>,
+}
+
+type Answer = Result<Arc<Builtins>, String>;
+
+#[derive(PartialEq, Eq, Hash)]
+struct Question {
+    program: PathBuf,
+    stamp: Option<Stamp>,
+    /// They choose the headers.
+    flags: Vec<String>,
+    /// They refine the answer, but the compiler may not know them.
+    tuning: Vec<String>,
+}
+
+pub struct Drivers {
+    allowed: Vec<Regex>,
+    answers: Mutex<FxHashMap<Arc<Question>, Arc<OnceLock<Answer>>>>,
+}
+
+impl Drivers {
+    pub fn new(globs: &[String]) -> Self {
+        let pattern = |glob: &String| {
+            let literal = regex_lite::escape(&folded(glob.as_ref()).to_string_lossy());
+            Regex::new(&format!("^{}$", literal.replace(r"\*\*", ".*").replace(r"\*", "[^/]*"))).ok()
+        };
+        Self { allowed: globs.iter().filter_map(pattern).collect(), answers: Mutex::default() }
+    }
+
+    /// `None` if `program` may not be run.
+    pub fn query(&self, program: &Path, language: Language, flags: &Filtered) -> Option<Answer> {
+        // What is run is what was matched, so `..` cannot lead out of an allowed folder.
+        let program = folded(program);
+        self.allowed.iter().find(|glob| glob.is_match(&program.to_string_lossy()))?;
+        let question = Arc::new(Question::new(program, language, flags));
+        let answer = lock(&self.answers).entry(question.clone()).or_default().clone();
+        Some(answer.get_or_init(|| question.ask().map(Arc::new)).clone())
+    }
+}
+
+impl Question {
+    fn new(program: PathBuf, language: Language, filtered: &Filtered) -> Self {
+        let mut flags = vec!["-x".into(), if language.is_cxx() { "c++" } else { "c" }.into()];
+        let mut tuning =
+            Vec::from_iter(filtered.standard(language).map(|standard| format!("-std={standard}")));
+        let mut words = filtered.flags.iter();
+        while let Some(word) = words.next() {
+            match word.as_str() {
+                "-Xclang" => drop(words.next()),
+                "-isysroot" => flags.extend([word].into_iter().chain(words.next()).cloned()),
+                "-nostdinc" | "-nostdinc++" => flags.push(word.clone()),
+                _ if word.starts_with("--sysroot=") => flags.push(word.clone()),
+                _ if word.starts_with("-m") || word.starts_with("-stdlib=") => tuning.push(word.clone()),
+                _ => {}
+            }
+        }
+        tuning.extend(filtered.target.iter().map(|target| format!("--target={target}")));
+        // A spec file can name programs to run, so only the toolchain's own are passed on.
+        let toolchain = program.ancestors().nth(2).unwrap_or(&program);
+        let is_own = |spec: &&String| !spec.contains('/') || folded(spec.as_ref()).starts_with(toolchain);
+        flags.extend(filtered.specs.iter().filter(is_own).map(|spec| format!("-specs={spec}")));
+        Self { stamp: Stamp::of(&program), program, flags, tuning }
+    }
+
+    fn ask(&self) -> Result<Builtins, String> {
+        let preprocess = |tuning: &[String]| {
+            let flags = self.flags.iter().chain(tuning).map(String::as_str);
+            run(&self.program, ["-E", "-v", "-dM"].into_iter().chain(flags).chain(["-"]))
+        };
+        let mut output = preprocess(&self.tuning)?;
+        if !output.succeeded && !self.tuning.is_empty() {
+            output = preprocess(&[])?;
+        }
+        if !output.succeeded {
+            return Err(format!("it failed: {}", output.errors.lines().last().unwrap_or_default()));
+        }
+        let own = run(&self.program, ["-print-file-name=include"])?;
+        let own = resolved(own.text.trim().as_ref());
+        let listed = output.errors.lines().skip_while(|line| !line.starts_with("#include <...>")).skip(1);
+        let folders: Vec<String> = listed
+            .take_while(|line| line.starts_with(' '))
+            .filter(|line| !line.ends_with("(framework directory)"))
+            .map(|line| resolved(line.trim().as_ref()).to_string_lossy().into())
+            .collect();
+        let target = output.errors.lines().find_map(|line| line.strip_prefix("Target: "));
+        log::info!("Queried {}: target {target:?}, headers in {folders:?}", self.program.display());
+        Ok(Builtins {
+            own_folder: folders.iter().find(|&folder| own == *folder).cloned(),
+            folders,
+            target: target.and_then(|target| super::compiler::known_target(target.trim())),
+            macros: platform_macros(&output.text),
+        })
+    }
+}
+
+fn platform_macros(definitions: &str) -> Vec<String> {
+    let mut macros: Vec<_> = definitions
+        .lines()
+        .filter_map(|line| line.strip_prefix("#define "))
+        .map(|definition| definition.split_once(' ').unwrap_or((definition, "")))
+        .filter(|(name, _)| !name.contains('('))
+        .filter(|(name, _)| !OWN_MACROS.split_ascii_whitespace().any(|start| name.starts_with(start)))
+        .collect();
+    macros.sort_unstable();
+    macros.iter().flat_map(|(name, value)| [format!("-U{name}"), format!("-D{name}={value}")]).collect()
+}
+
+struct Output {
+    succeeded: bool,
+    text: String,
+    errors: String,
+}
+
+fn run<'a>(program: &Path, arguments: impl IntoIterator<Item = &'a str>) -> Result<Output, String> {
+    let attempt = || {
+        // Files rather than pipes: nothing has to be drained while the time limit is watched.
+        let (text, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir("/").env("LC_ALL", "C").process_group(0);
+        let mut child =
+            command.stdin(Stdio::null()).stdout(text.try_clone()?).stderr(errors.try_clone()?).spawn()?;
+        let began = Instant::now();
+        let status = loop {
+            match child.try_wait()? {
+                Some(status) => break status,
+                None if began.elapsed() < TIME_LIMIT => std::thread::sleep(Duration::from_millis(5)),
+                None => {
+                    // SAFETY: the child leads the group and is not yet reaped, so the id is still its own.
+                    unsafe { libc::killpg(child.id() as libc::pid_t, libc::SIGKILL) };
+                    child.wait()?;
+                    return Err(std::io::Error::other(format!(
+                        "it gave no answer in {} s",
+                        TIME_LIMIT.as_secs()
+                    )));
+                }
+            }
+        };
+        let read = |mut file: std::fs::File| {
+            let mut bytes = Vec::new();
+            file.rewind()?;
+            file.take(OUTPUT_LIMIT).read_to_end(&mut bytes).map(|_| String::from_utf8_lossy(&bytes).into())
+        };
+        Ok(Output { succeeded: status.success(), text: read(text)?, errors: read(errors)? })
+    };
+    attempt().map_err(|error| error.to_string())
+}

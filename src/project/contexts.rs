@@ -1,0 +1,269 @@
+//! The ways in which a file can be parsed, best first.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cofferd_worker::protocol::input::{CompileCommand, Language};
+
+use super::command::{Recipe, Subject};
+use super::config::DatabaseSearch;
+use super::database::{Database, Entry};
+use super::lookup::{Found, Lookup};
+use super::paths::{FileKind, likeness, resolved};
+use super::scan::Inclusion;
+use super::tracked::lock;
+use super::{Context, Includer, Origin, Problem, ProjectUnit};
+
+const MOST_CONTEXTS: usize = 12;
+
+/// How many units to scan in each round, and how many includers to take. The first round to find one is the last.
+const SCAN_ROUNDS: [(usize, usize); 4] = [(48, 3), (256, 1), (1024, 1), (4096, 1)];
+
+/// Without a database, so many of the source files near a header are taken for its possible includers.
+const MOST_SIBLINGS: usize = 256;
+
+/// Never empty. With them comes the database that they are from.
+pub(super) fn of(lookup: &mut Lookup, file: &Path) -> (Vec<Context>, Option<PathBuf>) {
+    let kind = FileKind::of(file);
+    let mut builder = Builder { lookup, file, kind, contexts: Vec::new() };
+    if let Some(entry) = builder.lookup.projects.client_entries(|entries| entries.get(file).cloned()) {
+        builder.add(&entry.recipe, Subject::Own(kind), Origin::Client);
+        return (builder.contexts, None);
+    }
+    let found = builder.lookup.database_of(file).or_else(|| builder.database_from_afar());
+    match found.as_ref().map(|found| (found, &*found.database)) {
+        Some((found, Database::Flags(recipe))) => {
+            builder.add_uniform(recipe, Origin::FlagsFile(found.path.clone()))
+        }
+        Some((found, database)) => {
+            for (number, entry) in (1..).zip(database.entries_of(file)) {
+                let output = entry.output.as_deref().map(String::from);
+                builder.add(&entry.recipe, Subject::Own(kind), Origin::Entry { number, output });
+            }
+            // Build systems list some headers only to precompile them or to check them.
+            if builder.contexts.is_empty() || !kind.is_source() {
+                builder.add_borrowed(Some(found));
+            }
+        }
+        None => builder.add_borrowed(None),
+    }
+    if builder.contexts.is_empty() {
+        builder.add_fallback();
+    }
+    (builder.contexts, found.map(|found| found.path))
+}
+
+struct Builder<'a, 'p> {
+    lookup: &'a mut Lookup<'p>,
+    file: &'a Path,
+    kind: FileKind,
+    contexts: Vec<Context>,
+}
+
+impl Builder<'_, '_> {
+    fn add(&mut self, recipe: &Arc<Recipe>, subject: Subject, origin: Origin) {
+        let command = self.lookup.command(self.file, recipe, subject, true);
+        self.push(Context { command, includer: None, origin });
+    }
+
+    fn push(&mut self, context: Context) {
+        let is_repeat =
+            |known: &Context| (&known.command, &known.includer) == (&context.command, &context.includer);
+        if self.contexts.len() < MOST_CONTEXTS && !self.contexts.iter().any(is_repeat) {
+            self.contexts.push(context);
+        }
+    }
+
+    fn is_in_workspace(&self) -> bool {
+        self.lookup.root.as_ref().is_none_or(|root| self.file.starts_with(root))
+    }
+
+    /// The workspace's database, for a library's header or a generated file that lies outside the workspace.
+    fn database_from_afar(&mut self) -> Option<Found> {
+        let is_searching = self.lookup.config(self.file).compile_flags.database == DatabaseSearch::Ancestors;
+        if self.is_in_workspace() || !is_searching {
+            return None;
+        }
+        let is_of_use =
+            |found: &Found| !self.kind.is_source() || found.database.entries_of(self.file).next().is_some();
+        self.lookup.workspace_database().filter(is_of_use)
+    }
+
+    /// For a file without a command of its own.
+    fn add_borrowed(&mut self, found: Option<&Found>) {
+        let from_client =
+            self.lookup.projects.client_entries(|entries| entries.values().cloned().collect::<Vec<_>>());
+        let entries = from_client.iter().chain(found.iter().flat_map(|found| found.database.units()));
+        let mut donors: Vec<_> =
+            entries.filter(|entry| entry.is_c_family() && entry.path != self.file).collect();
+        let language = self.kind.language();
+        donors.sort_by_cached_key(|entry| {
+            let is_same_language = language.is_none() || language == FileKind::of(&entry.path).language();
+            Reverse((is_same_language, likeness(self.file, &entry.path)))
+        });
+        let Some(&neighbour) = donors.first() else { return };
+        let recent = lock(&self.lookup.projects.recent_sources).clone();
+        donors.sort_by_cached_key(|entry| !recent.contains(&entry.path));
+        self.add_includers(&donors);
+        if !self.contexts.is_empty() {
+            return;
+        }
+        let subject = Subject::Borrowing(self.kind, FileKind::of(&neighbour.path));
+        self.add(&neighbour.recipe, subject, Origin::Neighbour(neighbour.path.clone()));
+        if self.kind.language().is_none() {
+            let as_cxx =
+                Subject::Borrowing(FileKind::Header(Some(Language::Cxx)), FileKind::of(&neighbour.path));
+            self.add(&neighbour.recipe, as_cxx, Origin::AsCxx);
+        }
+        if let Some(found) = found.filter(|_| self.is_in_workspace()) {
+            let message = format!(
+                "{} has no entry in {}, and no file there includes it, so its flags are guessed from {}. Add it to \
+                 the build and generate the database again, or give its flags in a .clangd file.",
+                self.file.display(),
+                found.path.display(),
+                neighbour.path.display()
+            );
+            self.lookup.findings.problems.push(Problem::Advice { topic: found.path.clone(), message });
+        }
+    }
+
+    fn add_fallback(&mut self) {
+        let options = &self.lookup.projects.options;
+        let root = self.lookup.root.as_deref().filter(|_| options.falls_back_in_root);
+        let directory = root.or(self.file.parent()).unwrap_or(self.file);
+        let recipe = Recipe::of_flags(directory, options.fallback_flags.iter().cloned()).into();
+        self.add_uniform(&recipe, Origin::Fallback);
+
+        let is_chosen = !options.fallback_flags.is_empty()
+            || self.lookup.config(self.file).compile_flags != Default::default();
+        let is_explained =
+            self.lookup.findings.problems.iter().any(|problem| matches!(problem, Problem::Warning(_)));
+        if !is_chosen && !is_explained && self.is_in_workspace() {
+            let message = format!(
+                "No compile_commands.json gives flags for {}, so they are a guess. Generate one with `cmake \
+                 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON`, `meson setup` or `bear -- make`, or list the flags in \
+                 compile_flags.txt.",
+                self.file.display()
+            );
+            self.lookup.findings.problems.push(Problem::Advice { topic: PathBuf::new(), message });
+        }
+    }
+
+    /// For a recipe that serves every file.
+    fn add_uniform(&mut self, recipe: &Arc<Recipe>, origin: Origin) {
+        let mut subject = Subject::Any(self.kind, Language::Cxx);
+        if !self.kind.is_source() {
+            let entries: Vec<_> =
+                self.siblings().map(|path| Entry { path, recipe: recipe.clone(), output: None }).collect();
+            self.add_includers(&entries.iter().collect::<Vec<_>>());
+            let is_c = |entry: &Entry| FileKind::of(&entry.path).language() == Some(Language::C);
+            if !entries.is_empty() && entries.iter().all(is_c) {
+                subject = Subject::Any(self.kind, Language::C);
+            }
+        }
+        self.add(recipe, subject, origin);
+        self.add(recipe, Subject::Any(self.kind, Language::Cxx), Origin::AsCxx);
+    }
+
+    /// The open source files, then those beside this file and where a library keeps its sources.
+    fn siblings(&self) -> impl Iterator<Item = PathBuf> + use<> {
+        let above = self.file.ancestors().skip(1).take(3);
+        let own = self.file.parent();
+        let inside = |folder: &&Path| {
+            Some(*folder) == own || self.lookup.root.as_ref().is_some_and(|root| folder.starts_with(root))
+        };
+        let folders = above.filter(inside).flat_map(|folder| [folder.into(), folder.join("src")]);
+        let files = folders.flat_map(|folder: PathBuf| folder.read_dir().into_iter().flatten().flatten());
+        let sources = files.map(|file| file.path()).filter(|path| FileKind::of(path).is_source());
+        let mut near: Vec<_> = sources.take(MOST_SIBLINGS).map(|path| resolved(&path)).collect();
+        near.sort_by_cached_key(|path| (Reverse(likeness(self.file, path)), path.clone()));
+        let recent = lock(&self.lookup.projects.recent_sources).clone();
+        near.retain(|path| !recent.contains(path));
+        recent.into_iter().chain(near)
+    }
+
+    fn add_includers(&mut self, mut donors: &[&Entry]) {
+        let graph = &self.lookup.projects.graph;
+        // What a unit's command is made from is watched only if the unit turns out to be an includer.
+        let mut scout = Lookup::new(self.lookup.projects);
+        for (count, limit) in SCAN_ROUNDS {
+            let round = donors.split_off(..count.min(donors.len())).unwrap_or_default();
+            let units: Vec<_> = round.iter().map(|entry| scout.unit(entry, false)).collect();
+            let inclusions = graph.includers(self.file, &units, limit);
+            for inclusion in &inclusions {
+                if let Some(donor) = round.iter().find(|entry| entry.path == inclusion.unit.path) {
+                    self.add_includer(donor, inclusion);
+                }
+            }
+            if !inclusions.is_empty() {
+                return;
+            }
+        }
+    }
+
+    fn add_includer(&mut self, donor: &Entry, inclusion: &Inclusion) {
+        let subject = Subject::Borrowing(self.kind, FileKind::of(&donor.path));
+        let mut alone = self.lookup.command(self.file, &donor.recipe, subject, true);
+        let (mut unit, mut offset) = (self.lookup.unit(donor, true), Some(inclusion.include_offset));
+
+        // A file that the command itself includes, such as a precompiled header, would come before itself.
+        let outermost = inclusion.chain.first().map_or(self.file, PathBuf::as_path);
+        if let Some(command) = without_forced(&alone, outermost) {
+            alone = command.into();
+            unit = ProjectUnit { path: outermost.into(), command: alone.clone(), is_indexed: false };
+            let inner = self.lookup.projects.graph.includers(self.file, [&unit], 1);
+            offset = inner.first().map(|inner| inner.include_offset);
+        }
+        let inside = offset.and_then(|include_offset| {
+            let includer =
+                Includer { text: includer_text(&unit.path)?, path: unit.path.clone(), include_offset };
+            Some(Context {
+                command: unit.command,
+                includer: Some(includer),
+                origin: Origin::Inside(unit.path),
+            })
+        });
+        let alone =
+            Some(Context { command: alone, includer: None, origin: Origin::IncludedBy(donor.path.clone()) });
+        let is_part = match self.kind {
+            FileKind::Fragment => true,
+            FileKind::Source(_) => !is_generated_unity(&donor.path),
+            FileKind::Header(_) => false,
+        };
+        let ordered = if is_part { [inside, alone] } else { [alone, inside] };
+        ordered.into_iter().flatten().for_each(|context| self.push(context));
+        self.lookup.findings.watched.push(donor.path.clone());
+    }
+}
+
+/// The members of a unity file from CMake or Meson are written to compile apart, and are far quicker to parse so.
+fn is_generated_unity(unit: &Path) -> bool {
+    let name = unit.file_name().unwrap_or_default().to_string_lossy();
+    let folder = unit.parent().unwrap_or(unit);
+    folder.ends_with("Unity") && name.starts_with("unity_")
+        || name.contains("-unity") && folder.extension() == Some("p".as_ref())
+}
+
+/// `command` without its forced includes from `header` on. `None` if it does not force `header`.
+fn without_forced(command: &CompileCommand, header: &Path) -> Option<CompileCommand> {
+    let (mut flags, mut is_reached) = (Vec::new(), false);
+    let mut words = command.flags.iter();
+    while let Some(word) = words.next() {
+        let forced = if word == "-include" { words.next() } else { None };
+        is_reached |= forced.is_some_and(|name| header.ends_with(name) || resolved(name.as_ref()) == header);
+        if !is_reached || forced.is_none() {
+            flags.extend([word].into_iter().chain(forced).cloned());
+        }
+    }
+    is_reached.then(|| CompileCommand { flags, ..command.clone() })
+}
+
+/// A byte that is not UTF-8 becomes one character of one byte, so that offsets stay as they are on disk.
+fn includer_text(path: &Path) -> Option<Arc<str>> {
+    let bytes = std::fs::read(path).ok()?;
+    let parts = bytes
+        .utf8_chunks()
+        .flat_map(|chunk| [chunk.valid()].into_iter().chain(chunk.invalid().iter().map(|_| "?")));
+    Some(parts.collect::<String>().into())
+}

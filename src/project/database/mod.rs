@@ -1,0 +1,78 @@
+//! Compilation databases: `compile_commands.json` and `compile_flags.txt`.
+
+mod json;
+pub mod search;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::command::Recipe;
+use super::paths::FileKind;
+
+pub const COMMANDS_FILE: &str = "compile_commands.json";
+pub const FLAGS_FILE: &str = "compile_flags.txt";
+pub const SIZE_LIMIT_MIB: u64 = 2048;
+
+pub enum Database {
+    /// Sorted by path, and then as in the file.
+    Entries(Vec<Entry>),
+    /// One recipe for every file.
+    Flags(Arc<Recipe>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// Absolute, with symbolic links resolved.
+    pub path: PathBuf,
+    /// Shared among the files that are built alike.
+    pub recipe: Arc<Recipe>,
+    pub output: Option<Box<str>>,
+}
+
+impl Entry {
+    /// Databases also list files in assembly, Fortran and Swift.
+    pub fn is_c_family(&self) -> bool {
+        FileKind::of(&self.path) != FileKind::Header(None) || self.path.extension() == Some("h".as_ref())
+    }
+}
+
+impl Database {
+    pub fn parse(path: &Path, text: &str) -> Result<Self, String> {
+        let folder = path.parent().unwrap_or(path);
+        let database = if path.ends_with(FLAGS_FILE) {
+            let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
+            Self::Flags(Recipe::of_flags(folder, lines.flat_map(flags_of_line)).into())
+        } else {
+            let mut entries = json::parse(folder, text)?;
+            entries.sort_by(|left, right| left.path.as_os_str().cmp(right.path.as_os_str()));
+            Self::Entries(entries)
+        };
+        log::info!("Loaded compilation database from {}", path.display());
+        Ok(database)
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        match self {
+            Self::Entries(entries) => entries,
+            Self::Flags(_) => &[],
+        }
+    }
+
+    pub fn entries_of(&self, file: &Path) -> impl Iterator<Item = &Entry> {
+        let first = self.entries().partition_point(|entry| entry.path.as_os_str() < file.as_os_str());
+        self.entries().iter().skip(first).take_while(move |entry| entry.path == file)
+    }
+
+    /// The first entry of each file.
+    pub fn units(&self) -> impl Iterator<Item = &Entry> {
+        self.entries().chunk_by(|left, right| left.path == right.path).filter_map(<[_]>::first)
+    }
+}
+
+/// A line is one argument, but `-I include` can only mean a flag and its value.
+fn flags_of_line(line: &str) -> Vec<String> {
+    match line.split_once([' ', '\t']).filter(|(flag, _)| super::command::takes_value(flag)) {
+        Some((flag, value)) => vec![flag.into(), value.trim_start().into()],
+        None => vec![line.into()],
+    }
+}

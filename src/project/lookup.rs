@@ -1,0 +1,197 @@
+//! One question to [`Projects`]. It looks at each file once, however many units it is about.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use cofferd_worker::protocol::input::CompileCommand;
+use rustc_hash::FxHashMap;
+
+use super::command::{Recipe, Subject};
+use super::config::{Config, ConfigFile, DatabaseSearch};
+use super::database::{Database, Entry, search};
+use super::paths::{FileKind, resolved};
+use super::{Findings, Problem, ProjectUnit, Projects};
+
+const CONFIG_FILE: &str = ".clangd";
+
+#[derive(Clone)]
+pub struct Found {
+    pub path: PathBuf,
+    pub database: Arc<Database>,
+}
+
+/// Fragments that apply together, each by its file's address and its number.
+type Fragments = Vec<(*const ConfigFile, usize)>;
+
+pub(super) struct Lookup<'a> {
+    pub projects: &'a Projects,
+    pub findings: Findings,
+    pub root: Option<PathBuf>,
+    user_config: Option<Arc<ConfigFile>>,
+    /// The files that govern each folder, outermost first.
+    config_files: FxHashMap<PathBuf, Rc<[Arc<ConfigFile>]>>,
+    configs: FxHashMap<Fragments, Arc<Config>>,
+    commands: FxHashMap<(Arc<Recipe>, Subject, *const Config, bool), Arc<CompileCommand>>,
+}
+
+impl<'a> Lookup<'a> {
+    pub fn new(projects: &'a Projects) -> Self {
+        let mut lookup = Self {
+            projects,
+            findings: Findings::default(),
+            root: projects.options.root.as_deref().map(resolved),
+            user_config: None,
+            config_files: FxHashMap::default(),
+            configs: FxHashMap::default(),
+            commands: FxHashMap::default(),
+        };
+        lookup.user_config =
+            projects.options.user_config.clone().and_then(|path| lookup.config_file(path, None));
+        lookup
+    }
+
+    pub fn config(&mut self, file: &Path) -> Arc<Config> {
+        let of_project = self.config_files(file.parent().unwrap_or(file));
+        let files = of_project.iter().chain(&self.user_config);
+        let fragments: Vec<_> =
+            files.flat_map(|source| source.matching(file).map(move |number| (source, number))).collect();
+        let key = fragments.iter().map(|&(source, number)| (Arc::as_ptr(source), number)).collect();
+        let config = self.configs.entry(key).or_insert_with(|| {
+            let mut config = Config::default();
+            fragments.iter().for_each(|&(source, number)| source.apply(number, &mut config));
+            self.projects.options.overrides.apply(&mut config);
+            config.into()
+        });
+        config.clone()
+    }
+
+    fn config_files(&mut self, folder: &Path) -> Rc<[Arc<ConfigFile>]> {
+        let unread: Vec<_> =
+            folder.ancestors().take_while(|&above| !self.config_files.contains_key(above)).collect();
+        let known = folder.ancestors().nth(unread.len()).and_then(|above| self.config_files.get(above));
+        let mut files = known.cloned().unwrap_or_default();
+        for folder in unread.into_iter().rev() {
+            if let Some(own) = self.config_file(folder.join(CONFIG_FILE), Some(folder)) {
+                files = files.iter().cloned().chain([own]).collect();
+            }
+            self.config_files.insert(folder.into(), files.clone());
+        }
+        files
+    }
+
+    fn config_file(&mut self, path: PathBuf, folder: Option<&Path>) -> Option<Arc<ConfigFile>> {
+        if !self.projects.options.enable_config {
+            return None;
+        }
+        self.findings.watched.push(path.clone());
+        let reading = self.projects.configs.read(&path, |text| {
+            log::info!("Loaded configuration from {}", path.display());
+            Ok(ConfigFile::parse(text, folder))
+        })?;
+        let unreadable = reading.error.map(|error| format!("Cannot read {}: {error}", path.display()));
+        self.findings.problems.extend(unreadable.map(Problem::Warning));
+        let file = reading.value?;
+        self.findings.problems.push(Problem::Config { path, mistakes: file.mistakes.clone() });
+        Some(file)
+    }
+
+    pub fn database(&mut self, path: PathBuf) -> Option<Found> {
+        self.findings.watched.push(path.clone());
+        let reading = self.projects.databases.read(&path, |text| Database::parse(&path, text))?;
+        if let Some(error) = reading.error {
+            let outcome =
+                if reading.value.is_some() { "Its last good content stays in use" } else { "It is not used" };
+            let message = format!(
+                "Cannot read {}: {error}. {outcome} until it is mended or generated again.",
+                path.display()
+            );
+            self.findings.problems.push(Problem::Warning(message));
+        }
+        Some(Found { path, database: reading.value? })
+    }
+
+    /// The database that clangd would use for `file`, unless only another one has an entry for it.
+    pub fn database_of(&mut self, file: &Path) -> Option<Found> {
+        let options = &self.projects.options;
+        let config = self.config(file);
+        let fixed = match (&options.compile_commands_dir, &config.compile_flags.database) {
+            _ if !options.reads_databases => return None,
+            (Some(folder), _) if folder.is_dir() => Some(resolved(folder)),
+            (_, DatabaseSearch::In(folder)) => Some(folder.clone()),
+            (_, DatabaseSearch::None) => return None,
+            (_, DatabaseSearch::Ancestors) => None,
+        };
+        self.findings
+            .watched
+            .extend(options.compile_commands_dir.iter().flat_map(|folder| search::usual(folder)));
+        if let Some(folder) = fixed {
+            return self.usual_database(&folder);
+        }
+        let usual = file.ancestors().skip(1).find_map(|folder| Some((folder, self.usual_database(folder)?)));
+        let has_entry = |found: &Found| found.database.entries_of(file).next().is_some();
+        if let Some((_, found)) = &usual
+            && (has_entry(found) || matches!(*found.database, Database::Flags(_)))
+        {
+            return Some(found.clone());
+        }
+        let last = usual.as_ref().map(|&(folder, _)| folder);
+        let mut first = usual.map(|(_, found)| found);
+        for folder in
+            file.ancestors().skip(1).take_while(|folder| last.is_none_or(|last| folder.starts_with(last)))
+        {
+            if self.root.as_deref() != Some(folder) && !search::is_project(folder) {
+                continue;
+            }
+            for path in search::in_build_folders(folder, &mut self.findings.watched) {
+                // Only a source file can expect an entry, so no more is loaded for a header.
+                if first.is_some() && !FileKind::of(file).is_source() {
+                    return first;
+                }
+                match self.database(path) {
+                    Some(found) if has_entry(&found) => return Some(found),
+                    found => first = first.or(found),
+                }
+            }
+        }
+        first
+    }
+
+    fn usual_database(&mut self, folder: &Path) -> Option<Found> {
+        search::usual(folder).into_iter().find_map(|path| self.database(path))
+    }
+
+    pub fn workspace_database(&mut self) -> Option<Found> {
+        let folder = self.root.clone().or_else(|| self.projects.options.compile_commands_dir.clone())?;
+        self.database_of(&folder.join("*"))
+    }
+
+    /// The command for `file`, with its configuration's edits. No compiler is run unless `may_query`.
+    pub fn command(
+        &mut self,
+        file: &Path,
+        recipe: &Arc<Recipe>,
+        subject: Subject,
+        may_query: bool,
+    ) -> Arc<CompileCommand> {
+        let config = self.config(file);
+        let command = self.commands.entry((recipe.clone(), subject, Arc::as_ptr(&config), may_query));
+        let make = || {
+            self.projects
+                .commands
+                .make(recipe, subject, &config.compile_flags, may_query, &mut self.findings)
+                .into()
+        };
+        command.or_insert_with(make).clone()
+    }
+
+    pub fn unit(&mut self, entry: &Entry, may_query: bool) -> ProjectUnit {
+        let command =
+            self.command(&entry.path, &entry.recipe, Subject::Own(FileKind::of(&entry.path)), may_query);
+        ProjectUnit {
+            path: entry.path.clone(),
+            command,
+            is_indexed: self.config(&entry.path).index.background,
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! What a path says by itself.
+
+use std::path::{Component, Path, PathBuf};
+
+use cofferd_worker::protocol::input::Language;
+
+/// What a file's name says about its content.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FileKind {
+    Source(Language),
+    /// Of no known language for `.h`, and for a name without a known extension.
+    Header(Option<Language>),
+    /// Text that is meant to be included at one place in another file.
+    Fragment,
+}
+
+impl FileKind {
+    pub fn of(path: &Path) -> Self {
+        let extension = path.extension().unwrap_or_default().to_string_lossy();
+        match (&*extension, &*extension.to_ascii_lowercase()) {
+            ("C", _) | (_, "cc" | "cpp" | "cxx" | "c++" | "cp" | "ii" | "ino") => Self::Source(Language::Cxx),
+            (_, "cppm" | "ccm" | "cxxm" | "c++m" | "ixx" | "mpp") => Self::Source(Language::Cxx),
+            ("M", _) | (_, "mm") => Self::Source(Language::ObjCxx),
+            (_, "c" | "i") => Self::Source(Language::C),
+            (_, "m") => Self::Source(Language::ObjC),
+            (_, "cu") => Self::Source(Language::Cuda),
+            (_, "hip") => Self::Source(Language::Hip),
+            (_, "cl") => Self::Source(Language::OpenCl),
+            ("H", _) | (_, "hh" | "hpp" | "hxx" | "h++" | "hp") => Self::Header(Some(Language::Cxx)),
+            (_, "cuh") => Self::Header(Some(Language::Cuda)),
+            (_, "inc" | "def" | "inl" | "ipp" | "tpp" | "tcc" | "txx" | "tbl" | "x") => Self::Fragment,
+            _ => Self::Header(None),
+        }
+    }
+
+    pub fn language(self) -> Option<Language> {
+        match self {
+            Self::Source(language) => Some(language),
+            Self::Header(language) => language,
+            Self::Fragment => None,
+        }
+    }
+
+    pub fn is_source(self) -> bool {
+        matches!(self, Self::Source(_))
+    }
+}
+
+/// `path` with its symbolic links resolved, as far as it exists.
+pub fn resolved(path: &Path) -> PathBuf {
+    let existing =
+        path.ancestors().find_map(|part| Some((part.canonicalize().ok()?, path.strip_prefix(part).ok()?)));
+    existing.map_or_else(|| folded(path), |(real, rest)| folded(&real.join(rest)))
+}
+
+/// `path` without `.` and `..`, by its text alone.
+pub fn folded(path: &Path) -> PathBuf {
+    let mut folded = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if folded.file_name().is_some() || folded.has_root() => drop(folded.pop()),
+            _ => folded.push(component),
+        }
+    }
+    folded
+}
+
+/// How likely `unit` is to be built like `file`, by their paths. Greater is likelier.
+pub fn likeness(file: &Path, unit: &Path) -> impl Ord + Copy + use<> {
+    let stem = |path: &Path| path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+    let (own_stem, unit_stem) = (stem(file), stem(unit));
+    let by_name = usize::from(unit_stem.starts_with(&own_stem)) + usize::from(unit_stem == own_stem);
+    let is_among_folders = |name| unit.iter().rev().skip(1).take(4).any(|folder| folder == name);
+    let by_folders = file.iter().rev().skip(1).take(2).filter(|&name| is_among_folders(name)).count();
+    let is_near = file.ancestors().nth(3).is_some_and(|above| unit.starts_with(above));
+    let shared = file.iter().zip(unit).take_while(|(own, other)| own == other).count();
+    (by_name + by_folders + usize::from(is_near), shared)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_unit_of_the_same_name_and_folder_is_most_alike() {
+        let mut units = ["/p/tools/main.cc", "/p/src/net/socket.cc", "/p/src/net/codec.cc", "/q/other.cc"];
+        units.sort_by_key(|unit| likeness("/p/include/net/codec.h".as_ref(), unit.as_ref()));
+        assert_eq!(units, ["/q/other.cc", "/p/tools/main.cc", "/p/src/net/socket.cc", "/p/src/net/codec.cc"]);
+    }
+}
