@@ -1,4 +1,172 @@
-//! The poll loop, and all that touches the OS.
+//! The poll loop, and all that touches the OS. It moves bytes and events; the [`Session`] decides.
 
 pub mod control;
+mod helpers;
+mod signals;
+mod streams;
+mod watches;
 pub mod workers;
+
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use mio::{Events, Poll, Token, Waker};
+
+pub use signals::Signals;
+pub use streams::Streams;
+
+use crate::cache::Cache;
+use crate::cli::Options;
+use crate::schedule::Scheduler;
+use crate::session::{Action, Event, Peer, Session};
+use helpers::Helpers;
+use signals::Interrupts;
+use streams::{Connection, Received};
+use watches::Watches;
+use workers::Workers;
+
+const WAKER: Token = Token(0);
+const INPUT: Token = Token(1);
+const OUTPUT: Token = Token(2);
+const SIGNALS: Token = Token(3);
+const WATCHES: Token = Token(4);
+const FIRST_WORKER: usize = 1 << 20;
+
+/// A turn of the loop that takes longer is logged, since every request waits behind it.
+const SLOW_TURN: Duration = Duration::from_millis(10);
+/// How long the client's messages are read in one turn, before the workers' get theirs.
+const READING_BUDGET: Duration = Duration::from_millis(2);
+/// How long the last replies may take to be read, once the server is to exit.
+const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
+
+/// Serves one client until it says `exit` or goes away. Returns the exit code that clangd would give.
+pub fn serve(options: Options, streams: Streams, signals: Signals) -> io::Result<u8> {
+    let poll = Poll::new()?;
+    let (registry, cache) = (poll.registry(), Cache::open());
+    let waker = Arc::new(Waker::new(registry, WAKER)?);
+    let scheduler = Scheduler::new(options.pool.clone(), workers::machine(), Instant::now());
+    let mut driver = Driver {
+        connection: Connection::new(streams, registry, waker.clone())?,
+        interrupts: Interrupts::new(signals, registry)?,
+        watches: Watches::new(registry),
+        workers: Workers::new(registry.try_clone()?, waker.clone(), FIRST_WORKER, &options.pool, cache.folder("logs")),
+        helpers: Helpers::new(waker),
+        session: Session::new(options, scheduler, cache, Instant::now()),
+        poll,
+    };
+    let exit_code = driver.run()?;
+    driver.flush()?;
+    Ok(exit_code)
+}
+
+struct Driver {
+    poll: Poll,
+    connection: Connection,
+    interrupts: Interrupts,
+    watches: Watches,
+    workers: Workers,
+    helpers: Helpers,
+    session: Session,
+}
+
+impl Driver {
+    fn run(&mut self) -> io::Result<u8> {
+        let mut ready = Events::with_capacity(256);
+        let mut has_more = true;
+        loop {
+            let deadline = if has_more { Some(Instant::now()) } else { self.session.next_deadline() };
+            self.wait(&mut ready, deadline)?;
+            let began = Instant::now();
+            ready.iter().for_each(|event| self.ready(event.token()));
+            has_more = self.read_client(began);
+            self.session.advance(Instant::now());
+            let was_congested = self.session.outbox.is_congested();
+            if self.connection.write(&mut self.session.outbox.bytes).is_err() {
+                self.session.stop(1);
+            }
+            has_more |= was_congested && !self.session.outbox.is_congested();
+            has_more |= self.connection.is_script() && self.session.has_answered_all();
+            while let Some(action) = self.session.poll_action() {
+                match action {
+                    Action::Errand(errand) => self.helpers.run(errand),
+                    Action::Watch(folders) => self.watches.add(folders),
+                    Action::Reply(..) => {}
+                    Action::Exit(code) => return Ok(code),
+                }
+            }
+            let mut events = Vec::new();
+            while let Some(command) = self.session.scheduler.poll_command() {
+                self.workers.execute(command, &mut events);
+            }
+            has_more |= !events.is_empty();
+            self.handle(events.into_iter().map(Event::Pool));
+            if began.elapsed() > SLOW_TURN {
+                log::info!("a turn of the loop took {:.0?}", began.elapsed());
+            }
+        }
+    }
+
+    fn wait(&mut self, ready: &mut Events, deadline: Option<Instant>) -> io::Result<()> {
+        let timeout = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        match self.poll.poll(ready, timeout) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => Ok(()),
+            result => result,
+        }
+    }
+
+    fn handle(&mut self, events: impl IntoIterator<Item = Event>) {
+        events.into_iter().for_each(|event| self.session.handle(event, Instant::now()));
+    }
+
+    fn ready(&mut self, token: Token) {
+        let mut from_workers = Vec::new();
+        match token {
+            WAKER => {
+                self.workers.woken(&mut from_workers);
+                let done = self.helpers.finished();
+                self.handle(done.into_iter().map(Event::ErrandDone));
+            }
+            INPUT => self.connection.mark_readable(),
+            OUTPUT => {}
+            SIGNALS => self.interrupts.received().into_iter().for_each(|code| self.session.stop(code)),
+            WATCHES => {
+                let changed = self.watches.changes();
+                self.handle(changed.map(Event::FilesChanged));
+            }
+            token => self.workers.ready(token, &mut from_workers),
+        }
+        self.handle(from_workers.into_iter().map(Event::Pool));
+    }
+
+    /// Returns whether the turn ended with messages left to read.
+    fn read_client(&mut self, began: Instant) -> bool {
+        // A file cannot wait for a reply before it goes on, so we wait for it.
+        while !self.session.outbox.is_congested() && (!self.connection.is_script() || self.session.has_answered_all()) {
+            match self.connection.read() {
+                Received::Message(message) => self.handle([Event::Message(Peer::Client, message)]),
+                Received::Nothing => return false,
+                Received::End => {
+                    self.session.stop(1);
+                    return false;
+                }
+            }
+            if began.elapsed() > READING_BUDGET {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Sends the last replies, unless the client does not read them or the user interrupts again.
+    fn flush(&mut self) -> io::Result<()> {
+        let (mut ready, deadline) = (Events::with_capacity(16), Instant::now() + FLUSH_PATIENCE);
+        let unsent = |driver: &mut Self| {
+            driver.connection.write(&mut driver.session.outbox.bytes).is_ok() && !driver.session.outbox.bytes.is_empty()
+        };
+        while unsent(self) && Instant::now() < deadline {
+            self.wait(&mut ready, Some(deadline))?;
+        }
+        Ok(())
+    }
+}

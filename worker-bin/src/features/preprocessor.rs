@@ -16,7 +16,10 @@ pub fn includes(file: &ParsedFile) -> (Vec<Include>, Vec<PathBuf>) {
         match cursor.kind() {
             Kind::InclusionDirective => {
                 let target = cursor.included_file().map(|header| file.unit.path(header));
-                headers.extend(target.clone());
+                match &target {
+                    Some(header) => headers.push(header.clone()),
+                    None => headers.extend(search_folders(file).map(|folder| folder.join(cursor.spelling()))),
+                }
                 if let Some(directive) = file.span(cursor.extent()).filter(|&span| file.region.covers(span)) {
                     let read = Directive::at(file.text().as_bytes(), directive);
                     let span = read.header().or_else(|| read.words().next()).unwrap_or(directive);
@@ -32,6 +35,12 @@ pub fn includes(file: &ParsedFile) -> (Vec<Include>, Vec<PathBuf>) {
     headers.sort();
     headers.dedup();
     (includes, headers)
+}
+
+fn search_folders(file: &ParsedFile) -> impl Iterator<Item = PathBuf> {
+    let command = &file.input.command;
+    let named = ["-iquote", "-I", "-isystem"].into_iter().flat_map(|flag| command.folders_of(flag));
+    file.path().parent().map(PathBuf::from).into_iter().chain(named)
 }
 
 pub fn inactive(file: &ParsedFile) -> Vec<Span> {

@@ -23,8 +23,8 @@ pub fn compile(units: &Units, job: &CompileJob, context: &JobContext) -> Result<
     let shared = Arc::new(Mutex::new(file));
     let evicted = units.insert(job.document, job.parse, shared.clone());
     evicted.into_iter().for_each(|document| (context.signal)(Signal::Evicted(document)));
-    let is_outdated = is_full && units.edits(job.document) != Some(edits_at_start);
-    if is_outdated && context.should_stop() {
+    let is_outdated = units.edits(job.document) != Some(edits_at_start);
+    if is_outdated && job.is_perishable || context.should_stop() {
         return Ok(Compiled::Diagnostics(early));
     }
     (context.signal)(Signal::Partial(Compiled::Diagnostics(early).into()));

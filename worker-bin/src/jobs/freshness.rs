@@ -187,12 +187,7 @@ struct Search {
 
 impl Search {
     fn new(command: &CompileCommand) -> Self {
-        let folders = |flag| {
-            command
-                .values_of(flag)
-                .map(|folder| command.directory.join(folder))
-                .map(|it| it.canonicalize().unwrap_or(it))
-        };
+        let folders = |flag| command.folders_of(flag);
         Self {
             quoted: folders("-iquote").collect(),
             angled: ["-I", "-isystem", "-idirafter"].into_iter().flat_map(folders).collect(),

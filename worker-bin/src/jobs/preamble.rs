@@ -30,6 +30,8 @@ const HEADER_NAME: &str = ".cofferd-preamble.h";
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Record {
     pub image: PathBuf,
+    /// Clang trusts an image, and may crash on a damaged one.
+    image_digest: Digest,
     /// The virtual header that held the directives.
     pub header: PathBuf,
     /// What takes their place in the file.
@@ -99,8 +101,8 @@ fn find(job: &PreambleJob, key: &str, overlays: &[(&Path, &[u8])]) -> Option<Pre
     entries.filter(|entry| entry.file_name().to_str().is_some_and(is_candidate)).find_map(|entry| {
         let record = Record::load(&entry.path())?;
         let is_fresh = record.inputs.match_overlays(overlays) && record.inputs.are_untouched();
-        let is_whole = job.damaged != Some(entry.path()) && record.image.is_file();
-        (is_fresh && is_whole).then(|| record.describe(entry.path(), true))
+        let is_whole = || Digest::of_file(&record.image).is_ok_and(|digest| digest == record.image_digest);
+        (is_fresh && job.damaged != Some(entry.path()) && is_whole()).then(|| record.describe(entry.path(), true))
     })
 }
 
@@ -136,7 +138,7 @@ fn build(
     analysis.visit_spans(&mut |span| *span = Span::new(span.start.min(region.end), span.end.min(region.end)));
     units::retire(file);
 
-    let record = Record { image, header, stand_in, inputs, analysis, survey };
+    let record = Record { image_digest: Digest::of_file(&image)?, image, header, stand_in, inputs, analysis, survey };
     let path = stem.with_extension("record");
     record.store(&path, &job.cache)?;
     Ok(record.describe(path, false))

@@ -22,6 +22,8 @@ pub struct CompileJob {
     pub parse: ParseId,
     pub input: ParseInput,
     pub include_policy: IncludePolicy,
+    /// The master has spans to go on with, so these need not be collected if the document is edited meanwhile.
+    pub is_perishable: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,7 +45,7 @@ pub struct Analysis {
     /// Lines that the preprocessor skipped, without the directives around them.
     pub inactive: Vec<Span>,
     pub bodies: Vec<Body>,
-    /// Headers that the parse read beyond its precompiled ones.
+    /// Headers that the parse read beyond its precompiled ones, and where missing ones would be found.
     pub headers: Vec<PathBuf>,
 }
 spanned!(Analysis { diagnostics, tokens, occurrences, hints, outline, includes, inactive, bodies });

@@ -1,7 +1,9 @@
 //! What a parse is made from.
 
+use std::fs::File;
 use std::hash::{Hash, Hasher};
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -23,6 +25,13 @@ impl Digest {
     /// The digest of a file's content.
     pub fn of_content(bytes: &[u8]) -> Self {
         Self(xxh3_64(bytes))
+    }
+
+    /// [`Self::of_content`] of a file, without holding it all in memory.
+    pub fn of_file(path: &Path) -> io::Result<Self> {
+        let mut hasher = Xxh3Default::new();
+        io::copy(&mut io::BufReader::with_capacity(1 << 17, File::open(path)?), &mut hasher)?;
+        Ok(Self(hasher.digest()))
     }
 }
 
@@ -91,6 +100,11 @@ impl CompileCommand {
             "" => self.flags.get(index + 1).map(String::as_str),
             joined => Some(joined),
         })
+    }
+
+    /// The folders given to a flag such as `-I`, with symbolic links resolved where they exist.
+    pub fn folders_of<'a>(&'a self, flag: &'a str) -> impl Iterator<Item = PathBuf> {
+        self.values_of(flag).map(|folder| self.directory.join(folder)).map(|it| it.canonicalize().unwrap_or(it))
     }
 }
 

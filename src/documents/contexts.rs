@@ -1,0 +1,76 @@
+//! Chooses among the ways in which a file can be compiled.
+
+use crate::project::Context;
+
+/// How many contexts are tried unasked, since each costs a parse before the user sees anything.
+const TRIALS: usize = 3;
+
+enum Choice {
+    /// The errors found under each context so far; the next one is in use.
+    Trying(Vec<usize>),
+    Settled(usize),
+    /// The user picked it.
+    Picked(usize),
+}
+
+pub struct Contexts {
+    all: Vec<Context>,
+    choice: Choice,
+}
+
+impl Default for Contexts {
+    fn default() -> Self {
+        Self { all: Vec::new(), choice: Choice::Settled(0) }
+    }
+}
+
+impl Contexts {
+    pub fn all(&self) -> &[Context] {
+        &self.all
+    }
+
+    pub fn current_index(&self) -> usize {
+        match &self.choice {
+            Choice::Trying(errors) => errors.len(),
+            Choice::Settled(index) | Choice::Picked(index) => *index,
+        }
+    }
+
+    /// `None` until the file's compile commands are known.
+    pub fn current(&self) -> Option<&Context> {
+        self.all.get(self.current_index())
+    }
+
+    pub fn is_on_trial(&self) -> bool {
+        matches!(self.choice, Choice::Trying(_))
+    }
+
+    pub(super) fn replace(&mut self, all: Vec<Context>) {
+        if all == self.all {
+            return;
+        }
+        let picked = self.current().filter(|_| matches!(self.choice, Choice::Picked(_)));
+        self.choice = match picked.and_then(|picked| all.iter().position(|it| it.origin == picked.origin)) {
+            Some(index) => Choice::Picked(index),
+            None if all.len() > 1 => Choice::Trying(Vec::new()),
+            None => Choice::Settled(0),
+        };
+        self.all = all;
+    }
+
+    pub(super) fn pick(&mut self, index: usize) {
+        if index < self.all.len() {
+            self.choice = Choice::Picked(index);
+        }
+    }
+
+    /// Takes the count of errors under the current context, and moves on if another may do better.
+    pub(super) fn judge(&mut self, count: usize) {
+        let Choice::Trying(errors) = &mut self.choice else { return };
+        errors.push(count);
+        if count == 0 || errors.len() == self.all.len().min(TRIALS) {
+            let best = errors.iter().enumerate().min_by_key(|&(_, count)| count);
+            self.choice = Choice::Settled(best.map_or(0, |(index, _)| index));
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Open buffers, and what is known about each.
+
+mod base;
+mod contexts;
+mod document;
+mod history;
+mod parses;
+mod plan;
+mod spans;
+mod text;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use cofferd_worker::protocol::input::{DocumentId, Overlay};
+use rustc_hash::FxHashMap;
+
+pub use base::{Footing, Ready};
+pub use contexts::Contexts;
+pub use document::Document;
+pub use history::{Change, History, Revision};
+pub use parses::Parse;
+pub use plan::{Need, Order};
+pub use text::Text;
+
+use crate::lsp::rpc::ResponseError;
+use crate::lsp::uri;
+
+#[derive(Default)]
+pub struct Documents {
+    open: BTreeMap<DocumentId, Document>,
+    /// By the path in the client's URI, since one file may be open under two names.
+    by_name: FxHashMap<PathBuf, DocumentId>,
+    by_path: FxHashMap<PathBuf, DocumentId>,
+    opened: u32,
+}
+
+impl Documents {
+    /// `name` is the path in the URI, and `path` is that with symbolic links resolved.
+    pub fn open(&mut self, name: PathBuf, path: PathBuf, make: impl FnOnce(DocumentId, PathBuf) -> Document) -> DocumentId {
+        self.opened += 1;
+        let id = DocumentId(self.opened);
+        self.by_name.insert(name, id);
+        self.by_path.insert(path.clone(), id);
+        self.open.insert(id, make(id, path));
+        id
+    }
+
+    pub fn close(&mut self, id: DocumentId) -> Option<Document> {
+        let closed = self.open.remove(&id)?;
+        self.by_name.retain(|_, open| *open != id);
+        self.by_path.remove(&closed.path);
+        self.by_path.extend(self.open.values().filter(|it| it.path == closed.path).map(|it| (it.path.clone(), it.id)));
+        Some(closed)
+    }
+
+    /// The document that the client means by a URI.
+    pub fn find(&self, uri: &str) -> Result<DocumentId, ResponseError> {
+        let id = self.by_name.get(&uri::to_path(uri)?).copied();
+        id.ok_or_else(|| ResponseError::invalid_params(format!("{uri} is not open")))
+    }
+
+    pub fn get(&self, id: DocumentId) -> Result<&Document, ResponseError> {
+        self.open.get(&id).ok_or_else(ResponseError::closed)
+    }
+
+    pub fn get_mut(&mut self, id: DocumentId) -> Result<&mut Document, ResponseError> {
+        self.open.get_mut(&id).ok_or_else(ResponseError::closed)
+    }
+
+    /// The document at a path whose symbolic links are resolved.
+    pub fn at_path(&self, path: &Path) -> Option<&Document> {
+        self.open.get(self.by_path.get(path)?)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Document> {
+        self.open.values()
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Document> {
+        self.open.values_mut()
+    }
+
+    /// The unsaved buffers that `reader` may include.
+    pub fn overlays_for(&self, reader: &Document) -> Vec<Overlay> {
+        let may_be_read = |other: &&Document| {
+            other.is_unsaved() && other.path != reader.path && (other.may_be_included() || reader.depends_on(&other.path))
+        };
+        let overlay = |other: &Document| Overlay { path: other.path.clone(), text: other.text.shared() };
+        self.iter().filter(may_be_read).map(overlay).collect()
+    }
+}

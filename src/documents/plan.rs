@@ -1,0 +1,113 @@
+//! Decides what to build next for a document, and when.
+
+use std::time::{Duration, Instant};
+
+use cofferd_worker::protocol::input::Focus;
+use cofferd_worker::protocol::query::Needs;
+use cofferd_worker::protocol::text::Span;
+
+use super::{Document, Footing};
+use crate::schedule::Priority;
+
+/// Lets a request that follows an edit, such as completion, go first.
+const FOCUSED_DELAY: Duration = Duration::from_millis(10);
+/// Before a full parse of an edit that no focused one covers.
+const UNFOCUSED_DELAY: Duration = Duration::from_millis(50);
+/// The pause in typing after which exact results are made. It grows with the time that a full parse takes.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
+/// What someone is waiting for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// The compile command and the configuration.
+    Setup,
+    /// Span lists that cover the current text.
+    Analysis,
+    /// The exact results.
+    Settled,
+    /// An AST that can answer a query.
+    Ast(Span, Needs),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Order {
+    Preamble(Priority),
+    Focused(Focus, Footing),
+    Full(Footing),
+    /// Ask again at this time.
+    Wait(Instant),
+}
+
+impl Document {
+    pub fn meets(&self, need: Need) -> bool {
+        match need {
+            Need::Setup => self.contexts.current().is_some(),
+            Need::Analysis => self.is_analysed() && !self.bases.is_suspect(),
+            Need::Settled => self.is_settled(),
+            Need::Ast(at, needs) => self.answering(at, needs).is_some(),
+        }
+    }
+
+    /// What to start now, given the needs that are not met.
+    pub(crate) fn plan(&self, needs: &[Need], now: Instant) -> Vec<Order> {
+        if self.contexts.current().is_none() || self.failure().is_some() {
+            return Vec::new();
+        }
+        let is_urgent = !needs.is_empty() || self.hurried == Some(self.revision());
+        let wants_exact = needs.iter().any(|need| matches!(need, Need::Settled | Need::Ast(_, Needs::Exact)));
+        let pause = self.parse_time.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        let after = |delay: Duration, order: Order| match self.changed_at.map(|changed| changed + delay) {
+            Some(due) if due > now => Order::Wait(due),
+            _ => order,
+        };
+
+        let mut orders = Vec::new();
+        let footing = self.bases.footing(self.directives());
+        if self.bases.building.is_none() && !self.bases.is_settled(self.directives()) {
+            let is_awaited = wants_exact || footing.is_none() && is_urgent;
+            let delay = if is_awaited || self.bases.ready().is_none() { Duration::ZERO } else { SHORTEST_PAUSE };
+            orders.push(after(delay, Order::Preamble(self.preamble_priority(needs))));
+        }
+        let Some(footing) = footing else { return orders };
+        let is_exact = matches!(footing, Footing::Exact(_));
+
+        let text = self.text.as_str();
+        let mut focus = self.parses.focus_on_edits(&self.history, text);
+        let mut needs_full = focus.is_none() && !self.is_analysed();
+        for need in needs {
+            if let Need::Ast(at, Needs::Nearby) = *need {
+                match self.parses.focus_at(&self.history, text, at) {
+                    Some(wanted) => focus = focus.or(Some(wanted)),
+                    None => needs_full = true,
+                }
+            }
+        }
+        let is_focus_awaited = focus.is_some() && needs.iter().any(|need| !matches!(need, Need::Settled | Need::Ast(_, Needs::Exact)));
+        if let Some(focus) = focus.filter(|_| !self.parses.is_running_focused()) {
+            let delay = if is_urgent { Duration::ZERO } else { FOCUSED_DELAY };
+            orders.push(after(delay, Order::Focused(focus, footing.clone())));
+        }
+
+        // A focused AST without a full one means that the user came back to a file that was evicted.
+        let lacks_ast = self.parses.holds_only_focused() || needs.iter().any(|need| matches!(need, Need::Ast(_, Needs::Exact)));
+        let can_improve = is_exact && (!self.parses.is_exact(&self.history) || lacks_ast);
+        if (needs_full || can_improve) && self.parses.running_full().is_none() && !is_focus_awaited {
+            let delay = if wants_exact || needs_full && is_urgent || self.parses.is_in_doubt(&self.history) {
+                Duration::ZERO
+            } else if needs_full && !self.parses.has_failed() {
+                UNFOCUSED_DELAY
+            } else {
+                pause
+            };
+            orders.push(after(delay, Order::Full(footing)));
+        }
+        orders
+    }
+
+    /// A preamble is background work only while the user has something else to go on with.
+    pub(crate) fn preamble_priority(&self, needs: &[Need]) -> Priority {
+        let is_rebuild = self.bases.is_suspect();
+        if is_rebuild && needs.is_empty() && self.hurried != Some(self.revision()) { Priority::Low } else { Priority::High }
+    }
+}

@@ -1,0 +1,43 @@
+//! Ctrl+C, and other requests to stop.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use libc::{SIGHUP, SIGINT, SIGTERM};
+use mio::{Interest, Registry};
+
+/// Whether the server installs signal handlers. A program that embeds it keeps its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signals {
+    Handle,
+    Leave,
+}
+
+pub struct Interrupts(Option<signal_hook_mio::v1_0::Signals>);
+
+fn exit_code(signal: i32) -> u8 {
+    128 + signal as u8
+}
+
+impl Interrupts {
+    pub fn new(signals: Signals, registry: &Registry) -> io::Result<Self> {
+        if signals == Signals::Leave {
+            return Ok(Self(None));
+        }
+        let stopping = Arc::new(AtomicBool::new(false));
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            // In this order, the first signal arms what the second one triggers: an exit from the handler itself.
+            signal_hook::flag::register_conditional_shutdown(signal, exit_code(signal).into(), stopping.clone())?;
+            signal_hook::flag::register(signal, stopping.clone())?;
+        }
+        let mut source = signal_hook_mio::v1_0::Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+        registry.register(&mut source, super::SIGNALS, Interest::READABLE)?;
+        Ok(Self(Some(source)))
+    }
+
+    /// The exit code for a signal that has come, if one has.
+    pub fn received(&mut self) -> Option<u8> {
+        self.0.as_mut()?.pending().next().map(exit_code)
+    }
+}

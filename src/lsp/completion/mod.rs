@@ -1,0 +1,9 @@
+//! Completion and signature help.
+
+use super::Area;
+
+pub const AREA: Area = Area::EMPTY;
+
+#[derive(Default)]
+pub struct State {}
+

@@ -1,0 +1,107 @@
+//! `initialize`, `shutdown`, `exit`, cancellation and `sync`.
+
+use std::sync::Arc;
+
+use cofferd_worker::protocol::text::Encoding;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::client::Client;
+use super::rpc::{Params, RequestId, ResponseError};
+use super::types::{DocumentIdentifier, MessageType};
+use super::{AREAS, Area, Handler, uri};
+use crate::project::Projects;
+use crate::session::{Happening, Outcome, Phase, Session, Step, reply};
+
+pub const AREA: Area = Area { route, observe, ..Area::EMPTY };
+
+const ENCODINGS: [(&str, Encoding); 3] = [("utf-8", Encoding::Utf8), ("utf-16", Encoding::Utf16), ("utf-32", Encoding::Utf32)];
+
+fn route(method: &str) -> Option<Handler> {
+    Some(match method {
+        "initialize" => initialize,
+        "shutdown" => shutdown,
+        "exit" => exit,
+        "sync" => sync,
+        "$/cancelRequest" => cancel,
+        _ => return None,
+    })
+}
+
+fn observe(session: &mut Session, happening: &Happening) {
+    if let (Happening::Initialized, Some(loss)) = (happening, session.cache.shortcoming()) {
+        session.show_once(MessageType::Warning, loss);
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct InitializeParams {
+    capabilities: Value,
+    initialization_options: Value,
+    root_uri: Option<String>,
+    root_path: Option<String>,
+    workspace_folders: Option<Vec<DocumentIdentifier>>,
+}
+
+fn initialize(session: &mut Session, params: Params) -> Outcome {
+    if session.phase != Phase::Uninitialized {
+        return Err(ResponseError::invalid_request("server already initialized"));
+    }
+    let InitializeParams { capabilities, initialization_options, root_uri, root_path, workspace_folders } = params.parse()?;
+    let mut client = Client { capabilities, initialization_options, ..Client::default() };
+    let root_uri = root_uri.or(workspace_folders.into_iter().flatten().next().map(|folder| folder.uri));
+    if let Some(name) = root_uri.and_then(|root| uri::to_path(&root).ok()).or(root_path.map(Into::into)) {
+        let root = uri::resolve(&name);
+        client.spellings.learn(&name, &root);
+        client.root = Some(root);
+    }
+    let negotiated = session.options.offset_encoding.or_else(|| negotiate(&client));
+    client.encoding = negotiated.unwrap_or_default();
+
+    let mut capabilities = Map::new();
+    AREAS.iter().for_each(|area| (area.advertise)(&client, &mut capabilities));
+    let mut result = Map::new();
+    if let Some((name, _)) = ENCODINGS.iter().find(|(_, encoding)| Some(*encoding) == negotiated) {
+        capabilities.insert("positionEncoding".into(), json!(name));
+        result.insert("offsetEncoding".into(), json!(name));
+    }
+    result.insert("capabilities".into(), capabilities.into());
+    result.insert("serverInfo".into(), json!({"name": "cofferd", "version": crate::cli::server_version()}));
+
+    session.projects = Arc::new(Projects::new(super::project::options(&session.options.project, &client)));
+    (session.client, session.phase) = (client, Phase::Serving);
+    session.announce(Happening::Initialized);
+    reply(&result)
+}
+
+/// clangd's own key wins over the standard one.
+fn negotiate(client: &Client) -> Option<Encoding> {
+    let pointer = ["/offsetEncoding", "/general/positionEncodings"].into_iter().find(|pointer| client.supports(pointer))?;
+    let known = |offered: &str| ENCODINGS.iter().find(|(name, _)| *name == offered).map(|(_, encoding)| *encoding);
+    Some(client.list(pointer).find_map(known).unwrap_or_default())
+}
+
+fn shutdown(session: &mut Session, _: Params) -> Outcome {
+    session.phase = Phase::ShutDown;
+    reply(&())
+}
+
+fn exit(session: &mut Session, _: Params) -> Outcome {
+    session.stop(u8::from(session.phase != Phase::ShutDown));
+    reply(&())
+}
+
+/// Answers once the exact diagnostics of every open file are out.
+fn sync(_: &mut Session, _: Params) -> Outcome {
+    Step::all_settled(|_| reply(&()))
+}
+
+fn cancel(session: &mut Session, params: Params) -> Outcome {
+    #[derive(Deserialize)]
+    struct CancelParams {
+        id: RequestId,
+    }
+    session.cancel(params.parse::<CancelParams>()?.id);
+    reply(&())
+}

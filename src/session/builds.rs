@@ -1,0 +1,282 @@
+//! Carries out each document's plan: finding its compile command, building its preamble, and parsing it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use cofferd_worker::protocol::analysis::{CompileJob, Compiled, ParseId};
+use cofferd_worker::protocol::input::{Digest, DocumentId, Focus};
+use cofferd_worker::protocol::job::JobError;
+use cofferd_worker::protocol::preamble::{Preamble, PreambleJob};
+use rustc_hash::FxHashMap;
+
+use super::{Happening, Progress, Session, Task, invalidation, publishing, steps};
+use crate::cache::Pin;
+use crate::documents::{Change, Document, Footing, Need, Order, Parse, Ready};
+use crate::lsp;
+use crate::project::Resolution;
+use crate::schedule::{Failure, Priority};
+
+/// Finding a compile command usually takes a millisecond. After this long the user is shown a progress bar.
+const SLOW_RESOLUTION: Duration = Duration::from_millis(300);
+
+#[derive(Default)]
+pub struct Builds {
+    /// The documents whose compile commands are being looked up, and whether they must be again afterwards.
+    resolving: FxHashMap<DocumentId, bool>,
+    progress: Option<Progress>,
+    next_deadline: Option<Instant>,
+    parses: u64,
+    pub preambles_built: u64,
+    pub preambles_reused: u64,
+}
+
+impl Builds {
+    pub(super) fn next_deadline(&self) -> Option<Instant> {
+        self.next_deadline
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.resolving.is_empty()
+    }
+}
+
+impl Session {
+    pub fn builds(&self) -> &Builds {
+        &self.builds
+    }
+}
+
+pub fn opened(session: &mut Session, id: DocumentId) {
+    session.scheduler.document_opened(id, session.now);
+    resolve(session, id);
+    session.announce(Happening::Opened(id));
+}
+
+pub fn edited(session: &mut Session, id: DocumentId, changes: Vec<Change>) {
+    if !changes.is_empty() {
+        session.scheduler.document_edited(id, session.now);
+        steps::document_edited(session, id, &changes);
+        invalidation::buffer_changed(session, id);
+        invalidation::check_on_use(session, id);
+        session.announce(Happening::Edited(id, changes));
+    }
+}
+
+pub fn saved(session: &mut Session, id: DocumentId) {
+    let path = session.documents.get(id).map(|document| document.path.clone());
+    invalidation::note(session, Some(path.into_iter().collect()));
+    session.announce(Happening::Saved(id));
+}
+
+pub fn close(session: &mut Session, id: DocumentId) {
+    if session.documents.get(id).is_ok_and(Document::is_unsaved) {
+        invalidation::buffer_changed(session, id);
+    }
+    let Some(mut document) = session.documents.close(id) else { return };
+    document.outdate();
+    document.abandoned.iter().chain(&document.bases.building).for_each(|&ticket| session.release(ticket));
+    session.scheduler.document_closed(id, session.now);
+    session.invalidator.forget(id);
+    publishing::closed(session, &document);
+    session.announce(Happening::Closed(id));
+}
+
+pub(super) fn unbound(session: &mut Session, id: DocumentId) {
+    if let Ok(document) = session.documents.get_mut(id) {
+        document.parses.forget_asts();
+    }
+}
+
+/// Looks up the compile commands of every open document again.
+pub fn resolve_all(session: &mut Session) {
+    let ids: Vec<_> = session.documents.iter().map(|document| document.id).collect();
+    ids.into_iter().for_each(|id| resolve(session, id));
+}
+
+/// Looks up a document's compile commands and configuration, and what its file holds on disk.
+pub(super) fn resolve(session: &mut Session, id: DocumentId) {
+    let Ok(document) = session.documents.get(id) else { return };
+    if let Some(must_repeat) = session.builds.resolving.get_mut(&id) {
+        *must_repeat = true;
+        return;
+    }
+    session.builds.resolving.insert(id, false);
+    let (projects, path) = (session.projects.clone(), document.path.clone());
+    let look_up = move || {
+        let saved = path.is_file().then(|| std::fs::read(&path).ok()).flatten().map(|bytes| Document::measure(&bytes));
+        (projects.resolve(&path), saved)
+    };
+    let slow = session.after(SLOW_RESOLUTION, |session| {
+        if session.builds.progress.is_none() {
+            session.builds.progress = Some(Progress::begin(session, "cofferd/project", "loading the project"));
+        }
+    });
+    session.try_offload(look_up, move |session, found| {
+        session.cancel_timer(slow);
+        let must_repeat = session.builds.resolving.remove(&id) == Some(true);
+        match (found, session.documents.get_mut(id)) {
+            (Some((resolution, saved)), Ok(document)) => {
+                if document.set_saved(saved) {
+                    invalidation::buffer_changed(session, id);
+                }
+                configure(session, id, resolution);
+            }
+            (None, Ok(document)) => document.fail("cofferd could not find this file's compile command; see its log".into()),
+            (_, Err(_)) => {}
+        }
+        if must_repeat {
+            resolve(session, id);
+        }
+        if let Some(progress) = session.builds.progress.take_if(|_| session.builds.resolving.is_empty()) {
+            progress.end(session);
+        }
+    });
+}
+
+fn configure(session: &mut Session, id: DocumentId, resolution: Resolution) {
+    let Resolution { contexts, config, watched, problems } = resolution;
+    let Ok(document) = session.documents.get_mut(id) else { return };
+    let is_reconfigured = config != document.config;
+    if config.diagnostics != document.config.diagnostics {
+        document.outdate();
+    }
+    document.config = config;
+    let has_new_command = document.set_contexts(contexts);
+    if let Some(context) = document.contexts.current().filter(|_| has_new_command) {
+        let (path, command) = (document.path.display(), &context.command);
+        let (folder, compiler) = (command.directory.display(), command.compiler.display());
+        log::info!("building {path} {}\n[{folder}]\n{compiler} {}", context.origin, command.flags.join(" "));
+    }
+    if has_new_command || is_reconfigured {
+        session.publisher.forget(id);
+        session.announce(Happening::Configured(id));
+    }
+    invalidation::settings_read(session, id, watched);
+    lsp::project::report(session, problems);
+}
+
+/// Starts whatever the documents' plans call for now.
+pub(super) fn start(session: &mut Session) {
+    session.builds.next_deadline = None;
+    let ids: Vec<_> = session.documents.iter().map(|document| document.id).collect();
+    for id in ids {
+        let mut needs = steps::needs(session, id);
+        let Ok(document) = session.documents.get_mut(id) else { continue };
+        needs.retain(|&need| need != Need::Setup && !document.meets(need));
+        let (abandoned, orders) = (std::mem::take(&mut document.abandoned), document.plan(&needs, session.now));
+        if let Some(ticket) = document.bases.building.filter(|_| document.preamble_priority(&needs) == Priority::High) {
+            session.scheduler.set_priority(ticket, Priority::High, session.now);
+        }
+        abandoned.into_iter().for_each(|ticket| session.release(ticket));
+        for order in orders {
+            match order {
+                Order::Preamble(priority) => build_preamble(session, id, priority),
+                Order::Focused(focus, footing) => parse(session, id, Some(focus), footing),
+                Order::Full(footing) => parse(session, id, None, footing),
+                Order::Wait(due) => {
+                    session.builds.next_deadline = Some(session.builds.next_deadline.map_or(due, |next| next.min(due)));
+                    None
+                }
+            };
+        }
+    }
+}
+
+fn build_preamble(session: &mut Session, id: DocumentId, priority: Priority) -> Option<()> {
+    let document = session.documents.get(id).ok()?;
+    let (context, text): (_, Arc<str>) = (document.contexts.current()?, document.directives()?.into());
+    let Some(cache) = session.cache.precompiled() else {
+        session.documents.get_mut(id).ok()?.bases.abandon(text);
+        session.announce(Happening::PreambleReady(id));
+        return None;
+    };
+    let job = PreambleJob {
+        cache,
+        path: context.includer.as_ref().map_or(&document.path, |includer| &includer.path).clone(),
+        text: text.clone(),
+        command: context.command.clone(),
+        overlays: session.documents.overlays_for(document),
+        damaged: document.bases.damaged(),
+    };
+    let (overlays, input) = (job.overlays.clone(), Digest::of(&(&job, document.bases.suspicions())));
+    let task = Task { job, priority, subject: document.path.clone(), input, affinity: None };
+    let ticket = session.submit(task, move |session, result| {
+        let Ok(document) = session.documents.get_mut(id) else { return };
+        document.bases.building = None;
+        match result {
+            Ok(preamble) => install_preamble(session, id, Ready::new(text, preamble, overlays)),
+            Err(Failure::Job(error)) => {
+                log::warn!("{} is parsed without a preamble: {error}", document.path.display());
+                document.bases.abandon(text);
+                document.outdate();
+            }
+            Err(failure) => document.defeat_preamble(text, failure.to_string()),
+        }
+    });
+    session.documents.get_mut(id).ok()?.bases.building = Some(ticket);
+    Some(())
+}
+
+fn install_preamble(session: &mut Session, id: DocumentId, mut ready: Ready) {
+    let Preamble { was_cached, image, record, .. } = &ready.preamble;
+    *(if *was_cached { &mut session.builds.preambles_reused } else { &mut session.builds.preambles_built }) += 1;
+    if !was_cached {
+        let cache = session.cache.clone();
+        session.offload(move || cache.trim(), |_, ()| {});
+    }
+    ready.pin = Pin::new(image, record).ok();
+    let Ok(document) = session.documents.get_mut(id) else { return };
+    if document.bases.install(ready) {
+        document.outdate();
+    }
+    invalidation::dependencies_read(session, id);
+    session.announce(Happening::PreambleReady(id));
+}
+
+fn parse(session: &mut Session, id: DocumentId, focus: Option<Focus>, footing: Footing) -> Option<()> {
+    let document = session.documents.get(id).ok()?;
+    session.builds.parses += 1;
+    let body = focus.as_ref().map(|focus| focus.body);
+    let parse = Parse { id: ParseId(session.builds.parses), revision: document.revision(), body, footing };
+    let job = CompileJob {
+        document: id,
+        parse: parse.id,
+        is_perishable: focus.is_none() && document.can_focus(),
+        input: document.input(parse.footing.base().cloned(), focus, session.documents.overlays_for(document))?,
+        include_policy: lsp::changes::include_policy(&document.config),
+    };
+    // The parse's id is left out, so that the scheduler knows a poisonous text again.
+    let input = Digest::of(&(id, &job.input, document.parses.epoch()));
+    let task = Task { job, priority: Priority::High, subject: document.path.clone(), input, affinity: None };
+    let (parse_id, began) = (parse.id, session.now);
+    let ticket = session.submit(task, move |session, result| end_parse(session, id, parse_id, began, result));
+    session.on_partial::<CompileJob>(ticket, move |session, compiled| {
+        if let Ok(document) = session.documents.get_mut(id) {
+            document.take(parse_id, compiled);
+        }
+    });
+    session.documents.get_mut(id).ok()?.parses.started(parse, ticket);
+    Some(())
+}
+
+fn end_parse(session: &mut Session, id: DocumentId, parse: ParseId, began: Instant, result: Result<Compiled, Failure>) {
+    let Ok(document) = session.documents.get_mut(id) else { return };
+    let failure = result.map(|compiled| document.take(parse, compiled)).err();
+    let Some(parse) = document.parses.ended(parse) else { return };
+    match (failure, parse.footing.base()) {
+        (None, _) => {
+            if parse.body.is_none() {
+                document.parse_time = session.now - began;
+                invalidation::dependencies_read(session, id);
+            }
+            if session.documents.get(id).is_ok_and(Document::is_analysed) {
+                session.announce(Happening::Analysed(id));
+            }
+        }
+        (Some(Failure::Job(JobError::BadBase)), Some(base)) => document.bases.reject(base),
+        // Only the real text over its own preamble can be blamed.
+        (Some(_), _) if parse.body.is_some() => document.parses.give_up_focus(parse.revision),
+        (Some(_), Some(base)) if !parse.is_exact() => document.bases.reject(base),
+        (Some(failure), _) => document.parses.fail(parse.revision, failure.to_string()),
+    }
+}

@@ -1,0 +1,153 @@
+//! Turns changes to files and buffers into work to do again.
+//!
+//! Watches are only a hint, since they run out and miss things. So what a document depends on is also
+//! checked on disk when it is used.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use cofferd_worker::jobs::freshness::Stamp;
+use cofferd_worker::protocol::input::DocumentId;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Happening, Session, Timer, builds};
+
+/// Changes are gathered for this long, so that a branch switch is one wave of work.
+const GATHERING: Duration = Duration::from_millis(60);
+/// A document in use has its files checked this often.
+const CHECK_INTERVAL: Duration = Duration::from_secs(2);
+/// More changed files than this are not told apart.
+const DISTINCT_CHANGES: usize = 50_000;
+
+#[derive(Default)]
+pub struct Invalidator {
+    /// `None` inside if it is not known what changed.
+    gathering: Option<(Timer, Option<FxHashSet<PathBuf>>)>,
+    tracked: FxHashMap<DocumentId, Tracked>,
+}
+
+#[derive(Default)]
+struct Tracked {
+    /// The databases and configuration files that its compile command came from, or would.
+    settings: Vec<PathBuf>,
+    /// Each file as last seen. A folder counts only as being there.
+    stamps: FxHashMap<PathBuf, (bool, Option<Stamp>)>,
+    checked_at: Option<Instant>,
+    checks_running: u32,
+}
+
+impl Invalidator {
+    pub(super) fn is_idle(&self) -> bool {
+        self.gathering.is_none() && self.tracked.values().all(|tracked| tracked.checks_running == 0)
+    }
+
+    pub(super) fn forget(&mut self, id: DocumentId) {
+        self.tracked.remove(&id);
+    }
+}
+
+/// Files changed on disk; `None` if it is not known which.
+pub fn note(session: &mut Session, paths: Option<Vec<PathBuf>>) {
+    let (timer, gathered) = match session.invalidator.gathering.take() {
+        Some(gathering) => gathering,
+        None => (session.after(GATHERING, cascade), Some(FxHashSet::default())),
+    };
+    let gathered = gathered.zip(paths).map(|(mut gathered, paths)| {
+        gathered.extend(paths);
+        gathered
+    });
+    session.invalidator.gathering = Some((timer, gathered.filter(|paths| paths.len() <= DISTINCT_CHANGES)));
+}
+
+fn cascade(session: &mut Session) {
+    let Some((timer, changed)) = session.invalidator.gathering.take() else { return };
+    session.cancel_timer(timer);
+    let paths: Option<Vec<_>> = changed.clone().map(Vec::from_iter);
+    session.projects.files_changed(paths.as_deref().unwrap_or_default());
+    let has_changed = |path: &Path| changed.as_ref().is_none_or(|changed| path.ancestors().any(|it| changed.contains(it)));
+    let mut to_resolve = Vec::new();
+    for document in session.documents.iter_mut() {
+        let Some(tracked) = session.invalidator.tracked.get_mut(&document.id) else { continue };
+        if has_changed(&document.path) || tracked.settings.iter().any(|path| has_changed(path)) {
+            to_resolve.push(document.id);
+        }
+        // The next check starts from what it finds, rather than report these changes again.
+        tracked.stamps.retain(|path, _| !changed.as_ref().is_none_or(|changed| changed.contains(path)));
+        match &paths {
+            Some(paths) => {
+                let relevant: Vec<_> = paths.iter().filter(|it| document.depends_on(it) && **it != document.path).collect();
+                relevant.into_iter().for_each(|path| document.dependency_changed(Some(path), session.now));
+            }
+            None => document.dependency_changed(None, session.now),
+        }
+    }
+    to_resolve.into_iter().for_each(|id| builds::resolve(session, id));
+    session.announce(Happening::FilesChanged(paths));
+}
+
+/// What other files see of this buffer has changed.
+pub(super) fn buffer_changed(session: &mut Session, id: DocumentId) {
+    let Ok(path) = session.documents.get(id).map(|document| document.path.clone()) else { return };
+    let readers = session.documents.iter_mut().filter(|reader| reader.path != path);
+    // One that is still on its first parse does not know yet what it reads.
+    for reader in readers.filter(|reader| reader.depends_on(&path)) {
+        reader.dependency_changed(Some(&path), session.now);
+    }
+}
+
+pub(super) fn settings_read(session: &mut Session, id: DocumentId, mut settings: Vec<PathBuf>) {
+    let Ok(document) = session.documents.get(id) else { return };
+    settings.extend(document.contexts.all().iter().filter_map(|context| Some(context.includer.as_ref()?.path.clone())));
+    settings.push(document.path.clone());
+    session.watch(settings.iter().map(PathBuf::as_path));
+    session.invalidator.tracked.entry(id).or_default().settings = settings;
+    check(session, id);
+}
+
+/// A preamble or a parse has told which files the document depends on.
+pub(super) fn dependencies_read(session: &mut Session, id: DocumentId) {
+    let Ok(document) = session.documents.get_mut(id) else { return };
+    let new: Vec<_> = document.dependencies().filter(|path| !document.depends_on(path)).cloned().collect();
+    if !new.is_empty() {
+        document.note_dependencies();
+        session.watch(new.iter().map(PathBuf::as_path));
+        check(session, id);
+    }
+}
+
+pub(super) fn check_on_use(session: &mut Session, id: DocumentId) {
+    let checked_at = session.invalidator.tracked.get(&id).and_then(|tracked| tracked.checked_at);
+    if checked_at.is_some_and(|checked| checked + CHECK_INTERVAL <= session.now) {
+        check(session, id);
+    }
+}
+
+pub(super) fn check_all(session: &mut Session) {
+    cascade(session);
+    let ids: Vec<_> = session.invalidator.tracked.keys().copied().collect();
+    ids.into_iter().for_each(|id| check(session, id));
+}
+
+/// Compares a document's files with how they were last seen.
+fn check(session: &mut Session, id: DocumentId) {
+    let (Ok(document), Some(tracked)) = (session.documents.get(id), session.invalidator.tracked.get_mut(&id)) else { return };
+    let paths: Vec<_> = document.dependencies().chain(&tracked.settings).cloned().collect();
+    tracked.checked_at = Some(session.now);
+    tracked.checks_running += 1;
+    let look = |path: PathBuf| {
+        let stamp = Stamp::of(&path);
+        let is_there = stamp.is_some() || path.exists();
+        (path, (is_there, stamp))
+    };
+    session.try_offload(move || paths.into_iter().map(look).collect::<FxHashMap<_, _>>(), move |session, seen| {
+        let Some(tracked) = session.invalidator.tracked.get_mut(&id) else { return };
+        tracked.checks_running -= 1;
+        let Some(seen) = seen else { return };
+        let differs = |(path, state): &(&PathBuf, &_)| tracked.stamps.get(*path).is_some_and(|known| known != *state);
+        let changed: Vec<_> = seen.iter().filter(differs).map(|(path, _)| path.clone()).collect();
+        tracked.stamps = seen;
+        if !changed.is_empty() {
+            note(session, Some(changed));
+        }
+    });
+}

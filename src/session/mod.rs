@@ -1,0 +1,232 @@
+//! All of the master's state, free of I/O: events and the time go in, bytes and actions come out.
+//!
+//! Nothing here blocks. Slow work is a job for a worker or an errand for a helper thread, and what happens
+//! next is a closure that the session keeps until then.
+
+pub mod builds;
+mod callbacks;
+mod dispatch;
+pub mod invalidation;
+mod outbox;
+mod places;
+mod progress;
+mod publishing;
+mod requests;
+mod steps;
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use cofferd_worker::protocol::input::DocumentId;
+
+pub use callbacks::{Errand, ErrandResult, Task, Timer};
+pub use outbox::Outbox;
+pub use progress::Progress;
+pub use requests::{Latency, Peer};
+pub use steps::{Outcome, Step, reply};
+
+use crate::cache::Cache;
+use crate::cli::Options;
+use crate::documents::{Change, Documents};
+use crate::index::Index;
+use crate::lsp::client::Client;
+use crate::lsp::framing::FrameError;
+use crate::lsp::types::MessageType;
+use crate::lsp::{self, AREAS};
+use crate::pool;
+use crate::project::Projects;
+use crate::schedule::{Report, Scheduler};
+
+/// Everything that can wake the session.
+pub enum Event {
+    Message(Peer, Result<Vec<u8>, FrameError>),
+    Pool(pool::Event),
+    ErrandDone(ErrandResult),
+    /// `None` if the watcher lost track.
+    FilesChanged(Option<Vec<PathBuf>>),
+}
+
+/// What the driver is to do, beside sending the [`Outbox`] and running the scheduler's commands.
+pub enum Action {
+    Errand(Errand),
+    /// Report changes to the entries of these folders.
+    Watch(Vec<PathBuf>),
+    /// Send a message to a peer on the control socket.
+    Reply(u64, Vec<u8>),
+    Exit(u8),
+}
+
+/// What the areas are told, after the fact.
+#[derive(Clone, Debug)]
+pub enum Happening {
+    /// The reply to `initialize` is out.
+    Initialized,
+    Opened(DocumentId),
+    /// Its compile command and configuration are known, or have changed.
+    Configured(DocumentId),
+    Edited(DocumentId, Vec<Change>),
+    Saved(DocumentId),
+    Closed(DocumentId),
+    PreambleReady(DocumentId),
+    /// Its span lists were brought up to date.
+    Analysed(DocumentId),
+    /// Files or folders were written, made or removed. `None` if it is not known which.
+    FilesChanged(Option<Vec<PathBuf>>),
+    /// A `sync` request has begun to wait, so work that was put off should start.
+    Hurried,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Uninitialized,
+    Serving,
+    ShutDown,
+}
+
+pub struct Session {
+    pub options: Options,
+    pub phase: Phase,
+    pub client: Client,
+    pub documents: Documents,
+    pub scheduler: Scheduler,
+    /// Its methods block, so call them only in errands.
+    pub projects: Arc<Projects>,
+    pub cache: Cache,
+    pub outbox: Outbox,
+    pub index: Index,
+    pub completion: lsp::completion::State,
+    pub reading: lsp::reading::State,
+    pub navigation: lsp::navigation::State,
+    pub changes: lsp::changes::State,
+    pub project: lsp::project::State,
+    pub status: lsp::status::State,
+    builds: builds::Builds,
+    invalidator: invalidation::Invalidator,
+    publisher: publishing::Publisher,
+    requests: requests::Requests,
+    callbacks: callbacks::Callbacks,
+    happenings: VecDeque<Happening>,
+    actions: VecDeque<Action>,
+    now: Instant,
+}
+
+impl Session {
+    pub fn new(options: Options, scheduler: Scheduler, cache: Cache, now: Instant) -> Self {
+        Self {
+            projects: Arc::new(Projects::new(options.project.clone())),
+            outbox: Outbox::new(options.path_mappings.clone(), options.pretty),
+            options,
+            phase: Phase::Uninitialized,
+            client: Client::default(),
+            documents: Documents::default(),
+            scheduler,
+            cache,
+            index: Default::default(),
+            completion: Default::default(),
+            reading: Default::default(),
+            navigation: Default::default(),
+            changes: Default::default(),
+            project: Default::default(),
+            status: Default::default(),
+            builds: Default::default(),
+            invalidator: Default::default(),
+            publisher: Default::default(),
+            requests: Default::default(),
+            callbacks: Default::default(),
+            happenings: VecDeque::new(),
+            actions: VecDeque::new(),
+            now,
+        }
+    }
+
+    pub fn now(&self) -> Instant {
+        self.now
+    }
+
+    /// Takes one event. [`Session::advance`] must follow, after one or many.
+    pub fn handle(&mut self, event: Event, now: Instant) {
+        self.now = now;
+        match event {
+            Event::Message(peer, message) => dispatch::receive(self, peer, message),
+            Event::Pool(event) => self.scheduler.handle(event, now),
+            Event::ErrandDone(result) => callbacks::finish_errand(self, result),
+            Event::FilesChanged(paths) => invalidation::note(self, paths),
+        }
+        self.deliver();
+    }
+
+    /// Does all that has become possible, or due.
+    pub fn advance(&mut self, now: Instant) {
+        self.now = now;
+        self.scheduler.tick(now);
+        callbacks::fire_timers(self);
+        loop {
+            self.deliver();
+            publishing::publish(self);
+            let has_resumed = steps::resume(self);
+            builds::start(self);
+            self.scheduler.set_requests_in_flight(self.requests.is_user_waiting(), now);
+            if !self.deliver() && !has_resumed {
+                break;
+            }
+        }
+    }
+
+    /// Hands out the scheduler's reports and the happenings. Returns whether there were any.
+    fn deliver(&mut self) -> bool {
+        let mut has_delivered = false;
+        loop {
+            if let Some(happening) = self.happenings.pop_front() {
+                AREAS.iter().for_each(|area| (area.observe)(self, &happening));
+            } else if let Some(report) = self.scheduler.poll_report() {
+                match report {
+                    Report::Partial(ticket, output) => callbacks::continue_job(self, ticket, output),
+                    Report::Done(ticket, result) => callbacks::finish_job(self, ticket, result),
+                    Report::Unbound(id) => builds::unbound(self, id),
+                    Report::Notice(text) => self.show_once(MessageType::Warning, &text),
+                }
+            } else {
+                return has_delivered;
+            }
+            has_delivered = true;
+        }
+    }
+
+    pub fn poll_action(&mut self) -> Option<Action> {
+        self.actions.pop_front()
+    }
+
+    /// When to call [`Session::advance`] if nothing happens before.
+    pub fn next_deadline(&self) -> Option<Instant> {
+        let deadlines = [self.scheduler.next_deadline(), self.callbacks.next_deadline(), self.builds.next_deadline()];
+        deadlines.into_iter().flatten().min()
+    }
+
+    /// Whether every request so far has its reply.
+    pub fn has_answered_all(&self) -> bool {
+        self.requests.is_empty()
+    }
+
+    pub fn announce(&mut self, happening: Happening) {
+        self.happenings.push_back(happening);
+    }
+
+    /// Asks to be told, by [`Happening::FilesChanged`], when these files change or appear. Watches can be missed.
+    pub fn watch<'a>(&mut self, files: impl IntoIterator<Item = &'a Path>) {
+        let mut folders: Vec<_> = files.into_iter().filter_map(Path::parent).collect();
+        folders.dedup_by_key(|folder| folder.as_os_str());
+        self.watch_folders(folders.into_iter().map(Path::to_owned).collect());
+    }
+
+    /// The same for all entries of some folders, but not of those below them.
+    pub fn watch_folders(&mut self, folders: Vec<PathBuf>) {
+        self.actions.push_back(Action::Watch(folders));
+    }
+
+    pub fn stop(&mut self, exit_code: u8) {
+        self.scheduler.shut_down();
+        self.actions.push_back(Action::Exit(exit_code));
+    }
+}

@@ -1,0 +1,65 @@
+//! Progress bars in the editor.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+
+use super::Session;
+
+enum State {
+    /// The client has not yet accepted the token. Holds the first value, and the newest after it.
+    Creating(Vec<Value>),
+    Shown,
+    Refused,
+}
+
+/// One bar, from its `begin` to its `end`.
+pub struct Progress {
+    token: &'static str,
+    state: Rc<RefCell<State>>,
+}
+
+impl Progress {
+    pub fn begin(session: &mut Session, token: &'static str, title: &str) -> Progress {
+        let state = if session.client.supports("/window/implicitWorkDoneProgressCreate") {
+            State::Shown
+        } else if session.client.supports("/window/workDoneProgress") {
+            State::Creating(Vec::new())
+        } else {
+            State::Refused
+        };
+        let progress = Progress { token, state: Rc::new(RefCell::new(state)) };
+        if matches!(*progress.state.borrow(), State::Creating(_)) {
+            let created = Progress { token, state: progress.state.clone() };
+            session.call("window/workDoneProgress/create", json!({"token": token}), move |session, answer| {
+                let state = if answer.is_ok() { State::Shown } else { State::Refused };
+                if let State::Creating(values) = created.state.replace(state) {
+                    values.into_iter().for_each(|value| created.send(session, value));
+                }
+            });
+        }
+        progress.send(session, json!({"kind": "begin", "title": title, "percentage": 0}));
+        progress
+    }
+
+    pub fn report(&self, session: &mut Session, done: usize, total: usize) {
+        let percentage = (100 * done).checked_div(total).unwrap_or(0).min(100);
+        self.send(session, json!({"kind": "report", "message": format!("{done}/{total}"), "percentage": percentage}));
+    }
+
+    pub fn end(self, session: &mut Session) {
+        self.send(session, json!({"kind": "end"}));
+    }
+
+    fn send(&self, session: &mut Session, value: Value) {
+        match &mut *self.state.borrow_mut() {
+            State::Creating(values) => {
+                values.truncate(1);
+                values.push(value);
+            }
+            State::Shown => session.notify("$/progress", json!({"token": self.token, "value": value})),
+            State::Refused => {}
+        }
+    }
+}
