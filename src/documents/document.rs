@@ -86,6 +86,11 @@ impl Document {
         self.parses.analysis()
     }
 
+    /// Differs whenever [`Self::analysis`] does, as a key for what is computed from it.
+    pub fn analysis_stamp(&self) -> (Revision, u64) {
+        (self.revision(), self.parses.analyses())
+    }
+
     pub fn is_analysed(&self) -> bool {
         self.parses.is_analysed(&self.history)
     }

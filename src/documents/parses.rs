@@ -60,6 +60,7 @@ pub struct Parses {
     /// The revision at which a focused parse proved not to be enough.
     unfocusable: Option<Revision>,
     epoch: u64,
+    analyses: u64,
 }
 
 impl Parses {
@@ -74,6 +75,10 @@ impl Parses {
     /// Counts the times that flags or headers changed.
     pub fn epoch(&self) -> u64 {
         self.epoch
+    }
+
+    pub fn analyses(&self) -> u64 {
+        self.analyses
     }
 
     pub fn is_analysed(&self, history: &History) -> bool {
@@ -241,6 +246,7 @@ impl Parses {
             Some(body) => spans::splice(Arc::make_mut(&mut self.analysis), found, body),
             None => self.analysis = Arc::new(found),
         }
+        self.analyses += 1;
         self.analysed = Some(Currency { revision: parse.revision, is_exact: parse.is_exact() });
     }
 

@@ -45,7 +45,7 @@ impl<'a> Invocation<'a> {
     }
 
     /// The whole command line, with `flags` for the project's.
-    pub(super) fn arguments(&self, flags: &[String]) -> Vec<CString> {
+    pub fn arguments(&self, flags: &[String]) -> Vec<CString> {
         let mut arguments = vec![c_string(&self.command.compiler)];
         let mut push = |words: &[&OsStr]| arguments.extend(words.iter().map(c_string));
         // A configuration file beside the project's compiler could hold flags that were never filtered.

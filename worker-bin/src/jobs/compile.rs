@@ -34,6 +34,7 @@ pub fn compile(units: &Units, job: &CompileJob, context: &JobContext) -> Result<
     if is_full {
         let findings = features::includes::check(&lock(&shared), &names, &analysis, &job.include_policy);
         analysis.diagnostics.extend(findings);
+        analysis.symbols.extend(names.symbols);
     }
     analysis.tokens.extend(names.tokens);
     analysis.occurrences.extend(names.occurrences);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::changes::IncludePolicy;
 use super::diagnostic::Diagnostic;
 use super::input::{DocumentId, ParseInput};
-use super::names::{Occurrence, Token};
+use super::names::{Occurrence, Symbol, Token};
 use super::reading::{Hint, OutlineItem};
 use super::text::{Span, spanned};
 
@@ -39,6 +39,8 @@ pub struct Analysis {
     pub diagnostics: Vec<Diagnostic>,
     pub tokens: Vec<Token>,
     pub occurrences: Vec<Occurrence>,
+    /// The symbols of the occurrences, as of the last full parse, in no order.
+    pub symbols: Vec<Symbol>,
     pub hints: Vec<Hint>,
     pub outline: Vec<OutlineItem>,
     pub includes: Vec<Include>,
@@ -56,6 +58,7 @@ impl Analysis {
         self.diagnostics.extend(later.diagnostics);
         self.tokens.extend(later.tokens);
         self.occurrences.extend(later.occurrences);
+        self.symbols.extend(later.symbols);
         self.hints.extend(later.hints);
         self.outline.extend(later.outline);
         self.includes.extend(later.includes);

@@ -1,0 +1,16 @@
+//! Tests of the whole server, over real pipes and with real libclang.
+
+mod caches;
+mod changes;
+mod cli;
+mod completion;
+mod editing;
+mod editors;
+mod index;
+mod navigation;
+mod project;
+mod protocol;
+mod reading;
+mod supervision;
+#[path = "../support/mod.rs"]
+mod support;

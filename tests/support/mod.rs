@@ -1,0 +1,8 @@
+//! What the whole-server tests and the benchmarks share.
+
+// Each of those programs uses only a part.
+#![allow(dead_code)]
+
+pub mod client;
+pub mod processes;
+pub mod project;
