@@ -1,1 +1,199 @@
-//! Tests of editing.
+//! Edits, and the focused parses that follow them: fast results are never false, and exact ones always come.
+
+use serde_json::{Value, json};
+
+use crate::support::client::{Client, describe};
+use crate::support::project::Project;
+
+const SHAPES: &str = r#"//- main.cpp
+#include "shapes.h"
+namespace geo::flat {
+static int helper(int x) { return x + kUnit; }
+constexpr int twice(int x) { return 2 * x; }
+auto ratio() { return 1; }
+template <class T> int measure(T shape) { return shape.area(); }
+struct Tile {
+  int side = twice(2);
+  int area() const { return side * side; }
+  int grow(int by);
+};
+int Tile::grow(int by) {
+  side += by;
+  return helper(side);
+}
+int total(Box box) {
+  Tile tile;
+  int sum = measure(tile) + box.width;
+  return sum % ratio();
+}
+}
+int main() {
+  Box box{1, 2};
+  return geo::flat::total(box);
+}
+//- shapes.h
+#pragma once
+const int kUnit = 1;
+struct Box { int width, height; };
+"#;
+
+fn opened(project: &Project) -> Client {
+    let mut client = project.start();
+    client.open("main.cpp");
+    assert_eq!(client.problems("main.cpp"), [""; 0]);
+    client
+}
+
+/// The first diagnostics for the buffer's version, without asking for the exact ones.
+fn first_problems(client: &mut Client) -> Vec<String> {
+    let version = client.version("main.cpp");
+    client.wait("diagnostics", |client| {
+        let first = client.noted("textDocument/publishDiagnostics").find(|params| params["version"] == version)?;
+        Some(first["diagnostics"].as_array()?.iter().map(describe).collect())
+    })
+}
+
+#[test]
+fn an_edit_in_a_body_keeps_and_moves_the_problems_of_others() {
+    let project = Project::new(SHAPES);
+    let mut client = opened(&project);
+    client.replace("main.cpp", "total(box);", "total(late);");
+    assert_eq!(first_problems(&mut client), ["23:26 Use of undeclared identifier 'late'"]);
+    client.replace("main.cpp", "side += by;", "early();\n  side += by;");
+    let both = ["12:2 Use of undeclared identifier 'early'", "24:26 Use of undeclared identifier 'late'"];
+    assert_eq!(first_problems(&mut client), both);
+    assert!(client.hover("main.cpp", "box{1").contains("Box box"));
+    assert!(client.hover("main.cpp", "by;").contains("int by"));
+}
+
+#[test]
+fn what_an_edit_does_to_other_code_shows_unasked() {
+    let project = Project::new(SHAPES);
+    let mut client = opened(&project);
+    client.replace("main.cpp", "helper(side)", "side");
+    // Only the full parse can know, which also shows that the first result was a focused one's.
+    assert_eq!(first_problems(&mut client), [""; 0]);
+    let found = client.diagnostics_when("main.cpp", |found| !found.is_empty());
+    assert_eq!(describe(&found[0]), "2:11 Unused function 'helper'");
+
+    client.replace("main.cpp", "return side;", "return helper(side);");
+    assert_eq!(first_problems(&mut client), [""; 0]);
+    client.replace("main.cpp", "return 1;", "return 1.5;");
+    assert!(first_problems(&mut client)[0].starts_with("18:13 Invalid operands"));
+}
+
+#[test]
+fn code_after_the_focused_body_is_not_missed() {
+    let project = Project::new(
+        "//- main.cpp
+        struct Late;
+        static int later();
+        template <class T> int peek(T *it) { return it->value; }
+        int early(Late *late) { return late != nullptr; }
+        struct Late { int value; };
+        static int later() { return 1; }
+        int use() { return later(); }",
+    );
+    let mut client = opened(&project);
+    client.replace("main.cpp", "late != nullptr", "peek(late) + later()");
+    assert_eq!(first_problems(&mut client), [""; 0]);
+    assert_eq!(client.at("definition", "main.cpp", "+ $0later()")[0]["range"]["start"]["line"], 5);
+}
+
+#[test]
+fn a_new_include_takes_effect() {
+    let project = Project::new(&format!("{SHAPES}//- more.h\nint more();\n"));
+    let mut client = opened(&project);
+    client.replace("main.cpp", "box.width", "more()");
+    assert_eq!(client.problems("main.cpp").len(), 1);
+    client.replace("main.cpp", "#include", "#include \"more.h\"\n#include");
+    assert_eq!(first_problems(&mut client), [""; 0]);
+    client.replace("main.cpp", "#include \"more.h\"\n", "");
+    assert_eq!(client.problems("main.cpp").len(), 1);
+}
+
+#[test]
+fn an_unsaved_header_is_what_its_includers_see() {
+    let project = Project::new(SHAPES);
+    let mut client = opened(&project);
+    client.open("shapes.h");
+    client.replace("shapes.h", "width", "breadth");
+    assert!(client.problems("main.cpp")[0].contains("No member named 'width'"));
+    client.replace("main.cpp", "box.width", "box.breadth");
+    assert_eq!(client.problems("main.cpp"), [""; 0]);
+    client.close("shapes.h");
+    assert!(client.problems("main.cpp")[0].contains("No member named 'breadth'"));
+}
+
+#[test]
+fn files_whose_asts_were_evicted_still_answer() {
+    let names: Vec<_> = (0..12).map(|index| format!("f{index}.c")).collect();
+    let source: String = names.iter().map(|name| format!("//- {name}\nint top;\nint f(int in_{}) {{ return in_{0}; }}\n", &name[..name.len() - 2])).collect();
+    let project = Project::new(&source);
+    let mut client = project.start_with(&["-j=1"]);
+    for name in &names {
+        client.open(name);
+        client.sync();
+    }
+    for (name, place) in names.iter().zip(["return $0in_", "top"].into_iter().cycle()) {
+        let expected = if place == "top" { "int top".into() } else { format!("int in_{}", &name[..name.len() - 2]) };
+        assert!(client.hover(name, place).contains(&expected));
+    }
+}
+
+fn results(client: &mut Client) -> (Vec<Value>, Value) {
+    (client.diagnostics("main.cpp"), client.on("semanticTokens/full", "main.cpp")["data"].take())
+}
+
+#[test]
+fn after_any_edits_the_settled_results_equal_a_fresh_parse() {
+    const PIECES: [&str; 14] = [
+        "int extra = kUnit;", "helper(1);", "unknown();", "{", "}", "(", "/*", "\"", "\n", "measure(1);",
+        "\n#define kUnit 2\n", "\n#include <stddef.h>\n", "/* é😀 */", "Tile other; other.grow(2);",
+    ];
+    let project = Project::new(SHAPES);
+    let (mut edited, mut fresh, mut random) = (opened(&project), project.start(), fastrand::Rng::with_seed(1));
+    let original = edited.text("main.cpp").to_owned();
+    for round in 0..30 {
+        for _ in 0..random.usize(1..6) {
+            let text = edited.text("main.cpp");
+            let after_statement = random.choice(text.match_indices([';', '{']).collect::<Vec<_>>()).map(|(at, _)| at + 1);
+            let start = after_statement.filter(|_| random.u8(..4) > 0).unwrap_or(text.floor_char_boundary(random.usize(..text.len())));
+            let end = text.floor_char_boundary(start + random.usize(..8) * usize::from(random.u8(..4) == 0));
+            edited.edit("main.cpp", start..end, random.choice(PIECES).unwrap());
+            match random.u8(..3) {
+                0 => drop(edited.at_offset("hover", "main.cpp", start)),
+                1 => drop(edited.on("semanticTokens/full", "main.cpp")),
+                _ => {}
+            }
+        }
+        let text = edited.text("main.cpp").to_owned();
+        fresh.open_with("main.cpp", &text);
+        assert_eq!(results(&mut edited), results(&mut fresh), "round {round}:\n{text}");
+        fresh.close("main.cpp");
+        fresh.sync();
+        if round % 2 == 1 {
+            edited.edit("main.cpp", 0..text.len(), &original);
+            edited.sync();
+        }
+    }
+}
+
+#[test]
+fn focused_results_equal_the_exact_ones_for_edits_that_stay_in_a_body() {
+    const STATEMENTS: [&str; 5] = ["{ int unused; }", "(void)Box{1, kUnit}.width;", "nothing();", "if (1 = 2) {}", "\n"];
+    let project = Project::new(SHAPES);
+    let (mut client, mut random) = (opened(&project), fastrand::Rng::with_seed(2));
+    let all = json!({"start": {"line": 0, "character": 0}, "end": {"line": 999, "character": 0}});
+    let spans = |client: &mut Client| {
+        let hints = client.request("textDocument/inlayHint", json!({"textDocument": {"uri": client.uri("main.cpp")}, "range": all}));
+        (client.on("semanticTokens/full", "main.cpp")["data"].take(), hints)
+    };
+    for _ in 0..20 {
+        let body = random.choice(["area() const {$0", "grow(int by) {$0", "total(Box box) {$0", "main() {$0"]).unwrap();
+        let at = client.find("main.cpp", body);
+        client.edit("main.cpp", at..at, random.choice(STATEMENTS).unwrap());
+        let quick = (first_problems(&mut client), spans(&mut client));
+        assert_eq!(quick, (client.problems("main.cpp"), spans(&mut client)), "{}", client.text("main.cpp"));
+    }
+}
