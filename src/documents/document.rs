@@ -163,7 +163,14 @@ impl Document {
 
     /// The current text cannot be parsed.
     pub(crate) fn fail(&mut self, why: String) {
-        self.parses.fail(self.revision(), why);
+        self.fail_at(self.revision(), why);
+    }
+
+    /// The text at `revision` cannot be parsed in this context, though another may yet do.
+    pub(crate) fn fail_at(&mut self, revision: Revision, why: String) {
+        if !self.update_contexts(|contexts| contexts.judge(usize::MAX)) {
+            self.parses.fail(revision, why);
+        }
     }
 
     pub(crate) fn defeat_preamble(&mut self, directives: Arc<str>, why: String) {

@@ -277,6 +277,6 @@ fn end_parse(session: &mut Session, id: DocumentId, parse: ParseId, began: Insta
         // Only the real text over its own preamble can be blamed.
         (Some(_), _) if parse.body.is_some() => document.parses.give_up_focus(parse.revision),
         (Some(_), Some(base)) if !parse.is_exact() => document.bases.reject(base),
-        (Some(failure), _) => document.parses.fail(parse.revision, failure.to_string()),
+        (Some(failure), _) => document.fail_at(parse.revision, failure.to_string()),
     }
 }

@@ -63,12 +63,13 @@ fn cascade(session: &mut Session) {
     let Some((timer, changed)) = session.invalidator.gathering.take() else { return };
     session.cancel_timer(timer);
     let paths: Option<Vec<_>> = changed.clone().map(Vec::from_iter);
-    session.projects.files_changed(paths.as_deref().unwrap_or_default());
+    // A build tool may make a database anywhere, also where nobody has looked yet.
+    let has_new_database = paths.iter().flatten().any(|path| may_hold_database(path));
     let has_changed = |path: &Path| changed.as_ref().is_none_or(|changed| path.ancestors().any(|it| changed.contains(it)));
     let mut to_resolve = Vec::new();
     for document in session.documents.iter_mut() {
         let Some(tracked) = session.invalidator.tracked.get_mut(&document.id) else { continue };
-        if has_changed(&document.path) || tracked.settings.iter().any(|path| has_changed(path)) {
+        if has_new_database || tracked.settings.iter().any(|path| has_changed(path)) {
             to_resolve.push(document.id);
         }
         // The next check starts from what it finds, rather than report these changes again.
@@ -83,6 +84,12 @@ fn cascade(session: &mut Session) {
     }
     to_resolve.into_iter().for_each(|id| builds::resolve(session, id));
     session.announce(Happening::FilesChanged(paths));
+}
+
+fn may_hold_database(path: &Path) -> bool {
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let is_build_folder = name == "out" || name.starts_with("build") || name.starts_with("cmake-build-");
+    name == "compile_commands.json" || is_build_folder && path.extension().is_none()
 }
 
 /// What other files see of this buffer has changed.

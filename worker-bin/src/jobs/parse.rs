@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::preamble::Record;
-use crate::clang::{Invocation, Purpose, Unit};
+use crate::clang::{Cursor, Invocation, Purpose, Unit};
 use crate::features::ParsedFile;
 use crate::protocol::input::{Base, ParseInput};
 use crate::protocol::job::JobError;
@@ -20,7 +20,18 @@ pub fn parse(input: &ParseInput) -> Result<ParsedFile, JobError> {
     let unit = Unit::parse(&invocation(input, preamble.as_deref()))?;
     let start = preamble.as_ref().filter(|_| input.includer.is_none()).map_or(0, |preamble| preamble.bound());
     let region = input.focus.as_ref().map_or(Span::new(start, input.text.len() as u32), |focus| focus.body);
-    Ok(ParsedFile::new(unit, input.clone(), preamble, region, input.path.clone()))
+    let file = ParsedFile::new(unit, input.clone(), preamble, region, input.path.clone());
+    match &input.includer {
+        Some(includer) if !is_included(&file) => {
+            Err(JobError::Failed(format!("{} does not include this file with these flags", includer.path.display())))
+        }
+        _ => Ok(file),
+    }
+}
+
+fn is_included(file: &ParsedFile) -> bool {
+    let includes_it = |cursor: Cursor| cursor.included_file().is_some_and(|header| file.is_own(header));
+    file.unit.cursor().find_child(includes_it).is_some()
 }
 
 /// The record of the preamble that `input` is parsed over, if it has one.

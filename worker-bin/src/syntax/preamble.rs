@@ -101,19 +101,16 @@ impl<'a> Split<'a> {
             open = inner;
         }
         for Open { opening, branch } in open {
-            let is_skipped = |offset| skipped.iter().any(|span| span.start < offset && offset < span.end);
-            let is_taken = !is_skipped(self.text.len() as u32 + 1) || !is_skipped(branch.span.end + 1);
-            let was_taken = opening.span != branch.span
-                && !skipped
-                    .iter()
-                    .any(|span| span.contains(opening.span.start) && span.end >= branch.span.start);
-            // The same branch must be live, and a later `#else` only if none was so far.
+            let skipping = skipped.iter().find(|span| span.contains(branch.span.end + 1));
+            let condition = |holds| if holds { "1" } else { "0" };
+            // The same branch must be live, and a later one only if none has been so far.
             if opening.span == branch.span {
-                write(opening.span, if is_taken { b"#if 1" } else { b"#if 0" });
+                write(opening.span, format!("#if {}", condition(skipping.is_none())).as_bytes());
             } else {
-                write(opening.span, if was_taken { b"#if 1" } else { b"#if 0" });
-                let elif: &[u8] = if is_taken { b"#elif 1" } else { b"#elif 0" };
-                write(branch.span, if branch.keyword == b"else" { b"#else" } else { elif });
+                let was_taken = skipping.is_some_and(|span| span.start > opening.span.start);
+                write(opening.span, format!("#if {}", condition(was_taken)).as_bytes());
+                let elif = format!("#elif {}", condition(skipping.is_none()));
+                write(branch.span, if branch.keyword == b"else" { b"#else" } else { elif.as_bytes() });
             }
         }
         kept.into_iter().for_each(|span| write(span, span.of_bytes(self.text)));
