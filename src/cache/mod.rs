@@ -32,7 +32,8 @@ impl Cache {
         let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
         let home = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
         let own = home.map(|home| home.join("cofferd")).filter(|root| prepare(root).is_ok());
-        let temporary = || TempDir::with_prefix("cofferd-").ok().filter(|folder| prepare(folder.path()).is_ok());
+        let temporary =
+            || TempDir::with_prefix("cofferd-").ok().filter(|folder| prepare(folder.path()).is_ok());
         let temporary = own.is_none().then(temporary).flatten().map(Arc::new);
         Self { root: own.or_else(|| Some(temporary.as_ref()?.path().to_owned())), temporary }
     }
@@ -62,7 +63,9 @@ impl Cache {
 
     /// Evicts the precompiled headers that were used least recently, down to the size limit. It blocks.
     pub fn trim(&self) {
-        if let Some(Err(error)) = self.precompiled().map(|folder| trim(&folder, SIZE_LIMIT, SystemTime::now() - GRACE)) {
+        if let Some(Err(error)) =
+            self.precompiled().map(|folder| trim(&folder, SIZE_LIMIT, SystemTime::now() - GRACE))
+        {
             log::warn!("cannot trim the cache: {error}");
         }
     }
@@ -142,7 +145,8 @@ mod tests {
             }
         }
         trim(folder.path(), 200, SystemTime::now()).unwrap();
-        let mut left: Vec<_> = fs::read_dir(folder.path()).unwrap().map(|file| file.unwrap().file_name()).collect();
+        let mut left: Vec<_> =
+            fs::read_dir(folder.path()).unwrap().map(|file| file.unwrap().file_name()).collect();
         left.sort();
         assert_eq!(left, ["a.pch", "a.record", "d.pch", "d.record"]);
     }

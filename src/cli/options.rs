@@ -8,6 +8,7 @@ use crate::project::ProjectOptions;
 #[derive(Clone, Debug)]
 pub struct Options {
     pub project: ProjectOptions,
+    pub pool: crate::schedule::Settings,
     pub background_index: bool,
     pub clang_tidy: bool,
     /// Without one, the client's capabilities decide.
@@ -30,6 +31,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             project: ProjectOptions::default(),
+            pool: Default::default(),
             background_index: true,
             clang_tidy: true,
             completion_style: None,

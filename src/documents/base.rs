@@ -93,7 +93,11 @@ impl Bases {
 
     /// Why a file with these directives cannot be parsed.
     pub fn failure(&self, directives: Option<&str>) -> Option<&str> {
-        if let State::Defeated(text, why) = &self.state { (directives == Some(text)).then_some(why) } else { None }
+        if let State::Defeated(text, why) = &self.state {
+            (directives == Some(text)).then_some(why)
+        } else {
+            None
+        }
     }
 
     pub fn is_suspect(&self) -> bool {
@@ -104,7 +108,10 @@ impl Bases {
     pub fn is_settled(&self, directives: Option<&str>) -> bool {
         match (&self.state, directives) {
             (_, None) => true,
-            (State::Fresh(Ready { text, .. }) | State::Abandoned(text) | State::Defeated(text, _), Some(directives)) => **text == *directives,
+            (
+                State::Fresh(Ready { text, .. }) | State::Abandoned(text) | State::Defeated(text, _),
+                Some(directives),
+            ) => **text == *directives,
             _ => false,
         }
     }
@@ -168,7 +175,8 @@ impl Bases {
         if let Some(ready) = self.ready().filter(is_ours) {
             let (text, record) = (ready.text.clone(), ready.preamble.record.clone());
             self.failures += 1;
-            self.state = if self.failures < ATTEMPTS { State::Damaged(record) } else { State::Abandoned(text) };
+            self.state =
+                if self.failures < ATTEMPTS { State::Damaged(record) } else { State::Abandoned(text) };
         }
     }
 

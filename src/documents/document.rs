@@ -131,7 +131,11 @@ impl Document {
 
     /// The files that the parses read, or would read if they existed.
     pub fn dependencies(&self) -> impl Iterator<Item = &PathBuf> {
-        let preamble = self.bases.ready().into_iter().flat_map(|it| it.preamble.inputs.iter().chain(&it.preamble.absent));
+        let preamble = self
+            .bases
+            .ready()
+            .into_iter()
+            .flat_map(|it| it.preamble.inputs.iter().chain(&it.preamble.absent));
         preamble.chain(&self.analysis().headers)
     }
 
@@ -144,7 +148,11 @@ impl Document {
         self.dependencies = all;
     }
 
-    pub(crate) fn edit<'a>(&mut self, edits: impl IntoIterator<Item = (Option<Range>, &'a str)>, now: Instant) -> Vec<Change> {
+    pub(crate) fn edit<'a>(
+        &mut self,
+        edits: impl IntoIterator<Item = (Option<Range>, &'a str)>,
+        now: Instant,
+    ) -> Vec<Change> {
         let changes = self.text.edit(edits);
         for &change in &changes {
             self.history.push(change);
@@ -201,7 +209,8 @@ impl Document {
     /// Notes what the file on disk holds. Returns whether that changed how other files see this one.
     pub(crate) fn set_saved(&mut self, saved: Option<(usize, Digest)>) -> bool {
         let text = self.text.as_str().trim_start_matches('\u{feff}').as_bytes();
-        let is_saved = saved.is_some_and(|(length, digest)| length == text.len() && digest == Digest::of_content(text));
+        let is_saved =
+            saved.is_some_and(|(length, digest)| length == text.len() && digest == Digest::of_content(text));
         self.saved = saved;
         std::mem::replace(&mut self.is_unsaved, !is_saved) == is_saved
     }
@@ -224,7 +233,8 @@ impl Document {
 
     /// Changes the contexts, and starts over if that changes the one in use. Returns whether it did.
     fn update_contexts(&mut self, update: impl FnOnce(&mut Contexts)) -> bool {
-        let essence = |contexts: &Contexts| contexts.current().map(|it| (it.command.clone(), it.includer.clone()));
+        let essence =
+            |contexts: &Contexts| contexts.current().map(|it| (it.command.clone(), it.includer.clone()));
         let before = essence(&self.contexts);
         update(&mut self.contexts);
         let has_changed = before != essence(&self.contexts);
@@ -255,7 +265,10 @@ impl Document {
     pub(crate) fn dependency_changed(&mut self, path: Option<&Path>, now: Instant) {
         let is_affected = |header: &PathBuf| path.is_none_or(|path| header.starts_with(path));
         // Whether the preamble really changed is for a worker to tell.
-        if self.analysis().headers.iter().any(is_affected) || self.bases.ready().is_none() || self.parses.has_failed() {
+        if self.analysis().headers.iter().any(is_affected)
+            || self.bases.ready().is_none()
+            || self.parses.has_failed()
+        {
             self.outdate();
         }
         self.abandoned.extend(self.bases.building.take());
@@ -269,13 +282,19 @@ impl Document {
     }
 
     /// The input for a parse over `base`, with the other unsaved buffers as given.
-    pub(crate) fn input(&self, base: Option<Base>, focus: Option<Focus>, mut overlays: Vec<Overlay>) -> Option<ParseInput> {
+    pub(crate) fn input(
+        &self,
+        base: Option<Base>,
+        focus: Option<Focus>,
+        mut overlays: Vec<Overlay>,
+    ) -> Option<ParseInput> {
         let context = self.contexts.current()?;
         if let Some(ready) = self.bases.ready().filter(|_| base.is_some()) {
             overlays.retain(|overlay| ready.preamble.inputs.binary_search(&overlay.path).is_err());
             overlays.extend(ready.overlays.iter().cloned());
         }
-        let includer = context.includer.as_ref().map(|it| Overlay { path: it.path.clone(), text: it.text.clone() });
+        let includer =
+            context.includer.as_ref().map(|it| Overlay { path: it.path.clone(), text: it.text.clone() });
         let whole = ParseInput::new(self.path.clone(), self.text.shared(), context.command.clone());
         Some(ParseInput { includer, base, overlays, focus, ..whole })
     }
@@ -292,7 +311,7 @@ impl Document {
         let Some(parse) = self.parses.running(id) else { return };
         let (diagnostics, analysis) = match compiled {
             Compiled::Diagnostics(diagnostics) => (diagnostics, None),
-            Compiled::Analysis(mut analysis) => (std::mem::take(&mut analysis.diagnostics), Some(analysis)),
+            Compiled::Analysis(mut analysis) => (std::mem::take(&mut analysis.diagnostics), Some(*analysis)),
         };
         let errors = diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error).count();
         if parse.is_exact() && self.update_contexts(|contexts| contexts.judge(errors)) {

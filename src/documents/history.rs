@@ -27,7 +27,8 @@ impl Change {
         let suffix = old_rest.bytes().rev().zip(new_rest.bytes().rev()).take_while(same).count();
         let replaced = old_rest.ceil_char_boundary(old_rest.len() - suffix);
         let length = (new_rest.len() + replaced - old_rest.len()) as u32;
-        (replaced > 0 || length > 0).then(|| Change { replaced: Span::from(prefix..prefix + replaced), length })
+        (replaced > 0 || length > 0)
+            .then(|| Change { replaced: Span::from(prefix..prefix + replaced), length })
     }
 
     /// Where the new text is.
@@ -41,7 +42,8 @@ impl Change {
 
     /// Moves spans past this change. Text typed at either end of a span stays outside it.
     pub fn shift(self, spans: &mut impl Spanned) {
-        let moved = |offset: u32| offset.saturating_sub(self.replaced.end).saturating_add(self.inserted().end);
+        let moved =
+            |offset: u32| offset.saturating_sub(self.replaced.end).saturating_add(self.inserted().end);
         spans.visit_spans(&mut |span| {
             if span.start > self.replaced.start || span.start == self.replaced.end {
                 span.start = moved(span.start);
@@ -97,7 +99,8 @@ impl History {
         for change in self.since(revision)? {
             change.shift(&mut edited);
             let inserted = change.inserted();
-            let joined = edited.extract_if(.., |span| span.start <= inserted.end && inserted.start <= span.end);
+            let joined =
+                edited.extract_if(.., |span| span.start <= inserted.end && inserted.start <= span.end);
             let joined = joined.fold(inserted, Span::join);
             edited.push(joined);
         }

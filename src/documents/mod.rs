@@ -37,7 +37,12 @@ pub struct Documents {
 
 impl Documents {
     /// `name` is the path in the URI, and `path` is that with symbolic links resolved.
-    pub fn open(&mut self, name: PathBuf, path: PathBuf, make: impl FnOnce(DocumentId, PathBuf) -> Document) -> DocumentId {
+    pub fn open(
+        &mut self,
+        name: PathBuf,
+        path: PathBuf,
+        make: impl FnOnce(DocumentId, PathBuf) -> Document,
+    ) -> DocumentId {
         self.opened += 1;
         let id = DocumentId(self.opened);
         self.by_name.insert(name, id);
@@ -50,7 +55,9 @@ impl Documents {
         let closed = self.open.remove(&id)?;
         self.by_name.retain(|_, open| *open != id);
         self.by_path.remove(&closed.path);
-        self.by_path.extend(self.open.values().filter(|it| it.path == closed.path).map(|it| (it.path.clone(), it.id)));
+        self.by_path.extend(
+            self.open.values().filter(|it| it.path == closed.path).map(|it| (it.path.clone(), it.id)),
+        );
         Some(closed)
     }
 
@@ -84,7 +91,9 @@ impl Documents {
     /// The unsaved buffers that `reader` may include.
     pub fn overlays_for(&self, reader: &Document) -> Vec<Overlay> {
         let may_be_read = |other: &&Document| {
-            other.is_unsaved() && other.path != reader.path && (other.may_be_included() || reader.depends_on(&other.path))
+            other.is_unsaved()
+                && other.path != reader.path
+                && (other.may_be_included() || reader.depends_on(&other.path))
         };
         let overlay = |other: &Document| Overlay { path: other.path.clone(), text: other.text.shared() };
         self.iter().filter(may_be_read).map(overlay).collect()

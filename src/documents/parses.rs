@@ -95,7 +95,10 @@ impl Parses {
     }
 
     pub fn failure(&self, history: &History) -> Option<&str> {
-        self.failure.as_ref().filter(|(revision, _)| *revision == history.revision()).map(|(_, why)| why.as_str())
+        self.failure
+            .as_ref()
+            .filter(|(revision, _)| *revision == history.revision())
+            .map(|(_, why)| why.as_str())
     }
 
     /// Whether the last parse that ended, of any revision, failed.
@@ -127,7 +130,10 @@ impl Parses {
         (self.analysed, self.diagnosed, self.failure) = (None, None, None);
         self.epoch += 1;
         self.forget_asts();
-        [&mut self.full, &mut self.focused].into_iter().filter_map(|lane| Some(lane.running.take()?.1)).collect()
+        [&mut self.full, &mut self.focused]
+            .into_iter()
+            .filter_map(|lane| Some(lane.running.take()?.1))
+            .collect()
     }
 
     pub fn forget_asts(&mut self) {
@@ -149,14 +155,18 @@ impl Parses {
     pub fn focus_on_edits(&self, history: &History, text: &str) -> Option<Focus> {
         let edited = self.edited_bodies(history, self.analysed?.revision)?;
         let (body, others) = edited.split_first().filter(|_| self.unfocusable != Some(history.revision()))?;
-        others.iter().all(|other| other == body).then(|| spans::focus_on(body, &self.analysis.bodies, text))?
+        others
+            .iter()
+            .all(|other| other == body)
+            .then(|| spans::focus_on(body, &self.analysis.bodies, text))?
     }
 
     /// A parse focused on the body around `at`, if there is one and the rest of the file is as analysed.
     pub fn focus_at(&self, history: &History, text: &str, at: Span) -> Option<Focus> {
         let body = spans::body_around(&self.analysis.bodies, at)?;
         let edited = self.edited_bodies(history, self.analysed?.revision)?;
-        let is_enough = edited.iter().all(|other| *other == body) && self.unfocusable != Some(history.revision());
+        let is_enough =
+            edited.iter().all(|other| *other == body) && self.unfocusable != Some(history.revision());
         is_enough.then(|| spans::focus_on(body, &self.analysis.bodies, text))?
     }
 
@@ -167,7 +177,9 @@ impl Parses {
             Needs::Nearby => {
                 let edited = self.edited_bodies(history, parse.revision);
                 parse.body.is_none_or(|body| body.covers(at))
-                    && edited.is_some_and(|edited| !edited.iter().any(|body| body.span.start <= at.end && at.start <= body.span.end))
+                    && edited.is_some_and(|edited| {
+                        !edited.iter().any(|body| body.span.start <= at.end && at.start <= body.span.end)
+                    })
             }
         };
         self.full.held.iter().chain(&self.focused.held).find(is_usable)
@@ -179,11 +191,15 @@ impl Parses {
     }
 
     pub fn running(&self, id: ParseId) -> Option<Parse> {
-        [&self.full, &self.focused].into_iter().find_map(|lane| lane.running.clone().map(|it| it.0).filter(|it| it.id == id))
+        [&self.full, &self.focused]
+            .into_iter()
+            .find_map(|lane| lane.running.clone().map(|it| it.0).filter(|it| it.id == id))
     }
 
     pub fn ended(&mut self, id: ParseId) -> Option<Parse> {
-        [&mut self.full, &mut self.focused].into_iter().find_map(|lane| Some(lane.running.take_if(|it| it.0.id == id)?.0))
+        [&mut self.full, &mut self.focused]
+            .into_iter()
+            .find_map(|lane| Some(lane.running.take_if(|it| it.0.id == id)?.0))
     }
 
     /// The worker now holds this parse's AST, in place of those that it supersedes.
@@ -202,17 +218,29 @@ impl Parses {
         match (known, parse.body) {
             (None, body) => body.is_none(),
             (Some(known), Some(_)) => parse.revision > known.revision,
-            (Some(known), None) if parse.revision == history.revision() => parse.is_exact() || parse.revision > known.revision,
+            (Some(known), None) if parse.revision == history.revision() => {
+                parse.is_exact() || parse.revision > known.revision
+            }
             // An outdated full parse may have caught a brace open, and would then end the focused parses.
-            (Some(known), None) => parse.revision >= known.revision && self.focus_on_edits(history, text).is_none(),
+            (Some(known), None) => {
+                parse.revision >= known.revision && self.focus_on_edits(history, text).is_none()
+            }
         }
     }
 
     /// Takes a parse's diagnostics. `is_complete` says that those about includes are among them.
-    pub fn diagnose(&mut self, parse: &Parse, found: Vec<Diagnostic>, is_complete: bool, history: &History, text: &str) {
+    pub fn diagnose(
+        &mut self,
+        parse: &Parse,
+        found: Vec<Diagnostic>,
+        is_complete: bool,
+        history: &History,
+        text: &str,
+    ) {
         let may_be_false = matches!(parse.footing, Footing::Provisional(_))
             && found.iter().any(|diagnostic| {
-                diagnostic.severity == Severity::Error && parse.body.is_none_or(|body| body.contains(diagnostic.span.start))
+                diagnostic.severity == Severity::Error
+                    && parse.body.is_none_or(|body| body.contains(diagnostic.span.start))
             });
         if may_be_false {
             self.diagnosed = None;
@@ -228,7 +256,8 @@ impl Parses {
                 self.unfocusable = is_in_doubt.then_some(parse.revision);
             }
             None => {
-                let awaited = self.diagnostics.drain(..).filter(|old| old.source == Source::Includes && !is_complete);
+                let awaited =
+                    self.diagnostics.drain(..).filter(|old| old.source == Source::Includes && !is_complete);
                 found.extend(awaited);
                 found.sort_by_key(|diagnostic| diagnostic.span.start);
                 self.diagnostics = found;

@@ -66,7 +66,8 @@ impl Document {
         let footing = self.bases.footing(self.directives());
         if self.bases.building.is_none() && !self.bases.is_settled(self.directives()) {
             let is_awaited = wants_exact || footing.is_none() && is_urgent;
-            let delay = if is_awaited || self.bases.ready().is_none() { Duration::ZERO } else { SHORTEST_PAUSE };
+            let delay =
+                if is_awaited || self.bases.ready().is_none() { Duration::ZERO } else { SHORTEST_PAUSE };
             orders.push(after(delay, Order::Preamble(self.preamble_priority(needs))));
         }
         let Some(footing) = footing else { return orders };
@@ -83,14 +84,16 @@ impl Document {
                 }
             }
         }
-        let is_focus_awaited = focus.is_some() && needs.iter().any(|need| !matches!(need, Need::Settled | Need::Ast(_, Needs::Exact)));
+        let is_focus_awaited = focus.is_some()
+            && needs.iter().any(|need| !matches!(need, Need::Settled | Need::Ast(_, Needs::Exact)));
         if let Some(focus) = focus.filter(|_| !self.parses.is_running_focused()) {
             let delay = if is_urgent { Duration::ZERO } else { FOCUSED_DELAY };
             orders.push(after(delay, Order::Focused(focus, footing.clone())));
         }
 
         // A focused AST without a full one means that the user came back to a file that was evicted.
-        let lacks_ast = self.parses.holds_only_focused() || needs.iter().any(|need| matches!(need, Need::Ast(_, Needs::Exact)));
+        let lacks_ast = self.parses.holds_only_focused()
+            || needs.iter().any(|need| matches!(need, Need::Ast(_, Needs::Exact)));
         let can_improve = is_exact && (!self.parses.is_exact(&self.history) || lacks_ast);
         if (needs_full || can_improve) && self.parses.running_full().is_none() && !is_focus_awaited {
             let delay = if wants_exact || needs_full && is_urgent || self.parses.is_in_doubt(&self.history) {
@@ -108,6 +111,10 @@ impl Document {
     /// A preamble is background work only while the user has something else to go on with.
     pub(crate) fn preamble_priority(&self, needs: &[Need]) -> Priority {
         let is_rebuild = self.bases.is_suspect();
-        if is_rebuild && needs.is_empty() && self.hurried != Some(self.revision()) { Priority::Low } else { Priority::High }
+        if is_rebuild && needs.is_empty() && self.hurried != Some(self.revision()) {
+            Priority::Low
+        } else {
+            Priority::High
+        }
     }
 }

@@ -67,8 +67,10 @@ impl Text {
         let lines = Arc::make_mut(&mut self.lines);
         let mut changes = Vec::new();
         for (range, new) in edits {
-            let offset = |at: Position| Span::at(lines.offset(&content, at.line, at.character, self.encoding));
-            let span = range.map_or(Span::from(0..content.len()), |range| offset(range.start).join(offset(range.end)));
+            let offset =
+                |at: Position| Span::at(lines.offset(&content, at.line, at.character, self.encoding));
+            let span = range
+                .map_or(Span::from(0..content.len()), |range| offset(range.start).join(offset(range.end)));
             let Some(inner) = Change::between(span.of(&content), new) else { continue };
             let replaced = Span::new(span.start + inner.replaced.start, span.start + inner.replaced.end);
             content.replace_range(replaced.range(), inner.inserted().of(new));
@@ -92,9 +94,11 @@ mod tests {
 
     /// Counts a position as an editor does, without the line table.
     fn position_in(characters: &[char], index: usize, encoding: Encoding) -> Position {
-        let before: String = characters[..index].iter().collect::<String>().replace("\r\n", "\n").replace('\r', "\n");
+        let before: String =
+            characters[..index].iter().collect::<String>().replace("\r\n", "\n").replace('\r', "\n");
         let line = before.rsplit('\n').next().unwrap();
-        let character = [line.len(), line.encode_utf16().count(), line.chars().count()][encoding as usize] as u32;
+        let character =
+            [line.len(), line.encode_utf16().count(), line.chars().count()][encoding as usize] as u32;
         Position { line: before.matches('\n').count() as u32, character }
     }
 

@@ -34,7 +34,8 @@ impl Helpers {
         };
         if self.unfinished > self.threads && self.threads < THREAD_LIMIT {
             let finish = finish.clone();
-            let spawned = thread::Builder::new().name("helper".into()).spawn(move || errands.iter().for_each(finish));
+            let spawned =
+                thread::Builder::new().name("helper".into()).spawn(move || errands.iter().for_each(finish));
             self.threads += usize::from(spawned.is_ok());
         }
         if self.threads == 0 {

@@ -50,7 +50,13 @@ pub fn serve(options: Options, streams: Streams, signals: Signals) -> io::Result
         connection: Connection::new(streams, registry, waker.clone())?,
         interrupts: Interrupts::new(signals, registry)?,
         watches: Watches::new(registry),
-        workers: Workers::new(registry.try_clone()?, waker.clone(), FIRST_WORKER, &options.pool, cache.folder("logs")),
+        workers: Workers::new(
+            registry.try_clone()?,
+            waker.clone(),
+            FIRST_WORKER,
+            &options.pool,
+            cache.folder("logs"),
+        ),
         helpers: Helpers::new(waker),
         session: Session::new(options, scheduler, cache, Instant::now()),
         poll,
@@ -142,7 +148,9 @@ impl Driver {
     /// Returns whether the turn ended with messages left to read.
     fn read_client(&mut self, began: Instant) -> bool {
         // A file cannot wait for a reply before it goes on, so we wait for it.
-        while !self.session.outbox.is_congested() && (!self.connection.is_script() || self.session.has_answered_all()) {
+        while !self.session.outbox.is_congested()
+            && (!self.connection.is_script() || self.session.has_answered_all())
+        {
             match self.connection.read() {
                 Received::Message(message) => self.handle([Event::Message(Peer::Client, message)]),
                 Received::Nothing => return false,
@@ -162,7 +170,8 @@ impl Driver {
     fn flush(&mut self) -> io::Result<()> {
         let (mut ready, deadline) = (Events::with_capacity(16), Instant::now() + FLUSH_PATIENCE);
         let unsent = |driver: &mut Self| {
-            driver.connection.write(&mut driver.session.outbox.bytes).is_ok() && !driver.session.outbox.bytes.is_empty()
+            driver.connection.write(&mut driver.session.outbox.bytes).is_ok()
+                && !driver.session.outbox.bytes.is_empty()
         };
         while unsent(self) && Instant::now() < deadline {
             self.wait(&mut ready, Some(deadline))?;

@@ -28,7 +28,11 @@ impl Interrupts {
         let stopping = Arc::new(AtomicBool::new(false));
         for signal in [SIGINT, SIGTERM, SIGHUP] {
             // In this order, the first signal arms what the second one triggers: an exit from the handler itself.
-            signal_hook::flag::register_conditional_shutdown(signal, exit_code(signal).into(), stopping.clone())?;
+            signal_hook::flag::register_conditional_shutdown(
+                signal,
+                exit_code(signal).into(),
+                stopping.clone(),
+            )?;
             signal_hook::flag::register(signal, stopping.clone())?;
         }
         let mut source = signal_hook_mio::v1_0::Signals::new([SIGINT, SIGTERM, SIGHUP])?;

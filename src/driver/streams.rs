@@ -30,7 +30,11 @@ pub enum Received {
 }
 
 enum Input {
-    Polled { source: pipe::Receiver, may_be_readable: bool, chunk: Box<[u8]> },
+    Polled {
+        source: pipe::Receiver,
+        may_be_readable: bool,
+        chunk: Box<[u8]>,
+    },
     /// A recorded session, which is always ready.
     Script(File),
     /// What cannot be polled is read by a thread.

@@ -50,11 +50,20 @@ mod linux {
         pub fn new(registry: &Registry) -> Self {
             let start = || {
                 let inotify = Inotify::init()?;
-                registry.register(&mut SourceFd(&inotify.as_raw_fd()), crate::driver::WATCHES, Interest::READABLE)?;
+                registry.register(
+                    &mut SourceFd(&inotify.as_raw_fd()),
+                    crate::driver::WATCHES,
+                    Interest::READABLE,
+                )?;
                 io::Result::Ok(inotify)
             };
             let inotify = start().inspect_err(|error| log::warn!("files cannot be watched: {error}")).ok();
-            Self { inotify, names: FxHashMap::default(), watched: FxHashSet::default(), awaited: FxHashSet::default() }
+            Self {
+                inotify,
+                names: FxHashMap::default(),
+                watched: FxHashSet::default(),
+                awaited: FxHashSet::default(),
+            }
         }
 
         pub fn add(&mut self, folders: Vec<PathBuf>) {
@@ -67,10 +76,14 @@ mod linux {
 
         /// Returns whether the folder is there.
         fn watch(&mut self, folder: &Path) -> bool {
-            let Some(inotify) = self.inotify.as_ref().filter(|_| !self.watched.contains(folder)) else { return true };
+            let Some(inotify) = self.inotify.as_ref().filter(|_| !self.watched.contains(folder)) else {
+                return true;
+            };
             match inotify.watches().add(folder, CHANGES) {
                 Ok(descriptor) => self.names.entry(descriptor).or_default().push(folder.to_owned()),
-                Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return false,
+                Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                    return false;
+                }
                 Err(error) => log::info!("{} cannot be watched: {error}", folder.display()),
             }
             self.watched.insert(folder.to_owned());
@@ -86,7 +99,9 @@ mod linux {
                     is_complete &= !event.mask.contains(EventMask::Q_OVERFLOW);
                     have_folders_changed |= event.mask.intersects(EventMask::ISDIR | EventMask::IGNORED);
                     if let Some(name) = event.name {
-                        changed.extend(self.names.get(&event.wd).into_iter().flatten().map(|folder| folder.join(name)));
+                        changed.extend(
+                            self.names.get(&event.wd).into_iter().flatten().map(|folder| folder.join(name)),
+                        );
                     } else if let Some(gone) = self.names.remove(&event.wd) {
                         // The folder itself was moved or removed, and is watched again when it is back.
                         _ = inotify.watches().remove(event.wd);

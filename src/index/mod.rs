@@ -8,3 +8,8 @@ pub mod store;
 pub use directory::{Among, Name};
 pub use reader::{Entry, Hit, Reader, Site};
 pub use segment::Run;
+
+pub const AREA: crate::lsp::Area = crate::lsp::Area::EMPTY;
+
+#[derive(Default)]
+pub struct Index {}

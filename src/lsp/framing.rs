@@ -18,8 +18,12 @@ impl fmt::Display for FrameError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::BadLength(length) => write!(formatter, "Content-Length is not a number: {length:?}"),
-            Self::TooLarge(length) => write!(formatter, "Content-Length {length} is over the limit of {MESSAGE_LIMIT}"),
-            Self::EndlessHeader => write!(formatter, "a message header is over the limit of {HEADER_LIMIT} bytes"),
+            Self::TooLarge(length) => {
+                write!(formatter, "Content-Length {length} is over the limit of {MESSAGE_LIMIT}")
+            }
+            Self::EndlessHeader => {
+                write!(formatter, "a message header is over the limit of {HEADER_LIMIT} bytes")
+            }
         }
     }
 }
@@ -48,7 +52,9 @@ impl Decoder {
     /// The next message's body, or `None` until more bytes come.
     pub fn pop(&mut self) -> Option<Result<Vec<u8>, FrameError>> {
         let unread = self.buffer.get(self.consumed..)?;
-        let Some(field) = unread.windows(LENGTH_FIELD.len()).position(|it| it.eq_ignore_ascii_case(LENGTH_FIELD)) else {
+        let Some(field) =
+            unread.windows(LENGTH_FIELD.len()).position(|it| it.eq_ignore_ascii_case(LENGTH_FIELD))
+        else {
             self.consumed += unread.len().saturating_sub(LENGTH_FIELD.len());
             return None;
         };

@@ -15,7 +15,8 @@ use crate::session::{Happening, Outcome, Phase, Session, Step, reply};
 
 pub const AREA: Area = Area { route, observe, ..Area::EMPTY };
 
-const ENCODINGS: [(&str, Encoding); 3] = [("utf-8", Encoding::Utf8), ("utf-16", Encoding::Utf16), ("utf-32", Encoding::Utf32)];
+const ENCODINGS: [(&str, Encoding); 3] =
+    [("utf-8", Encoding::Utf8), ("utf-16", Encoding::Utf16), ("utf-32", Encoding::Utf32)];
 
 fn route(method: &str) -> Option<Handler> {
     Some(match method {
@@ -48,7 +49,8 @@ fn initialize(session: &mut Session, params: Params) -> Outcome {
     if session.phase != Phase::Uninitialized {
         return Err(ResponseError::invalid_request("server already initialized"));
     }
-    let InitializeParams { capabilities, initialization_options, root_uri, root_path, workspace_folders } = params.parse()?;
+    let InitializeParams { capabilities, initialization_options, root_uri, root_path, workspace_folders } =
+        params.parse()?;
     let mut client = Client { capabilities, initialization_options, ..Client::default() };
     let root_uri = root_uri.or(workspace_folders.into_iter().flatten().next().map(|folder| folder.uri));
     if let Some(name) = root_uri.and_then(|root| uri::to_path(&root).ok()).or(root_path.map(Into::into)) {
@@ -77,8 +79,11 @@ fn initialize(session: &mut Session, params: Params) -> Outcome {
 
 /// clangd's own key wins over the standard one.
 fn negotiate(client: &Client) -> Option<Encoding> {
-    let pointer = ["/offsetEncoding", "/general/positionEncodings"].into_iter().find(|pointer| client.supports(pointer))?;
-    let known = |offered: &str| ENCODINGS.iter().find(|(name, _)| *name == offered).map(|(_, encoding)| *encoding);
+    let pointer = ["/offsetEncoding", "/general/positionEncodings"]
+        .into_iter()
+        .find(|pointer| client.supports(pointer))?;
+    let known =
+        |offered: &str| ENCODINGS.iter().find(|(name, _)| *name == offered).map(|(_, encoding)| *encoding);
     Some(client.list(pointer).find_map(known).unwrap_or_default())
 }
 

@@ -83,7 +83,8 @@ fn change(session: &mut Session, params: Params) -> Outcome {
     if document.text.as_str().len() + added > DOCUMENT_LIMIT {
         return Err(ResponseError::invalid_params(format!("{} is over the limit of 1 GiB", document.uri)));
     }
-    let changes = document.edit(params.content_changes.iter().map(|change| (change.range, change.text.0.as_str())), now);
+    let changes = document
+        .edit(params.content_changes.iter().map(|change| (change.range, change.text.0.as_str())), now);
     document.version = params.text_document.version;
     document.hurried = (params.want_diagnostics == Some(true)).then(|| document.revision());
     if params.force_rebuild == Some(true) {
@@ -111,7 +112,8 @@ fn files_changed(session: &mut Session, params: Params) -> Outcome {
         changes: Vec<DocumentIdentifier>,
     }
     let changes = params.parse::<WatchedFilesParams>()?.changes;
-    let resolve = move || changes.iter().flat_map(|it| uri::to_path(&it.uri)).map(|it| uri::resolve(&it)).collect();
+    let resolve =
+        move || changes.iter().flat_map(|it| uri::to_path(&it.uri)).map(|it| uri::resolve(&it)).collect();
     session.offload(resolve, |session, paths| invalidation::note(session, Some(paths)));
     reply(&())
 }
@@ -131,7 +133,8 @@ impl<'de> Deserialize<'de> for BufferText {
 
             fn visit_bytes<E>(self, bytes: &[u8]) -> Result<BufferText, E> {
                 // A lone surrogate comes as three invalid bytes, and must stay one column wide.
-                let mark = |chunk: &std::str::Utf8Chunk| if chunk.invalid() == [0xED] { "\u{fffd}" } else { "" };
+                let mark =
+                    |chunk: &std::str::Utf8Chunk| if chunk.invalid() == [0xED] { "\u{fffd}" } else { "" };
                 Ok(BufferText(bytes.utf8_chunks().flat_map(|chunk| [chunk.valid(), mark(&chunk)]).collect()))
             }
         }

@@ -8,7 +8,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_e
 
 use super::rpc::ResponseError;
 
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b':');
+const ESCAPED: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b':');
 
 pub fn to_path(uri: &str) -> Result<PathBuf, ResponseError> {
     let rest = uri.strip_prefix("file:").unwrap_or_default();
@@ -56,7 +57,11 @@ impl Spellings {
 
     pub fn uri(&self, resolved: &Path) -> String {
         let respell = |(folder, name): &(PathBuf, PathBuf)| {
-            Some(name.components().chain(resolved.strip_prefix(folder).ok()?.components()).collect::<PathBuf>())
+            Some(
+                name.components()
+                    .chain(resolved.strip_prefix(folder).ok()?.components())
+                    .collect::<PathBuf>(),
+            )
         };
         from_path(self.folders.iter().find_map(respell).as_deref().unwrap_or(resolved))
     }

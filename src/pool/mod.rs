@@ -1,1 +1,3 @@
 //! Worker slots, routing and crash budgets, free of I/O.
+pub struct Event;
+pub struct Command;

@@ -103,12 +103,17 @@ pub(super) fn resolve(session: &mut Session, id: DocumentId) {
     session.builds.resolving.insert(id, false);
     let (projects, path) = (session.projects.clone(), document.path.clone());
     let look_up = move || {
-        let saved = path.is_file().then(|| std::fs::read(&path).ok()).flatten().map(|bytes| Document::measure(&bytes));
+        let saved = path
+            .is_file()
+            .then(|| std::fs::read(&path).ok())
+            .flatten()
+            .map(|bytes| Document::measure(&bytes));
         (projects.resolve(&path), saved)
     };
     let slow = session.after(SLOW_RESOLUTION, |session| {
         if session.builds.progress.is_none() {
-            session.builds.progress = Some(Progress::begin(session, "cofferd/project", "loading the project"));
+            session.builds.progress =
+                Some(Progress::begin(session, "cofferd/project", "loading the project"));
         }
     });
     session.try_offload(look_up, move |session, found| {
@@ -121,7 +126,9 @@ pub(super) fn resolve(session: &mut Session, id: DocumentId) {
                 }
                 configure(session, id, resolution);
             }
-            (None, Ok(document)) => document.fail("cofferd could not find this file's compile command; see its log".into()),
+            (None, Ok(document)) => {
+                document.fail("cofferd could not find this file's compile command; see its log".into())
+            }
             (_, Err(_)) => {}
         }
         if must_repeat {
@@ -134,7 +141,7 @@ pub(super) fn resolve(session: &mut Session, id: DocumentId) {
 }
 
 fn configure(session: &mut Session, id: DocumentId, resolution: Resolution) {
-    let Resolution { contexts, config, watched, problems } = resolution;
+    let Resolution { contexts, config, watched, problems, .. } = resolution;
     let Ok(document) = session.documents.get_mut(id) else { return };
     let is_reconfigured = config != document.config;
     if config.diagnostics != document.config.diagnostics {
@@ -163,8 +170,11 @@ pub(super) fn start(session: &mut Session) {
         let mut needs = steps::needs(session, id);
         let Ok(document) = session.documents.get_mut(id) else { continue };
         needs.retain(|&need| need != Need::Setup && !document.meets(need));
-        let (abandoned, orders) = (std::mem::take(&mut document.abandoned), document.plan(&needs, session.now));
-        if let Some(ticket) = document.bases.building.filter(|_| document.preamble_priority(&needs) == Priority::High) {
+        let (abandoned, orders) =
+            (std::mem::take(&mut document.abandoned), document.plan(&needs, session.now));
+        if let Some(ticket) =
+            document.bases.building.filter(|_| document.preamble_priority(&needs) == Priority::High)
+        {
             session.scheduler.set_priority(ticket, Priority::High, session.now);
         }
         abandoned.into_iter().for_each(|ticket| session.release(ticket));
@@ -174,7 +184,8 @@ pub(super) fn start(session: &mut Session) {
                 Order::Focused(focus, footing) => parse(session, id, Some(focus), footing),
                 Order::Full(footing) => parse(session, id, None, footing),
                 Order::Wait(due) => {
-                    session.builds.next_deadline = Some(session.builds.next_deadline.map_or(due, |next| next.min(due)));
+                    session.builds.next_deadline =
+                        Some(session.builds.next_deadline.map_or(due, |next| next.min(due)));
                     None
                 }
             };
@@ -219,7 +230,11 @@ fn build_preamble(session: &mut Session, id: DocumentId, priority: Priority) -> 
 
 fn install_preamble(session: &mut Session, id: DocumentId, mut ready: Ready) {
     let Preamble { was_cached, image, record, .. } = &ready.preamble;
-    *(if *was_cached { &mut session.builds.preambles_reused } else { &mut session.builds.preambles_built }) += 1;
+    *(if *was_cached {
+        &mut session.builds.preambles_reused
+    } else {
+        &mut session.builds.preambles_built
+    }) += 1;
     if !was_cached {
         let cache = session.cache.clone();
         session.offload(move || cache.trim(), |_, ()| {});
@@ -242,7 +257,11 @@ fn parse(session: &mut Session, id: DocumentId, focus: Option<Focus>, footing: F
         document: id,
         parse: parse.id,
         is_perishable: focus.is_none() && document.can_focus(),
-        input: document.input(parse.footing.base().cloned(), focus, session.documents.overlays_for(document))?,
+        input: document.input(
+            parse.footing.base().cloned(),
+            focus,
+            session.documents.overlays_for(document),
+        )?,
         include_policy: lsp::changes::include_policy(&document.config),
     };
     // The parse's id is left out, so that the scheduler knows a poisonous text again.
@@ -259,7 +278,13 @@ fn parse(session: &mut Session, id: DocumentId, focus: Option<Focus>, footing: F
     Some(())
 }
 
-fn end_parse(session: &mut Session, id: DocumentId, parse: ParseId, began: Instant, result: Result<Compiled, Failure>) {
+fn end_parse(
+    session: &mut Session,
+    id: DocumentId,
+    parse: ParseId,
+    began: Instant,
+    result: Result<Compiled, Failure>,
+) {
     let Ok(document) = session.documents.get_mut(id) else { return };
     let failure = result.map(|compiled| document.take(parse, compiled)).err();
     let Some(parse) = document.parses.ended(parse) else { return };

@@ -17,6 +17,7 @@ use crate::lsp::rpc::{Outgoing, RequestId, ResponseError};
 use crate::schedule::{Failure, Priority, Ticket, Work};
 
 type Then<T> = Box<dyn FnOnce(&mut Session, T)>;
+type OnPartial = Box<dyn FnMut(&mut Session, Output)>;
 type Erased = Box<dyn Any + Send>;
 
 /// How long the client may take to answer one of our requests.
@@ -44,7 +45,7 @@ impl Errand {
 pub struct Timer(Instant, u64);
 
 struct JobCallbacks {
-    partial: Option<Box<dyn FnMut(&mut Session, Output)>>,
+    partial: Option<OnPartial>,
     done: Then<Result<Output, Failure>>,
 }
 
@@ -88,18 +89,27 @@ impl Session {
         done: impl FnOnce(&mut Session, Result<J::Output, Failure>) + 'static,
     ) -> Ticket {
         let Task { job, priority, subject, input, affinity } = task;
-        let ticket = self.scheduler.submit(Work { job: job.into(), priority, subject, input, affinity }, self.now);
-        let typed = |output| J::output(output).ok_or(Failure::Job(JobError::Failed("a worker's reply made no sense".into())));
-        let done: Then<Result<Output, Failure>> = Box::new(move |session, result| done(session, result.and_then(typed)));
+        let ticket =
+            self.scheduler.submit(Work { job: job.into(), priority, subject, input, affinity }, self.now);
+        let typed = |output| {
+            J::output(output).ok_or(Failure::Job(JobError::Failed("a worker's reply made no sense".into())))
+        };
+        let done: Then<Result<Output, Failure>> =
+            Box::new(move |session, result| done(session, result.and_then(typed)));
         self.callbacks.jobs.insert(ticket, JobCallbacks { partial: None, done });
         ticket
     }
 
     /// Also hears the partial outputs of a job that was just submitted.
-    pub fn on_partial<J: TypedJob>(&mut self, ticket: Ticket, mut partial: impl FnMut(&mut Session, J::Output) + 'static) {
+    pub fn on_partial<J: TypedJob>(
+        &mut self,
+        ticket: Ticket,
+        mut partial: impl FnMut(&mut Session, J::Output) + 'static,
+    ) {
         if let Some(callbacks) = self.callbacks.jobs.get_mut(&ticket) {
-            callbacks.partial =
-                Some(Box::new(move |session, output| J::output(output).into_iter().for_each(|it| partial(session, it))));
+            callbacks.partial = Some(Box::new(move |session, output| {
+                J::output(output).into_iter().for_each(|it| partial(session, it))
+            }));
         }
     }
 
@@ -154,7 +164,9 @@ impl Session {
     ) {
         let id = self.callbacks.issue() as i64;
         let silence = ResponseError::failed(format!("the editor did not answer {method}"));
-        let timer = self.after(CLIENT_PATIENCE, move |session| finish_call(session, &RequestId::Number(id), Err(silence)));
+        let timer = self.after(CLIENT_PATIENCE, move |session| {
+            finish_call(session, &RequestId::Number(id), Err(silence))
+        });
         self.callbacks.calls.insert(id, (timer, Box::new(then)));
         if !self.outbox.is_congested() {
             self.outbox.send(Outgoing::Request { id, method, params });
@@ -163,7 +175,9 @@ impl Session {
 }
 
 pub(super) fn continue_job(session: &mut Session, ticket: Ticket, output: Output) {
-    let Some(mut partial) = session.callbacks.jobs.get_mut(&ticket).and_then(|job| job.partial.take()) else { return };
+    let Some(mut partial) = session.callbacks.jobs.get_mut(&ticket).and_then(|job| job.partial.take()) else {
+        return;
+    };
     partial(session, output);
     if let Some(job) = session.callbacks.jobs.get_mut(&ticket) {
         job.partial = Some(partial);
@@ -191,7 +205,8 @@ pub(super) fn finish_call(session: &mut Session, id: &RequestId, result: Result<
 }
 
 pub(super) fn fire_timers(session: &mut Session) {
-    while let Some(due) = session.callbacks.timers.first_entry().filter(|timer| timer.key().0 <= session.now) {
+    while let Some(due) = session.callbacks.timers.first_entry().filter(|timer| timer.key().0 <= session.now)
+    {
         due.remove()(session, ());
     }
 }

@@ -43,21 +43,29 @@ fn dispatch(session: &mut Session, peer: Peer, message: Incoming) {
             }
         }
         (Some(method), None) => match guarded(|| serve(session, peer, &method, params)) {
-            Err(error) if error != ResponseError::method_not_found(&method) => log::error!("{method}: {}", error.message),
+            Err(error) if error != ResponseError::method_not_found(&method) => {
+                log::error!("{method}: {}", error.message)
+            }
             _ => {}
         },
         (None, Some(id)) if peer == Peer::Client => {
-            let result = message.result.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
+            let result =
+                message.result.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
             callbacks::finish_call(session, &id, message.error.map_or(Ok(result), Err));
         }
         (None, _) if message.error.is_some() => {}
-        (None, id) => session.refuse(peer, id.as_ref(), ResponseError::invalid_request("a message needs a method")),
+        (None, id) => {
+            session.refuse(peer, id.as_ref(), ResponseError::invalid_request("a message needs a method"))
+        }
     }
 }
 
 fn serve(session: &mut Session, peer: Peer, method: &str, params: Params) -> Outcome {
     log::debug!("<- {method}");
-    if peer == Peer::Client && session.phase == Phase::Uninitialized && !matches!(method, "initialize" | "exit") {
+    if peer == Peer::Client
+        && session.phase == Phase::Uninitialized
+        && !matches!(method, "initialize" | "exit")
+    {
         return Err(ResponseError::not_initialized());
     }
     // The control socket may look, but only the editor changes what is open.
@@ -68,5 +76,6 @@ fn serve(session: &mut Session, peer: Peer, method: &str, params: Params) -> Out
 
 /// A bug in one handler costs its request, not the session.
 pub(super) fn guarded(handle: impl FnOnce() -> Outcome) -> Outcome {
-    catch_unwind(AssertUnwindSafe(handle)).unwrap_or_else(|_| Err(ResponseError::internal("a bug in cofferd; see its log")))
+    catch_unwind(AssertUnwindSafe(handle))
+        .unwrap_or_else(|_| Err(ResponseError::internal("a bug in cofferd; see its log")))
 }

@@ -65,7 +65,8 @@ fn cascade(session: &mut Session) {
     let paths: Option<Vec<_>> = changed.clone().map(Vec::from_iter);
     // A build tool may make a database anywhere, also where nobody has looked yet.
     let has_new_database = paths.iter().flatten().any(|path| may_hold_database(path));
-    let has_changed = |path: &Path| changed.as_ref().is_none_or(|changed| path.ancestors().any(|it| changed.contains(it)));
+    let has_changed =
+        |path: &Path| changed.as_ref().is_none_or(|changed| path.ancestors().any(|it| changed.contains(it)));
     let mut to_resolve = Vec::new();
     for document in session.documents.iter_mut() {
         let Some(tracked) = session.invalidator.tracked.get_mut(&document.id) else { continue };
@@ -76,7 +77,8 @@ fn cascade(session: &mut Session) {
         tracked.stamps.retain(|path, _| !changed.as_ref().is_none_or(|changed| changed.contains(path)));
         match &paths {
             Some(paths) => {
-                let relevant: Vec<_> = paths.iter().filter(|it| document.depends_on(it) && **it != document.path).collect();
+                let relevant: Vec<_> =
+                    paths.iter().filter(|it| document.depends_on(it) && **it != document.path).collect();
                 relevant.into_iter().for_each(|path| document.dependency_changed(Some(path), session.now));
             }
             None => document.dependency_changed(None, session.now),
@@ -104,7 +106,9 @@ pub(super) fn buffer_changed(session: &mut Session, id: DocumentId) {
 
 pub(super) fn settings_read(session: &mut Session, id: DocumentId, mut settings: Vec<PathBuf>) {
     let Ok(document) = session.documents.get(id) else { return };
-    settings.extend(document.contexts.all().iter().filter_map(|context| Some(context.includer.as_ref()?.path.clone())));
+    settings.extend(
+        document.contexts.all().iter().filter_map(|context| Some(context.includer.as_ref()?.path.clone())),
+    );
     settings.push(document.path.clone());
     session.watch(settings.iter().map(PathBuf::as_path));
     session.invalidator.tracked.entry(id).or_default().settings = settings;
@@ -137,7 +141,10 @@ pub(super) fn check_all(session: &mut Session) {
 
 /// Compares a document's files with how they were last seen.
 fn check(session: &mut Session, id: DocumentId) {
-    let (Ok(document), Some(tracked)) = (session.documents.get(id), session.invalidator.tracked.get_mut(&id)) else { return };
+    let (Ok(document), Some(tracked)) = (session.documents.get(id), session.invalidator.tracked.get_mut(&id))
+    else {
+        return;
+    };
     let paths: Vec<_> = document.dependencies().chain(&tracked.settings).cloned().collect();
     tracked.checked_at = Some(session.now);
     tracked.checks_running += 1;
@@ -146,15 +153,20 @@ fn check(session: &mut Session, id: DocumentId) {
         let is_there = stamp.is_some() || path.exists();
         (path, (is_there, stamp))
     };
-    session.try_offload(move || paths.into_iter().map(look).collect::<FxHashMap<_, _>>(), move |session, seen| {
-        let Some(tracked) = session.invalidator.tracked.get_mut(&id) else { return };
-        tracked.checks_running -= 1;
-        let Some(seen) = seen else { return };
-        let differs = |(path, state): &(&PathBuf, &_)| tracked.stamps.get(*path).is_some_and(|known| known != *state);
-        let changed: Vec<_> = seen.iter().filter(differs).map(|(path, _)| path.clone()).collect();
-        tracked.stamps = seen;
-        if !changed.is_empty() {
-            note(session, Some(changed));
-        }
-    });
+    session.try_offload(
+        move || paths.into_iter().map(look).collect::<FxHashMap<_, _>>(),
+        move |session, seen| {
+            let Some(tracked) = session.invalidator.tracked.get_mut(&id) else { return };
+            tracked.checks_running -= 1;
+            let Some(seen) = seen else { return };
+            let differs = |(path, state): &(&PathBuf, &_)| {
+                tracked.stamps.get(*path).is_some_and(|known| known != *state)
+            };
+            let changed: Vec<_> = seen.iter().filter(differs).map(|(path, _)| path.clone()).collect();
+            tracked.stamps = seen;
+            if !changed.is_empty() {
+                note(session, Some(changed));
+            }
+        },
+    );
 }

@@ -200,7 +200,8 @@ impl Session {
 
     /// When to call [`Session::advance`] if nothing happens before.
     pub fn next_deadline(&self) -> Option<Instant> {
-        let deadlines = [self.scheduler.next_deadline(), self.callbacks.next_deadline(), self.builds.next_deadline()];
+        let deadlines =
+            [self.scheduler.next_deadline(), self.callbacks.next_deadline(), self.builds.next_deadline()];
         deadlines.into_iter().flatten().min()
     }
 

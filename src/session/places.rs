@@ -30,13 +30,18 @@ impl Session {
 
     pub fn file_location(&self, place: &FileRange) -> Location {
         let position = |point| Position::of(point, self.client.encoding);
-        Location { uri: self.uri(&place.path), range: Range { start: position(place.start), end: position(place.end) } }
+        Location {
+            uri: self.uri(&place.path),
+            range: Range { start: position(place.start), end: position(place.end) },
+        }
     }
 
     /// A place from a result about `document`.
     pub fn location(&self, document: &Document, place: &text::Location) -> Location {
         match place {
-            text::Location::Here(span) => Location { uri: document.uri.clone(), range: document.text.range(*span) },
+            text::Location::Here(span) => {
+                Location { uri: document.uri.clone(), range: document.text.range(*span) }
+            }
             text::Location::Elsewhere(place) => self.file_location(place),
         }
     }

@@ -32,12 +32,16 @@ impl Progress {
         let progress = Progress { token, state: Rc::new(RefCell::new(state)) };
         if matches!(*progress.state.borrow(), State::Creating(_)) {
             let created = Progress { token, state: progress.state.clone() };
-            session.call("window/workDoneProgress/create", json!({"token": token}), move |session, answer| {
-                let state = if answer.is_ok() { State::Shown } else { State::Refused };
-                if let State::Creating(values) = created.state.replace(state) {
-                    values.into_iter().for_each(|value| created.send(session, value));
-                }
-            });
+            session.call(
+                "window/workDoneProgress/create",
+                json!({"token": token}),
+                move |session, answer| {
+                    let state = if answer.is_ok() { State::Shown } else { State::Refused };
+                    if let State::Creating(values) = created.state.replace(state) {
+                        values.into_iter().for_each(|value| created.send(session, value));
+                    }
+                },
+            );
         }
         progress.send(session, json!({"kind": "begin", "title": title, "percentage": 0}));
         progress
@@ -45,7 +49,10 @@ impl Progress {
 
     pub fn report(&self, session: &mut Session, done: usize, total: usize) {
         let percentage = (100 * done).checked_div(total).unwrap_or(0).min(100);
-        self.send(session, json!({"kind": "report", "message": format!("{done}/{total}"), "percentage": percentage}));
+        self.send(
+            session,
+            json!({"kind": "report", "message": format!("{done}/{total}"), "percentage": percentage}),
+        );
     }
 
     pub fn end(self, session: &mut Session) {

@@ -39,22 +39,26 @@ pub(super) fn publish(session: &mut Session) {
     if session.outbox.is_congested() {
         return;
     }
-    let wants_status = session.client.initialization_options.get("clangdFileStatus").is_some_and(|it| *it == true);
+    let wants_status =
+        session.client.initialization_options.get("clangdFileStatus").is_some_and(|it| *it == true);
     let mut notifications = Vec::new();
     for document in session.documents.iter() {
         if document.is_diagnosed() && !session.publisher.is_current(document) {
-            let mut params = json!({"uri": document.uri, "diagnostics": reading::diagnostics(session, document)});
+            let mut params =
+                json!({"uri": document.uri, "diagnostics": reading::diagnostics(session, document)});
             if let (Some(version), Some(params)) = (document.version, params.as_object_mut()) {
                 params.insert("version".into(), version.into());
             }
             notifications.push(("textDocument/publishDiagnostics", params));
             let diagnostics = document.diagnostics().cloned().collect();
-            let published = Published { version: document.version, revision: document.revision(), diagnostics };
+            let published =
+                Published { version: document.version, revision: document.revision(), diagnostics };
             session.publisher.diagnostics.insert(document.id, published);
         }
         let state = status(document);
         if wants_status && session.publisher.statuses.insert(document.id, state) != Some(state) {
-            notifications.push(("textDocument/clangd.fileStatus", json!({"uri": document.uri, "state": state})));
+            notifications
+                .push(("textDocument/clangd.fileStatus", json!({"uri": document.uri, "state": state})));
         }
     }
     notifications.into_iter().for_each(|(method, params)| session.notify(method, params));

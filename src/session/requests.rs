@@ -66,7 +66,11 @@ impl Session {
     }
 
     pub fn cancel(&mut self, id: RequestId) {
-        let found = self.requests.pending.iter().find(|(_, pending)| pending.peer == Peer::Client && pending.id == id);
+        let found = self
+            .requests
+            .pending
+            .iter()
+            .find(|(_, pending)| pending.peer == Peer::Client && pending.id == id);
         if let Some((&request, _)) = found {
             self.respond(request, Err(ResponseError::cancelled()));
         }
@@ -74,24 +78,33 @@ impl Session {
 
     pub(super) fn begin(&mut self, peer: Peer, id: RequestId, method: &str) -> Option<Request> {
         if self.requests.pending.len() >= IN_FLIGHT_LIMIT {
-            let error = ResponseError::failed(format!("over the limit of {IN_FLIGHT_LIMIT} requests at once"));
+            let error =
+                ResponseError::failed(format!("over the limit of {IN_FLIGHT_LIMIT} requests at once"));
             self.refuse(peer, Some(&id), error);
             return None;
         }
         self.requests.received += 1;
         let request = Request(self.requests.received);
-        let pending = Pending { peer, id, method: method.into(), began: self.now, waiting: Waiting::Callback };
+        let pending =
+            Pending { peer, id, method: method.into(), began: self.now, waiting: Waiting::Callback };
         self.requests.pending.insert(request, pending);
         Some(request)
     }
 
     /// Does nothing if the request already has its reply.
     pub(super) fn respond(&mut self, request: Request, result: Result<Box<RawValue>, ResponseError>) {
-        let Some(Pending { peer, id, method, began, waiting }) = self.requests.pending.remove(&request) else { return };
+        let Some(Pending { peer, id, method, began, waiting }) = self.requests.pending.remove(&request)
+        else {
+            return;
+        };
         waiting.end(self);
         match result {
             Ok(_) if peer == Peer::Client && self.outbox.is_congested() => {
-                self.refuse(peer, Some(&id), ResponseError::failed("the editor has not read the earlier replies"));
+                self.refuse(
+                    peer,
+                    Some(&id),
+                    ResponseError::failed("the editor has not read the earlier replies"),
+                );
             }
             Ok(result) => {
                 self.send(peer, Outgoing::Result { id: &id, result });

@@ -26,7 +26,9 @@ type Then<T> = Box<dyn FnOnce(&mut Session, T) -> Outcome>;
 const QUERY_ATTEMPTS: u32 = 8;
 
 /// Starts a wait on behalf of a request.
-pub struct Step(Box<dyn FnOnce(&mut Session, Request) -> Waiting>);
+pub struct Step(Start);
+
+type Start = Box<dyn FnOnce(&mut Session, Request) -> Waiting>;
 
 /// Where a request stands.
 pub(super) enum Waiting {
@@ -34,9 +36,18 @@ pub(super) enum Waiting {
     Callback,
     Job(Ticket),
     /// `then` is given the need, whose span has moved with the edits meanwhile.
-    Document { id: DocumentId, need: Need, survives_edits: bool, then: Then<Need> },
+    Document {
+        id: DocumentId,
+        need: Need,
+        survives_edits: bool,
+        then: Then<Need>,
+    },
     AllSettled(Then<()>),
-    Condition { holds: Box<dyn Fn(&Session) -> bool>, timer: Timer, then: Then<bool> },
+    Condition {
+        holds: Box<dyn Fn(&Session) -> bool>,
+        timer: Timer,
+        then: Then<bool>,
+    },
 }
 
 impl Waiting {
@@ -87,7 +98,11 @@ impl Step {
     }
 
     /// Waits until the document meets a need, through any edits.
-    pub fn document(id: DocumentId, need: Need, then: impl FnOnce(&mut Session) -> Outcome + 'static) -> Outcome {
+    pub fn document(
+        id: DocumentId,
+        need: Need,
+        then: impl FnOnce(&mut Session) -> Outcome + 'static,
+    ) -> Outcome {
         Step::on_document(id, need, true, Box::new(|session, _| then(session)))
     }
 
@@ -99,7 +114,8 @@ impl Step {
         query: Q,
         then: impl FnOnce(&mut Session, Span, Q::Answer) -> Outcome + 'static,
     ) -> Outcome {
-        Asking { id, query, attempts: 0, then: Box::new(|session, (at, answer)| then(session, at, answer)) }.wait(at)
+        Asking { id, query, attempts: 0, then: Box::new(|session, (at, answer)| then(session, at, answer)) }
+            .wait(at)
     }
 
     /// Runs a job on a worker.
@@ -108,7 +124,9 @@ impl Step {
         then: impl FnOnce(&mut Session, Result<J::Output, Failure>) -> Outcome + 'static,
     ) -> Outcome {
         Step::new(|session, request| {
-            Waiting::Job(session.submit(task, move |session, result| follow(session, request, |session| then(session, result))))
+            Waiting::Job(session.submit(task, move |session, result| {
+                follow(session, request, |session| then(session, result))
+            }))
         })
     }
 
@@ -133,7 +151,9 @@ impl Step {
         then: impl FnOnce(&mut Session, Result<Value, ResponseError>) -> Outcome + 'static,
     ) -> Outcome {
         Step::new(move |session, request| {
-            session.call(method, params, move |session, result| follow(session, request, |session| then(session, result)));
+            session.call(method, params, move |session, result| {
+                follow(session, request, |session| then(session, result))
+            });
             Waiting::Callback
         })
     }
@@ -175,26 +195,35 @@ struct Asking<Q: TypedQuery> {
 impl<Q: TypedQuery + Clone + 'static> Asking<Q> {
     fn wait(self, at: Span) -> Outcome {
         let id = self.id;
-        let send = move |session: &mut Session, need| self.send(session, if let Need::Ast(moved, _) = need { moved } else { at });
+        let send = move |session: &mut Session, need| {
+            self.send(session, if let Need::Ast(moved, _) = need { moved } else { at })
+        };
         Step::on_document(id, Need::Ast(at, Q::NEEDS), true, Box::new(send))
     }
 
     fn send(mut self, session: &mut Session, at: Span) -> Outcome {
         let document = session.documents.get(self.id)?;
         let parse = document.answering(at, Q::NEEDS).ok_or_else(ResponseError::content_modified)?.clone();
-        let parsed_at = document.history.backward(parse.revision, at).ok_or_else(ResponseError::content_modified)?;
-        let (asked, job) =
-            (document.revision(), QueryJob { document: self.id, parse: parse.id, at: parsed_at, query: self.query.clone().into() });
+        let parsed_at =
+            document.history.backward(parse.revision, at).ok_or_else(ResponseError::content_modified)?;
+        let (asked, job) = (
+            document.revision(),
+            QueryJob { document: self.id, parse: parse.id, at: parsed_at, query: self.query.clone().into() },
+        );
         let input = Digest::of(&(self.id, asked, at, format!("{:?}", job.query)));
-        let task = Task { job, priority: Priority::High, subject: document.path.clone(), input, affinity: None };
+        let task =
+            Task { job, priority: Priority::High, subject: document.path.clone(), input, affinity: None };
         Step::job(task, move |session, result| {
             let document = session.documents.get_mut(self.id)?;
             let at = document.history.forward(asked, at).ok_or_else(ResponseError::content_modified)?;
             self.attempts += 1;
             match result {
-                Ok(_) if Q::NEEDS == Needs::Exact && document.revision() != asked => Err(ResponseError::content_modified()),
+                Ok(_) if Q::NEEDS == Needs::Exact && document.revision() != asked => {
+                    Err(ResponseError::content_modified())
+                }
                 Ok(answer) => {
-                    let moved = Q::answer(answer).and_then(|answer| document.history.forward(parse.revision, answer));
+                    let moved =
+                        Q::answer(answer).and_then(|answer| document.history.forward(parse.revision, answer));
                     (self.then)(session, (at, moved.ok_or_else(ResponseError::content_modified)?))
                 }
                 Err(Failure::Job(JobError::Evicted)) if self.attempts < QUERY_ATTEMPTS => {
@@ -248,7 +277,9 @@ fn resume_one(session: &mut Session, request: Request) -> bool {
         Ok(false) => return false,
         Err(error) => session.respond(request, Err(error)),
         Ok(true) => match take(session, request) {
-            Some(Waiting::Document { need, then, .. }) => follow(session, request, |session| then(session, need)),
+            Some(Waiting::Document { need, then, .. }) => {
+                follow(session, request, |session| then(session, need))
+            }
             Some(Waiting::AllSettled(then)) => follow(session, request, |session| then(session, ())),
             Some(Waiting::Condition { timer, then, .. }) => {
                 session.cancel_timer(timer);
@@ -269,7 +300,9 @@ pub(super) fn document_edited(session: &mut Session, edited: DocumentId, changes
             Waiting::Document { id, need: Need::Ast(at, _), .. } if *id == edited => {
                 changes.iter().for_each(|change| change.shift(at));
             }
-            Waiting::Document { id, survives_edits: false, .. } if *id == edited && !client_cancels => stale.push(request),
+            Waiting::Document { id, survives_edits: false, .. } if *id == edited && !client_cancels => {
+                stale.push(request)
+            }
             _ => {}
         }
     }
@@ -296,7 +329,10 @@ impl Session {
         self.happenings.is_empty()
             && self.invalidator.is_idle()
             && self.builds.is_idle()
-            && self.documents.iter().all(|document| document.is_settled() && self.publisher.is_current(document))
+            && self
+                .documents
+                .iter()
+                .all(|document| document.is_settled() && self.publisher.is_current(document))
             && crate::lsp::changes::is_settled(self)
     }
 }

@@ -28,7 +28,8 @@ fn cap(project: &Project) -> String {
 fn a_preamble_is_private_shared_and_reused() {
     let project = Project::new(&format!("{LIMIT}//- twin.c\n#include \"limit.h\"\nint twin = LIMIT;\n"));
     assert!(cap(&project).contains("11"));
-    let identities = || cached(&project, "pch").iter().map(|image| image.metadata().unwrap().ino()).collect::<Vec<_>>();
+    let identities =
+        || cached(&project, "pch").iter().map(|image| image.metadata().unwrap().ino()).collect::<Vec<_>>();
     let built = identities();
     assert_eq!(built.len(), 1);
     assert_eq!(project.cache().metadata().unwrap().permissions().mode() & 0o777, 0o700);
@@ -42,7 +43,9 @@ fn a_preamble_is_private_shared_and_reused() {
 #[test]
 fn equal_text_in_another_folder_has_its_own_headers() {
     let main = "#include \"config.h\"\nint port = PORT;\n";
-    let project = Project::new(&format!("//- a/m.c\n{main}//- b/m.c\n{main}//- a/config.h\n#define PORT 11\n//- b/config.h\n#define PORT 22\n"));
+    let project = Project::new(&format!(
+        "//- a/m.c\n{main}//- b/m.c\n{main}//- a/config.h\n#define PORT 11\n//- b/config.h\n#define PORT 22\n"
+    ));
     let mut client = project.start();
     for (file, port) in [("a/m.c", "11"), ("b/m.c", "22")] {
         client.open(file);
@@ -62,7 +65,9 @@ fn a_header_edited_while_stopped_is_read_afresh_even_with_its_size_and_time_kept
 
 #[test]
 fn a_new_header_earlier_on_the_path_shadows_the_old() {
-    let project = Project::new("//- main.c\n#include <sub/limit.h>\nint cap = LIMIT;\n//- late/sub/limit.h\n#define LIMIT 11\n");
+    let project = Project::new(
+        "//- main.c\n#include <sub/limit.h>\nint cap = LIMIT;\n//- late/sub/limit.h\n#define LIMIT 11\n",
+    );
     project.describe(&["main.c"], &["-Iearly", "-Ilate"]);
     assert!(cap(&project).contains("11"));
     project.write("early/sub/limit.h", "#define LIMIT 22\n");
@@ -72,7 +77,10 @@ fn a_new_header_earlier_on_the_path_shadows_the_old() {
 #[test]
 fn a_header_that_was_only_asked_about_is_noticed() {
     let project = Project::new(LIMIT);
-    project.write("limit.h", "#if __has_include(\"big.h\")\n#define LIMIT 99\n#else\n#define LIMIT 11\n#endif\n");
+    project.write(
+        "limit.h",
+        "#if __has_include(\"big.h\")\n#define LIMIT 99\n#else\n#define LIMIT 11\n#endif\n",
+    );
     assert!(cap(&project).contains("11"));
     project.write("big.h", "");
     assert!(cap(&project).contains("99"));
@@ -82,8 +90,11 @@ fn a_header_that_was_only_asked_about_is_noticed() {
 fn damaged_cache_files_are_rebuilt() {
     let project = Project::new(LIMIT);
     let truncate: fn(&mut Vec<u8>) = |bytes| bytes.truncate(bytes.len() / 2);
-    let scribble: fn(&mut Vec<u8>) = |bytes| bytes.iter_mut().skip(64).step_by(7).for_each(|byte| *byte ^= 0x55);
-    for (extension, damage) in [("pch", truncate), ("pch", scribble), ("record", truncate), ("record", scribble)] {
+    let scribble: fn(&mut Vec<u8>) =
+        |bytes| bytes.iter_mut().skip(64).step_by(7).for_each(|byte| *byte ^= 0x55);
+    for (extension, damage) in
+        [("pch", truncate), ("pch", scribble), ("record", truncate), ("record", scribble)]
+    {
         assert!(cap(&project).contains("11"));
         for path in cached(&project, extension) {
             let mut bytes = fs::read(&path).unwrap();
@@ -120,12 +131,16 @@ fn with_nowhere_to_write_the_answers_are_the_same() {
 
 #[test]
 fn changes_on_disk_reach_open_files_unasked() {
-    let project = Project::new("//- main.c\n#include \"early.h\"\nint a = EARLY;\n#include \"late.h\"\nint b = LATE;\n");
+    let project = Project::new(
+        "//- main.c\n#include \"early.h\"\nint a = EARLY;\n#include \"late.h\"\nint b = LATE;\n",
+    );
     project.describe(&["main.c"], &["-Igen/deep"]);
     let mut client = project.start();
     client.open("main.c");
     let expect = |client: &mut Client, text: &str| {
-        client.diagnostics_when("main.c", |found| found.first().map_or(text.is_empty(), |first| !text.is_empty() && describe(first).contains(text)));
+        client.diagnostics_when("main.c", |found| {
+            found.first().map_or(text.is_empty(), |first| !text.is_empty() && describe(first).contains(text))
+        });
     };
     expect(&mut client, "'early.h' file not found");
     project.write("gen/deep/early.h", "#define EARLY 1\n");
@@ -140,7 +155,9 @@ fn changes_on_disk_reach_open_files_unasked() {
 
 #[test]
 fn a_touched_pragma_once_header_is_not_read_twice() {
-    let project = Project::new("//- main.c\n#include \"once.h\"\nstruct once cap;\n#include \"once.h\"\n//- once.h\n#pragma once\nstruct once { int a; };\n");
+    let project = Project::new(
+        "//- main.c\n#include \"once.h\"\nstruct once cap;\n#include \"once.h\"\n//- once.h\n#pragma once\nstruct once { int a; };\n",
+    );
     cap(&project);
     File::open(project.path("once.h")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
     assert!(cap(&project).contains("once"));

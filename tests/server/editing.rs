@@ -48,7 +48,8 @@ fn opened(project: &Project) -> Client {
 fn first_problems(client: &mut Client) -> Vec<String> {
     let version = client.version("main.cpp");
     client.wait("diagnostics", |client| {
-        let first = client.noted("textDocument/publishDiagnostics").find(|params| params["version"] == version)?;
+        let first =
+            client.noted("textDocument/publishDiagnostics").find(|params| params["version"] == version)?;
         Some(first["diagnostics"].as_array()?.iter().map(describe).collect())
     })
 }
@@ -128,7 +129,12 @@ fn an_unsaved_header_is_what_its_includers_see() {
 #[test]
 fn files_whose_asts_were_evicted_still_answer() {
     let names: Vec<_> = (0..12).map(|index| format!("f{index}.c")).collect();
-    let source: String = names.iter().map(|name| format!("//- {name}\nint top;\nint f(int in_{}) {{ return in_{0}; }}\n", &name[..name.len() - 2])).collect();
+    let source: String = names
+        .iter()
+        .map(|name| {
+            format!("//- {name}\nint top;\nint f(int in_{}) {{ return in_{0}; }}\n", &name[..name.len() - 2])
+        })
+        .collect();
     let project = Project::new(&source);
     let mut client = project.start_with(&["-j=1"]);
     for name in &names {
@@ -136,7 +142,8 @@ fn files_whose_asts_were_evicted_still_answer() {
         client.sync();
     }
     for (name, place) in names.iter().zip(["return $0in_", "top"].into_iter().cycle()) {
-        let expected = if place == "top" { "int top".into() } else { format!("int in_{}", &name[..name.len() - 2]) };
+        let expected =
+            if place == "top" { "int top".into() } else { format!("int in_{}", &name[..name.len() - 2]) };
         assert!(client.hover(name, place).contains(&expected));
     }
 }
@@ -148,17 +155,33 @@ fn results(client: &mut Client) -> (Vec<Value>, Value) {
 #[test]
 fn after_any_edits_the_settled_results_equal_a_fresh_parse() {
     const PIECES: [&str; 14] = [
-        "int extra = kUnit;", "helper(1);", "unknown();", "{", "}", "(", "/*", "\"", "\n", "measure(1);",
-        "\n#define kUnit 2\n", "\n#include <stddef.h>\n", "/* é😀 */", "Tile other; other.grow(2);",
+        "int extra = kUnit;",
+        "helper(1);",
+        "unknown();",
+        "{",
+        "}",
+        "(",
+        "/*",
+        "\"",
+        "\n",
+        "measure(1);",
+        "\n#define kUnit 2\n",
+        "\n#include <stddef.h>\n",
+        "/* é😀 */",
+        "Tile other; other.grow(2);",
     ];
     let project = Project::new(SHAPES);
-    let (mut edited, mut fresh, mut random) = (opened(&project), project.start(), fastrand::Rng::with_seed(1));
+    let (mut edited, mut fresh, mut random) =
+        (opened(&project), project.start(), fastrand::Rng::with_seed(1));
     let original = edited.text("main.cpp").to_owned();
     for round in 0..30 {
         for _ in 0..random.usize(1..6) {
             let text = edited.text("main.cpp");
-            let after_statement = random.choice(text.match_indices([';', '{']).collect::<Vec<_>>()).map(|(at, _)| at + 1);
-            let start = after_statement.filter(|_| random.u8(..4) > 0).unwrap_or(text.floor_char_boundary(random.usize(..text.len())));
+            let after_statement =
+                random.choice(text.match_indices([';', '{']).collect::<Vec<_>>()).map(|(at, _)| at + 1);
+            let start = after_statement
+                .filter(|_| random.u8(..4) > 0)
+                .unwrap_or(text.floor_char_boundary(random.usize(..text.len())));
             let end = text.floor_char_boundary(start + random.usize(..8) * usize::from(random.u8(..4) == 0));
             edited.edit("main.cpp", start..end, random.choice(PIECES).unwrap());
             match random.u8(..3) {
@@ -181,16 +204,22 @@ fn after_any_edits_the_settled_results_equal_a_fresh_parse() {
 
 #[test]
 fn focused_results_equal_the_exact_ones_for_edits_that_stay_in_a_body() {
-    const STATEMENTS: [&str; 5] = ["{ int unused; }", "(void)Box{1, kUnit}.width;", "nothing();", "if (1 = 2) {}", "\n"];
+    const STATEMENTS: [&str; 5] =
+        ["{ int unused; }", "(void)Box{1, kUnit}.width;", "nothing();", "if (1 = 2) {}", "\n"];
     let project = Project::new(SHAPES);
     let (mut client, mut random) = (opened(&project), fastrand::Rng::with_seed(2));
     let all = json!({"start": {"line": 0, "character": 0}, "end": {"line": 999, "character": 0}});
     let spans = |client: &mut Client| {
-        let hints = client.request("textDocument/inlayHint", json!({"textDocument": {"uri": client.uri("main.cpp")}, "range": all}));
+        let hints = client.request(
+            "textDocument/inlayHint",
+            json!({"textDocument": {"uri": client.uri("main.cpp")}, "range": all}),
+        );
         (client.on("semanticTokens/full", "main.cpp")["data"].take(), hints)
     };
     for _ in 0..20 {
-        let body = random.choice(["area() const {$0", "grow(int by) {$0", "total(Box box) {$0", "main() {$0"]).unwrap();
+        let body = random
+            .choice(["area() const {$0", "grow(int by) {$0", "total(Box box) {$0", "main() {$0"])
+            .unwrap();
         let at = client.find("main.cpp", body);
         client.edit("main.cpp", at..at, random.choice(STATEMENTS).unwrap());
         let quick = (first_problems(&mut client), spans(&mut client));

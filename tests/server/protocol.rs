@@ -96,7 +96,13 @@ fn half_a_surrogate_pair_loses_no_edit() {
     let mut client = opened(&project);
     let params = json!({"textDocument": {"uri": client.uri("main.c"), "version": 1}, "contentChanges": [{"text": "/* HALF */ int a = b;"}]});
     let mut bytes = Vec::new();
-    frame(json!({"method": "textDocument/didChange", "params": params}).to_string().replace("HALF", "\\ud83d").as_bytes(), &mut bytes);
+    frame(
+        json!({"method": "textDocument/didChange", "params": params})
+            .to_string()
+            .replace("HALF", "\\ud83d")
+            .as_bytes(),
+        &mut bytes,
+    );
     client.send_bytes(&bytes);
     assert_eq!(client.problems("main.c"), ["0:16 Use of undeclared identifier 'b'"]);
 }
@@ -107,10 +113,17 @@ fn columns_follow_the_negotiated_encoding() {
     for (offer, chosen, column) in [
         (json!({}), Value::Null, 18),
         (json!({"general": {"positionEncodings": ["utf-7", "utf-8"]}}), json!("utf-8"), 21),
-        (json!({"general": {"positionEncodings": ["utf-8"]}, "offsetEncoding": ["utf-32"]}), json!("utf-32"), 17),
+        (
+            json!({"general": {"positionEncodings": ["utf-8"]}, "offsetEncoding": ["utf-32"]}),
+            json!("utf-32"),
+            17,
+        ),
     ] {
         let mut client = project.spawn(&[]).initialized(offer, json!({}));
-        assert_eq!((&client.info["offsetEncoding"], &client.info["capabilities"]["positionEncoding"]), (&chosen, &chosen));
+        assert_eq!(
+            (&client.info["offsetEncoding"], &client.info["capabilities"]["positionEncoding"]),
+            (&chosen, &chosen)
+        );
         client.open("main.c");
         assert_eq!(client.problems("main.c"), [format!("1:{column} Use of undeclared identifier 'missing'")]);
     }
@@ -155,7 +168,8 @@ fn file_status_ends_idle() {
     let mut client = project.spawn(&[]).initialized(capabilities(), json!({"clangdFileStatus": true}));
     client.open("main.c");
     client.sync();
-    let states: Vec<_> = client.noted("textDocument/clangd.fileStatus").map(|status| &status["state"]).collect();
+    let states: Vec<_> =
+        client.noted("textDocument/clangd.fileStatus").map(|status| &status["state"]).collect();
     assert!(states.contains(&&json!("parsing includes")), "{states:?}");
     assert_eq!(states.last().unwrap(), &"idle");
 }
@@ -164,7 +178,8 @@ fn file_status_ends_idle() {
 fn without_libclang_the_user_is_told_what_to_install() {
     let project = Project::new(ANSWER);
     let mut command = project.command(SERVER);
-    let mut client = Client::spawn(command.env("LIBCLANG_PATH", &project.root), &project.root).initialized(capabilities(), json!({}));
+    let mut client = Client::spawn(command.env("LIBCLANG_PATH", &project.root), &project.root)
+        .initialized(capabilities(), json!({}));
     client.open("main.c");
     client.told("apt install libclang");
     assert!(describe(&client.diagnostics("main.c")[0]).contains("LIBCLANG_PATH"));
@@ -172,7 +187,9 @@ fn without_libclang_the_user_is_told_what_to_install() {
 
 #[test]
 fn what_clang_prints_stays_out_of_the_streams() {
-    let project = Project::new("//- main.c\nint a;\n#pragma clang __debug dump a\n#pragma clang __debug macro __clang__\nint b = c;\n");
+    let project = Project::new(
+        "//- main.c\nint a;\n#pragma clang __debug dump a\n#pragma clang __debug macro __clang__\nint b = c;\n",
+    );
     assert_eq!(opened(&project).problems("main.c"), ["3:8 Use of undeclared identifier 'c'"]);
 }
 
@@ -187,9 +204,18 @@ fn opening(project: &Project, text: &str) -> Vec<Value> {
 #[test]
 fn a_recorded_session_can_be_played_from_a_file() {
     let project = Project::new(ANSWER);
-    let ending = [json!({"id": 2, "method": "sync"}), json!({"id": 3, "method": "shutdown"}), json!({"method": "exit"})];
-    std::fs::write(project.path("session"), framed(&[opening(&project, "int a = missing;"), ending.into()].concat())).unwrap();
-    let output = project.command(SERVER).stdin(File::open(project.path("session")).unwrap()).output().unwrap();
+    let ending = [
+        json!({"id": 2, "method": "sync"}),
+        json!({"id": 3, "method": "shutdown"}),
+        json!({"method": "exit"}),
+    ];
+    std::fs::write(
+        project.path("session"),
+        framed(&[opening(&project, "int a = missing;"), ending.into()].concat()),
+    )
+    .unwrap();
+    let output =
+        project.command(SERVER).stdin(File::open(project.path("session")).unwrap()).output().unwrap();
     assert_eq!(output.status.code(), Some(0));
     assert!(String::from_utf8_lossy(&output.stdout).contains("undeclared identifier 'missing'"));
 }

@@ -50,7 +50,10 @@ pub fn apply(text: &str, edits: &Value) -> String {
     let mut edits: Vec<_> = edits.as_array().unwrap().iter().collect();
     edits.sort_by_key(|edit| range(edit).start);
     let mut edited = text.to_owned();
-    edits.into_iter().rev().for_each(|edit| edited.replace_range(range(edit), edit["newText"].as_str().unwrap()));
+    edits
+        .into_iter()
+        .rev()
+        .for_each(|edit| edited.replace_range(range(edit), edit["newText"].as_str().unwrap()));
     edited
 }
 
@@ -90,7 +93,8 @@ impl Client {
     pub fn spawn(command: &mut Command, root: &Path) -> Self {
         let started = Instant::now();
         let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (input, mut output) = (Arc::new(Mutex::new(process.stdin.take())), process.stdout.take().unwrap());
+        let (input, mut output) =
+            (Arc::new(Mutex::new(process.stdin.take())), process.stdout.take().unwrap());
         let ((sender, received), answers) = (unbounded(), input.clone());
         std::thread::spawn(move || {
             let (mut decoder, mut chunk) = (Decoder::default(), vec![0; 1 << 16]);
@@ -99,7 +103,8 @@ impl Client {
                 while let Some(body) = decoder.pop() {
                     let message: Value = serde_json::from_slice(&body.unwrap()).unwrap();
                     if message["method"].is_string() && !message["id"].is_null() {
-                        let result = (message["method"] == "workspace/applyEdit").then(|| json!({"applied": true}));
+                        let result =
+                            (message["method"] == "workspace/applyEdit").then(|| json!({"applied": true}));
                         send(&answers, json!({"id": message["id"], "result": result}));
                     }
                     _ = sender.send(message);
@@ -123,7 +128,10 @@ impl Client {
 
     pub fn initialized(mut self, capabilities: Value, options: Value) -> Self {
         let root = uri::from_path(&self.root);
-        self.info = self.request("initialize", json!({"rootUri": root, "capabilities": capabilities, "initializationOptions": options}));
+        self.info = self.request(
+            "initialize",
+            json!({"rootUri": root, "capabilities": capabilities, "initializationOptions": options}),
+        );
         self.notify("initialized", json!({}));
         self
     }
@@ -157,7 +165,10 @@ impl Client {
             match self.received.recv_deadline(deadline) {
                 Ok(message) if message["method"].is_string() => self.notes.push(message),
                 Ok(message) => self.replies.push(message),
-                Err(error) => panic!("no {what}: {error}; the last note was {:?}", self.notes.last().map(Value::to_string)),
+                Err(error) => panic!(
+                    "no {what}: {error}; the last note was {:?}",
+                    self.notes.last().map(Value::to_string)
+                ),
             }
         }
     }
@@ -184,7 +195,11 @@ impl Client {
     pub fn try_request(&mut self, method: &str, params: Value) -> Result<Value, Value> {
         let id = self.start(method, params);
         let mut response = self.response(id);
-        if response["error"].is_null() { Ok(response["result"].take()) } else { Err(response["error"].take()) }
+        if response["error"].is_null() {
+            Ok(response["result"].take())
+        } else {
+            Err(response["error"].take())
+        }
     }
 
     pub fn request(&mut self, method: &str, params: Value) -> Value {
@@ -205,7 +220,8 @@ impl Client {
 
     /// The offset of the first `place` in a buffer, or of the `$0` in it.
     pub fn find(&self, file: &str, place: &str) -> usize {
-        let found = self.text(file).find(&place.replace("$0", "")).unwrap_or_else(|| panic!("{file} has no {place}"));
+        let found =
+            self.text(file).find(&place.replace("$0", "")).unwrap_or_else(|| panic!("{file} has no {place}"));
         found + place.find("$0").unwrap_or(0)
     }
 
@@ -248,7 +264,9 @@ impl Client {
 
     fn forget_diagnostics(&mut self, file: &str) {
         let uri = self.uri(file);
-        self.notes.retain(|note| note["method"] != "textDocument/publishDiagnostics" || note["params"]["uri"] != uri);
+        self.notes.retain(|note| {
+            note["method"] != "textDocument/publishDiagnostics" || note["params"]["uri"] != uri
+        });
     }
 
     pub fn edit(&mut self, file: &str, range: std::ops::Range<usize>, new: &str) {
@@ -296,8 +314,12 @@ impl Client {
     pub fn diagnostics_when(&mut self, file: &str, accept: impl Fn(&[Value]) -> bool) -> Vec<Value> {
         let (uri, version) = (self.uri(file), self.version(file));
         self.wait("such diagnostics", |client| {
-            let newest = client.noted("textDocument/publishDiagnostics").rfind(|params| params["uri"] == uri)?;
-            newest["diagnostics"].as_array().filter(|found| newest["version"] == version && accept(found)).cloned()
+            let newest =
+                client.noted("textDocument/publishDiagnostics").rfind(|params| params["uri"] == uri)?;
+            newest["diagnostics"]
+                .as_array()
+                .filter(|found| newest["version"] == version && accept(found))
+                .cloned()
         })
     }
 
@@ -315,7 +337,11 @@ impl Client {
     /// Waits for a message box that holds `text`, and returns all of it.
     pub fn told(&mut self, text: &str) -> String {
         self.wait(text, |client| {
-            client.noted("window/showMessage").filter_map(|it| it["message"].as_str()).find(|it| it.contains(text)).map(Into::into)
+            client
+                .noted("window/showMessage")
+                .filter_map(|it| it["message"].as_str())
+                .find(|it| it.contains(text))
+                .map(Into::into)
         })
     }
 

@@ -5,15 +5,24 @@ use std::fs;
 /// A process and all that descend from it, itself first.
 pub fn family(pid: u32) -> Vec<u32> {
     let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    let children: String = threads.flat_map(|thread| fs::read_to_string(thread.path().join("children"))).collect();
-    std::iter::once(pid).chain(children.split_whitespace().flat_map(|child| family(child.parse().unwrap()))).collect()
+    let children: String =
+        threads.flat_map(|thread| fs::read_to_string(thread.path().join("children"))).collect();
+    std::iter::once(pid)
+        .chain(children.split_whitespace().flat_map(|child| family(child.parse().unwrap())))
+        .collect()
 }
 
 /// The proportional memory of a process's family, in MiB.
 pub fn memory_mib(pid: u32) -> f64 {
     let kib = |pid: u32| {
         let summary = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).ok()?;
-        summary.lines().find_map(|line| line.strip_prefix("Pss:"))?.split_whitespace().next()?.parse::<f64>().ok()
+        summary
+            .lines()
+            .find_map(|line| line.strip_prefix("Pss:"))?
+            .split_whitespace()
+            .next()?
+            .parse::<f64>()
+            .ok()
     };
     family(pid).into_iter().filter_map(kib).sum::<f64>() / 1024.0
 }

@@ -23,7 +23,10 @@ impl Project {
     pub fn new(source: &str) -> Self {
         let project = Self::bare(source);
         let names: Vec<_> = files(source).map(|(name, _)| name).collect();
-        if !names.iter().any(|name| name.ends_with("compile_commands.json") || name.ends_with("compile_flags.txt")) {
+        if !names
+            .iter()
+            .any(|name| name.ends_with("compile_commands.json") || name.ends_with("compile_flags.txt"))
+        {
             project.describe(&names, &[]);
         }
         project
@@ -69,14 +72,19 @@ impl Project {
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.current_dir(&self.root).env_remove("CLANGD_FLAGS");
-        command.env("XDG_CACHE_HOME", self.home.path().join("cache")).env("XDG_CONFIG_HOME", self.home.path().join("config"));
+        command
+            .env("XDG_CACHE_HOME", self.home.path().join("cache"))
+            .env("XDG_CONFIG_HOME", self.home.path().join("config"));
         command.env("XDG_RUNTIME_DIR", self.home.path());
         command
     }
 
     /// The server, without the index and clang-tidy unless `flags` turn them on, before `initialize`.
     pub fn spawn(&self, flags: &[&str]) -> Client {
-        Client::spawn(self.command(SERVER).args(["--background-index=0", "--clang-tidy=0"]).args(flags), &self.root)
+        Client::spawn(
+            self.command(SERVER).args(["--background-index=0", "--clang-tidy=0"]).args(flags),
+            &self.root,
+        )
     }
 
     pub fn start(&self) -> Client {
@@ -89,5 +97,9 @@ impl Project {
 }
 
 fn files(source: &str) -> impl Iterator<Item = (&str, &str)> {
-    source.split("//- ").skip(1).map(|part| part.split_once('\n').unwrap()).map(|(name, text)| (name, text.trim_end_matches(' ')))
+    source
+        .split("//- ")
+        .skip(1)
+        .map(|part| part.split_once('\n').unwrap())
+        .map(|(name, text)| (name, text.trim_end_matches(' ')))
 }

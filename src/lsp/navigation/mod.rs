@@ -6,4 +6,3 @@ pub const AREA: Area = Area::EMPTY;
 
 #[derive(Default)]
 pub struct State {}
-

@@ -7,7 +7,10 @@ pub const AREA: Area = Area::EMPTY;
 #[derive(Default)]
 pub struct State {}
 
-pub fn options(given: &crate::project::ProjectOptions, client: &super::client::Client) -> crate::project::ProjectOptions {
+pub fn options(
+    given: &crate::project::ProjectOptions,
+    client: &super::client::Client,
+) -> crate::project::ProjectOptions {
     crate::project::ProjectOptions { root: client.root.clone(), ..given.clone() }
 }
 

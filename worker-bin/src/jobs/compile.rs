@@ -38,7 +38,7 @@ pub fn compile(units: &Units, job: &CompileJob, context: &JobContext) -> Result<
     }
     analysis.tokens.extend(names.tokens);
     analysis.occurrences.extend(names.occurrences);
-    Ok(Compiled::Analysis(analysis))
+    Ok(Compiled::Analysis(analysis.into()))
 }
 
 /// The lists of a file's region. `with_file` is called once for each, so that queries can run in between.

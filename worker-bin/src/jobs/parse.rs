@@ -22,9 +22,10 @@ pub fn parse(input: &ParseInput) -> Result<ParsedFile, JobError> {
     let region = input.focus.as_ref().map_or(Span::new(start, input.text.len() as u32), |focus| focus.body);
     let file = ParsedFile::new(unit, input.clone(), preamble, region, input.path.clone());
     match &input.includer {
-        Some(includer) if !is_included(&file) => {
-            Err(JobError::Failed(format!("{} does not include this file with these flags", includer.path.display())))
-        }
+        Some(includer) if !is_included(&file) => Err(JobError::Failed(format!(
+            "{} does not include this file with these flags",
+            includer.path.display()
+        ))),
         _ => Ok(file),
     }
 }

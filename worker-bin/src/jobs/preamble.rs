@@ -102,7 +102,8 @@ fn find(job: &PreambleJob, key: &str, overlays: &[(&Path, &[u8])]) -> Option<Pre
         let record = Record::load(&entry.path())?;
         let is_fresh = record.inputs.match_overlays(overlays) && record.inputs.are_untouched();
         let is_whole = || Digest::of_file(&record.image).is_ok_and(|digest| digest == record.image_digest);
-        (is_fresh && job.damaged != Some(entry.path()) && is_whole()).then(|| record.describe(entry.path(), true))
+        (is_fresh && job.damaged != Some(entry.path()) && is_whole())
+            .then(|| record.describe(entry.path(), true))
     })
 }
 
@@ -139,7 +140,8 @@ fn build(
     analysis.visit_spans(&mut |span| *span = Span::new(span.start.min(region.end), span.end.min(region.end)));
     units::retire(file);
 
-    let record = Record { image_digest: Digest::of_file(&image)?, image, header, stand_in, inputs, analysis, survey };
+    let record =
+        Record { image_digest: Digest::of_file(&image)?, image, header, stand_in, inputs, analysis, survey };
     let path = stem.with_extension("record");
     record.store(&path, &job.cache)?;
     Ok(record.describe(path, false))

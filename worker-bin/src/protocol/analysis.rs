@@ -30,7 +30,7 @@ pub struct CompileJob {
 pub enum Compiled {
     /// Sent as a partial output as soon as the AST can be queried, since the other lists take longer.
     Diagnostics(Vec<Diagnostic>),
-    Analysis(Analysis),
+    Analysis(Box<Analysis>),
 }
 
 /// What is known about a file without its AST. Each list is sorted by the start of its items' `span`.

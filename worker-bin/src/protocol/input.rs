@@ -104,7 +104,9 @@ impl CompileCommand {
 
     /// The folders given to a flag such as `-I`, with symbolic links resolved where they exist.
     pub fn folders_of<'a>(&'a self, flag: &'a str) -> impl Iterator<Item = PathBuf> {
-        self.values_of(flag).map(|folder| self.directory.join(folder)).map(|it| it.canonicalize().unwrap_or(it))
+        self.values_of(flag)
+            .map(|folder| self.directory.join(folder))
+            .map(|it| it.canonicalize().unwrap_or(it))
     }
 }
 

@@ -50,8 +50,7 @@ mod tests {
 
     #[test]
     fn bodies_that_leak_are_not() {
-        for body in ["{ { }", "{ } }", "{ } { }", "{ /* }", "{ // }", "{\n#define A\n}", "{ \"a }"]
-        {
+        for body in ["{ { }", "{ } }", "{ } { }", "{ /* }", "{ // }", "{\n#define A\n}", "{ \"a }"] {
             assert!(!holds(body), "{body}");
         }
     }
