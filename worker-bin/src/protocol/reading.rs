@@ -2,35 +2,135 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+use super::names::SymbolKind;
+use super::text::{Span, spanned};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Hint {
-    pub span: super::text::Span,
+    /// The code that it is about. Its kind says on which side it shows.
+    pub span: Span,
+    pub kind: HintKind,
+    pub label: String,
+    /// For a type, its alias: less telling, but shown if `label` is too long.
+    pub alias: Option<String>,
 }
-super::text::spanned!(Hint { span });
+spanned!(Hint { span });
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum HintKind {
+    Parameter,
+    Designator,
+    DefaultArguments,
+    Type,
+    ReturnType,
+    BlockEnd,
+}
+
+/// One declaration. It belongs to the nearest item before it that has a lower `depth`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OutlineItem {
-    pub span: super::text::Span,
+    pub span: Span,
+    pub name_span: Span,
+    pub depth: u32,
+    /// [`SymbolKind::Macro`] is a use of a macro, which holds the declarations that it makes.
+    pub kind: SymbolKind,
+    pub name: String,
+    pub detail: String,
+    pub is_deprecated: bool,
 }
-super::text::spanned!(OutlineItem { span });
+spanned!(OutlineItem { span, name_span });
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct HoverQuery {}
+pub struct HoverQuery {
+    /// The longest macro definition or expansion to show, in bytes. 0 is no limit.
+    pub macro_limit: u32,
+}
 
+/// The facts that a hover shows. An empty text is a fact that does not apply.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Hover {
-    pub span: super::text::Span,
+    pub span: Span,
+    /// In words, such as `instance-method`.
+    pub kind: String,
+    pub name: String,
+    /// The header to include for it, with its quotes or angle brackets.
+    pub provider: String,
+    pub ty: Option<TypeName>,
+    pub returns: Option<TypeName>,
+    pub parameters: Vec<Parameter>,
+    pub value: String,
+    pub layout: Option<Layout>,
+    /// How a call receives the expression, if it is an argument.
+    pub passing: Option<Passing>,
+    /// Its comment without the markers.
+    pub documentation: String,
+    /// For a parameter, the comment of its function.
+    pub function_documentation: String,
+    /// What it is declared in, such as `namespace std` or `Widget::draw`.
+    pub scope: String,
+    /// As code.
+    pub declaration: String,
 }
-super::text::spanned!(Hover { span });
+spanned!(Hover { span });
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TypeName {
+    pub written: String,
+    /// What its aliases stand for, if it has any.
+    pub aka: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Parameter {
+    pub ty: TypeName,
+    pub name: String,
+    pub default: Option<String>,
+}
+
+/// In bits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Layout {
+    pub offset: Option<u64>,
+    pub size: u64,
+    /// The unused space after a field, or inside a record.
+    pub padding: u64,
+    pub alignment: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Passing {
+    pub mode: PassingMode,
+    pub parameter: String,
+    pub converted_to: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PassingMode {
+    Value,
+    Reference,
+    ConstReference,
+}
+
+/// Asks for the spans of the syntax around each of some carets.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SelectionQuery {
+    pub carets: Vec<u32>,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct SelectionQuery {}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct AstQuery {}
+pub struct AstQuery {
+    /// Whether to give every declaration, rather than the node around the place.
+    pub is_whole_file: bool,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct AstNode {
-    pub span: super::text::Span,
+    pub span: Option<Span>,
+    pub role: String,
+    pub kind: String,
+    pub detail: String,
+    /// A line in the manner of Clang's AST dump.
+    pub arcana: String,
+    pub children: Vec<AstNode>,
 }
-super::text::spanned!(AstNode { span });
+spanned!(AstNode { span, children });
