@@ -1,13 +1,10 @@
 //! `--path-mappings`: translates the URIs of a client whose files are at other paths than the server's.
 
-use std::borrow::Cow;
 use std::str::FromStr;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
 
-const ESCAPED: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'/').remove(b':').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+use crate::lsp::uri;
 
 /// Members that hold the user's text, which stays as it is even if it looks like a URI.
 const TEXT_KEYS: [&str; 3] = ["text", "newText", "insertText"];
@@ -54,21 +51,21 @@ fn uri_path(folder: &str) -> Result<String, String> {
         [_, b':', b'/' | b'\\', ..] => format!("/{}", folder.replace('\\', "/")),
         _ => return Err(format!("'{folder}' is not an absolute path")),
     };
-    Ok(with_small_drive(path.trim_end_matches('/').into()).into())
+    Ok(with_small_drive(path.trim_end_matches('/').into()))
 }
 
 /// Editors on Windows disagree on the case of a drive's letter.
-fn with_small_drive(mut path: Cow<str>) -> Cow<str> {
+fn with_small_drive(mut path: String) -> String {
     if let [b'/', b'A'..=b'Z', b':', ..] = path.as_bytes() {
-        path.to_mut().get_mut(1..2).map(str::make_ascii_lowercase);
+        path.get_mut(1..2).map(str::make_ascii_lowercase);
     }
     path
 }
 
 fn moved(uri: &str, from: &str, to: &str) -> Option<String> {
-    let path = with_small_drive(percent_decode_str(uri.strip_prefix("file://")?).decode_utf8().ok()?);
+    let path = with_small_drive(uri::to_path(uri).ok()?.to_str()?.into());
     let rest = path.strip_prefix(from).filter(|rest| rest.is_empty() || rest.starts_with('/'))?;
-    Some(format!("file://{}", utf8_percent_encode(&format!("{to}{rest}"), ESCAPED)))
+    Some(uri::from_path(format!("{to}{rest}").as_ref()))
 }
 
 fn rewrite(value: &mut Value, translate: &impl Fn(&str) -> Option<String>) {

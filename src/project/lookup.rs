@@ -88,7 +88,15 @@ impl<'a> Lookup<'a> {
         let reading = self.projects.configs.read(&path, |text| {
             log::info!("Loaded configuration from {}", path.display());
             Ok(ConfigFile::parse(text, folder))
-        })?;
+        });
+        let Some(reading) = reading else {
+            // A file that is deleted takes its mistakes with it.
+            let is_deleted = self.projects.configs.has_read(&path);
+            self.findings
+                .problems
+                .extend(is_deleted.then_some(Problem::Config { path, mistakes: Vec::new() }));
+            return None;
+        };
         let unreadable = reading.error.map(|error| format!("Cannot read {}: {error}", path.display()));
         self.findings.problems.extend(unreadable.map(Problem::Warning));
         let file = reading.value?;

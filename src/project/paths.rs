@@ -48,9 +48,7 @@ impl FileKind {
 
 /// `path` with its symbolic links resolved, as far as it exists.
 pub fn resolved(path: &Path) -> PathBuf {
-    let existing =
-        path.ancestors().find_map(|part| Some((part.canonicalize().ok()?, path.strip_prefix(part).ok()?)));
-    existing.map_or_else(|| folded(path), |(real, rest)| folded(&real.join(rest)))
+    folded(&crate::lsp::uri::resolve(path))
 }
 
 /// `path` without `.` and `..`, by its text alone.

@@ -33,6 +33,10 @@ impl<T> Tracked<T> {
         Self { size_limit_mib, slots: Mutex::default() }
     }
 
+    pub fn has_read(&self, path: &Path) -> bool {
+        lock(&self.slots).contains_key(path)
+    }
+
     /// `None` if there is no such file.
     pub fn read(&self, path: &Path, parse: impl FnOnce(&str) -> Result<T, String>) -> Option<Reading<T>> {
         let (now, Some(stamp)) = (SystemTime::now(), Stamp::of(path)) else { return None };

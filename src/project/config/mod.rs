@@ -191,9 +191,9 @@ pub struct SemanticTokens {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum CommentFormat {
-    #[default]
     Plaintext,
     Markdown,
+    #[default]
     Doxygen,
 }
 

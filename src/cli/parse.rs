@@ -1,0 +1,100 @@
+//! Reads a command line by the rules of LLVM's tools.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use log::LevelFilter;
+
+use super::Options;
+use super::flags::{self, FLAGS, Takes};
+
+/// So that files of flags that name each other come to an end.
+const MOST_FILES: usize = 64;
+
+const TRUTH_VALUES: [(&str, bool); 4] = [("true", true), ("false", false), ("1", true), ("0", false)];
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Action {
+    #[default]
+    Serve,
+    Check(PathBuf),
+    Version,
+    Help,
+}
+
+#[derive(Debug, Default)]
+pub struct CommandLine {
+    pub action: Action,
+    pub options: Options,
+    pub log_level: Option<LevelFilter>,
+    pub checks_warnings: bool,
+    /// Why arguments were passed over. An editor that starts us with a flag of another release still gets a server.
+    pub complaints: Vec<String>,
+}
+
+impl CommandLine {
+    /// Fails only where going on would do something other than what was asked.
+    pub fn parse(arguments: impl IntoIterator<Item = String>) -> Result<Self, String> {
+        let mut line = Self::default();
+        let mut arguments = line.with_files_expanded(arguments.into_iter().collect());
+        while let Some(argument) = arguments.pop_front() {
+            let Some(flag) = argument.strip_prefix("--").or(argument.strip_prefix('-')) else {
+                line.complaints.push(format!("Ignored the argument '{argument}', which is not a flag"));
+                continue;
+            };
+            let (name, value) = match flag.split_once('=') {
+                Some((name, value)) => (name, Some(value)),
+                None if flag.strip_prefix('j').is_some_and(|count| count.parse::<u32>().is_ok()) => {
+                    ("j", flag.get(1..))
+                }
+                None => (flag, None),
+            };
+            match line.apply(name, value, &mut arguments) {
+                Err(error) if matches!(name, "check" | "path-mappings") => {
+                    return Err(format!("--{name}: {error}"));
+                }
+                Err(error) => line.complaints.push(format!("Ignored --{name}: {error}")),
+                Ok(()) => {}
+            }
+        }
+        Ok(line)
+    }
+
+    fn apply(&mut self, name: &str, value: Option<&str>, rest: &mut VecDeque<String>) -> Result<(), String> {
+        let name = if flags::OTHER_NAMES_OF_HELP.contains(&name) { "help" } else { name };
+        let is_among = |names: &str| names.split(' ').any(|known| known == name);
+        let mut required = || {
+            let next = || rest.pop_front_if(|next| !next.starts_with('-'));
+            value.map(String::from).or_else(next).ok_or("it needs a value")
+        };
+        match FLAGS.iter().find(|flag| flag.name == name).map(|flag| &flag.takes) {
+            Some(Takes::Value(_, set)) => set(self, &required()?)?,
+            Some(Takes::Switch(set)) => {
+                let is_truth = |next: &mut String| flags::choice(next, &TRUTH_VALUES).is_ok();
+                let value = value.map(String::from).or_else(|| rest.pop_front_if(is_truth));
+                let value = value.filter(|value| !value.is_empty());
+                set(self, value.map_or(Ok(true), |value| flags::choice(&value, &TRUTH_VALUES))?);
+            }
+            None if is_among(flags::IGNORED_WITH_VALUE) => drop(required()?),
+            None if is_among(flags::IGNORED) => {}
+            None => return Err("there is no such flag; --help lists them".into()),
+        }
+        Ok(())
+    }
+
+    fn with_files_expanded(&mut self, mut pending: VecDeque<String>) -> VecDeque<String> {
+        let (mut expanded, mut files) = (VecDeque::new(), 0);
+        while let Some(argument) = pending.pop_front() {
+            let Some(path) = argument.strip_prefix('@').filter(|_| files < MOST_FILES) else {
+                expanded.push_back(argument);
+                continue;
+            };
+            files += 1;
+            match crate::project::response_file(path.as_ref()) {
+                Ok(words) => words.into_iter().rev().for_each(|word| pending.push_front(word)),
+                Err(error) => self.complaints.push(format!("Ignored {argument}: {error}")),
+            }
+        }
+        expanded
+    }
+}
