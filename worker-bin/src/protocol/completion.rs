@@ -2,14 +2,189 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::input::{Digest, ParseInput};
+use super::names::SymbolKind;
+use super::text::Span;
+use crate::features::completion::headers::SearchPath;
+
+/// Where a completion is asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Site {
+    /// Where the word being typed starts.
+    pub start: u32,
+    pub lead: Lead,
+}
+
+/// What comes before the word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Lead {
+    Plain,
+    Case,
+    /// This `.` or `->`.
+    Member(Span),
+    /// A `::`, with the plain names before it, if that is all the qualifier has.
+    Qualifier(Option<Span>),
+    /// The `#` of a directive.
+    Hash,
+    /// The start of the `#include` at this offset.
+    Include(u32),
+    /// The start of a directive that tests or removes macros.
+    Condition,
+    /// The start of a macro's definition, which Clang does not parse.
+    Definition,
+}
+
+/// Lists what may be written at a site.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CompleteJob {
+    pub input: ParseInput,
+    pub site: Site,
+    /// The first byte typed. Names that cannot match it are left out.
+    pub initial: Option<u8>,
+    /// The scopes that the master has already.
+    pub known: Vec<Digest>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Candidates {
+    /// Locals, members, keywords, and whatever the file itself declares.
+    pub near: Vec<Candidate>,
+    /// The names beyond those, if any apply.
+    pub reach: Option<Reach>,
+    /// The type that is wanted at the site, as Clang spells it.
+    pub expected_type: Option<String>,
+    /// The scopes of `reach` that were not known.
+    pub scopes: Vec<Scope>,
+}
+
+/// Which names of namespaces may be written at a site.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reach {
+    /// The scope around the site.
+    pub around: Digest,
+    /// The scope whose names are offered: `around`, or the one that the qualifier names.
+    pub offered: Option<Digest>,
+    pub sorts: Sorts,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+    pub struct Sorts: u8 {
+        const VALUES = 1;
+        const ALIASES = 1 << 1;
+        const RECORDS = 1 << 2;
+        const ENUMS = 1 << 3;
+        const NAMESPACES = 1 << 4;
+        const MACROS = 1 << 5;
+    }
+}
+
+impl Sorts {
+    pub fn admit(self, kind: CandidateKind) -> bool {
+        let CandidateKind::Symbol(kind) = kind else { return false };
+        self.contains(match kind {
+            SymbolKind::Namespace | SymbolKind::NamespaceAlias => Self::NAMESPACES,
+            SymbolKind::Class | SymbolKind::Struct | SymbolKind::Union => Self::RECORDS,
+            SymbolKind::Enum => Self::ENUMS,
+            SymbolKind::TypeAlias | SymbolKind::Concept => Self::ALIASES,
+            SymbolKind::Macro => Self::MACROS,
+            _ => Self::VALUES,
+        })
+    }
+}
+
+/// The precompiled names that are visible in one nest of namespaces. They hold for as long as the base does.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Scope {
+    pub key: Digest,
+    pub names: Vec<Candidate>,
+    /// The namespaces whose names need no qualifier, each followed by `::`. The global one is empty.
+    pub open: Vec<String>,
+    pub search: SearchPath,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum CandidateKind {
+    Symbol(SymbolKind),
+    Keyword,
+    /// A statement or other construct with blanks to fill.
+    Pattern,
+    /// The declaration of a method that overrides a base's.
+    Override,
+    File,
+    Folder,
+    /// A word of the text, of unknown meaning.
+    Word,
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+    pub struct Traits: u8 {
+        const LOCAL = 1;
+        const INHERITED = 1 << 1;
+        const DEPRECATED = 1 << 2;
+        /// It has the expected type.
+        const FITS = 1 << 3;
+        /// Its type is of the expected sort, such as a number or a pointer.
+        const NEARLY_FITS = 1 << 4;
+        /// It applies once `.` and `->` are swapped.
+        const OTHER_OPERATOR = 1 << 5;
+    }
+}
+
+/// In [`Candidate::suffix`], these enclose a blank for the user to fill.
+pub const BLANK_START: char = '\u{1}';
+pub const BLANK_END: char = '\u{2}';
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Candidate {
+    pub name: Box<str>,
+    pub kind: CandidateKind,
+    pub traits: Traits,
+    /// Inserted before the name, such as a qualifier.
+    pub prefix: Box<str>,
+    /// Inserted after the name, such as an argument list.
+    pub suffix: Box<str>,
+    /// Shown after the name.
+    pub signature: Box<str>,
+    pub ty: Box<str>,
+    /// Plain text.
+    pub documentation: Box<str>,
+}
+
+impl Candidate {
+    pub fn new(name: impl Into<Box<str>>, kind: CandidateKind) -> Self {
+        Self {
+            name: name.into(),
+            kind,
+            traits: Traits::empty(),
+            prefix: Box::default(),
+            suffix: Box::default(),
+            signature: Box::default(),
+            ty: Box::default(),
+            documentation: Box::default(),
+        }
+    }
+}
+
+/// Lists the overloads of the call around a caret.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SignatureJob {
+    pub input: ParseInput,
+    pub offset: u32,
+}
+
+/// The likeliest first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct CompleteJob {}
+pub struct Signatures(pub Vec<Signature>);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Candidates {}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct SignatureJob {}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Signatures {}
+pub struct Signature {
+    pub label: String,
+    /// Spans of the label.
+    pub parameters: Vec<Span>,
+    /// The parameter that the caret is in.
+    pub active: Option<u32>,
+    /// Plain text.
+    pub documentation: String,
+}

@@ -1,4 +1,8 @@
 //! Completion and signature help.
 
+pub mod candidates;
 pub mod headers;
+pub mod nesting;
+pub mod signatures;
+pub mod site;
 pub mod standard;

@@ -1,0 +1,186 @@
+//! Turns Clang's completions into candidates.
+
+use crate::clang::Kind;
+use crate::clang::completion::{Chunk, Completion, CompletionText, Completions, Contexts};
+use crate::protocol::completion::{BLANK_END, BLANK_START, Candidate, CandidateKind, Lead, Sorts, Traits};
+use crate::protocol::names::SymbolKind;
+
+/// Clang's priorities for declarations: a local, a member, an inherited member, others, and constants.
+/// It halves them for a similar type, quarters them for the expected one, and takes 1 off for a method whose
+/// qualifiers match. What is next in an initializer list or missing from a switch is below them all.
+const LOCAL_PRIORITY: u32 = 34;
+const CONSTANT_PRIORITY: u32 = 65;
+
+fn fit(completion: Completion) -> Traits {
+    let is_constant = matches!(completion.kind, Kind::EnumConstantDecl | Kind::MacroDefinition);
+    match completion.text.priority() {
+        priority if is_constant && priority == CONSTANT_PRIORITY / 4 => Traits::FITS,
+        ..16 => Traits::FITS,
+        16..33 => Traits::NEARLY_FITS,
+        _ => Traits::empty(),
+    }
+}
+
+/// What may be written after `lead`, less names in which `initial` cannot start a match.
+pub fn collect(completions: &Completions, lead: Lead, initial: Option<u8>) -> Vec<Candidate> {
+    let usable = completions.iter().filter(|it| it.kind != Kind::OverloadCandidate && it.text.is_usable());
+    usable
+        .filter(|completion| initial.is_none_or(|initial| may_match(&completion.text.name(), initial)))
+        .map(|completion| candidate(completion, lead))
+        .filter(|candidate| is_wanted(candidate, lead))
+        .collect()
+}
+
+fn may_match(name: &str, initial: u8) -> bool {
+    let before = std::iter::once(b'_').chain(name.bytes());
+    name.bytes().zip(before).any(|(letter, before)| {
+        letter.eq_ignore_ascii_case(&initial)
+            && !(letter.is_ascii_lowercase() && before.is_ascii_alphabetic())
+    })
+}
+
+fn is_wanted(candidate: &Candidate, lead: Lead) -> bool {
+    use SymbolKind::*;
+    let is_member_access = matches!(lead, Lead::Member(_));
+    let CandidateKind::Symbol(kind) = candidate.kind else {
+        return !candidate.name.is_empty() && !(is_member_access && candidate.kind == CandidateKind::Keyword);
+    };
+    let is_operator = candidate.name.strip_prefix("operator").is_some_and(|rest| {
+        rest.bytes().next().is_some_and(|next| !crate::syntax::lexer::is_word_byte(next))
+    });
+    // Clang qualifies a member that a derived class hides or overrides.
+    let is_hidden = !candidate.prefix.is_empty() && matches!(kind, Method | Field);
+    match lead {
+        Lead::Qualifier(_) => !is_hidden,
+        _ if is_operator || is_hidden || kind == Destructor => false,
+        _ => !(is_member_access && (kind.is_record() || &*candidate.suffix == "::")),
+    }
+}
+
+fn candidate(completion: Completion, lead: Lead) -> Candidate {
+    let mut parts = Parts::default();
+    parts.add(completion.text);
+    let mut traits = fit(completion);
+    traits.set(Traits::INHERITED, parts.is_inherited);
+    traits.set(Traits::DEPRECATED, completion.text.is_deprecated());
+    traits.set(Traits::OTHER_OPERATOR, completion.needs_fix);
+    let is_local = [1, 2, 4].map(|divisor| LOCAL_PRIORITY / divisor).contains(&completion.text.priority())
+        && !matches!(lead, Lead::Member(_) | Lead::Qualifier(_))
+        && completion.text.parent().is_empty();
+    traits.set(Traits::LOCAL, is_local);
+
+    let mut name = parts.name.unwrap_or_default();
+    let kind = match (lead, name.find('(')) {
+        (Lead::Include(_), _) if name.ends_with('/') => CandidateKind::Folder,
+        (Lead::Include(_), _) => CandidateKind::File,
+        (_, Some(arguments)) if (name.clone() + &parts.suffix).ends_with(" override") => {
+            parts.suffix.insert_str(0, &name.split_off(arguments));
+            parts.signature.clone_from(&parts.suffix);
+            CandidateKind::Override
+        }
+        _ => match symbol_kind(completion) {
+            Some(kind) => CandidateKind::Symbol(kind),
+            None if parts.suffix.is_empty() => CandidateKind::Keyword,
+            None => CandidateKind::Pattern,
+        },
+    };
+    Candidate {
+        name: name.into(),
+        kind,
+        traits,
+        prefix: parts.prefix.into(),
+        suffix: parts.suffix.into(),
+        signature: parts.signature.into(),
+        ty: parts.ty.into(),
+        documentation: completion.text.comment().into(),
+    }
+}
+
+fn symbol_kind(completion: Completion) -> Option<SymbolKind> {
+    Some(match completion.kind {
+        Kind::StructDecl => SymbolKind::Struct,
+        Kind::UnionDecl => SymbolKind::Union,
+        Kind::ClassDecl | Kind::ClassTemplate | Kind::ClassTemplatePartialSpecialization => SymbolKind::Class,
+        Kind::EnumDecl => SymbolKind::Enum,
+        Kind::EnumConstantDecl => SymbolKind::Enumerator,
+        Kind::FieldDecl | Kind::MemberRef => SymbolKind::Field,
+        Kind::FunctionDecl => SymbolKind::Function,
+        // A template with no type before its name is a constructor.
+        Kind::FunctionTemplate if completion.text.result_type().is_empty() => SymbolKind::Constructor,
+        Kind::FunctionTemplate => SymbolKind::Function,
+        Kind::CXXMethod => SymbolKind::Method,
+        Kind::Constructor => SymbolKind::Constructor,
+        Kind::Destructor => SymbolKind::Destructor,
+        Kind::ConversionFunction => SymbolKind::Conversion,
+        Kind::VarDecl | Kind::UnexposedDecl | Kind::UsingDeclaration => SymbolKind::Variable,
+        Kind::ParmDecl => SymbolKind::Parameter,
+        Kind::TypedefDecl | Kind::TypeAliasDecl | Kind::TypeAliasTemplateDecl => SymbolKind::TypeAlias,
+        Kind::Namespace => SymbolKind::Namespace,
+        Kind::NamespaceAlias => SymbolKind::NamespaceAlias,
+        Kind::ConceptDecl => SymbolKind::Concept,
+        Kind::MacroDefinition => SymbolKind::Macro,
+        Kind::LabelStmt => SymbolKind::Label,
+        kind if kind.is_template_parameter() => SymbolKind::TemplateParameter,
+        _ => return None,
+    })
+}
+
+#[derive(Default)]
+struct Parts {
+    name: Option<String>,
+    prefix: String,
+    suffix: String,
+    signature: String,
+    ty: String,
+    is_inherited: bool,
+}
+
+impl Parts {
+    fn add(&mut self, text: CompletionText) {
+        for chunk in text.chunks() {
+            match (chunk, &mut self.name) {
+                (Chunk::ResultType(ty), _) => self.ty = ty,
+                (Chunk::Typed(name), None) => self.name = Some(name),
+                (Chunk::Informative(_), None) => self.is_inherited = true,
+                (Chunk::Text(text) | Chunk::Placeholder(text) | Chunk::Current(text), None) => {
+                    self.prefix += &text
+                }
+                (Chunk::Informative(text), _) => self.signature += &text,
+                (Chunk::Typed(text) | Chunk::Text(text), _) => {
+                    self.signature += if text == "\n" { " " } else { &text };
+                    self.suffix += &text;
+                }
+                (Chunk::Placeholder(text) | Chunk::Current(text), _) => {
+                    self.signature += &text;
+                    self.suffix.extend([BLANK_START].into_iter().chain(text.chars()).chain([BLANK_END]));
+                }
+                (Chunk::Optional(group), _) => {
+                    let required = self.suffix.len();
+                    self.add(group);
+                    self.suffix.truncate(required);
+                }
+            }
+        }
+    }
+}
+
+/// The type that is wanted, which libclang only gives away through the priorities of values that have it.
+pub fn expected_type(completions: &Completions) -> Option<String> {
+    let fitting =
+        completions.iter().filter(|&it| it.kind != Kind::OverloadCandidate && fit(it) == Traits::FITS);
+    fitting.map(|completion| completion.text.result_type()).find(|ty| !ty.is_empty())
+}
+
+/// The sorts of name that the grammar allows.
+pub fn sorts(contexts: Contexts) -> Sorts {
+    let types = Sorts::all() - Sorts::VALUES;
+    let table = [
+        (Contexts::VALUE, Sorts::all()),
+        (Contexts::TYPE, types),
+        (Contexts::ENUM_TAG, Sorts::ENUMS),
+        (Contexts::RECORD_TAG, Sorts::RECORDS),
+        (Contexts::NAMESPACE, Sorts::NAMESPACES),
+        (Contexts::QUALIFIER, Sorts::NAMESPACES | Sorts::RECORDS),
+    ];
+    table.into_iter().filter(|&(context, _)| contexts.intersects(context)).map(|(_, sorts)| sorts).collect()
+}

@@ -1,0 +1,247 @@
+use super::*;
+use crate::features::completion::site;
+use crate::fixture::{self, Fixture};
+use crate::protocol::completion::{BLANK_END, BLANK_START, CandidateKind, SignatureJob, Traits};
+
+/// Everything that is offered at each caret.
+fn offers(source: &str) -> Vec<Vec<Candidate>> {
+    let (fixture, mut cache) = (Fixture::new(source), Cache::default());
+    let at = |&caret: &u32| {
+        let site = site::at(fixture.input.text.as_bytes(), 0, caret).unwrap();
+        let job = CompleteJob { input: fixture.input.clone(), site, initial: None, known: Vec::new() };
+        let Candidates { mut near, reach, scopes, .. } =
+            fixture::run(|context| complete(&mut cache, &job, context)).0.unwrap();
+        if let Some(reach) = reach {
+            let offered = scopes.into_iter().filter(|scope| Some(scope.key) == reach.offered);
+            near.extend(offered.flat_map(|scope| scope.names).filter(|it| reach.sorts.admit(it.kind)));
+        }
+        near
+    };
+    fixture.main().carets.iter().map(at).collect()
+}
+
+fn names(candidates: &[Candidate]) -> Vec<&str> {
+    let mut names: Vec<_> = candidates.iter().map(|candidate| &*candidate.name).collect();
+    names.sort();
+    names.dedup();
+    names
+}
+
+#[track_caller]
+fn find<'a>(candidates: &'a [Candidate], name: &str) -> &'a Candidate {
+    candidates
+        .iter()
+        .find(|it| &*it.name == name)
+        .unwrap_or_else(|| panic!("no {name} in {:?}", names(candidates)))
+}
+
+fn inserted(candidate: &Candidate) -> String {
+    let suffix = candidate.suffix.replace(BLANK_START, "«").replace(BLANK_END, "»");
+    format!("{}{}{suffix}", candidate.prefix, candidate.name)
+}
+
+#[test]
+fn members_are_those_that_can_be_used() {
+    let found = offers(
+        "struct Base { int inherited; virtual void run(); };
+        class A : public Base {
+            int secret;
+        public:
+            void run() override;
+            /// Adds up.
+            int add(int a, int b = 1) const;
+            [[deprecated]] void old();
+            void gone() = delete;
+            bool operator==(const A &) const;
+        };
+        void f(A a, A *p) { a.$0; p.$0; }",
+    );
+    assert_eq!(names(&found[0]), ["add", "inherited", "old", "run"]);
+    assert_eq!(found[0].len(), 4);
+    let add = find(&found[0], "add");
+    assert_eq!(inserted(add), "add(«int a»)");
+    assert_eq!(
+        (&*add.signature, &*add.ty, &*add.documentation),
+        ("(int a, int b = 1) const", "int", "Adds up.")
+    );
+    assert_eq!(find(&found[0], "inherited").traits, Traits::INHERITED);
+    assert_eq!(find(&found[0], "old").traits, Traits::DEPRECATED);
+    assert_eq!(find(&found[1], "add").traits, Traits::OTHER_OPERATOR);
+}
+
+const LIBRARY: &str = "
+//- lib.h
+#define LIMIT 3
+#define LIB_NAMESPACE_BEGIN namespace lib {
+#define LIB_NAMESPACE_END }
+/// Counts.
+int global();
+namespace lib { int inner; struct Box { void open(); static int count; }; namespace deep { int deepest; } }
+namespace other { int apart; enum class Mode { Fast, Slow }; /** Joins. */ void join(int left, int right); }
+";
+
+#[test]
+fn precompiled_names_follow_the_scope() {
+    let found = offers(&format!(
+        "//- main.cpp
+        #include \"lib.h\"
+        void a() {{ $0; }}
+        namespace lib {{ void b() {{ using namespace other; $0; }} }}
+        void lib::Box::open() {{ $0; }}
+        LIB_NAMESPACE_BEGIN void c() {{ $0; }} LIB_NAMESPACE_END
+        $0{LIBRARY}"
+    ));
+    let visible = |candidates: &Vec<Candidate>| {
+        ["LIMIT", "global", "inner", "apart", "lib"].map(|name| u8::from(names(candidates).contains(&name)))
+    };
+    assert_eq!(
+        found.iter().map(visible).collect::<Vec<_>>(),
+        [[1, 1, 0, 0, 1], [1, 1, 1, 1, 1], [1, 1, 1, 0, 1], [1, 1, 1, 0, 1], [1, 0, 0, 0, 1]]
+    );
+    assert_eq!(&*find(&found[0], "global").documentation, "Counts.");
+}
+
+#[test]
+fn a_qualifier_offers_its_own_members() {
+    let found = offers(&format!(
+        "//- main.cpp
+        #include \"lib.h\"
+        namespace lib {{ int own; }} namespace d = lib::deep;
+        void f() {{ lib::$0; }} void g() {{ d::$0; }} void h() {{ other::Mode::$0; }}
+        void lib::Box::open() {{ deep::$0; }} void i() {{ lib::Box::$0; }}{LIBRARY}"
+    ));
+    assert_eq!(names(&found[0]), ["Box", "deep", "inner", "own"]);
+    assert_eq!(names(&found[1]), ["deepest"]);
+    assert_eq!(names(&found[2]), ["Fast", "Slow"]);
+    assert_eq!(names(&found[3]), ["deepest"]);
+    find(&found[4], "count");
+}
+
+#[test]
+fn locals_and_fitting_types_are_marked() {
+    let found = offers("struct S {}; S shared; void f(S own, int number) { S copy = $0; }");
+    assert_eq!(find(&found[0], "own").traits, Traits::LOCAL | Traits::FITS);
+    assert_eq!(find(&found[0], "number").traits, Traits::LOCAL);
+    assert_eq!(find(&found[0], "shared").traits, Traits::FITS);
+}
+
+#[test]
+fn the_grammar_s_own_constructs_are_offered() {
+    let found = offers(
+        "enum class E { A, B }; struct P { int x, y, z; };
+        struct Base { virtual int run(int times) const; };
+        struct D : Base { $0 };
+        void f(E e) { $0; }
+        void g(E e) { switch (e) { case E::A: case $0 } }
+        P p{.x = 1, .$0};",
+    );
+    let run = found[0].iter().find(|it| it.kind == CandidateKind::Override).unwrap();
+    assert_eq!(inserted(run), "int run(int times) const override");
+    assert_eq!(inserted(find(&found[1], "while")), "while («condition») {\n«statements»\n}");
+    assert_eq!(found[2].iter().map(inserted).collect::<Vec<_>>(), ["E::B"]);
+    assert_eq!(names(&found[3]), ["y", "z"]);
+}
+
+#[test]
+fn directives_complete_inside_the_preamble() {
+    let found = offers(&format!(
+        "//- main.c\n#inc$0lude \"sub/$0a.h\"\n#define OWN\n#ifdef $0X\n#endif\n#include \"$0sub/a.h\"\n\
+        //- sub/a.h\n#define THEIRS\nint value;\n"
+    ));
+    find(&found[0], "include");
+    find(&found[0], "endif");
+    assert_eq!(find(&found[1], "a.h\"").kind, CandidateKind::File);
+    assert!(["OWN", "THEIRS"].iter().all(|name| names(&found[2]).contains(name)));
+    assert!(!names(&found[2]).contains(&"value"));
+    assert_eq!(find(&found[3], "sub/").kind, CandidateKind::Folder);
+}
+
+#[test]
+fn dependent_objects_complete_through_the_primary_template() {
+    let found = offers(
+        "template <class T> struct Box { using Item = T; Item &operator[](int); Item &get(); void put(T); };
+        template <class T, int N = 2> void f(Box<Box<T>> &boxes) { auto &box = boxes[N]; box.$0; }
+        template <class T> struct Shelf { void g() { boxes[0].$0; } void h(); Box<Box<T>> boxes; };
+        template <class T> void Shelf<T>::h() { boxes[0].$0; }",
+    );
+    found.iter().for_each(|found| assert_eq!(names(found), ["get", "put"]));
+}
+
+#[test]
+fn dependent_objects_complete_through_their_instantiations() {
+    let found = offers(
+        "template <class T> void one(T job) { job.$0cancel(); }
+        template <class T> void two(T *job) { job->$0cancel(); }
+        namespace { struct Job { void cancel(); int id; }; }
+        struct Timer { void cancel(); void reset(); };
+        void f(Job job, Timer timer) { one(job); two(&job); two(&timer); [](auto &it) { it.$0 }(timer); }",
+    );
+    assert_eq!(
+        found.iter().map(|it| names(it)).collect::<Vec<_>>(),
+        [&["cancel", "id"][..], &["cancel"], &["cancel", "reset"]]
+    );
+}
+
+#[test]
+fn line_ends_and_a_byte_order_mark_do_not_move_the_site() {
+    for end in ["\n", "\r\n", "\r", "\n\r"] {
+        let found =
+            offers(&format!("\u{feff}struct A {{ int x; }};{end}{end}void f(A a) {{{end}\ta.$0;{end}}}"));
+        assert_eq!(names(&found[0]), ["x"], "{end:?}");
+    }
+}
+
+/// The signatures at each caret, with the active parameter marked and the documentation behind.
+fn helps(source: &str) -> Vec<String> {
+    let (fixture, mut cache) = (Fixture::new(source), Cache::default());
+    let at = |&offset: &u32| {
+        let job = SignatureJob { input: fixture.input.clone(), offset };
+        let found = fixture::run(|context| signatures(&mut cache, &job, context)).0.unwrap().0;
+        let marked = found.into_iter().map(|mut it| {
+            if let Some(active) = it.active.map(|active| it.parameters[active as usize]) {
+                it.label.replace_range(active.range(), &format!("«{}»", active.of(&it.label)));
+            }
+            format!("{} {}", it.label, it.documentation).trim_end().to_owned()
+        });
+        marked.collect::<Vec<_>>().join(" | ")
+    };
+    fixture.main().carets.iter().map(at).collect()
+}
+
+#[test]
+fn signatures_mark_the_parameter_and_carry_comments() {
+    let found = helps(&format!(
+        "//- main.cpp
+        #include \"lib.h\"
+        struct A {{
+            /// Sets one.
+            void set(int a);
+            /// Sets two.
+            void set(int a, const char *b, int c = 0);
+        }};
+        struct P {{ int x, y; }};
+        template <class T, int N> struct Array;
+        int print(const char *format, ...);
+        void a(A a) {{ a.set($0); }}
+        void b(A a) {{ a.set(global(), \"te$0xt\"); }}
+        void c() {{ global($0); }}
+        void d() {{ other::join(1, LIM$0IT); }}
+        void e() {{ P p{{1, $0}}; }}
+        void f() {{ Array<int, $0> }}
+        void g() {{ print(\"\", 1, $0); }}
+        void h() {{ $0 }}{LIBRARY}"
+    ));
+    assert_eq!(
+        found,
+        [
+            "set(«int a») -> void Sets one. | set(«int a», const char *b, int c = 0) -> void Sets two.",
+            "set(int a, «const char *b», int c = 0) -> void Sets two.",
+            "global() -> int Counts.",
+            "join(int left, «int right») -> void Joins.",
+            "P{int x, «int y»}",
+            "Array<class T, «int N»> -> struct",
+            "print(const char *format, «...») -> int",
+            "",
+        ]
+    );
+}
