@@ -20,6 +20,9 @@ const MOST_CONTEXTS: usize = 12;
 /// How many units to scan in each round, and how many includers to take. The first round to find one is the last.
 const SCAN_ROUNDS: [(usize, usize); 4] = [(48, 3), (256, 1), (1024, 1), (4096, 1)];
 
+/// A source file without an entry is far more often new than included, so less is scanned for it.
+const MOST_INCLUDERS_OF_SOURCE: usize = 1024;
+
 /// Without a database, so many of the source files near a header are taken for its possible includers.
 const MOST_SIBLINGS: usize = 256;
 
@@ -104,7 +107,10 @@ impl Builder<'_, '_> {
         });
         let Some(&neighbour) = donors.first() else { return };
         let recent = lock(&self.lookup.projects.recent_sources).clone();
-        donors.sort_by_cached_key(|entry| !recent.contains(&entry.path));
+        donors.sort_by_cached_key(|entry| (!recent.contains(&entry.path), !is_generated_unity(&entry.path)));
+        if self.kind.is_source() {
+            donors.truncate(MOST_INCLUDERS_OF_SOURCE);
+        }
         self.add_includers(&donors);
         if !self.contexts.is_empty() {
             return;

@@ -279,6 +279,19 @@ fn a_header_is_not_forced_before_itself() {
 }
 
 #[test]
+fn a_header_that_only_its_precompiled_form_would_find_is_read_from_its_source() {
+    let commands = [
+        "c++ -x c++-header -o a.p/all.h.gch pch/all.h",
+        "c++ -Ia.p -include all.h a.cc",
+        "clang++ -x c++-header -o b.p/all.h.pch other/all.h",
+        "clang++ -include-pch b.p/all.h.pch b.cc",
+    ];
+    let project = Project::new(&[("compile_commands.json", &database(&commands))]);
+    assert_eq!(project.flags("a.cc"), "-I$/a.p -include $/pch/all.h");
+    assert_eq!(project.flags("b.cc"), "-include $/other/all.h");
+}
+
+#[test]
 fn a_guess_comes_with_advice() {
     let project = Project::new(&[(
         "compile_commands.json",

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashMap;
+
 use super::arguments::{self, Argument, Dialect, Meaning};
 use super::compiler;
 use crate::project::config::FlagEdit;
@@ -70,6 +72,26 @@ impl Recipe {
             }
         }
         (Self { directory: directory.into(), compiler, words: kept }, output)
+    }
+
+    /// The recipe with each precompiled header that it forces replaced by its source, if that changes anything.
+    /// Meson names such a header in a way that finds only the precompiled file.
+    pub fn with_header_sources(&self, sources: &FxHashMap<PathBuf, PathBuf>) -> Option<Self> {
+        let arguments: Vec<_> = arguments::parse(&self.words, Dialect::Gcc).collect();
+        let source_of = |argument: &Argument| match argument.meaning {
+            Meaning::Valued("-include-pch", image) => sources.get(&self.directory.join(image)),
+            Meaning::Valued("-include", name) => arguments.iter().find_map(|other| {
+                let Meaning::Valued("-I", folder) = other.meaning else { return None };
+                sources.get(&self.directory.join(folder).join(format!("{name}.gch")))
+            }),
+            _ => None,
+        };
+        let words = arguments.iter().flat_map(|argument| match source_of(argument) {
+            Some(source) => vec!["-include".into(), source.to_string_lossy().into()],
+            None => argument.words.to_vec(),
+        });
+        let words: Vec<_> = words.collect();
+        (words != self.words).then(|| Self { words, ..self.clone() })
     }
 
     pub fn dialect(&self) -> Dialect {

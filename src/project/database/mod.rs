@@ -6,6 +6,8 @@ pub mod search;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::command::Recipe;
 use super::paths::FileKind;
 
@@ -44,6 +46,7 @@ impl Database {
             Self::Flags(Recipe::of_flags(folder, lines.flat_map(flags_of_line)).into())
         } else {
             let mut entries = json::parse(folder, text)?;
+            use_header_sources(&mut entries);
             entries.sort_by(|left, right| left.path.as_os_str().cmp(right.path.as_os_str()));
             Self::Entries(entries)
         };
@@ -66,6 +69,21 @@ impl Database {
     /// The first entry of each file.
     pub fn units(&self) -> impl Iterator<Item = &Entry> {
         self.entries().chunk_by(|left, right| left.path == right.path).filter_map(<[_]>::first)
+    }
+}
+
+fn use_header_sources(entries: &mut [Entry]) {
+    let headers = entries.iter().filter(|entry| !FileKind::of(&entry.path).is_source());
+    let source =
+        |entry: &Entry| Some((entry.recipe.directory.join(entry.output.as_deref()?), entry.path.clone()));
+    let sources: FxHashMap<_, _> = headers.filter(|entry| entry.is_c_family()).filter_map(source).collect();
+    if sources.is_empty() {
+        return;
+    }
+    let mut rewritten = FxHashMap::default();
+    for Entry { recipe, .. } in entries {
+        let rewrite = || recipe.with_header_sources(&sources).map_or_else(|| recipe.clone(), Arc::new);
+        *recipe = rewritten.entry(recipe.clone()).or_insert_with(rewrite).clone();
     }
 }
 
