@@ -1,0 +1,106 @@
+//! Lays out a hover's facts as clangd does, since some clients pick its parts out.
+
+use cofferd_worker::protocol::reading::{Hover, HoverQuery, Layout, Passing, PassingMode, TypeName};
+use cofferd_worker::protocol::text::Span;
+use serde_json::json;
+
+use super::comments;
+use super::markup::{Break, Format, Markup};
+use crate::lsp::rpc::Params;
+use crate::project::config::Config;
+use crate::session::{Outcome, Session, Step, reply};
+
+pub fn serve(session: &mut Session, params: Params) -> Outcome {
+    let (id, offset) = session.caret(params)?;
+    let query = HoverQuery { macro_limit: session.documents.get(id)?.config.hover.macro_contents_limit };
+    Step::query(id, Span::at(offset), query, move |session, _, hover| {
+        let document = session.documents.get(id)?;
+        let format = Format::preferred(session.client.list("/textDocument/hover/contentFormat"));
+        reply(&hover.map(|hover| {
+            let contents = render(&hover, format, &document.config).into_json();
+            json!({"contents": contents, "range": document.text.range(hover.span)})
+        }))
+    })
+}
+
+fn render(hover: &Hover, format: Format, config: &Config) -> Markup {
+    let with_aka = |text: String, ty: &TypeName| match ty.aka.as_ref().filter(|_| config.hover.show_aka) {
+        Some(aka) => format!("{text} (aka {aka})"),
+        None => text,
+    };
+    let mut markup = Markup::new(format);
+    markup.heading().text(&hover.kind).text(if hover.kind.is_empty() || hover.name.is_empty() {
+        ""
+    } else {
+        " "
+    });
+    markup.code(&hover.name);
+    if !hover.provider.is_empty() {
+        markup.paragraph().text("provided by ").code(&hover.provider);
+    }
+    markup.add(Break::Rule);
+    if let Some(ty) = &hover.returns {
+        markup.paragraph().text("→ ").code(&with_aka(ty.written.clone(), ty));
+    }
+    if !hover.parameters.is_empty() {
+        markup.paragraph().text("Parameters:");
+    }
+    for parameter in &hover.parameters {
+        let default = parameter.default.as_ref().map(|value| format!(" = {value}")).unwrap_or_default();
+        let declared = format!("{} {}", parameter.ty.written, parameter.name);
+        markup.add(Break::Bullet).code(&with_aka(format!("{}{default}", declared.trim_end()), &parameter.ty));
+    }
+    if let Some(ty) = hover.ty.as_ref().filter(|_| hover.returns.is_none()) {
+        markup.paragraph().text("Type: ").code(&with_aka(ty.written.clone(), ty));
+    }
+    if !hover.value.is_empty() {
+        markup.paragraph().text("Value = ").code(&hover.value);
+    }
+    hover.layout.iter().for_each(|layout| write_layout(&mut markup, layout));
+    hover.passing.iter().for_each(|passing| write_passing(&mut markup, passing));
+    let as_parameter = comments::of_parameter(&hover.function_documentation, &hover.name);
+    for comment in [&hover.documentation, &as_parameter] {
+        comments::render(&mut markup, comment, config.comment_format);
+    }
+    if !hover.declaration.is_empty() {
+        let scope = if hover.scope.is_empty() { String::new() } else { format!("// In {}\n", hover.scope) };
+        markup.add(Break::Rule).code_block("cpp", &(scope + &hover.declaration));
+    }
+    markup
+}
+
+fn write_layout(markup: &mut Markup, layout: &Layout) {
+    let count = |number: u64, unit: &str| format!("{number} {unit}{}", if number == 1 { "" } else { "s" });
+    let amount =
+        |bits: u64| if bits.is_multiple_of(8) { count(bits / 8, "byte") } else { count(bits, "bit") };
+    if let Some(offset) = layout.offset {
+        let odd_bits =
+            if offset.is_multiple_of(8) { String::new() } else { format!(" and {}", amount(offset % 8)) };
+        markup.paragraph().text(&format!("Offset: {}{odd_bits}", count(offset / 8, "byte")));
+    }
+    let padding = match (layout.padding, layout.offset) {
+        (0, _) => String::new(),
+        (bits, Some(_)) => format!(" (+{} padding)", amount(bits)),
+        (bits, None) => format!(" (with {} padding)", amount(bits)),
+    };
+    markup.paragraph().text(&format!(
+        "Size: {}{padding}, alignment {}",
+        amount(layout.size),
+        amount(layout.alignment)
+    ));
+}
+
+fn write_passing(markup: &mut Markup, passing: &Passing) {
+    markup.paragraph().text(match passing.mode {
+        PassingMode::Value if passing.parameter.is_empty() => "Passed by value",
+        PassingMode::Value => "Passed",
+        PassingMode::Reference => "Passed by reference",
+        PassingMode::ConstReference => "Passed by const reference",
+    });
+    if !passing.parameter.is_empty() {
+        markup.text(" as ").code(&passing.parameter);
+    }
+    if let Some(ty) = &passing.converted_to {
+        markup.text(" (converted to ").code(ty).text(")");
+    }
+}
