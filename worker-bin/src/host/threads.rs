@@ -1,0 +1,96 @@
+//! Threads with stacks deep enough for Clang. There is one for every job at hand, so that none waits.
+
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, Sender};
+
+use super::os;
+use crate::clang::Library;
+use crate::jobs::lock;
+
+/// Only the pages that are touched cost memory.
+const STACK_SIZE: usize = 256 << 20;
+/// How long a thread waits for more work. When the last one ends, the worker gives its free memory back.
+const LINGER: Duration = Duration::from_secs(1);
+
+type Task = Box<dyn FnOnce() + Send>;
+
+#[derive(Default)]
+struct Crew {
+    /// The thread that worked last is at the end, and its caches are the warmest.
+    waiting: Vec<Sender<Task>>,
+    size: usize,
+}
+
+#[derive(Clone)]
+pub struct Threads {
+    library: &'static Library,
+    crew: Arc<Mutex<Crew>>,
+    /// Whether settings of the whole process are ours to change.
+    owns_process: bool,
+}
+
+impl Threads {
+    pub fn new(library: &'static Library, owns_process: bool) -> Self {
+        Self { library, crew: Arc::default(), owns_process }
+    }
+
+    pub fn run(&self, task: impl FnOnce() + Send + 'static) {
+        let waiting = lock(&self.crew).waiting.pop();
+        let inbox = waiting.unwrap_or_else(|| self.hire());
+        inbox.send(Box::new(task)).expect("a thread that was taken off the list waits for its task");
+    }
+
+    fn hire(&self) -> Sender<Task> {
+        let (sender, inbox) = crossbeam_channel::bounded(1);
+        self.resize(1);
+        let (threads, address) = (self.clone(), sender.clone());
+        deep().spawn(move || threads.work(&address, &inbox)).expect("no thread could be started");
+        sender
+    }
+
+    fn work(&self, address: &Sender<Task>, inbox: &Receiver<Task>) {
+        self.library.attach();
+        while let Some(task) = inbox.recv_timeout(LINGER).ok().or_else(|| self.resign(address, inbox)) {
+            task();
+            lock(&self.crew).waiting.push(address.clone());
+        }
+        if self.resize(-1) == 0 && self.owns_process {
+            os::return_free_memory();
+        }
+    }
+
+    /// Leaves the list, or returns the task that this thread was just picked for.
+    fn resign(&self, address: &Sender<Task>, inbox: &Receiver<Task>) -> Option<Task> {
+        let left = lock(&self.crew).waiting.extract_if(.., |other| other.same_channel(address)).count();
+        if left > 0 { None } else { inbox.recv().ok() }
+    }
+
+    fn resize(&self, change: isize) -> usize {
+        let mut crew = lock(&self.crew);
+        crew.size = crew.size.saturating_add_signed(change);
+        if self.owns_process {
+            // Left on, the kernel would slowly fill the holes of an idle heap again.
+            os::allow_huge_pages(crew.size > 0);
+        }
+        crew.size
+    }
+}
+
+/// Runs `work` at a low OS priority. Only root can raise it again, so the thread ends with the work.
+pub fn run_niced(library: &Library, work: impl FnOnce() + Send) {
+    thread::scope(|scope| {
+        let niced = deep().spawn_scoped(scope, || {
+            os::lower_thread_priority();
+            library.attach();
+            work();
+        });
+        niced.expect("no thread could be started");
+    });
+}
+
+fn deep() -> thread::Builder {
+    thread::Builder::new().name("job".into()).stack_size(STACK_SIZE)
+}
