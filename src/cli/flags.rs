@@ -1,6 +1,8 @@
 //! Every flag: its name, what it takes, and what it does.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use cofferd_worker::protocol::text::Encoding;
 use log::LevelFilter;
@@ -8,6 +10,7 @@ use log::LevelFilter;
 use super::CompletionStyle;
 use super::parse::{Action, CommandLine};
 use crate::project::config::ArgumentLists;
+use crate::schedule::TransportChoice;
 
 pub enum Takes {
     /// Nothing, or `=` and a truth value.
@@ -97,6 +100,18 @@ pub const FLAGS: &[Flag] = &[
                 .map(Some)
         })),
     flag("pretty", "Indent the JSON that is sent (off)", switch!(options.pretty)),
+    flag("j", "How many CPUs to use (all)", value!("N", options.pool.jobs = |text| positive(text).map(Some))),
+    flag("workers", "Run Clang in worker processes or on threads (auto)",
+        value!("auto|process|in-process", options.pool.transport = |text| {
+            use TransportChoice::{Auto, InProcess, Process};
+            choice(text, &[("auto", Auto), ("process", Process), ("in-process", InProcess)])
+        })),
+    flag("worker-path", "The program to run as a worker (this one)",
+        value!("FILE", options.pool.worker_path = |text| absolute(text).map(Some))),
+    flag("job-timeout", "Stop a job that runs longer (120)",
+        value!("SECONDS", options.pool.job_timeout = seconds)),
+    flag("worker-memory", "Stop a worker that grows larger (half of the memory, 8192 at most)",
+        value!("MIB", options.pool.worker_memory_mib = |text| positive(text).map(|size| Some(size.get() as u64)))),
     flag("check", "Parse one file, log its errors, and exit with 3 if it has any",
         value!("FILE", action = |text| absolute(text).map(Action::Check))),
     flag("check-warnings", "With --check, log warnings too", switch!(checks_warnings)),
@@ -134,4 +149,14 @@ fn absolute(text: &str) -> Result<PathBuf, String> {
 fn limit(text: &str) -> Result<usize, String> {
     let number = text.parse().map_err(|_| format!("'{text}' is not a whole number"))?;
     Ok(if number == 0 { usize::MAX } else { number })
+}
+
+fn positive(text: &str) -> Result<NonZeroUsize, String> {
+    let number = text.parse::<u32>().ok().and_then(|number| NonZeroUsize::new(number as usize));
+    number.ok_or(format!("'{text}' is not a whole number above 0"))
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse::<f64>().ok().filter(|seconds| *seconds > 0.0 && *seconds < f64::from(u32::MAX));
+    seconds.map(Duration::from_secs_f64).ok_or(format!("'{text}' is not a number of seconds above 0"))
 }

@@ -98,3 +98,67 @@ impl CommandLine {
         expanded
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cli::CompletionStyle;
+    use crate::project::config::ArgumentLists;
+
+    fn parse(line: &str) -> CommandLine {
+        CommandLine::parse(line.split(' ').map(String::from)).unwrap()
+    }
+
+    #[test]
+    fn every_spelling_is_read_and_the_last_wins() {
+        let line = parse(
+            "-background-index=False --clang-tidy=0 --clang-tidy= -j 3 --limit-results 0 --limit-references=7 \
+             -query-driver=/a/*,/b/** --query-driver /c --function-arg-placeholders=0 --log verbose",
+        );
+        let options = &line.options;
+        assert_eq!(
+            (options.background_index, options.clang_tidy, options.pool.jobs),
+            (false, true, 3.try_into().ok())
+        );
+        assert_eq!((options.limit_results, options.limit_references), (usize::MAX, 7));
+        assert_eq!(options.project.query_driver, ["/a/*", "/b/**", "/c"]);
+        assert_eq!(options.project.overrides.argument_lists, Some(ArgumentLists::Delimiters));
+        assert_eq!((line.log_level, line.complaints), (Some(LevelFilter::Debug), Vec::new()));
+    }
+
+    #[test]
+    fn what_editors_pass_draws_no_complaint() {
+        let line = parse(
+            "--header-insertion=iwyu --completion-style=detailed --function-arg-placeholders --fallback-style=llvm \
+             --pch-storage memory --cross-file-rename --background-index-priority=low --use-dirty-headers -j=2",
+        );
+        assert_eq!(line.complaints, [""; 0]);
+        assert_eq!(line.options.fallback_style, "llvm");
+        assert_eq!(line.options.completion_style, Some(CompletionStyle::Detailed));
+    }
+
+    #[test]
+    fn a_mistake_is_named_and_the_rest_applies() {
+        let line = parse("--frobnicate -j=0 --log=loud --limit-results --pretty");
+        assert!(line.options.pretty);
+        assert_eq!(
+            line.complaints,
+            [
+                "Ignored --frobnicate: there is no such flag; --help lists them",
+                "Ignored --j: '0' is not a whole number above 0",
+                "Ignored --log: 'loud' is not one of error, info, verbose",
+                "Ignored --limit-results: it needs a value",
+            ]
+        );
+        assert!(CommandLine::parse(["--path-mappings=/a".into()]).is_err());
+        assert!(CommandLine::parse(["--check".into()]).is_err());
+    }
+
+    #[test]
+    fn a_file_holds_more_flags() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "--limit-results\r\n5 '--fallback-style=a b'\r\n").unwrap();
+        let options = parse(&format!("--limit-results=1 @{}", file.path().display())).options;
+        assert_eq!((options.limit_results, options.fallback_style.as_str()), (5, "a b"));
+    }
+}
