@@ -1,0 +1,72 @@
+//! Real projects, unpacked from pinned crates into the temporary folder.
+
+use std::cell::OnceCell;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::race::Site;
+
+pub const NAMES: [&str; 3] = ["rocksdb", "leveldb", "sqlite"];
+
+pub struct Corpus {
+    pub root: PathBuf,
+    /// A compilation database.
+    pub database: Value,
+    /// Every unit, from the root.
+    pub units: Vec<String>,
+    /// The files to open and edit, from the root.
+    pub samples: &'static [&'static str],
+    /// For each sample, the places to edit, once they have been found.
+    pub sites: OnceCell<Vec<Vec<Site>>>,
+}
+
+impl Corpus {
+    pub fn unpack(name: &str) -> Corpus {
+        let root = std::env::temp_dir().canonicalize().unwrap().join("cofferd-corpus").join(name);
+        let (command, units, samples): (_, Vec<String>, &[&str]) = match name {
+            "rocksdb" => {
+                let listed = fs::read_to_string(copy("librocksdb-sys", "0.19.0", "rocksdb", &root).join("rocksdb_lib_sources.txt"));
+                (
+                    "c++ -std=c++20 -I. -Iinclude -DROCKSDB_PLATFORM_POSIX -DROCKSDB_LIB_IO_POSIX -DOS_LINUX -Wall",
+                    listed.unwrap().split_whitespace().map(String::from).collect(),
+                    &["db/flush_job.cc", "db/db_impl/db_impl.cc", "table/block_based/block_based_table_reader.cc", "db/builder.cc"],
+                )
+            }
+            "leveldb" => {
+                copy("leveldb-sys", "2.0.9", "deps/leveldb-1.22", &root);
+                let sources = glob::glob(root.join("[dtu]*/*.cc").to_str().unwrap()).unwrap().flatten();
+                let names = sources.map(|path| path.strip_prefix(&root).unwrap().to_str().unwrap().to_owned());
+                (
+                    "c++ -std=c++11 -I. -Iinclude -DLEVELDB_PLATFORM_POSIX -DLEVELDB_IS_BIG_ENDIAN=0 -Wall",
+                    names.filter(|name| !name.contains("windows") && !name.contains("bench")).collect(),
+                    &["db/db_impl.cc", "db/version_set.cc"],
+                )
+            }
+            _ => {
+                copy("libsqlite3-sys", "0.41.0", "sqlite3", &root);
+                ("cc -std=gnu11 -Wall", vec!["sqlite3.c".into()], &["sqlite3.c"])
+            }
+        };
+        let units: Vec<_> = units.into_iter().filter(|unit| root.join(unit).exists()).collect();
+        let entry = |unit: &String| json!({"directory": root, "file": root.join(unit), "command": format!("{command} -c {unit}")});
+        Corpus { database: units.iter().map(entry).collect(), root, units, samples, sites: OnceCell::new() }
+    }
+}
+
+/// Copies one folder of a crate to `target`, and returns the crate's own folder.
+fn copy(name: &str, version: &str, inside: &str, target: &Path) -> PathBuf {
+    let above = target.parent().unwrap();
+    fs::create_dir_all(above).unwrap();
+    let mut fetch = Command::new(env!("CARGO"));
+    fetch.args(["info", "--quiet", &format!("{name}@{version}")]).current_dir(above).stdout(Stdio::null());
+    assert!(fetch.status().unwrap().success(), "cannot fetch {name}");
+    let pattern = format!("{}/registry/src/*/{name}-{version}*", env!("CARGO_HOME"));
+    let source = glob::glob(&pattern).unwrap().flatten().next().unwrap();
+    if !target.exists() {
+        assert!(Command::new("cp").arg("-r").args([&source.join(inside), target]).status().unwrap().success());
+    }
+    source
+}

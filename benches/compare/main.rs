@@ -1,0 +1,67 @@
+//! Times cofferd beside clangd, through LSP, on real projects.
+//!
+//! `cargo bench -- [PROJECT…] [SCENARIO…]` runs some of them; the default is every scenario on its usual project.
+
+mod changes;
+mod corpus;
+mod figures;
+mod race;
+mod runner;
+mod soak;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+mod transport;
+
+use std::process::ExitCode;
+
+use corpus::Corpus;
+use runner::Runner;
+
+enum Scenario {
+    /// Run against each server, for rows of one table.
+    Beside(fn(&mut Runner)),
+    /// Run on cofferd alone. It prints its own figures, and panics if it sees a fault.
+    Alone(fn(&Corpus)),
+}
+
+/// Each with its usual project.
+const SCENARIOS: [(&str, &str, Scenario); 7] = [
+    ("open", "rocksdb", Scenario::Beside(race::open)),
+    ("edit", "rocksdb", Scenario::Beside(race::edit)),
+    ("index", "rocksdb", Scenario::Beside(race::index)),
+    ("busy", "rocksdb", Scenario::Beside(race::busy)),
+    ("changes", "rocksdb", Scenario::Beside(changes::run)),
+    ("transport", "leveldb", Scenario::Alone(transport::run)),
+    ("soak", "leveldb", Scenario::Alone(soak::run)),
+];
+
+fn main() -> ExitCode {
+    let words: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    let is_named = |name: &str| words.iter().any(|word| word == name);
+    let names = SCENARIOS.map(|(name, ..)| name);
+    if let Some(word) = words.iter().find(|word| !names.iter().chain(&corpus::NAMES).any(|name| name == word)) {
+        eprintln!("{word} is neither a project, {:?}, nor a scenario, {names:?}", corpus::NAMES);
+        return ExitCode::FAILURE;
+    }
+    let (any_project, any_scenario) = (corpus::NAMES.into_iter().any(is_named), names.into_iter().any(is_named));
+    for project in corpus::NAMES {
+        let is_chosen = |(name, usual, _): &&(&str, &str, Scenario)| {
+            (!any_scenario || is_named(name)) && if any_project { is_named(project) } else { *usual == project }
+        };
+        let chosen: Vec<_> = SCENARIOS.iter().filter(is_chosen).collect();
+        if chosen.is_empty() {
+            continue;
+        }
+        println!("\n{project}");
+        let corpus = Corpus::unpack(project);
+        let (mut theirs, mut ours) = (Runner::clangd(&corpus), Runner::cofferd(&corpus));
+        for (_, _, scenario) in chosen {
+            match scenario {
+                Scenario::Beside(run) => [&mut theirs, &mut ours].into_iter().for_each(run),
+                Scenario::Alone(run) => run(&corpus),
+            }
+        }
+        figures::report(&theirs.figures, &ours.figures);
+    }
+    ExitCode::SUCCESS
+}

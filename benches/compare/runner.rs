@@ -1,0 +1,92 @@
+//! Starts one of the two servers on a project.
+
+use std::fs;
+use std::process::{Command, Stdio};
+use std::time::{Duration, SystemTime};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::corpus::Corpus;
+use crate::figures::Figures;
+use crate::support::client::{Client, capabilities};
+use crate::support::project::SERVER;
+
+/// clangd at its fastest: without include checks or an index of the standard library.
+const CONFIG: &str = "Diagnostics: {UnusedIncludes: None}\nIndex: {StandardLibrary: false}\n";
+/// Between keys.
+pub const PAUSE: Duration = Duration::from_millis(150);
+
+pub struct Runner<'a> {
+    pub corpus: &'a Corpus,
+    pub figures: Figures,
+    program: &'static str,
+    /// Holds the database, the configuration and the caches.
+    home: TempDir,
+}
+
+impl<'a> Runner<'a> {
+    pub fn clangd(corpus: &'a Corpus) -> Self {
+        Self::new("clangd-22", corpus)
+    }
+
+    pub fn cofferd(corpus: &'a Corpus) -> Self {
+        Self::new(SERVER, corpus)
+    }
+
+    fn new(program: &'static str, corpus: &'a Corpus) -> Self {
+        Self { corpus, figures: Figures::default(), program, home: Self::empty_home(corpus) }
+    }
+
+    fn empty_home(corpus: &Corpus) -> TempDir {
+        let home = TempDir::new().unwrap();
+        fs::create_dir(home.path().join("clangd")).unwrap();
+        fs::write(home.path().join("clangd/config.yaml"), CONFIG).unwrap();
+        fs::write(home.path().join("compile_commands.json"), corpus.database.to_string()).unwrap();
+        home
+    }
+
+    /// Starts the server with empty caches.
+    pub fn start(&mut self, flags: &[&str]) -> Client {
+        self.home = Self::empty_home(self.corpus);
+        self.restart(flags)
+    }
+
+    /// Starts it with the caches that it left. The index and clang-tidy are off unless `flags` turn them on.
+    pub fn restart(&self, flags: &[&str]) -> Client {
+        let (home, root) = (self.home.path(), &self.corpus.root);
+        let mut command = Command::new(self.program);
+        command.arg(format!("--compile-commands-dir={}", home.display()));
+        command.args(["--background-index=0", "--clang-tidy=0", "--limit-references=0"]).args(flags);
+        command.env("XDG_CACHE_HOME", home.join("cache")).env("XDG_CONFIG_HOME", home).env("TMPDIR", home);
+        let mut client = Client::spawn(command.current_dir(root).stderr(Stdio::null()), root);
+        client.patience = Duration::from_secs(3600);
+        client.initialized(capabilities(), json!({}))
+    }
+}
+
+pub fn settle(client: &mut Client) {
+    client.sync();
+    std::thread::sleep(PAUSE);
+}
+
+pub fn mentions(diagnostic: &Value, text: &str) -> bool {
+    diagnostic["message"].as_str().unwrap().contains(text)
+}
+
+/// Opens a file with a new warning at its end and waits for that, so that only a real parse counts.
+pub fn open(client: &mut Client, file: &str) {
+    let name = format!("old_{}", SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos());
+    let text = String::from_utf8_lossy(&fs::read(client.root.join(file)).unwrap()).into_owned();
+    client.open_with(file, &format!("{text}\nextern int {name} __attribute__((deprecated));\nint *use_{name} = &{name};\n"));
+    let found = client.diagnostics_when(file, |found| found.iter().any(|it| mentions(it, &name)));
+    assert!(found.iter().all(|it| it["severity"] != 1), "errors in the untouched {file}: {found:?}");
+}
+
+/// Types a call to an unknown function and waits for its error. Returns its length and all the diagnostics.
+pub fn failing_edit(client: &mut Client, file: &str, at: usize) -> (usize, Vec<Value>) {
+    let name = format!("unknown_{}", client.version(file));
+    let call = format!("{name}();\n");
+    client.edit_with(file, at..at, &call, json!({"wantDiagnostics": true}));
+    (call.len(), client.diagnostics_when(file, |found| found.iter().any(|it| mentions(it, &name))))
+}
