@@ -222,14 +222,21 @@ impl<'u> Cursor<'u> {
             data: CXClientData,
         ) -> CXChildVisitResult {
             // SAFETY: `data` is the callback that `walk` lent for the length of the visit.
-            let callback = unsafe { &mut *data.cast::<Callback<F>>() };
-            match callback.call(|visit| visit(Cursor::wrap(cursor), Cursor::wrap(parent))) {
+            let callback = unsafe { &mut *data.cast::<Callback<(F, Visit)>>() };
+            // After a stop among the root's preprocessor cursors, libclang goes on to its declarations.
+            let visit_until_stopped = |(visit, last): &mut (F, Visit)| {
+                if *last != Visit::Stop {
+                    *last = visit(Cursor::wrap(cursor), Cursor::wrap(parent));
+                }
+                *last
+            };
+            match callback.call(visit_until_stopped) {
                 None | Some(Visit::Stop) => CXChildVisit_Break,
                 Some(Visit::Skip) => CXChildVisit_Continue,
                 Some(Visit::Enter) => CXChildVisit_Recurse,
             }
         }
-        let mut callback = Callback::new(visit);
+        let mut callback = Callback::new((visit, Visit::Skip));
         // SAFETY: the cursor's unit is alive, and `step` is given the type of callback that it expects.
         unsafe { clang_visitChildren(self.raw, step::<F>, (&raw mut callback).cast()) };
         callback.finish();

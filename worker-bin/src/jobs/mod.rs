@@ -6,6 +6,7 @@ pub mod freshness;
 pub mod index;
 pub mod parse;
 pub mod preamble;
+pub mod records;
 pub mod tools;
 mod units;
 

@@ -10,11 +10,11 @@ use crate::features::ParsedFile;
 use crate::protocol::input::{Base, ParseInput};
 use crate::protocol::job::JobError;
 use crate::protocol::text::Span;
-use crate::syntax::focus;
+use crate::syntax::{exports, focus};
 
 pub fn parse(input: &ParseInput) -> Result<ParsedFile, JobError> {
     let preamble = preamble_of(input)?;
-    if input.focus.is_none() && preamble.as_ref().is_some_and(|preamble| !preamble.inputs.are_untouched()) {
+    if input.focus.is_none() && preamble.as_ref().is_some_and(|preamble| !preamble.image.inputs.are_untouched()) {
         return Err(JobError::BadBase);
     }
     let unit = Unit::parse(&invocation(input, preamble.as_deref()))?;
@@ -49,6 +49,7 @@ pub fn invocation<'a>(input: &'a ParseInput, preamble: Option<&'a Record>) -> In
     if let Some(focus) = &input.focus {
         focus::narrow(unsaved[0].1.to_mut(), focus);
     }
+    exports::hide(&mut unsaved[0].1);
     if let Some(includer) = &input.includer {
         unsaved.insert(0, (&includer.path, includer.text.as_bytes().into()));
     }
@@ -60,7 +61,7 @@ pub fn invocation<'a>(input: &'a ParseInput, preamble: Option<&'a Record>) -> In
     unsaved.extend(others.map(|overlay| (overlay.path.as_path(), overlay.text.as_bytes().into())));
     let precompiled = match &input.base {
         Some(Base::Layer(image)) => Some(image.as_path()),
-        _ => preamble.map(|preamble| preamble.image.as_path()),
+        _ => preamble.map(|preamble| preamble.image.path.as_path()),
     };
     Invocation { precompiled, unsaved, ..Invocation::new(&input.command, main, Purpose::Analysis) }
 }

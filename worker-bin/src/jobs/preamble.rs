@@ -1,10 +1,5 @@
 //! Builds preambles, and finds them again in the cache.
-//!
-//! A preamble is two files: the precompiled image, and a record of all that later parses cannot get back from
-//! it. Both are named `KEY-INPUTS`, after the directives and flags and after the state of the headers, and
-//! never change once written. So servers can share them, and one in use is not replaced under its reader.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
@@ -12,6 +7,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::freshness::Inputs;
+use super::records::{self, Image};
 use super::{JobContext, compile, lock, units};
 use crate::clang::{Invocation, Purpose, Unit};
 use crate::features::{self, ParsedFile};
@@ -21,7 +17,7 @@ use crate::protocol::input::{Digest, ParseInput};
 use crate::protocol::job::JobError;
 use crate::protocol::preamble::{Preamble, PreambleJob};
 use crate::protocol::text::{Span, Spanned};
-use crate::protocol::{SOURCE_DIGEST, wire};
+use crate::protocol::SOURCE_DIGEST;
 use crate::syntax::preamble::Split;
 
 /// The name under which the directives are parsed. It is in the file's folder, so that siblings are found.
@@ -29,14 +25,11 @@ const HEADER_NAME: &str = ".cofferd-preamble.h";
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Record {
-    pub image: PathBuf,
-    /// Clang trusts an image, and may crash on a damaged one.
-    image_digest: Digest,
+    pub image: Image,
     /// The virtual header that held the directives.
     pub header: PathBuf,
     /// What takes their place in the file.
     pub stand_in: Vec<u8>,
-    pub inputs: Inputs,
     /// The spans in the directives.
     pub analysis: Analysis,
     pub survey: IncludeSurvey,
@@ -54,62 +47,34 @@ impl Record {
         if let Some((_, record)) = lock(&LAST).as_ref().filter(|(last, _)| last == path) {
             return Some(record.clone());
         }
-        let bytes = std::fs::read(path).ok()?;
-        let (checksum, content) = bytes.split_first_chunk()?;
-        let is_whole = Digest::of_content(content).0 == u64::from_le_bytes(*checksum);
-        let record: Arc<Record> = Arc::new(wire::decode(is_whole.then_some(content)?).ok()?);
+        let record: Arc<Record> = Arc::new(records::load(path)?);
         *lock(&LAST) = Some((path.to_owned(), record.clone()));
         Some(record)
     }
 
-    fn store(&self, path: &Path, cache: &Path) -> std::io::Result<()> {
-        let content = wire::encode(self)?;
-        let mut file = tempfile::NamedTempFile::new_in(cache)?;
-        file.write_all(&[&Digest::of_content(&content).0.to_le_bytes()[..], &content].concat())?;
-        file.persist(path)?;
-        Ok(())
-    }
-
-    fn describe(&self, record: PathBuf, was_cached: bool) -> Preamble {
-        let inputs = self.inputs.files().map(Path::to_owned).collect();
-        Preamble {
-            record,
-            image: self.image.clone(),
-            inputs,
-            absent: self.inputs.absent().to_vec(),
-            was_cached,
-        }
+    fn describe(&self, was_cached: bool) -> Preamble {
+        let Image { path, inputs, .. } = &self.image;
+        let (absent, inputs) = (inputs.absent().to_vec(), inputs.files().map(Path::to_owned).collect());
+        Preamble { record: self.image.record_path(), image: path.clone(), inputs, absent, was_cached }
     }
 }
 
 pub fn provide(job: &PreambleJob, context: &JobContext) -> Result<Preamble, JobError> {
     let header = job.path.with_file_name(HEADER_NAME);
-    let key = Digest::of(&(SOURCE_DIGEST, &context.installation.version, &header, &job.text, &job.command))
-        .to_string();
+    let key = Digest::of(&(SOURCE_DIGEST, &context.installation.version, &header, &job.text, &job.command));
     // The file itself counts as empty, in case one of its headers includes it back.
     let mut overlays: Vec<(&Path, &[u8])> = vec![(&job.path, b"")];
     overlays.extend(job.overlays.iter().map(|overlay| (overlay.path.as_path(), overlay.text.as_bytes())));
-    match find(job, &key, &overlays) {
-        Some(cached) => Ok(cached),
-        None => build(job, &key, header, &overlays, context),
+    let candidates = records::candidates(&job.cache, key).filter(|path| job.damaged.as_ref() != Some(path));
+    match candidates.filter_map(|path| Record::load(&path)).find(|record| record.image.is_usable(&overlays)) {
+        Some(cached) => Ok(cached.describe(true)),
+        None => build(job, key, header, &overlays, context),
     }
-}
-
-fn find(job: &PreambleJob, key: &str, overlays: &[(&Path, &[u8])]) -> Option<Preamble> {
-    let entries = std::fs::read_dir(&job.cache).ok()?.flatten();
-    let is_candidate = |name: &str| name.starts_with(key) && name.ends_with(".record");
-    entries.filter(|entry| entry.file_name().to_str().is_some_and(is_candidate)).find_map(|entry| {
-        let record = Record::load(&entry.path())?;
-        let is_fresh = record.inputs.match_overlays(overlays) && record.inputs.are_untouched();
-        let is_whole = || Digest::of_file(&record.image).is_ok_and(|digest| digest == record.image_digest);
-        (is_fresh && job.damaged != Some(entry.path()) && is_whole())
-            .then(|| record.describe(entry.path(), true))
-    })
 }
 
 fn build(
     job: &PreambleJob,
-    key: &str,
+    key: Digest,
     header: PathBuf,
     overlays: &[(&Path, &[u8])],
     context: &JobContext,
@@ -124,10 +89,7 @@ fn build(
 
     let overlaid: Vec<_> = overlays.iter().map(|&(path, _)| path).collect();
     let inputs = Inputs::of(&unit, &job.command, &header, &overlaid, began);
-    let stem = job.cache.join(format!("{key}-{}", Digest::of(&inputs)));
-    let image = stem.with_extension("pch");
-    std::fs::create_dir_all(&job.cache)?;
-    unit.save(&image)?;
+    let image = Image::create(&job.cache, key, "pch", inputs, |path| unit.save(path))?;
 
     let stand_in = split.stand_in(&unit.file(&header).map(|file| unit.skipped(file)).unwrap_or_default());
     let input = ParseInput::new(job.path.clone(), job.text.clone(), job.command.clone());
@@ -140,9 +102,7 @@ fn build(
     analysis.visit_spans(&mut |span| *span = Span::new(span.start.min(region.end), span.end.min(region.end)));
     units::retire(file);
 
-    let record =
-        Record { image_digest: Digest::of_file(&image)?, image, header, stand_in, inputs, analysis, survey };
-    let path = stem.with_extension("record");
-    record.store(&path, &job.cache)?;
-    Ok(record.describe(path, false))
+    let record = Record { image, header, stand_in, analysis, survey };
+    records::store(&record.image.record_path(), &record)?;
+    Ok(record.describe(false))
 }

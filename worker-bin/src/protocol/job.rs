@@ -89,7 +89,7 @@ impl Job {
 
     /// Whether the job runs at a lower OS priority. No request ever comes to wait on these.
     pub fn is_niced(&self) -> bool {
-        matches!(self, Job::Index(_) | Job::Tidy(_))
+        matches!(self, Job::Layer(_) | Job::Index(_) | Job::Tidy(_))
     }
 }
 
