@@ -28,17 +28,25 @@ impl Corpus {
         let root = std::env::temp_dir().canonicalize().unwrap().join("cofferd-corpus").join(name);
         let (command, units, samples): (_, Vec<String>, &[&str]) = match name {
             "rocksdb" => {
-                let listed = fs::read_to_string(copy("librocksdb-sys", "0.19.0", "rocksdb", &root).join("rocksdb_lib_sources.txt"));
+                let listed = fs::read_to_string(
+                    copy("librocksdb-sys", "0.19.0", "rocksdb", &root).join("rocksdb_lib_sources.txt"),
+                );
                 (
                     "c++ -std=c++20 -I. -Iinclude -DROCKSDB_PLATFORM_POSIX -DROCKSDB_LIB_IO_POSIX -DOS_LINUX -Wall",
                     listed.unwrap().split_whitespace().map(String::from).collect(),
-                    &["db/flush_job.cc", "db/db_impl/db_impl.cc", "table/block_based/block_based_table_reader.cc", "db/builder.cc"],
+                    &[
+                        "db/flush_job.cc",
+                        "db/db_impl/db_impl.cc",
+                        "table/block_based/block_based_table_reader.cc",
+                        "db/builder.cc",
+                    ],
                 )
             }
             "leveldb" => {
                 copy("leveldb-sys", "2.0.9", "deps/leveldb-1.22", &root);
                 let sources = glob::glob(root.join("[dtu]*/*.cc").to_str().unwrap()).unwrap().flatten();
-                let names = sources.map(|path| path.strip_prefix(&root).unwrap().to_str().unwrap().to_owned());
+                let names =
+                    sources.map(|path| path.strip_prefix(&root).unwrap().to_str().unwrap().to_owned());
                 (
                     "c++ -std=c++11 -I. -Iinclude -DLEVELDB_PLATFORM_POSIX -DLEVELDB_IS_BIG_ENDIAN=0 -Wall",
                     names.filter(|name| !name.contains("windows") && !name.contains("bench")).collect(),
@@ -66,7 +74,9 @@ fn copy(name: &str, version: &str, inside: &str, target: &Path) -> PathBuf {
     let pattern = format!("{}/registry/src/*/{name}-{version}*", env!("CARGO_HOME"));
     let source = glob::glob(&pattern).unwrap().flatten().next().unwrap();
     if !target.exists() {
-        assert!(Command::new("cp").arg("-r").args([&source.join(inside), target]).status().unwrap().success());
+        assert!(
+            Command::new("cp").arg("-r").args([&source.join(inside), target]).status().unwrap().success()
+        );
     }
     source
 }

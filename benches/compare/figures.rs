@@ -31,7 +31,10 @@ impl Figures {
     /// The geometric mean of the subjects' medians.
     fn figure(&self, row: &str) -> Option<f64> {
         let (_, subjects) = self.0.iter().find(|(name, _)| *name == row)?;
-        Some((subjects.values().map(|samples| median(samples).ln()).sum::<f64>() / subjects.len() as f64).exp())
+        Some(
+            (subjects.values().map(|samples| median(samples).ln()).sum::<f64>() / subjects.len() as f64)
+                .exp(),
+        )
     }
 }
 

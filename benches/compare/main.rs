@@ -39,14 +39,17 @@ fn main() -> ExitCode {
     let words: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
     let is_named = |name: &str| words.iter().any(|word| word == name);
     let names = SCENARIOS.map(|(name, ..)| name);
-    if let Some(word) = words.iter().find(|word| !names.iter().chain(&corpus::NAMES).any(|name| name == word)) {
+    if let Some(word) = words.iter().find(|word| !names.iter().chain(&corpus::NAMES).any(|name| name == word))
+    {
         eprintln!("{word} is neither a project, {:?}, nor a scenario, {names:?}", corpus::NAMES);
         return ExitCode::FAILURE;
     }
-    let (any_project, any_scenario) = (corpus::NAMES.into_iter().any(is_named), names.into_iter().any(is_named));
+    let (any_project, any_scenario) =
+        (corpus::NAMES.into_iter().any(is_named), names.into_iter().any(is_named));
     for project in corpus::NAMES {
         let is_chosen = |(name, usual, _): &&(&str, &str, Scenario)| {
-            (!any_scenario || is_named(name)) && if any_project { is_named(project) } else { *usual == project }
+            (!any_scenario || is_named(name))
+                && if any_project { is_named(project) } else { *usual == project }
         };
         let chosen: Vec<_> = SCENARIOS.iter().filter(is_chosen).collect();
         if chosen.is_empty() {

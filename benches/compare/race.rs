@@ -31,14 +31,17 @@ fn is_filled(list: &Value) -> bool {
 
 /// Each sample file with evenly spaced sites whose names clangd can resolve.
 pub fn sites(corpus: &Corpus) -> impl Iterator<Item = (&'static str, &[Site])> {
-    let statement = Regex::new(r"(?m)^[ \t]{1,6}([a-z_]\w{3,})(->|\.)([A-Za-z]\w{4,})(?:\(.*\)| = .*);$").unwrap();
+    let statement =
+        Regex::new(r"(?m)^[ \t]{1,6}([a-z_]\w{3,})(->|\.)([A-Za-z]\w{4,})(?:\(.*\)| = .*);$").unwrap();
     let find = |client: &mut Client, file: &str| {
         runner::open(client, file);
         let (text, mut found) = (client.text(file).to_owned(), Vec::new());
         for parts in statement.captures_iter(&text) {
             let start = |index| parts.get(index).unwrap().start();
             let follows_statement = [";\n", "{\n", "}\n"].iter().any(|end| text[..start(0)].ends_with(end));
-            if follows_statement && [1, 3].iter().all(|&part| is_filled(&client.at_offset("definition", file, start(part)))) {
+            if follows_statement
+                && [1, 3].iter().all(|&part| is_filled(&client.at_offset("definition", file, start(part))))
+            {
                 let [object, arrow, member] = [1, 2, 3].map(|part| parts[part].to_owned());
                 found.push(Site { line_start: start(0), member_at: start(3), object, arrow, member });
             }
@@ -95,7 +98,11 @@ fn queries(client: &mut Client, figures: &mut Figures, file: &str, site: &Site) 
     for _ in 0..5 {
         let hover = figures.time("hover", file, || client.at_offset("hover", file, site.member_at));
         assert!(hover.to_string().contains(&site.member));
-        assert!(is_filled(&figures.time("definition", file, || client.at_offset("definition", file, site.member_at))));
+        assert!(is_filled(&figures.time("definition", file, || client.at_offset(
+            "definition",
+            file,
+            site.member_at
+        ))));
     }
     assert!(figures.time("tokens", file, || token_count(client, file)) > 0);
 }
@@ -129,10 +136,13 @@ fn completions(client: &mut Client, figures: &mut Figures, file: &str, site: &Si
     let at = site.line_start;
     client.edit(file, at..at, "\n");
     let access = format!("{}{}", site.object, site.arrow);
-    for (first_row, head, word, typed) in [("complete-member", &*access, &site.member, 0), ("complete-name", "", &site.object, 2)] {
+    for (first_row, head, word, typed) in
+        [("complete-member", &*access, &site.member, 0), ("complete-name", "", &site.object, 2)]
+    {
         settle(client);
         let first = format!("{head}{}", &word[..typed]);
-        let further = word[typed..word.len().min(6)].chars().map(|key| ("complete-next-key", key.to_string()));
+        let further =
+            word[typed..word.len().min(6)].chars().map(|key| ("complete-next-key", key.to_string()));
         let (mut end, mut list) = (at, Value::Null);
         for (row, key) in std::iter::once((first_row, first)).chain(further) {
             list = figures.time(row, file, || {
@@ -142,7 +152,10 @@ fn completions(client: &mut Client, figures: &mut Figures, file: &str, site: &Si
             end += key.len();
             sleep(PAUSE);
         }
-        assert!(list["items"].as_array().unwrap().iter().any(|item| item["filterText"] == **word), "{word} is not offered");
+        assert!(
+            list["items"].as_array().unwrap().iter().any(|item| item["filterText"] == **word),
+            "{word} is not offered"
+        );
         client.edit(file, at..end, "");
     }
     client.edit(file, at..at + 1, "");
@@ -167,7 +180,9 @@ pub fn index(runner: &mut Runner) {
     figures.add("memory-indexed, MiB", "all", memory_mib(client.process.id()));
     for site in sites.iter().cycle().take(3 * sites.len()) {
         figures.time("references", &site.member, || reference_count(&mut client, first, site));
-        let found = figures.time("symbols", &site.member, || client.request("workspace/symbol", json!({"query": site.member})));
+        let found = figures.time("symbols", &site.member, || {
+            client.request("workspace/symbol", json!({"query": site.member}))
+        });
         assert!(found.to_string().contains(&site.member));
     }
     for (file, _) in all {
@@ -179,7 +194,8 @@ pub fn index(runner: &mut Runner) {
     let (most, site) = counts.into_iter().max_by_key(|(count, _)| *count).unwrap();
     let mut client = runner.restart(INDEXING);
     client.open(first);
-    client.eventually("all references", |client| (reference_count(client, first, site) >= most).then_some(()));
+    client
+        .eventually("all references", |client| (reference_count(client, first, site) >= most).then_some(()));
     runner.figures.since("index-restart", "all", client.started);
 }
 

@@ -78,7 +78,10 @@ pub fn mentions(diagnostic: &Value, text: &str) -> bool {
 pub fn open(client: &mut Client, file: &str) {
     let name = format!("old_{}", SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos());
     let text = String::from_utf8_lossy(&fs::read(client.root.join(file)).unwrap()).into_owned();
-    client.open_with(file, &format!("{text}\nextern int {name} __attribute__((deprecated));\nint *use_{name} = &{name};\n"));
+    client.open_with(
+        file,
+        &format!("{text}\nextern int {name} __attribute__((deprecated));\nint *use_{name} = &{name};\n"),
+    );
     let found = client.diagnostics_when(file, |found| found.iter().any(|it| mentions(it, &name)));
     assert!(found.iter().all(|it| it["severity"] != 1), "errors in the untouched {file}: {found:?}");
 }

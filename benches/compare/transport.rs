@@ -24,7 +24,16 @@ pub fn run(_: &Corpus) {
     let mut scheduler = Scheduler::new(settings, workers::machine(), Instant::now());
     let mut round_trip = |trip: u64, length: usize| {
         let (job, began) = (Echo("x".repeat(length)).into(), Instant::now());
-        scheduler.submit(Work { job, priority: Priority::High, subject: "echo".into(), input: Digest(trip), affinity: None }, began);
+        scheduler.submit(
+            Work {
+                job,
+                priority: Priority::High,
+                subject: "echo".into(),
+                input: Digest(trip),
+                affinity: None,
+            },
+            began,
+        );
         loop {
             let mut events = Vec::new();
             while let Some(command) = scheduler.poll_command() {
@@ -33,7 +42,11 @@ pub fn run(_: &Corpus) {
             if events.is_empty() {
                 poll.poll(&mut ready, None).unwrap();
                 for token in ready.iter().map(|event| event.token()) {
-                    if token == WAKER { workers.woken(&mut events) } else { workers.ready(token, &mut events) }
+                    if token == WAKER {
+                        workers.woken(&mut events)
+                    } else {
+                        workers.ready(token, &mut events)
+                    }
                 }
             }
             events.into_iter().for_each(|event| scheduler.handle(event, Instant::now()));

@@ -28,7 +28,11 @@ fn main() {
     println!("\n== Hover on area\n{}", client.hover(FILE, "area("));
     println!("\n== Completion after door.");
     for item in client.at("completion", FILE, "door.$0width")["items"].as_array().unwrap() {
-        println!("{} {}", item["detail"].as_str().unwrap_or_default(), item["label"].as_str().unwrap().trim());
+        println!(
+            "{} {}",
+            item["detail"].as_str().unwrap_or_default(),
+            item["label"].as_str().unwrap().trim()
+        );
     }
     client.shut_down();
 

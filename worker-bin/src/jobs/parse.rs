@@ -14,7 +14,9 @@ use crate::syntax::{exports, focus};
 
 pub fn parse(input: &ParseInput) -> Result<ParsedFile, JobError> {
     let preamble = preamble_of(input)?;
-    if input.focus.is_none() && preamble.as_ref().is_some_and(|preamble| !preamble.image.inputs.are_untouched()) {
+    if input.focus.is_none()
+        && preamble.as_ref().is_some_and(|preamble| !preamble.image.inputs.are_untouched())
+    {
         return Err(JobError::BadBase);
     }
     let unit = Unit::parse(&invocation(input, preamble.as_deref()))?;

@@ -11,13 +11,13 @@ use super::records::{self, Image};
 use super::{JobContext, compile, lock, units};
 use crate::clang::{Invocation, Purpose, Unit};
 use crate::features::{self, ParsedFile};
+use crate::protocol::SOURCE_DIGEST;
 use crate::protocol::analysis::Analysis;
 use crate::protocol::changes::IncludeSurvey;
 use crate::protocol::input::{Digest, ParseInput};
 use crate::protocol::job::JobError;
 use crate::protocol::preamble::{Preamble, PreambleJob};
 use crate::protocol::text::{Span, Spanned};
-use crate::protocol::SOURCE_DIGEST;
 use crate::syntax::preamble::Split;
 
 /// The name under which the directives are parsed. It is in the file's folder, so that siblings are found.

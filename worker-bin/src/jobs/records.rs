@@ -54,7 +54,9 @@ pub fn candidates(cache: &Path, key: Digest) -> impl Iterator<Item = PathBuf> {
     let prefix = key.to_string();
     let is_candidate = move |name: &str| name.starts_with(&prefix) && name.ends_with(".record");
     let entries = std::fs::read_dir(cache).into_iter().flatten().flatten();
-    entries.filter(move |entry| entry.file_name().to_str().is_some_and(&is_candidate)).map(|entry| entry.path())
+    entries
+        .filter(move |entry| entry.file_name().to_str().is_some_and(&is_candidate))
+        .map(|entry| entry.path())
 }
 
 /// `None` if the record is gone or damaged.

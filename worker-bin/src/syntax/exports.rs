@@ -45,7 +45,9 @@ mod tests {
     #[test]
     fn only_declarations_lose_their_export() {
         assert_eq!(
-            hidden("export module m; export import n; export int a; export { struct B {}; } export namespace c {}"),
+            hidden(
+                "export module m; export import n; export int a; export { struct B {}; } export namespace c {}"
+            ),
             "export module m; export import n;        int a;          struct B {};          namespace c {}"
         );
         assert_eq!(hidden("int export;"), "int export;");
