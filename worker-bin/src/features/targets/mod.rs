@@ -1,9 +1,21 @@
 //! What the name at a place means.
 
-use crate::clang::Cursor;
+pub(super) mod deduced;
+#[cfg(test)]
+mod tests;
+
+pub use self::deduced::deduced_type;
+use super::names::declarations::{Declarations, pattern};
+pub use super::names::forwarding::constructor as forwarded_constructor;
+use super::names::symbols::written_class;
+use super::names::table::{Mention, Table};
+use super::names::{keywords, usage};
+use crate::clang::{Cursor, Kind, Type, TypeKind, Visit};
 use crate::features::ParsedFile;
-use crate::protocol::names::{Target, TargetsQuery};
-use crate::protocol::text::Span;
+use crate::protocol::names::{Roles, SymbolKind, Target, TargetsQuery};
+use crate::protocol::text::{Location, Span};
+use crate::syntax::directives::Directive;
+use crate::syntax::lexer::{Lexer, TokenKind, word_at};
 
 /// A token, and the declarations that it means.
 pub struct Meaning<'u> {
@@ -17,12 +29,205 @@ pub struct Meaning<'u> {
 
 /// The meaning of the name or overloaded operator that a caret at `offset` touches. Keywords have none.
 pub fn meaning(file: &ParsedFile, offset: u32) -> Option<Meaning<'_>> {
-    let span = crate::syntax::lexer::word_at(file.text().as_bytes(), offset);
-    let node = file.cursor_at(span.start)?;
-    let declaration = node.referenced().filter(|it| it.spelling() == span.of(file.text()))?;
-    Some(Meaning { span, declarations: vec![declaration], node })
+    let text = file.text().as_bytes();
+    let word = word_at(text, offset);
+    let line_start = logical_line_start(text, offset);
+    if text.get(line_start as usize..)?.trim_ascii_start().starts_with(b"#") {
+        return in_directive(file, word);
+    }
+    // The tokens before a word tell whether it is a member, and an operator's name may start further back.
+    let end = word.end.max(offset + 1).min(text.len() as u32);
+    let mut table = Table::of_region(file, Span::new(line_start, end));
+    table.fill_at(word);
+    let mentions = &table.sources.first()?.mentions;
+    let is_name = |it: &&Mention| it.is_spelled() || it.declared.name.starts_with("operator\"\"");
+    let named = || mentions.iter().filter(is_name);
+    let span = (named().find(|it| !word.is_empty() && it.span.covers(word)))
+        .or_else(|| named().find(|it| it.span.contains(offset)))
+        .or_else(|| named().find(|it| it.span.touches(offset)))?
+        .span;
+    let mut meant = named().filter(|it| it.span == span);
+    let best = meant.next()?;
+    let others =
+        meant.filter(|it| best.roles.contains(Roles::DEPENDENT) && it.roles.contains(Roles::DEPENDENT));
+    let declarations = std::iter::once(best).chain(others).map(|it| it.declared.cursor).collect();
+    Some(Meaning { span, declarations, node: best.node })
 }
 
-pub fn query(_file: &ParsedFile, _at: Span, _query: &TargetsQuery) -> Vec<Target> {
-    Vec::new()
+/// Where the line at `offset` starts, with those that backslashes join to it.
+fn logical_line_start(text: &[u8], offset: u32) -> u32 {
+    let before = &text[..text.len().min(offset as usize)];
+    let is_joined = |end: usize| before[..end].strip_suffix(b"\r").unwrap_or(&before[..end]).ends_with(b"\\");
+    let first = if text.starts_with(crate::syntax::lexer::BYTE_ORDER_MARK) { 3 } else { 0 };
+    memchr::memrchr_iter(b'\n', before).find(|&end| !is_joined(end)).map_or(first, |end| end as u32 + 1)
+}
+
+fn in_directive(file: &ParsedFile, word: Span) -> Option<Meaning<'_>> {
+    let name = word.of(file.text());
+    let is_it = |cursor: &Cursor| cursor.kind() == Kind::MacroDefinition && cursor.spelling() == name;
+    let node = file.cursor_at(word.start);
+    let is_named = || Directive::all(file.text().as_bytes()).any(|it| it.words().any(|found| found == word));
+    let definition = node.and_then(Cursor::referenced).filter(is_it).or_else(|| {
+        // An `#undef` has no cursor, so take the last use or definition of the name before it.
+        let mut found = None;
+        file.unit.cursor().walk(|cursor, _| {
+            if cursor.is_declaration() || found.is_some() && file.offset(cursor.location()) > Some(word.start)
+            {
+                return Visit::Stop;
+            }
+            found = cursor.referenced().filter(is_it).or(found);
+            Visit::Skip
+        });
+        found.filter(|_| is_named())
+    })?;
+    Some(Meaning { span: word, declarations: vec![definition], node: node.unwrap_or(definition) })
+}
+
+pub fn query(file: &ParsedFile, at: Span, query: &TargetsQuery) -> Vec<Target> {
+    let meant = meaning(file, at.start);
+    let cursors = match (query, meant) {
+        (TargetsQuery::Meaning, Some(meant)) => meant.declarations,
+        (TargetsQuery::Meaning, None) => unnamed_targets(file, at.start).unwrap_or_default(),
+        (TargetsQuery::Type, Some(meant)) => meant.declarations.into_iter().flat_map(types_of).collect(),
+        (TargetsQuery::Type, None) => {
+            let expression = || file.cursor_at(at.start).filter(|it| it.is_expression())?.ty();
+            deduced_type(file, at.start).or_else(expression).map(type_declarations).unwrap_or_default()
+        }
+    };
+    let mut declarations = Declarations::new(&file.unit, Some(file));
+    let mut targets: Vec<Target> = Vec::new();
+    for target in cursors.into_iter().filter_map(|cursor| target(file, cursor, &mut declarations)) {
+        if targets.iter().all(|known| known.symbol.id != target.symbol.id) {
+            targets.push(target);
+        }
+    }
+    targets
+}
+
+/// What a keyword or a bracket leads to.
+fn unnamed_targets(file: &ParsedFile, offset: u32) -> Option<Vec<Cursor<'_>>> {
+    let text = file.text().as_bytes();
+    let word = word_at(text, offset);
+    match word.of_bytes(text) {
+        b"auto" | b"decltype" => {
+            Some(declaration_of(peeled(deduced_type(file, offset)?)).into_iter().collect())
+        }
+        b"this" => Some(type_declarations(file.cursor_at(word.start)?.ty()?)),
+        b"override" | b"final" => {
+            let attribute = file.cursor_at(word.start)?;
+            let line = Span::new(word.start.saturating_sub(1), word.start);
+            let method = file
+                .cursor_at(line.start)
+                .filter(|it| it.kind().is_function())
+                .or(attribute.semantic_parent())?;
+            Some(method.overridden())
+        }
+        name if name.is_empty() || !keywords::is_keyword(name) => {
+            let token = Lexer::within(text, Span::new(offset, text.len() as u32)).next()?;
+            let is_bracket =
+                token.kind == TokenKind::Punctuation && b"(){}".contains(token.span.of_bytes(text).first()?);
+            let call = file.cursor_at(offset).filter(|it| is_bracket && it.kind() == Kind::CallExpr)?;
+            let callee = call
+                .referenced()
+                .filter(|it| it.kind() == Kind::Constructor || it.spelling() == "operator()");
+            Some(callee.or_else(|| forwarded_constructor(call)).into_iter().collect())
+        }
+        _ => None,
+    }
+}
+
+fn types_of(declaration: Cursor<'_>) -> Vec<Cursor<'_>> {
+    let ty = match declaration.kind() {
+        Kind::Constructor | Kind::Destructor => return declaration.semantic_parent().into_iter().collect(),
+        Kind::TypedefDecl | Kind::TypeAliasDecl => declaration.aliased_type(),
+        kind if kind.is_function() => declaration.result_type(),
+        kind if kind.is_record() => return vec![declaration],
+        _ => declaration.ty(),
+    };
+    ty.map(type_declarations).unwrap_or_default()
+}
+
+/// The type under pointers, references, arrays and calls, as it was written.
+fn peeled(ty: Type<'_>) -> Type<'_> {
+    let inner = |ty: &Type<'_>| {
+        matches!(ty.kind(), TypeKind::Auto | TypeKind::Unexposed) && ty.declaration().is_none()
+    };
+    let mut ty = ty;
+    loop {
+        let plain = if inner(&ty) { ty.canonical() } else { ty };
+        match plain
+            .pointee()
+            .or(plain.element())
+            .or(plain.result())
+            .filter(|_| ty.kind() != TypeKind::Typedef)
+        {
+            Some(next) => ty = next,
+            None => return ty,
+        }
+    }
+}
+
+fn declaration_of(ty: Type<'_>) -> Option<Cursor<'_>> {
+    ty.declaration().or_else(|| ty.canonical().declaration())
+}
+
+/// For a smart pointer, what it points to comes before its own class.
+fn type_declarations(ty: Type<'_>) -> Vec<Cursor<'_>> {
+    let ty = peeled(ty);
+    let is_smart = |class: Cursor| class.spelling().ends_with("_ptr") || class.spelling() == "optional";
+    let pointee = ty
+        .canonical()
+        .declaration()
+        .filter(|&it| is_smart(it))
+        .and_then(|_| ty.canonical().template_argument(0));
+    pointee.map(peeled).into_iter().chain([ty]).filter_map(declaration_of).collect()
+}
+
+fn target<'u>(
+    file: &'u ParsedFile,
+    cursor: Cursor<'u>,
+    declarations: &mut Declarations<'u>,
+) -> Option<Target> {
+    let declared = declarations.get(cursor)?;
+    let written = match declared.kind {
+        kind if kind.is_record() => written_class(cursor).unwrap_or(cursor),
+        // An explicit specialisation is a place of its own.
+        kind if kind.is_callable() && is_specialisation(cursor) => cursor,
+        kind if kind.is_callable() => pattern(cursor),
+        _ => cursor.template().unwrap_or(cursor),
+    };
+    let definition = match declared.kind {
+        SymbolKind::Macro | SymbolKind::Label | SymbolKind::NamespaceAlias => Some(written),
+        SymbolKind::Namespace => None,
+        _ => written
+            .definition()
+            .or(usage::of_declaration(&declared).contains(Roles::DEFINITION).then_some(written)),
+    };
+    // A class's forward declarations say nothing, so its definition stands for them.
+    let declaration = match definition {
+        Some(definition) if declared.kind.is_record() || declared.kind == SymbolKind::Enum => definition,
+        _ if written.is_declaration() => written.canonical(),
+        _ => written,
+    };
+    let locate = |cursor: Cursor<'u>| -> Option<Location> {
+        let place = cursor.location().place()?;
+        let text = file.contents(place.file);
+        let is_destructor = text.get(place.offset as usize) == Some(&b'~');
+        let word = word_at(text, place.offset + u32::from(is_destructor));
+        Some(file.location(place.file, Span::new(place.offset, word.end.max(place.offset))))
+    };
+    let mut symbol = declared.symbol();
+    symbol.bases = declarations.bases(&declared);
+    Some(Target {
+        symbol,
+        usr: written.usr(),
+        declaration: locate(declaration),
+        definition: definition.and_then(locate),
+    })
+}
+
+fn is_specialisation(function: Cursor<'_>) -> bool {
+    let template = pattern(function);
+    let places = [Some(template), Some(template.canonical()), template.definition()];
+    function.is_definition() && places.into_iter().flatten().all(|it| it.location() != function.location())
 }

@@ -1,0 +1,271 @@
+//! Accounts for the words that the walk gave no meaning.
+//!
+//! libclang's indexer knows some of them: dependent members, what is under `export`, and a few operands. It is
+//! slow and cannot be confined to a region, so it runs only where it may help. A template's instantiations tell
+//! what else its dependent names come to mean. The words that remain are recorded as unresolved.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::keywords::is_keyword;
+use super::symbols::macro_parameters;
+use super::table::{Mention, Source, Table};
+use super::walk::is_container;
+use crate::clang::indexer::Indexed;
+use crate::clang::{Cursor, Place};
+use crate::protocol::names::{Modifiers, Occurrence, Roles, SymbolId, SymbolKind, Token, TokenType};
+use crate::protocol::text::Span;
+use crate::syntax::directives::{Directive, DirectiveKind};
+use crate::syntax::lexer::{Lexer, TokenKind};
+
+/// A word that no mention spells.
+struct Gap {
+    span: Span,
+    /// Those that it has if it stays unresolved.
+    roles: Roles,
+    /// Whether the indexer may know it.
+    is_promising: bool,
+    /// How it is coloured if it is a dependent name.
+    token: Option<TokenType>,
+}
+
+/// Tells whether each of a rising series of offsets is in one of some spans.
+struct Sweep {
+    /// The last to start comes first.
+    pending: Vec<Span>,
+    covered_to: u32,
+}
+
+impl Sweep {
+    fn new(spans: impl Iterator<Item = Span>) -> Self {
+        let mut pending: Vec<_> = spans.collect();
+        pending.sort_unstable_by(|a, b| b.cmp(a));
+        Self { pending, covered_to: 0 }
+    }
+
+    fn covers(&mut self, offset: u32) -> bool {
+        while let Some(span) = self.pending.pop_if(|span| span.start <= offset) {
+            self.covered_to = self.covered_to.max(span.end);
+        }
+        offset < self.covered_to
+    }
+}
+
+impl<'u> Table<'u, '_> {
+    pub(super) fn fill_gaps(&mut self, only: Option<Span>) {
+        let is_wanted = |gap: &Gap| only.is_none_or(|word| word == gap.span);
+        let mut gaps = self.find_gaps();
+        let promising = places(&gaps, |gap| gap.is_promising && is_wanted(gap));
+        if !promising.is_empty() {
+            self.ask_indexer(&promising);
+            gaps = self.find_gaps();
+        }
+        self.walk_instantiations(&places(&gaps, |gap| {
+            gap.roles.contains(Roles::DEPENDENT) && is_wanted(gap)
+        }));
+        for (source, gaps) in self.sources.iter_mut().zip(gaps) {
+            source.record(gaps);
+        }
+    }
+
+    fn find_gaps(&mut self) -> Vec<Vec<Gap>> {
+        let unit = self.declarations.unit;
+        self.sources.iter_mut().for_each(Source::sort);
+        self.sources.iter().map(|source| source.gaps(unit.skipped(source.file))).collect()
+    }
+
+    fn ask_indexer(&mut self, gaps: &FxHashSet<(usize, u32)>) {
+        let (mut declarations, mut references) = (Vec::new(), Vec::new());
+        let gap_at = |place: Option<Place<'u>>| {
+            place.filter(|&place| {
+                self.source_at(place).is_some_and(|index| gaps.contains(&(index, place.offset)))
+            })
+        };
+        let mut report = |indexed| match indexed {
+            Indexed::Declaration(cursor) => {
+                declarations.extend(gap_at(cursor.location().place()).map(|it| (it, cursor)))
+            }
+            Indexed::Reference { node, location, target, container } => {
+                references.extend(gap_at(location.place()).map(|place| (place, target, node, container)));
+            }
+        };
+        self.declarations.unit.run_indexer(&mut report, self.should_stop);
+
+        let mut walked = None;
+        for (place, declaration) in declarations {
+            if !walked
+                .is_some_and(|(file, extent): (_, Span)| file == place.file && extent.contains(place.offset))
+            {
+                walked = declaration.extent().place();
+                self.walk_declaration(declaration);
+            }
+        }
+        for (place, target, node, container) in references {
+            let mut containers = container.into_iter().flat_map(|it| std::iter::once(it).chain(it.scopes()));
+            let container = containers.find_map(|it| self.declarations.get(it).filter(|it| is_container(it)));
+            let is_dependent = node.referenced().is_none_or(|it| !it.is_declaration());
+            if let Some(mention) = self.add(place, target, node, container.map(|it| it.id)) {
+                mention.modifiers.set(Modifiers::DEPENDENT_NAME, is_dependent);
+                mention.roles.set(Roles::CALL, mention.declared.kind.is_callable());
+                mention.roles.set(Roles::READ, mention.declared.kind.is_variable());
+            }
+        }
+    }
+
+    fn walk_instantiations(&mut self, gaps: &FxHashSet<(usize, u32)>) {
+        let mut sorted: Vec<_> = gaps.iter().copied().collect();
+        sorted.sort_unstable();
+        let holds_gap = |table: &Self, function: Cursor<'u>| {
+            let (file, extent) = function.extent().place()?;
+            let index = table.source_of(file)?;
+            let &(next_index, next) =
+                sorted.get(sorted.partition_point(|&gap| gap < (index, extent.start)))?;
+            (next_index == index && extent.contains(next)).then_some(index)
+        };
+        for function in std::mem::take(&mut self.instantiations) {
+            let is_in_source =
+                function.location().place().is_some_and(|it| self.source_of(it.file).is_some());
+            let Some(index) = is_in_source.then(|| holds_gap(self, function)).flatten() else { continue };
+            let source = &self.sources[index];
+            let before = (source.mentions.len(), source.keywords.len(), source.unresolved.len());
+            self.walk_declaration(function);
+            let source = &mut self.sources[index];
+            let mut found = source.mentions.split_off(before.0);
+            found.retain(|it| it.is_spelled() && gaps.contains(&(index, it.span.start)));
+            source
+                .mentions
+                .extend(found.into_iter().map(|it| Mention { roles: it.roles | Roles::DEPENDENT, ..it }));
+            source.keywords.truncate(before.1);
+            source.unresolved.truncate(before.2);
+        }
+    }
+}
+
+/// The source and offset of the gaps that `accept` takes.
+fn places(gaps: &[Vec<Gap>], accept: impl Fn(&Gap) -> bool) -> FxHashSet<(usize, u32)> {
+    let all = gaps.iter().enumerate().flat_map(|(index, gaps)| gaps.iter().map(move |gap| (index, gap)));
+    all.filter(|(_, gap)| accept(gap)).map(|(index, gap)| (index, gap.span.start)).collect()
+}
+
+impl<'u> Source<'u> {
+    fn gaps(&self, skipped: Vec<Span>) -> Vec<Gap> {
+        let mut known = Sweep::new(self.mentions.iter().filter(|it| it.is_spelled()).map(|it| it.span));
+        let mut skipped = Sweep::new(skipped.into_iter());
+        let mut templates = Sweep::new(self.templates.iter().copied());
+        let mut is_gap = |span: Span| {
+            !known.covers(span.start)
+                && !is_keyword(span.of_bytes(self.text))
+                && !self.expansions.contains_key(&span.start)
+        };
+        let mut gaps = Vec::new();
+        // For each open parenthesis, the token before it.
+        let mut openers: Vec<&[u8]> = Vec::new();
+        let (mut previous, mut in_attribute, mut after_typename): (&[u8], _, _) = (b"", false, false);
+        for token in self.lexer() {
+            let (span, text) = (token.span, token.span.of_bytes(self.text));
+            match (token.kind, text) {
+                (TokenKind::Directive, _) => {
+                    gaps.extend(self.directive_gaps(span).into_iter().filter(|gap| is_gap(gap.span)));
+                    continue;
+                }
+                (_, b"(") => openers.push(previous),
+                (_, b")") => drop(openers.pop()),
+                (_, b"[") => in_attribute |= previous == b"[",
+                (_, b"]") => in_attribute = false,
+                (_, b"typename") => after_typename = true,
+                (_, b";" | b"{" | b"=") => after_typename = false,
+                // The name of an attribute is no symbol, though its arguments may be.
+                _ if in_attribute && previous != b"("
+                    || matches!(openers[..], [.., b"__attribute__", b"("]) => {}
+                (TokenKind::Word, _) if is_gap(span) => {
+                    let is_live = !skipped.covers(span.start);
+                    let is_dependent = is_live && templates.covers(span.start);
+                    let is_operand = || {
+                        openers.iter().rev().take(8).any(|it| matches!(*it, b"noexcept" | b"switch" | b"for"))
+                    };
+                    let mut roles = Roles::UNRESOLVED | position(previous);
+                    if previous == b"template" {
+                        roles |= Roles::AFTER_DOT | Roles::QUALIFIED;
+                    }
+                    roles.set(Roles::DEPENDENT, is_dependent);
+                    let token = match self.token_after(span) {
+                        _ if !is_dependent => None,
+                        b"<" if previous == b"template" && after_typename => Some(TokenType::Class),
+                        b"::" => Some(TokenType::Type),
+                        _ if previous == b"::" && std::mem::take(&mut after_typename) => {
+                            Some(TokenType::Type)
+                        }
+                        next => (next == b"(" || roles.intersects(Roles::AFTER_DOT | Roles::QUALIFIED))
+                            .then_some(TokenType::Unknown),
+                    };
+                    let is_promising = is_dependent || is_live && (self.has_exports || is_operand());
+                    gaps.push(Gap { span, roles, is_promising, token });
+                }
+                (TokenKind::Word, _) => {
+                    after_typename &= matches!(self.token_after(span), b"::" | b"<" | b">" | b",")
+                }
+                _ => {}
+            }
+            previous = text;
+        }
+        gaps
+    }
+
+    /// The words of a directive that may be macros, or come to name something where a macro is used.
+    fn directive_gaps(&self, span: Span) -> Vec<Gap> {
+        let directive = Directive::at(self.text, span);
+        let parameters = match directive.kind {
+            DirectiveKind::Define => {
+                macro_parameters(directive.arguments.of_bytes(self.text)).unwrap_or_default()
+            }
+            DirectiveKind::If | DirectiveKind::Else | DirectiveKind::Undef => Vec::new(),
+            _ => return Vec::new(),
+        };
+        let (mut gaps, mut previous) = (Vec::new(), &b""[..]);
+        for token in Lexer::within(self.text, directive.arguments).code() {
+            let text = token.span.of_bytes(self.text);
+            if token.kind == TokenKind::Word && !parameters.iter().any(|it| it.as_bytes() == text) {
+                let roles = Roles::UNRESOLVED | Roles::IN_MACRO | position(previous);
+                gaps.push(Gap { span: token.span, roles, is_promising: false, token: None });
+            }
+            previous = text;
+        }
+        gaps
+    }
+
+    fn record(&mut self, gaps: Vec<Gap>) {
+        self.sort();
+        let macros = self.mentions.iter().filter(|it| it.declared.kind == SymbolKind::Macro);
+        let macros: FxHashMap<&[u8], &Mention> = macros.map(|it| (it.span.of_bytes(self.text), it)).collect();
+        let mut in_directives = Vec::new();
+        for Gap { span, roles, token, .. } in gaps {
+            let word = span.of_bytes(self.text);
+            if let Some(&known) = macros.get(word).filter(|_| roles.contains(Roles::IN_MACRO)) {
+                in_directives.push(Mention { span, roles: Roles::empty(), ..known.clone() });
+                continue;
+            }
+            let before = &self.mentions[..self.mentions.partition_point(|it| it.span.start < span.start)];
+            let container =
+                before.iter().rev().take(16).find(|it| it.declared.kind != SymbolKind::Macro).and_then(
+                    |it| {
+                        let is_entered = it.roles.contains(Roles::DEFINITION) && is_container(&it.declared);
+                        if is_entered { Some(it.declared.id) } else { it.container }
+                    },
+                );
+            self.unresolved.push(Occurrence { span, symbol: SymbolId::unresolved(word), roles, container });
+            let modifiers = Modifiers::DEPENDENT_NAME | Modifiers::CLASS_SCOPE;
+            self.keywords.extend(token.map(|ty| Token { span, ty, modifiers }));
+        }
+        if !in_directives.is_empty() {
+            self.mentions.extend(in_directives);
+            self.sort();
+        }
+    }
+}
+
+fn position(previous: &[u8]) -> Roles {
+    match previous {
+        b"." | b"->" => Roles::AFTER_DOT,
+        b"::" => Roles::QUALIFIED,
+        _ => Roles::empty(),
+    }
+}

@@ -1,0 +1,149 @@
+//! Gives each symbol a number that is the same in every unit and run, and after edits elsewhere.
+//!
+//! Clang's USRs will not do alone: some hold byte offsets, those of file-local names hold only the file's base
+//! name, and each instantiation has its own. So a symbol is its scope and its name, and only functions, which
+//! can be overloaded, draw on a USR. A template, its instantiations and its specialisations are one symbol.
+
+use std::hash::{Hash, Hasher};
+
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::declarations::{Declarations, Declared, Scope, pattern};
+use crate::clang::{Cursor, Kind, Value, Visit};
+use crate::protocol::names::{SymbolFlags, SymbolId, SymbolKind};
+
+impl<'u> Declarations<'u> {
+    pub(super) fn identify(
+        &mut self,
+        cursor: Cursor<'u>,
+        kind: SymbolKind,
+        flags: SymbolFlags,
+        name: &str,
+        scope: &Scope<'u>,
+    ) -> SymbolId {
+        let mut hasher = Xxh3Default::new();
+        (name_space(kind), name).hash(&mut hasher);
+        if flags.contains(SymbolFlags::LOCAL) || scope.function.is_some() {
+            self.hash_position(cursor, scope, &mut hasher);
+            return SymbolId(hasher.finish());
+        }
+        let mut first = cursor.canonical();
+        if kind.is_callable() {
+            first = pattern(cursor).canonical();
+            // A conversion's name depends on the instantiation, and a C function's scope does not count.
+            hasher = Xxh3Default::new();
+            (first.usr(), scope.is_type.then_some(scope.id)).hash(&mut hasher);
+            if !flags.contains(SymbolFlags::SYSTEM) {
+                hash_constraints(first, &mut hasher);
+            }
+        } else {
+            scope.id.hash(&mut hasher);
+        }
+        if name.is_empty() && kind != SymbolKind::Namespace {
+            let fields = cursor.ty().map(|ty| ty.fields()).unwrap_or_default();
+            fields.iter().for_each(|field| field.spelling().hash(&mut hasher));
+        }
+        if !scope.is_type && kind != SymbolKind::Namespace {
+            let is_file_local =
+                flags.contains(SymbolFlags::INTERNAL) || kind == SymbolKind::Macro || name.is_empty();
+            let lacks_linkage =
+                matches!(kind, SymbolKind::TypeAlias | SymbolKind::Enumerator | SymbolKind::NamespaceAlias);
+            self.with_path(first, |path| {
+                let extension = path.extension().and_then(|it| it.to_str());
+                let is_source = matches!(extension, Some("c" | "cc" | "cpp" | "cxx" | "c++" | "C"));
+                if is_file_local || lacks_linkage && is_source {
+                    path.as_os_str().hash(&mut hasher);
+                }
+            });
+        }
+        SymbolId(hasher.finish())
+    }
+
+    /// A local symbol is told by its distance from its function's name, which edits outside do not change.
+    fn hash_position(&mut self, cursor: Cursor<'u>, scope: &Scope<'u>, hasher: &mut impl Hasher) {
+        let offset = |cursor: Cursor| cursor.location().place().map_or(0, |place| place.offset);
+        let owner = scope.function.or_else(|| cursor.semantic_parent().filter(|_| scope.is_type));
+        let owner_id = owner.and_then(|owner| self.get(owner)).map(|owner| owner.id);
+        let first = if cursor.is_declaration() { cursor.canonical() } else { cursor };
+        let distance = offset(first).wrapping_sub(owner.map_or(0, offset));
+        (owner_id, owner.is_some_and(Cursor::is_definition), distance).hash(hasher);
+    }
+
+    /// What sets the members of `parent` apart. A specialisation has members of its own.
+    pub(super) fn members_id(&mut self, parent: &Declared<'u>) -> u64 {
+        let cursor = parent.cursor;
+        let is_specialisation = match (cursor.kind(), cursor.template().filter(|_| parent.kind.is_record())) {
+            (Kind::ClassTemplatePartialSpecialization, _) => true,
+            (Kind::ClassTemplate, _) | (_, None) => false,
+            (_, Some(template)) if !template.kind().is_template() => false,
+            // Only an explicit specialisation shows its members to a walk.
+            (_, Some(template)) if cursor.find_child(Cursor::is_declaration).is_none() => {
+                return self.inside(template).id;
+            }
+            _ => true,
+        };
+        let mut hasher = Xxh3Default::new();
+        (parent.id, is_specialisation.then(|| cursor.display_name())).hash(&mut hasher);
+        hasher.finish()
+    }
+}
+
+/// Symbols of one name and scope differ if this does, as `struct point` and `typedef struct point point` do.
+fn name_space(kind: SymbolKind) -> u8 {
+    match kind {
+        SymbolKind::Class | SymbolKind::Struct | SymbolKind::Union | SymbolKind::Enum => 0,
+        SymbolKind::Macro => 1,
+        SymbolKind::Label => 2,
+        _ => 3,
+    }
+}
+
+/// Overloads that differ only in their constraints share a USR.
+fn hash_constraints(function: Cursor<'_>, hasher: &mut impl Hasher) {
+    let in_template = || function.semantic_parent().is_some_and(|parent| parent.kind().is_template());
+    if !function.kind().is_template() && !in_template() {
+        return;
+    }
+    // A constructor's initialisers are expressions too, and each follows the name of what it initialises.
+    let mut is_initializer = false;
+    function.walk(|node, parent| {
+        let kind = node.kind();
+        if parent.key() == function.key() {
+            is_initializer |= node.is_reference() && function.kind() == Kind::Constructor;
+            return match kind {
+                Kind::MemberRef | Kind::CompoundStmt => Visit::Stop,
+                Kind::TemplateTypeParameter => Visit::Enter,
+                _ if node.is_expression() && !is_initializer && is_boolean(node) => {
+                    hash_constraint_node(node, hasher);
+                    Visit::Enter
+                }
+                _ => Visit::Skip,
+            };
+        }
+        let is_concept = || node.referenced().is_some_and(|it| it.kind() == Kind::ConceptDecl);
+        if parent.kind() == Kind::TemplateTypeParameter && !is_concept() {
+            return Visit::Skip;
+        }
+        hash_constraint_node(node, hasher);
+        Visit::Enter
+    });
+}
+
+fn is_boolean(expression: Cursor<'_>) -> bool {
+    use crate::clang::TypeKind::{Bool, Dependent};
+    expression.ty().is_some_and(|ty| matches!(ty.canonical().kind(), Bool | Dependent))
+}
+
+fn hash_constraint_node(node: Cursor<'_>, hasher: &mut impl Hasher) {
+    node.kind().hash(hasher);
+    match node.kind() {
+        // From libclang 19 on, an operator's spelling is its symbol.
+        Kind::TemplateRef | Kind::OverloadedDeclRef | Kind::BinaryOperator => node.spelling().hash(hasher),
+        Kind::IntegerLiteral => {
+            if let Some(Value::Signed(value)) = node.evaluate() {
+                value.hash(hasher);
+            }
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,126 @@
+//! Describes a declaration in the form that leaves the worker.
+
+use super::declarations::{Declarations, Declared, pattern};
+use crate::clang::{Cursor, Kind, Visit};
+use crate::protocol::names::{Symbol, SymbolDetails, SymbolId, SymbolKind};
+use crate::syntax::lexer::{Lexer, TokenKind};
+
+impl Declared<'_> {
+    /// Without its bases and details.
+    pub fn symbol(&self) -> Symbol {
+        let (name, scope) = (self.name.clone(), self.scope.prefix.clone());
+        Symbol {
+            id: self.id,
+            kind: self.kind,
+            flags: self.flags,
+            name,
+            scope,
+            bases: Vec::new(),
+            details: None,
+        }
+    }
+}
+
+impl<'u> Declarations<'u> {
+    /// The direct bases of a class, or what a method overrides.
+    pub fn bases(&mut self, declared: &Declared<'u>) -> Vec<SymbolId> {
+        let bases = match declared.kind {
+            SymbolKind::Method | SymbolKind::Destructor | SymbolKind::Conversion => {
+                declared.cursor.overridden()
+            }
+            kind if kind.is_record() => base_classes(declared.cursor),
+            _ => Vec::new(),
+        };
+        let ids = bases.into_iter().filter_map(|base| Some(self.get(base)?.id));
+        ids.filter(|&id| id != declared.id).collect()
+    }
+}
+
+/// The definition that holds a class's members in a walk: for an instantiation, its template's.
+pub fn written_class(class: Cursor<'_>) -> Option<Cursor<'_>> {
+    let written = class.definition().filter(|it| it.find_child(Cursor::is_declaration).is_some());
+    written.or_else(|| class.template().filter(|_| !class.kind().is_template()).unwrap_or(class).definition())
+}
+
+pub fn base_classes(class: Cursor<'_>) -> Vec<Cursor<'_>> {
+    let mut bases = Vec::new();
+    let Some(class) =
+        class.definition().filter(|it| it.find_child(|_| true).is_some()).or_else(|| written_class(class))
+    else {
+        return bases;
+    };
+    class.walk(|child, _| {
+        if child.kind() == Kind::CXXBaseSpecifier {
+            let ty = child.ty();
+            let declaration = ty.and_then(|ty| ty.canonical().declaration().or(ty.declaration()));
+            bases.extend(declaration.filter(|it| it.kind().is_record()));
+        }
+        if child.is_declaration() && !child.kind().is_template_parameter() {
+            Visit::Stop
+        } else {
+            Visit::Skip
+        }
+    });
+    bases
+}
+
+/// `text` is that of the file which holds the declaration.
+pub fn details(declared: &Declared<'_>, text: &[u8]) -> SymbolDetails {
+    let cursor = declared.cursor;
+    if declared.kind == SymbolKind::Macro {
+        let parameters = cursor.extent().place().and_then(|(_, span)| macro_parameters(span.of_bytes(text)));
+        return SymbolDetails { parameters, ..SymbolDetails::default() };
+    }
+    let is_function = declared.kind.is_callable();
+    let (mut template_parameters, mut parameters) = (Vec::new(), Vec::new());
+    if is_function || cursor.kind().is_template() {
+        let written = if is_function { pattern(cursor) } else { cursor };
+        written.walk(|child, _| {
+            let has_default =
+                || child.extent().place().is_some_and(|(_, it)| it.of_bytes(text).contains(&b'='));
+            match child.kind() {
+                Kind::ParmDecl => parameters.push(declarator(child)),
+                kind if kind.is_template_parameter() && has_default() => {}
+                Kind::NonTypeTemplateParameter => template_parameters.push(declarator(child)),
+                kind if kind.is_template_parameter() => {
+                    template_parameters.push(format!("typename {}", child.spelling()).trim_end().to_owned());
+                }
+                _ if child.is_declaration() && !is_function => return Visit::Stop,
+                _ => {}
+            }
+            Visit::Skip
+        });
+    }
+    parameters.extend((is_function && cursor.is_variadic()).then(|| "...".to_owned()));
+    let is_value = declared.kind.is_variable() || declared.kind == SymbolKind::Enumerator;
+    let ty = if is_function { cursor.result_type() } else { cursor.ty().filter(|_| is_value) };
+    SymbolDetails {
+        template_parameters,
+        parameters: is_function.then_some(parameters),
+        ty: ty.map(|ty| ty.spelling()).unwrap_or_default(),
+        documentation: if declared.kind == SymbolKind::Namespace {
+            String::new()
+        } else {
+            cursor.comment_summary()
+        },
+    }
+}
+
+fn declarator(parameter: Cursor<'_>) -> String {
+    let (ty, name) = (parameter.ty().map(|ty| ty.spelling()).unwrap_or_default(), parameter.spelling());
+    let gap = if name.is_empty() || ty.ends_with(['*', '&']) { "" } else { " " };
+    format!("{ty}{gap}{name}")
+}
+
+/// The parameters of a macro, whose `definition` starts at its name. `None` if it is not function-like.
+pub fn macro_parameters(definition: &[u8]) -> Option<Vec<String>> {
+    let mut tokens = Lexer::new(definition).code();
+    let name = tokens.next()?;
+    (definition.get(name.span.end as usize) == Some(&b'(')).then(|| {
+        (tokens.map(|token| (token.kind, token.span.of_bytes(definition))))
+            .take_while(|&(_, text)| text != b")")
+            .filter(|&(kind, text)| kind == TokenKind::Word || text == b"...")
+            .map(|(_, text)| String::from_utf8_lossy(text).into_owned())
+            .collect()
+    })
+}

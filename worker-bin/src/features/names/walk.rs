@@ -1,0 +1,329 @@
+//! Walks the AST for the names in it. Most are found this way; `gaps` looks for the rest.
+
+use std::rc::Rc;
+
+use super::declarations::Declared;
+use super::table::{Mention, Table};
+use super::{forwarding, style, usage};
+use crate::clang::indexer::NodeKey;
+use crate::clang::{Cursor, Kind, Place, Visit};
+use crate::features::targets::deduced;
+use crate::protocol::names::{
+    Modifiers, Occurrence, Roles, SymbolFlags, SymbolId, SymbolKind, Token, TokenType,
+};
+use crate::protocol::text::Span;
+
+/// A cursor that the walk is inside.
+#[derive(Clone, Copy)]
+pub struct Frame<'u> {
+    pub cursor: Cursor<'u>,
+    pub kind: Kind,
+    key: NodeKey,
+    container: Option<SymbolId>,
+    in_template: bool,
+}
+
+const NODES_BETWEEN_STOPS: u32 = 1024;
+
+impl<'u> Table<'u, '_> {
+    pub(super) fn walk_unit(&mut self) {
+        self.walk_below(self.declarations.unit.cursor(), Vec::new());
+    }
+
+    /// Walks a declaration that the walk of the unit did not.
+    pub(super) fn walk_declaration(&mut self, declaration: Cursor<'u>) {
+        let parent = declaration.lexical_parent().unwrap_or(declaration);
+        let container = self.declarations.get(parent).filter(|it| is_container(it)).map(|it| it.id);
+        let outside =
+            Frame { cursor: parent, kind: Kind::Other, key: parent.key(), container, in_template: false };
+        if let Some(frame) = self.visit(declaration, &[outside]) {
+            self.walk_below(declaration, vec![frame]);
+        }
+    }
+
+    fn walk_below(&mut self, root: Cursor<'u>, mut stack: Vec<Frame<'u>>) {
+        if stack.is_empty() {
+            let kind = Kind::TranslationUnit;
+            stack.push(Frame { cursor: root, kind, key: root.key(), container: None, in_template: false });
+        }
+        let mut count = 0u32;
+        root.walk(|cursor, parent| {
+            count = count.wrapping_add(1);
+            if count.is_multiple_of(NODES_BETWEEN_STOPS) && (self.should_stop)() {
+                return Visit::Stop;
+            }
+            let parent = parent.key();
+            stack.truncate(
+                stack.iter().rposition(|frame| frame.key == parent).map_or(stack.len(), |it| it + 1),
+            );
+            self.visit(cursor, &stack).map_or(Visit::Skip, |frame| {
+                stack.push(frame);
+                Visit::Enter
+            })
+        });
+    }
+
+    /// Notes what `cursor` names. `None` if nothing below it is wanted.
+    fn visit(&mut self, cursor: Cursor<'u>, stack: &[Frame<'u>]) -> Option<Frame<'u>> {
+        let (kind, parent) = (cursor.kind(), stack.last()?);
+        let mut frame = Frame { cursor, kind, key: cursor.key(), ..*parent };
+        match kind {
+            Kind::InclusionDirective | Kind::MacroDefinition | Kind::MacroExpansion => {
+                self.preprocessed(cursor, kind);
+                return None;
+            }
+            Kind::DeclRefExpr | Kind::MemberRefExpr | Kind::SizeOfPackExpr => match cursor.referenced() {
+                Some(target) if target.is_declaration() => self.reference(cursor, target, stack),
+                _ if !frame.in_template => self.note_generic_lambda(stack),
+                _ => {}
+            },
+            Kind::TypeRef
+            | Kind::TemplateRef
+            | Kind::NamespaceRef
+            | Kind::MemberRef
+            | Kind::LabelRef
+            | Kind::VariableRef => self.reference(cursor, cursor.referenced()?, stack),
+            Kind::OverloadedDeclRef => self.overload_set(cursor, parent),
+            Kind::CallExpr => self.call(cursor, stack),
+            Kind::CXXOverrideAttr | Kind::CXXFinalAttr => self.virtual_specifier(cursor, parent),
+            Kind::LabelStmt => self.declaration(&mut frame, cursor.location().place()?),
+            _ if cursor.is_declaration() => return self.enter_declaration(frame, parent),
+            _ => {}
+        }
+        (parent.kind != Kind::CompoundStmt || self.may_overlap(cursor)).then_some(frame)
+    }
+
+    fn enter_declaration(&mut self, mut frame: Frame<'u>, parent: &Frame<'u>) -> Option<Frame<'u>> {
+        let cursor = frame.cursor;
+        let Some(place) = cursor.location().place() else { return Some(frame) };
+        // The functions that Clang instantiated follow the unit's own declarations.
+        if parent.kind == Kind::TranslationUnit && is_instantiation(cursor) {
+            self.instantiations.push(cursor);
+            return None;
+        }
+        if self.open(place.file).is_none() {
+            return self.holds_an_include(cursor, place).then_some(frame);
+        }
+        // `struct S {…} s;` has its struct both beside the variable and below it.
+        let is_type = frame.kind.is_record() || frame.kind == Kind::EnumDecl;
+        if !self.may_overlap(cursor) || is_type && !self.walked_types.insert(frame.key) {
+            return None;
+        }
+        self.declaration(&mut frame, place);
+        Some(frame)
+    }
+
+    fn holds_an_include(&self, cursor: Cursor<'u>, place: Place<'u>) -> bool {
+        let includes = self.includes.get(&place.file).map_or(&[][..], Vec::as_slice);
+        let next = includes.iter().find(|&&offset| offset > place.offset);
+        next.is_some_and(|&next| cursor.extent().place().is_none_or(|(_, extent)| extent.contains(next)))
+    }
+
+    /// False only for a cursor that is certainly outside a region which is less than its whole file.
+    fn may_overlap(&self, cursor: Cursor<'u>) -> bool {
+        let Some(source) = self.sources.first().filter(|it| (it.region.end as usize) < it.text.len()) else {
+            return true;
+        };
+        let (extent, region) = (cursor.extent(), source.region);
+        let in_source =
+            |place: Option<Place<'u>>| place.filter(|it| it.file == source.file).map(|it| it.offset);
+        let is_after = in_source(extent.start().expansion()).is_some_and(|start| start >= region.end);
+        let end = in_source(extent.end().expansion());
+        // An extent that ends in a macro's argument may hold later arguments too.
+        !is_after
+            && !end.is_some_and(|end| end < region.start && in_source(extent.end().place()) == Some(end))
+    }
+
+    fn preprocessed(&mut self, cursor: Cursor<'u>, kind: Kind) -> Option<()> {
+        let place = cursor.location().place()?;
+        let source = self.open(place.file);
+        if kind == Kind::InclusionDirective {
+            self.includes.entry(place.file).or_default().push(place.offset);
+            // A header without a guard was read for certain, and may hold nothing that would open it.
+            let header = cursor.included_file().filter(|_| !self.wants_tokens())?;
+            return (!self.declarations.unit.is_guarded(header)).then(|| self.open(header)).map(drop);
+        }
+        let source = &mut self.sources[source?];
+        if !source.region.contains(place.offset) {
+            return None;
+        }
+        if kind == Kind::MacroDefinition {
+            return self
+                .add(place, cursor, cursor, None)
+                .map(|it| it.roles |= Roles::DECLARATION | Roles::DEFINITION);
+        }
+        source
+            .expansions
+            .insert(place.offset, cursor.extent().place().map_or(place.offset, |(_, it)| it.end));
+        self.add(place, cursor.referenced()?, cursor, None).map(drop)
+    }
+
+    /// Adds a mention of `target`, if its place is wanted.
+    pub(super) fn add(
+        &mut self,
+        place: Place<'u>,
+        target: Cursor<'u>,
+        node: Cursor<'u>,
+        container: Option<SymbolId>,
+    ) -> Option<&mut Mention<'u>> {
+        let index = self.source_at(place)?;
+        let declared = self.declarations.get(target)?;
+        let source = &mut self.sources[index];
+        let mention = source.mention(place.offset, declared, node)?;
+        source.mentions.push(Mention { container, ..mention });
+        source.mentions.last_mut()
+    }
+
+    fn declaration(&mut self, frame: &mut Frame<'u>, place: Place<'u>) {
+        let cursor = frame.cursor;
+        let Some(index) = self.open(place.file) else { return };
+        if self.wants_tokens() {
+            self.deduced_keyword(cursor, index);
+        }
+        let Some(declared) = self.declarations.get(cursor) else {
+            let source = &mut self.sources[index];
+            let first = source.tokens_from(place.offset).next().unwrap_or_default();
+            source.has_exports |= first.of_bytes(source.text) == b"export";
+            return;
+        };
+        let is_template = frame.kind.is_template()
+            || declared.scope.is_template
+            || frame.kind == Kind::ConceptDecl
+            || frame.kind == Kind::UnexposedDecl && declared.scope.function.is_none();
+        if is_template && !frame.in_template {
+            frame.in_template = true;
+            self.sources[index].templates.extend(cursor.extent().place().map(|(_, extent)| extent));
+        }
+        if let Some(mention) = self.add(place, cursor, cursor, frame.container) {
+            mention.roles |= usage::of_declaration(&declared);
+            let mention = mention.clone();
+            self.class_in_special_name(&mention, place);
+        }
+        if is_container(&declared) {
+            frame.container = Some(declared.id);
+        }
+    }
+
+    /// The name of a constructor or destructor also names its class.
+    fn class_in_special_name(&mut self, special: &Mention<'u>, place: Place<'u>) -> Option<()> {
+        let Mention { span, declared, .. } = special;
+        if !matches!(declared.kind, SymbolKind::Constructor | SymbolKind::Destructor) || !special.is_spelled()
+        {
+            return None;
+        }
+        let offset = span.end.checked_sub(declared.name.trim_start_matches('~').len() as u32)?;
+        let class = declared.cursor.semantic_parent()?;
+        self.add(Place { offset, ..place }, class, special.node, special.container).map(drop)
+    }
+
+    fn deduced_keyword(&mut self, declaration: Cursor<'u>, index: usize) -> Option<()> {
+        let source = &mut self.sources[index];
+        let (span, ty) = deduced::keyword_of(declaration, source.text)?;
+        let (ty, modifiers) = style::of_deduced(ty, &mut self.declarations)?;
+        source.region.covers(span).then(|| source.keywords.push(Token { span, ty, modifiers }))
+    }
+
+    fn reference(&mut self, node: Cursor<'u>, target: Cursor<'u>, stack: &[Frame<'u>]) {
+        let Some(place) = node.location().place() else { return };
+        let container = stack.last().and_then(|frame| frame.container);
+        let (Some(index), true) = (self.source_at(place), self.add(place, target, node, container).is_some())
+        else {
+            return;
+        };
+        let wants_tokens = self.wants_tokens();
+        let source = &mut self.sources[index];
+        if let Some(mut mention) = source.mentions.pop() {
+            usage::classify(&mut mention, source, stack, wants_tokens);
+            source.mentions.push(mention);
+        }
+    }
+
+    fn overload_set(&mut self, node: Cursor<'u>, parent: &Frame<'u>) {
+        let Some(place) = node.location().place().filter(|&place| self.source_at(place).is_some()) else {
+            return;
+        };
+        // A candidate that a using-declaration brought in leads to its definition only.
+        let resolve =
+            |it: Cursor<'u>| if it.kind() == Kind::UnexposedDecl { it.definition() } else { Some(it) };
+        let candidates: Vec<Rc<Declared>> =
+            node.overloads().filter_map(|it| self.declarations.get(resolve(it).unwrap_or(it))).collect();
+        let is_ambiguous = candidates.iter().any(|it| it.id != candidates[0].id);
+        for candidate in candidates {
+            let Some(mention) = self.add(place, candidate.cursor, node, parent.container) else { continue };
+            mention.roles.set(Roles::DEPENDENT, is_ambiguous);
+            mention.roles.set(Roles::CALL, candidate.kind.is_callable() && parent.cursor.is_expression());
+            let mention = mention.clone();
+            self.class_in_special_name(&mention, place);
+        }
+    }
+
+    fn call(&mut self, call: Cursor<'u>, stack: &[Frame<'u>]) {
+        let Some(callee) = call.referenced().and_then(|it| self.declarations.get(it)) else { return };
+        let (constructor, location) = match callee.kind {
+            SymbolKind::Constructor if forwarding::is_compiler_made(callee.cursor) => return,
+            SymbolKind::Constructor => (callee.cursor, call.location()),
+            _ if !forwarding::may_construct(&callee.name) => return,
+            _ => match forwarding::constructor(call).zip(forwarding::callee_name(call)) {
+                Some((constructor, name)) => (constructor, name.location()),
+                None => return,
+            },
+        };
+        let container = stack.last().and_then(|frame| frame.container);
+        if let Some(mention) =
+            location.place().and_then(|place| self.add(place, constructor, call, container))
+        {
+            mention.roles |= Roles::CALL;
+        }
+    }
+
+    fn virtual_specifier(&mut self, attribute: Cursor<'u>, owner: &Frame<'u>) -> Option<()> {
+        let place = attribute.location().place()?;
+        let index = self.source_at(place)?;
+        let source = &mut self.sources[index];
+        let span = source.tokens_from(place.offset).next()?;
+        if matches!(span.of_bytes(source.text), b"override" | b"final") {
+            source.keywords.push(Token { span, ty: TokenType::Modifier, modifiers: Modifiers::empty() });
+        }
+        // What a method overrides in a dependent base is only known in an instantiation.
+        if owner.in_template && owner.kind == Kind::CXXMethod && owner.cursor.overridden().is_empty() {
+            let span = source.tokens_from(owner.cursor.location().place()?.offset).next()?;
+            let symbol = SymbolId::unresolved(span.of_bytes(source.text));
+            let roles = Roles::UNRESOLVED | Roles::DEPENDENT | Roles::AFTER_DOT;
+            source.unresolved.push(Occurrence { span, symbol, roles, container: owner.container });
+        }
+        Some(())
+    }
+
+    /// A dependent name outside any template is in a lambda or function with an `auto` parameter.
+    fn note_generic_lambda(&mut self, stack: &[Frame<'u>]) {
+        let lambda = stack.iter().rfind(|frame| frame.kind == Kind::LambdaExpr || frame.kind.is_function());
+        if let Some((file, extent)) =
+            lambda.filter(|it| it.kind == Kind::LambdaExpr).and_then(|it| it.cursor.extent().place())
+            && let Some(index) = self.open(file)
+        {
+            self.sources[index].templates.push(extent);
+        }
+    }
+}
+
+pub fn is_container(declared: &Declared) -> bool {
+    let can_hold = declared.kind.is_callable()
+        || declared.kind.is_record()
+        || matches!(declared.kind, SymbolKind::Variable | SymbolKind::StaticField | SymbolKind::Enum);
+    can_hold && !declared.name.is_empty() && !declared.flags.contains(SymbolFlags::LOCAL)
+}
+
+/// An instantiation lies where its template was written, and an explicit specialisation does not.
+fn is_instantiation(cursor: Cursor<'_>) -> bool {
+    if cursor.kind().is_record() {
+        return false;
+    }
+    let pattern = super::declarations::pattern(cursor);
+    if pattern.key() == cursor.key() {
+        // A friend that is defined in a class template has a body for each instantiation of the class.
+        let is_instantiated = |class: Cursor| class.kind().is_record() && class.template().is_some();
+        return cursor.lexical_parent().is_some_and(is_instantiated);
+    }
+    let mut declarations = [Some(pattern), pattern.definition()].into_iter().flatten();
+    declarations.any(|it| it.location() == cursor.location())
+}

@@ -1,0 +1,71 @@
+use super::*;
+use crate::fixture::Fixture;
+
+/// Each caret leads to the marked span of the same number.
+#[track_caller]
+fn check(question: TargetsQuery, source: &str) {
+    let fixture = Fixture::new(source);
+    let (file, main) = (fixture.parse(), fixture.main());
+    let found: Vec<_> = (main.carets.iter())
+        .map(|&caret| query(&file, Span::at(caret), &question).into_iter().next())
+        .map(|target| target.and_then(|it| it.definition.or(it.declaration)))
+        .collect();
+    let marked = main.spans.iter().chain(std::iter::repeat(&main.spans[main.spans.len() - 1]));
+    let expected: Vec<_> = marked.take(found.len()).map(|&span| Some(Location::Here(span))).collect();
+    assert_eq!(found, expected, "in {}", main.text);
+}
+
+fn check_meanings(sources: &[&str]) {
+    sources.iter().for_each(|source| check(TargetsQuery::Meaning, source));
+}
+
+#[test]
+fn operators_and_constructors() {
+    check_meanings(&[
+        "struct S { S «operator»+(S); int «operator»[](int); int «operator»()(); }; void f(S s) { s $0+ s; s $0[1]; s $0(); }",
+        "int «operator»\"\"_u(unsigned long long); int a = $01_u;",
+        "struct «S» { «S»(int); «~S»(); }; void f(S* p) { $0S(1); new S $0(1); p->$0~S(); }",
+        "template <class T> struct «W» { W(T); }; $0W w(1);",
+    ]);
+}
+
+#[test]
+fn keywords() {
+    check_meanings(&[
+        "struct «S» { S* f() { $0auto* p = $0this; $0decltype(p) q = p; return q; } };",
+        "struct B { virtual void «f»(); }; struct D : B { void f() $0override; };",
+    ]);
+}
+
+#[test]
+fn dependent_names() {
+    check_meanings(&[
+        "template <class T> struct B { void «m»(); static int «s»; using «Y» = T; };
+        template <class T> void f(B<T> b) { b.$0m(); B<T>::$0s; typename B<T>::$0Y y; }",
+        "void «g»(int); template <class T> void f(T t) { $0g(t); }",
+        "struct A { int «n»; }; template <class T> int f(T t) { return t.$0n; } int a = f(A());",
+        "template <class T> concept «C» = true; template <$0C T> requires $0C<T> void f($0C auto);",
+        "template <class T> int «v» = 1; int a = $0v<int>;",
+    ]);
+}
+
+#[test]
+fn macros_and_local_names() {
+    check_meanings(&[
+        "#define «A» 1\n#include <stddef.h>\n#define B $0A\n#if $0A\n#endif\nint a = A$0;\n#undef $0A\n",
+        "#define ID(x) x\nint «a»; int b = ID(\n$0a);",
+        "void f() { «out»: goto $0out; }",
+        "struct S { int «a»; S() : $0a(1) {} }; int b = __builtin_offsetof(S, $0a);",
+        "void f() { [«n» = 1] { return $0n; }; }",
+        "namespace N { void «f»(); enum class «E» { e }; } using N::$0f; using enum N::$0E;",
+    ]);
+}
+
+#[test]
+fn types() {
+    check(
+        TargetsQuery::Type,
+        "struct «S» {}; S* $0make(); S $0many[2]; auto& $0r = *$0make(); using $0P = S*;",
+    );
+    check(TargetsQuery::Type, "struct «S» {}; template <class T> struct my_ptr {}; my_ptr<S> $0p;");
+}
