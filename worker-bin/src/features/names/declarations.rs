@@ -141,7 +141,8 @@ fn symbol_kind(cursor: Cursor<'_>) -> Option<SymbolKind> {
         Kind::ClassDecl => SymbolKind::Class,
         Kind::StructDecl => SymbolKind::Struct,
         Kind::UnionDecl => SymbolKind::Union,
-        Kind::EnumDecl => SymbolKind::Enum,
+        // `using enum E` has this kind too, but no type.
+        Kind::EnumDecl if cursor.ty().is_some() => SymbolKind::Enum,
         Kind::EnumConstantDecl => SymbolKind::Enumerator,
         Kind::TypedefDecl | Kind::TypeAliasDecl | Kind::TypeAliasTemplateDecl => SymbolKind::TypeAlias,
         Kind::ConceptDecl => SymbolKind::Concept,

@@ -70,7 +70,10 @@ impl<'u> Table<'u, '_> {
     fn find_gaps(&mut self) -> Vec<Vec<Gap>> {
         let unit = self.declarations.unit;
         self.sources.iter_mut().for_each(Source::sort);
-        self.sources.iter().map(|source| source.gaps(unit.skipped(source.file))).collect()
+        let gaps = |source: &Source<'u>| {
+            if source.is_library { Vec::new() } else { source.gaps(unit.skipped(source.file)) }
+        };
+        self.sources.iter().map(gaps).collect()
     }
 
     fn ask_indexer(&mut self, gaps: &FxHashSet<(usize, u32)>) {

@@ -50,6 +50,8 @@ pub struct Source<'u> {
     pub templates: Vec<Span>,
     /// Whether it has declarations that a walk cannot enter.
     pub has_exports: bool,
+    /// Whether it is a system header that only its declarations are wanted of.
+    pub is_library: bool,
 }
 
 pub(super) enum Wanted<'u, 'a> {
@@ -166,6 +168,7 @@ impl<'u> Source<'u> {
             expansions: FxHashMap::default(),
             templates: Vec::new(),
             has_exports: false,
+            is_library: false,
         }
     }
 

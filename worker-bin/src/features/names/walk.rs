@@ -11,7 +11,6 @@ use crate::features::targets::deduced;
 use crate::protocol::names::{
     Modifiers, Occurrence, Roles, SymbolFlags, SymbolId, SymbolKind, Token, TokenType,
 };
-use crate::protocol::text::Span;
 
 /// A cursor that the walk is inside.
 #[derive(Clone, Copy)]
@@ -21,6 +20,7 @@ pub struct Frame<'u> {
     key: NodeKey,
     container: Option<SymbolId>,
     in_template: bool,
+    in_library: bool,
 }
 
 const NODES_BETWEEN_STOPS: u32 = 1024;
@@ -34,8 +34,14 @@ impl<'u> Table<'u, '_> {
     pub(super) fn walk_declaration(&mut self, declaration: Cursor<'u>) {
         let parent = declaration.lexical_parent().unwrap_or(declaration);
         let container = self.declarations.get(parent).filter(|it| is_container(it)).map(|it| it.id);
-        let outside =
-            Frame { cursor: parent, kind: Kind::Other, key: parent.key(), container, in_template: false };
+        let outside = Frame {
+            cursor: parent,
+            kind: Kind::Other,
+            key: parent.key(),
+            container,
+            in_template: false,
+            in_library: false,
+        };
         if let Some(frame) = self.visit(declaration, &[outside]) {
             self.walk_below(declaration, vec![frame]);
         }
@@ -44,7 +50,14 @@ impl<'u> Table<'u, '_> {
     fn walk_below(&mut self, root: Cursor<'u>, mut stack: Vec<Frame<'u>>) {
         if stack.is_empty() {
             let kind = Kind::TranslationUnit;
-            stack.push(Frame { cursor: root, kind, key: root.key(), container: None, in_template: false });
+            stack.push(Frame {
+                cursor: root,
+                kind,
+                key: root.key(),
+                container: None,
+                in_template: false,
+                in_library: false,
+            });
         }
         let mut count = 0u32;
         root.walk(|cursor, parent| {
@@ -68,6 +81,7 @@ impl<'u> Table<'u, '_> {
         let (kind, parent) = (cursor.kind(), stack.last()?);
         let mut frame = Frame { cursor, kind, key: cursor.key(), ..*parent };
         match kind {
+            _ if parent.in_library && !cursor.is_declaration() => return None,
             Kind::InclusionDirective | Kind::MacroDefinition | Kind::MacroExpansion => {
                 self.preprocessed(cursor, kind);
                 return None;
@@ -85,7 +99,7 @@ impl<'u> Table<'u, '_> {
             | Kind::VariableRef => self.reference(cursor, cursor.referenced()?, stack),
             Kind::OverloadedDeclRef => self.overload_set(cursor, parent),
             Kind::CallExpr => self.call(cursor, stack),
-            Kind::CXXOverrideAttr | Kind::CXXFinalAttr => self.virtual_specifier(cursor, parent),
+            Kind::CXXOverrideAttr | Kind::CXXFinalAttr => self.virtual_specifier(cursor, parent)?,
             Kind::LabelStmt => self.declaration(&mut frame, cursor.location().place()?),
             _ if cursor.is_declaration() => return self.enter_declaration(frame, parent),
             _ => {}
@@ -101,16 +115,33 @@ impl<'u> Table<'u, '_> {
             self.instantiations.push(cursor);
             return None;
         }
-        if self.open(place.file).is_none() {
+        let Some(index) = self.open(place.file) else {
             return self.holds_an_include(cursor, place).then_some(frame);
-        }
+        };
         // `struct S {…} s;` has its struct both beside the variable and below it.
         let is_type = frame.kind.is_record() || frame.kind == Kind::EnumDecl;
         if !self.may_overlap(cursor) || is_type && !self.walked_types.insert(frame.key) {
             return None;
         }
+        if self.is_library(index, cursor) {
+            let is_scope =
+                is_type || matches!(frame.kind, Kind::Namespace | Kind::LinkageSpec | Kind::UnexposedDecl);
+            frame.in_library = true;
+            let is_hidden = frame.kind.is_template_parameter() || is_reserved(cursor);
+            if !is_hidden {
+                self.declaration(&mut frame, place);
+            }
+            return (is_scope && (!is_hidden || cursor.is_inline_namespace())).then_some(frame);
+        }
         self.declaration(&mut frame, place);
         Some(frame)
+    }
+
+    /// Whether `cursor` is in a system header, of which the index wants the public declarations only.
+    fn is_library(&mut self, index: usize, cursor: Cursor<'u>) -> bool {
+        let is_library = !self.wants_tokens() && cursor.location().is_in_system_header();
+        self.sources[index].is_library |= is_library;
+        is_library
     }
 
     fn holds_an_include(&self, cursor: Cursor<'u>, place: Place<'u>) -> bool {
@@ -143,8 +174,11 @@ impl<'u> Table<'u, '_> {
             let header = cursor.included_file().filter(|_| !self.wants_tokens())?;
             return (!self.declarations.unit.is_guarded(header)).then(|| self.open(header)).map(drop);
         }
+        let is_library = self.is_library(source?, cursor);
         let source = &mut self.sources[source?];
-        if !source.region.contains(place.offset) {
+        if !source.region.contains(place.offset)
+            || is_library && (kind == Kind::MacroExpansion || is_reserved(cursor))
+        {
             return None;
         }
         if kind == Kind::MacroDefinition {
@@ -326,4 +360,8 @@ fn is_instantiation(cursor: Cursor<'_>) -> bool {
     }
     let mut declarations = [Some(pattern), pattern.definition()].into_iter().flatten();
     declarations.any(|it| it.location() == cursor.location())
+}
+
+fn is_reserved(declaration: Cursor<'_>) -> bool {
+    matches!(declaration.spelling().as_bytes(), [b'_', b'_' | b'A'..=b'Z', ..])
 }

@@ -42,7 +42,7 @@ pub fn meaning(file: &ParsedFile, offset: u32) -> Option<Meaning<'_>> {
     let mentions = &table.sources.first()?.mentions;
     let is_name = |it: &&Mention| it.is_spelled() || it.declared.name.starts_with("operator\"\"");
     let named = || mentions.iter().filter(is_name);
-    let span = (named().find(|it| !word.is_empty() && it.span.covers(word)))
+    let span = (named().find(|it| it.span.overlaps(word) && !word.is_empty()))
         .or_else(|| named().find(|it| it.span.contains(offset)))
         .or_else(|| named().find(|it| it.span.touches(offset)))?
         .span;

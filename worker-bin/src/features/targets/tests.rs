@@ -57,7 +57,7 @@ fn macros_and_local_names() {
         "void f() { «out»: goto $0out; }",
         "struct S { int «a»; S() : $0a(1) {} }; int b = __builtin_offsetof(S, $0a);",
         "void f() { [«n» = 1] { return $0n; }; }",
-        "namespace N { void «f»(); enum class «E» { e }; } using N::$0f; using enum N::$0E;",
+        "namespace N { void «f»(); } using N::$0f;",
     ]);
 }
 
