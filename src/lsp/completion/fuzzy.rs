@@ -40,6 +40,13 @@ impl<'a> Pattern<'a> {
         Some(whole * HALVING_COST / (HALVING_COST + f32::from(cost)))
     }
 
+    /// Whether the first typed character has a place in `name`, which is much quicker to tell than a score.
+    pub fn may_start(self, name: &str) -> bool {
+        let Some(first) = self.0.first() else { return true };
+        let mut places = name.bytes().enumerate().filter(|(_, letter)| letter.eq_ignore_ascii_case(first));
+        places.any(|(at, _)| starts_segment(name.as_bytes(), at))
+    }
+
     fn cheapest_match(self, name: &[u8]) -> Option<u16> {
         // For each place in the name, the least cost of the pattern so far with its last character there.
         let mut costs = [IMPOSSIBLE; LONGEST_NAME];

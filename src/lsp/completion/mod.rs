@@ -1,8 +1,180 @@
 //! Completion and signature help.
+//!
+//! A worker lists the candidates once for each word. Every key then filters and ranks that list here.
+
+pub mod fuzzy;
+mod items;
+mod offers;
+mod signatures;
+mod snippets;
+mod unincluded;
+mod usage;
+mod words;
+
+use std::time::{Duration, Instant};
+
+use cofferd_worker::features::completion::site;
+use cofferd_worker::protocol::completion::{Lead, Site};
+use cofferd_worker::protocol::input::{Base, DocumentId, ParseInput};
+use cofferd_worker::protocol::text::Span;
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use serde_json::json;
 
 use super::Area;
+use super::rpc::Params;
+use crate::documents::{Document, Text};
+use crate::session::{Happening, Outcome, Session, Step, reply};
+use words::{Word, WordKey, Words};
 
-pub const AREA: Area = Area::EMPTY;
+/// How long after opening a file its preamble may still be one that is only being looked up.
+const LOOKUP_TIME: Duration = Duration::from_millis(400);
+/// How long to wait for a completion that has to read headers, before answering from the text.
+const PROVISIONAL_PATIENCE: Duration = Duration::from_millis(400);
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub const AREA: Area = Area {
+    route: |method| match method {
+        "textDocument/completion" => Some(complete),
+        "textDocument/signatureHelp" => Some(signatures::help),
+        _ => None,
+    },
+    advertise: |_, capabilities| {
+        let triggers = [".", "<", ">", ":", "\"", "/"];
+        let completion = json!({"resolveProvider": false, "triggerCharacters": triggers});
+        capabilities.insert("completionProvider".into(), completion);
+        let triggers = ["(", ")", "{", "}", "<", ">", ","];
+        capabilities.insert("signatureHelpProvider".into(), json!({"triggerCharacters": triggers}));
+    },
+    observe,
+};
 
 #[derive(Default)]
-pub struct State {}
+pub struct State {
+    words: Words,
+    opened: FxHashMap<DocumentId, Instant>,
+}
+
+fn observe(session: &mut Session, happening: &Happening) {
+    match *happening {
+        Happening::Opened(id) => drop(session.completion.opened.insert(id, session.now())),
+        Happening::Analysed(id) => drop(words::prepare(session, id)),
+        Happening::Closed(id) => {
+            session.completion.opened.remove(&id);
+            words::forget(session, id);
+        }
+        _ => {}
+    }
+}
+
+/// A completion, in the text as it was when it was asked for.
+struct Question {
+    document: DocumentId,
+    text: Text,
+    site: Site,
+    caret: u32,
+}
+
+impl Question {
+    fn typed(&self) -> &str {
+        Span::new(self.site.start, self.caret).of(self.text.as_str())
+    }
+
+    /// The text after the caret.
+    fn rest(&self) -> &str {
+        self.text.as_str().get(self.caret as usize..).unwrap_or_default()
+    }
+}
+
+#[derive(Deserialize)]
+struct CompletionParams {
+    context: Option<Context>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Context {
+    trigger_character: Option<String>,
+}
+
+fn complete(session: &mut Session, params: Params) -> Outcome {
+    let (id, caret) = session.caret(params)?;
+    let trigger = params.parse::<CompletionParams>()?.context.and_then(|context| context.trigger_character);
+    let document = session.documents.get(id)?;
+    let site = site_at(document, caret);
+    let Some(site) = site.filter(|&site| trigger.is_none_or(|trigger| site::is_triggered_by(site, &trigger)))
+    else {
+        return reply(&json!({"isIncomplete": false, "items": []}));
+    };
+    let question = Question { document: id, text: document.text.clone(), site, caret };
+    if let Some(input) = input(session, id, site) {
+        return ask(session, question, input);
+    }
+    let revision = document.revision();
+    let open_for = session.completion.opened.get(&id).map(|&opened| session.now() - opened);
+    let patience = LOOKUP_TIME.saturating_sub(open_for.unwrap_or_default());
+    Step::until(
+        move |session| input(session, id, site).is_some(),
+        patience,
+        move |session, _| {
+            let is_current = session.documents.get(id)?.revision() == revision;
+            match input(session, id, site).filter(|_| is_current) {
+                Some(input) => ask(session, question, input),
+                None => answer(session, &question, None),
+            }
+        },
+    )
+}
+
+fn site_at(document: &Document, caret: u32) -> Option<Site> {
+    // Lexing starts at the last known body, so that a long file costs no more than a short one.
+    let bodies = &document.analysis().bodies;
+    let before = bodies.partition_point(|body| body.span.start < caret).checked_sub(1);
+    let text = document.text.as_str().as_bytes();
+    let brace = before.and_then(|index| bodies.get(index)).map(|body| body.span.start);
+    site::at(text, brace.filter(|&brace| text.get(brace as usize) == Some(&b'{')).unwrap_or(0), caret)
+}
+
+fn input(session: &Session, id: DocumentId, site: Site) -> Option<ParseInput> {
+    let document = session.documents.get(id).ok()?;
+    match site.lead {
+        // These need no headers, and are typed just when the preamble is changing.
+        Lead::Hash | Lead::Include(_) => {
+            Some(ParseInput { includer: None, ..document.input(None, None, Vec::new())? })
+        }
+        _ => session.parse_input(document, site.start),
+    }
+}
+
+fn ask(session: &mut Session, question: Question, input: ParseInput) -> Outcome {
+    let key = WordKey::of(&question, &input);
+    if session.completion.words.get(key).is_some() {
+        return answer(session, &question, Some(key));
+    }
+    let patience = if let Some(Base::Layer(_)) = input.base { PROVISIONAL_PATIENCE } else { PATIENCE };
+    words::list(session, &question, input, key);
+    Step::until(
+        move |session| !session.completion.words.is_listing(key),
+        patience,
+        move |session, _| answer(session, &question, Some(key)),
+    )
+}
+
+/// Answers from the word's list if that is there, and else from the text.
+fn answer(session: &Session, question: &Question, key: Option<WordKey>) -> Outcome {
+    let document = session.documents.get(question.document)?;
+    let guessed;
+    let word = match key.and_then(|key| session.completion.words.get(key)) {
+        Some(word) => word,
+        None => {
+            guessed = Word::guessed(question, document);
+            &guessed
+        }
+    };
+    let style = items::Style::of(session, &document.config);
+    let index = crate::index::Reader::default();
+    let unincluded = unincluded::find(question, word, document, &index);
+    let (bundles, is_cut) = offers::best(question, word, &unincluded, &style, &index);
+    let is_incomplete = is_cut || word.reach.is_some();
+    reply(&items::list(question, &bundles, &style, is_incomplete || word.is_guessed))
+}

@@ -43,7 +43,7 @@ fn is_wanted(candidate: &Candidate, lead: Lead) -> bool {
     use SymbolKind::*;
     let is_member_access = matches!(lead, Lead::Member(_));
     let CandidateKind::Symbol(kind) = candidate.kind else {
-        return !candidate.name.is_empty() && !(is_member_access && candidate.kind == CandidateKind::Keyword);
+        return !(candidate.name.is_empty() || is_member_access && candidate.kind == CandidateKind::Keyword);
     };
     let is_operator = candidate.name.strip_prefix("operator").is_some_and(|rest| {
         rest.bytes().next().is_some_and(|next| !crate::syntax::lexer::is_word_byte(next))

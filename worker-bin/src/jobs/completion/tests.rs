@@ -144,10 +144,10 @@ fn the_grammar_s_own_constructs_are_offered() {
 
 #[test]
 fn directives_complete_inside_the_preamble() {
-    let found = offers(&format!(
+    let found = offers(
         "//- main.c\n#inc$0lude \"sub/$0a.h\"\n#define OWN\n#ifdef $0X\n#endif\n#include \"$0sub/a.h\"\n\
-        //- sub/a.h\n#define THEIRS\nint value;\n"
-    ));
+        //- sub/a.h\n#define THEIRS\nint value;\n",
+    );
     find(&found[0], "include");
     find(&found[0], "endif");
     assert_eq!(find(&found[1], "a.h\"").kind, CandidateKind::File);

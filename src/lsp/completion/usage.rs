@@ -1,0 +1,63 @@
+//! How the text around a caret uses each word. What was written nearby is likely to be written again.
+
+use cofferd_worker::features::completion::site;
+use cofferd_worker::protocol::text::Span;
+use cofferd_worker::syntax::lexer::{TokenKind, word_at};
+use rustc_hash::FxHashMap;
+
+use super::Question;
+
+/// The distance in bytes at which a use counts half.
+const HALVING_DISTANCE: f32 = 500.0;
+/// What even the farthest use counts.
+const LEAST_WEIGHT: f32 = 0.05;
+/// How much more a use counts for following the same token as the caret, and the same two.
+const SAME_LEAD: f32 = 2.0;
+const SAME_PHRASE: f32 = 6.0;
+
+pub struct Usage(FxHashMap<Box<str>, f32>);
+
+impl Usage {
+    /// Enough for ranking, and quick.
+    pub fn near(question: &Question) -> Self {
+        Self::within(question, 24_000)
+    }
+
+    /// For when the words are all there is to offer.
+    pub fn far(question: &Question) -> Self {
+        Self::within(question, 200_000)
+    }
+
+    fn within(question: &Question, reach: u32) -> Self {
+        let (text, start) = (question.text.as_str(), question.site.start);
+        let skipped = Span::new(0, start.saturating_sub(reach)).of_bytes(text.as_bytes());
+        let from = memchr::memrchr(b'\n', skipped).map_or(skipped.len(), |end| end) as u32;
+        let end = word_at(text.as_bytes(), start.saturating_add(reach / 2)).end;
+        let tokens: Vec<_> = site::tokens(text.as_bytes(), from, end).code().collect();
+        let before = |index: usize, count: usize| Some(tokens.get(index.checked_sub(count)?)?.span.of(text));
+        let own = tokens.partition_point(|token| token.span.start < start);
+        let mut weights: FxHashMap<&str, f32> = FxHashMap::default();
+        for (index, token) in tokens.iter().enumerate() {
+            if token.kind == TokenKind::Word && token.span.start != start {
+                let distance = token.span.start.abs_diff(start) as f32;
+                let likeness = match before(index, 1) == before(own, 1) {
+                    true if before(index, 2) == before(own, 2) => SAME_PHRASE,
+                    true => SAME_LEAD,
+                    false => 1.0,
+                };
+                let nearness = LEAST_WEIGHT + HALVING_DISTANCE / (HALVING_DISTANCE + distance);
+                *weights.entry(token.span.of(text)).or_default() += likeness * nearness;
+            }
+        }
+        Self(weights.into_iter().map(|(word, weight)| (word.into(), weight)).collect())
+    }
+
+    /// Zero for a word that is not used.
+    pub fn weight(&self, word: &str) -> f32 {
+        self.0.get(word).copied().unwrap_or(0.0)
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(|word| &**word)
+    }
+}

@@ -1,0 +1,232 @@
+//! The candidates of the word being typed, and the scopes' names that they draw on.
+
+use std::num::NonZero;
+use std::rc::Rc;
+
+use cofferd_worker::features::completion::headers::IncludeBlock;
+use cofferd_worker::protocol::completion::{
+    Candidate, CandidateKind, Candidates, CompleteJob, Lead, Scope, Site, Sorts,
+};
+use cofferd_worker::protocol::input::{Base, Digest, DocumentId, ParseInput};
+use cofferd_worker::protocol::job::JobError;
+use cofferd_worker::protocol::text::Span;
+use lru::LruCache;
+use rustc_hash::FxHashMap;
+
+use super::Question;
+use super::fuzzy::Pattern;
+use super::usage::Usage;
+use crate::documents::Document;
+use crate::schedule::{Failure, Priority, Ticket};
+use crate::session::{Session, Task};
+
+/// Each takes a few megabytes in a file that includes much.
+const SCOPES_KEPT: NonZero<usize> = NonZero::new(8).unwrap();
+
+const KEYWORDS: &str = "auto break case char const continue default double else enum extern float for goto inline \
+    int long return short signed sizeof static struct switch typedef union unsigned void volatile while";
+const CXX_KEYWORDS: &str = "bool catch class const_cast constexpr decltype delete dynamic_cast explicit false \
+    friend mutable namespace new noexcept nullptr operator override private protected public reinterpret_cast \
+    static_assert static_cast template this throw true try typename using virtual";
+
+/// All that a word's candidates depend on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct WordKey {
+    surroundings: Digest,
+    initial: Option<u8>,
+}
+
+impl WordKey {
+    pub fn of(question: &Question, input: &ParseInput) -> Self {
+        let before = Span::new(0, question.site.start).of(question.text.as_str());
+        let texts = [before, question.rest()].map(|text| Digest::of_content(text.as_bytes()));
+        Self {
+            surroundings: Digest::of(&(question.document, question.site, texts, &input.base, &input.command)),
+            initial: question.typed().bytes().next().map(|byte| byte.to_ascii_lowercase()),
+        }
+    }
+
+    fn serves(self, wanted: WordKey) -> bool {
+        self.surroundings == wanted.surroundings && self.initial.is_none_or(|it| Some(it) == wanted.initial)
+    }
+}
+
+pub struct Word {
+    pub near: Vec<Candidate>,
+    pub reach: Option<Reach>,
+    pub expected_type: Option<String>,
+    pub usage: Usage,
+    pub includes: IncludeBlock,
+    /// Whether it was made from the text alone.
+    pub is_guessed: bool,
+}
+
+pub struct Reach {
+    pub around: Rc<Scope>,
+    pub sorts: Sorts,
+    offered: Option<Rc<Scope>>,
+    /// The offered names that are of the right sort and match the first letter.
+    matching: Vec<usize>,
+}
+
+impl Reach {
+    pub fn names(&self) -> impl Iterator<Item = &Candidate> {
+        self.matching.iter().filter_map(|&index| self.offered.as_ref()?.names.get(index))
+    }
+}
+
+impl Word {
+    fn new(question: &Question, found: Candidates, scopes: &[Rc<Scope>]) -> Self {
+        let scope = |key| scopes.iter().find(|scope| scope.key == key).cloned();
+        let initial = Pattern::new(question.typed().get(..1).unwrap_or_default());
+        let reach = found.reach.and_then(|reach| {
+            let offered = reach.offered.and_then(scope);
+            let names = offered.iter().flat_map(|scope| &scope.names).enumerate();
+            let matching = names.filter(|(_, it)| reach.sorts.admit(it.kind) && initial.may_start(&it.name));
+            let matching = matching.map(|(index, _)| index).collect();
+            Some(Reach { around: scope(reach.around)?, sorts: reach.sorts, offered, matching })
+        });
+        let (mut near, usage) = (found.near, Usage::near(question));
+        if question.site.lead == Lead::Definition {
+            near.extend(usage.words().map(|word| Candidate::new(word, CandidateKind::Word)));
+        }
+        let includes = reach.as_ref().map(|_| IncludeBlock::of(question.text.as_str())).unwrap_or_default();
+        Self { near, reach, expected_type: found.expected_type, usage, includes, is_guessed: false }
+    }
+
+    /// What can be offered without Clang: the text's words, keywords, and what the index knows.
+    pub fn guessed(question: &Question, document: &Document) -> Self {
+        let usage = Usage::far(question);
+        let is_cxx = document.contexts.current().is_none_or(|context| context.command.language.is_cxx());
+        let keywords = KEYWORDS.split(' ').chain(CXX_KEYWORDS.split(' ').filter(|_| is_cxx));
+        let words = usage.words().filter(|&word| !keywords.clone().any(|keyword| keyword == word));
+        let mut near: Vec<_> = words.map(|word| Candidate::new(word, CandidateKind::Word)).collect();
+        match question.site.lead {
+            Lead::Plain => {
+                near.extend(keywords.map(|keyword| Candidate::new(keyword, CandidateKind::Keyword)))
+            }
+            Lead::Hash | Lead::Include(_) => near.clear(),
+            _ => {}
+        }
+        let reach = matches!(question.site.lead, Lead::Plain | Lead::Qualifier(Some(_))).then(|| Reach {
+            around: Rc::new(Scope { open: vec![String::new()], ..Scope::default() }),
+            sorts: Sorts::all(),
+            offered: None,
+            matching: Vec::new(),
+        });
+        let includes = IncludeBlock::of(question.text.as_str());
+        Self { near, reach, expected_type: None, usage, includes, is_guessed: true }
+    }
+}
+
+pub struct Words {
+    last: Option<(WordKey, Word)>,
+    /// It goes on when its request is cancelled, since the next key needs the same list.
+    listing: Option<(WordKey, Ticket)>,
+    scopes: LruCache<Digest, (DocumentId, Option<Base>, Rc<Scope>)>,
+    /// The base over which each document's usual scope was listed ahead of need.
+    prepared: FxHashMap<DocumentId, (Option<Base>, Ticket)>,
+}
+
+impl Default for Words {
+    fn default() -> Self {
+        Self { last: None, listing: None, scopes: LruCache::new(SCOPES_KEPT), prepared: FxHashMap::default() }
+    }
+}
+
+impl Words {
+    pub fn get(&self, key: WordKey) -> Option<&Word> {
+        self.last.as_ref().filter(|(last, _)| last.serves(key)).map(|(_, word)| word)
+    }
+
+    pub fn is_listing(&self, key: WordKey) -> bool {
+        self.listing.is_some_and(|(listing, _)| listing.serves(key))
+    }
+
+    fn drop_scopes(&mut self, is_dead: impl Fn(DocumentId, &Option<Base>) -> bool) {
+        let dead = self.scopes.iter().filter(|(_, (id, base, _))| is_dead(*id, base)).map(|(&key, _)| key);
+        dead.collect::<Vec<_>>().iter().for_each(|key| drop(self.scopes.pop(key)));
+    }
+}
+
+/// Has a worker list a word's candidates, unless one is doing that.
+pub fn list(session: &mut Session, question: &Question, input: ParseInput, key: WordKey) {
+    if session.completion.words.is_listing(key) {
+        return;
+    }
+    if let Some((_, ticket)) = session.completion.words.listing.take() {
+        session.release(ticket);
+    }
+    let question = Question { text: question.text.clone(), ..*question };
+    let job = CompleteJob { input, site: question.site, initial: key.initial, known: Vec::new() };
+    let ticket = submit(session, question.document, job, Priority::High, move |words, found| {
+        words.listing = None;
+        words.last = found.map(|(found, scopes)| (key, Word::new(&question, found, &scopes)));
+    });
+    session.completion.words.listing = Some((key, ticket));
+}
+
+/// Lists the scope in which most of a document lies, so that its first completion does not wait for that.
+pub fn prepare(session: &mut Session, id: DocumentId) -> Option<()> {
+    let document = session.documents.get(id).ok()?;
+    let (bodies, text) = (&document.analysis().bodies, document.text.as_str());
+    let middle = || Some(memchr::memrchr(b';', text.as_bytes().get(..text.len() / 2)?)? as u32 + 1);
+    let start = bodies.get(bodies.len() / 2).map(|body| body.span.start + 1).or_else(middle)?;
+    let record = &document.bases.ready()?.preamble.record;
+    let is_its_own = |base: &Option<Base>| matches!(base, Some(Base::Preamble(path)) if path == record);
+    if session.completion.words.prepared.get(&id).is_some_and(|(base, _)| is_its_own(base)) {
+        return None;
+    }
+    let input = session.parse_input(document, start).filter(|input| is_its_own(&input.base))?;
+    let base = input.base.clone();
+    session.completion.words.drop_scopes(|owner, over| owner == id && *over != base);
+    // No name matches this initial, so only the scope comes back.
+    let job =
+        CompleteJob { input, site: Site { start, lead: Lead::Plain }, initial: Some(0), known: Vec::new() };
+    let ticket = submit(session, id, job, Priority::Low, |_, _| {});
+    let (_, outdated) = session.completion.words.prepared.insert(id, (base, ticket))?;
+    session.release(outdated);
+    Some(())
+}
+
+pub fn forget(session: &mut Session, id: DocumentId) {
+    let words = &mut session.completion.words;
+    words.drop_scopes(|owner, _| owner == id);
+    words.last = None;
+    if let Some((_, ticket)) = words.prepared.remove(&id) {
+        session.release(ticket);
+    }
+}
+
+/// Runs `job` with the scopes that are known, and keeps the new ones. `then` is given both.
+fn submit(
+    session: &mut Session,
+    id: DocumentId,
+    mut job: CompleteJob,
+    priority: Priority,
+    then: impl FnOnce(&mut Words, Option<(Candidates, Vec<Rc<Scope>>)>) + 'static,
+) -> Ticket {
+    let known = session.completion.words.scopes.iter().filter(|(_, (owner, ..))| *owner == id);
+    let mut scopes: Vec<_> = known.map(|(_, (.., scope))| scope.clone()).collect();
+    job.known = scopes.iter().map(|scope| scope.key).collect();
+    let (base, subject) = (job.input.base.clone(), job.input.path.clone());
+    let input = Digest::of(&("completion", &job.input, job.site, job.initial, &job.known));
+    let task = Task { affinity: Some(Digest::of(&subject)), job, priority, subject, input };
+    session.submit(task, move |session, result| {
+        if let (Err(Failure::Job(JobError::BadBase)), Some(base), Ok(document)) =
+            (&result, &base, session.documents.get_mut(id))
+        {
+            document.bases.reject(base);
+        }
+        let words = &mut session.completion.words;
+        let found = result.ok().map(|mut found| {
+            scopes.extend(found.scopes.drain(..).map(Rc::new));
+            let used = found.reach.iter().flat_map(|reach| [Some(reach.around), reach.offered]).flatten();
+            for scope in used.filter_map(|key| scopes.iter().find(|scope| scope.key == key)) {
+                words.scopes.put(scope.key, (id, base.clone(), scope.clone()));
+            }
+            (found, scopes)
+        });
+        then(words, found);
+    })
+}
