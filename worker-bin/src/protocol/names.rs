@@ -211,6 +211,8 @@ pub enum TargetsQuery {
     Meaning,
     /// The declarations of its type.
     Type,
+    /// The class that it names, belongs to, or has for its type.
+    Class,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

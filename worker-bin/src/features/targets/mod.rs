@@ -89,7 +89,8 @@ pub fn query(file: &ParsedFile, at: Span, query: &TargetsQuery) -> Vec<Target> {
         (TargetsQuery::Meaning, Some(meant)) => meant.declarations,
         (TargetsQuery::Meaning, None) => unnamed_targets(file, at.start).unwrap_or_default(),
         (TargetsQuery::Type, Some(meant)) => meant.declarations.into_iter().flat_map(types_of).collect(),
-        (TargetsQuery::Type, None) => {
+        (TargetsQuery::Class, Some(meant)) => meant.declarations.into_iter().filter_map(class_of).collect(),
+        (TargetsQuery::Type | TargetsQuery::Class, None) => {
             let expression = || file.cursor_at(at.start).filter(|it| it.is_expression())?.ty();
             deduced_type(file, at.start).or_else(expression).map(type_declarations).unwrap_or_default()
         }
@@ -145,6 +146,14 @@ fn types_of(declaration: Cursor<'_>) -> Vec<Cursor<'_>> {
         _ => declaration.ty(),
     };
     ty.map(type_declarations).unwrap_or_default()
+}
+
+fn class_of(declaration: Cursor<'_>) -> Option<Cursor<'_>> {
+    match declaration.kind() {
+        kind if kind.is_record() => Some(declaration),
+        kind if kind.is_function() => declaration.semantic_parent(),
+        _ => peeled(declaration.ty()?.canonical()).declaration(),
+    }
 }
 
 /// The type under pointers, references, arrays and calls, as it was written.

@@ -1,0 +1,56 @@
+//! Switches between a source file and its header.
+
+use std::path::{Path, PathBuf};
+
+use cofferd_worker::protocol::names::{Roles, SymbolKind};
+use rustc_hash::FxHashMap;
+
+use super::atlas::{Atlas, consult};
+use crate::lsp::rpc::Params;
+use crate::lsp::types::DocumentIdentifier;
+use crate::lsp::uri;
+use crate::session::{Outcome, Session, reply};
+
+const SOURCES: [&str; 7] = ["cpp", "cc", "cxx", "c++", "c", "m", "mm"];
+const HEADERS: [&str; 11] = ["hpp", "hh", "hxx", "h++", "h", "inc", "cppm", "ccm", "cxxm", "c++m", "ixx"];
+
+pub fn serve(_: &mut Session, params: Params) -> Outcome {
+    let name = uri::to_path(&params.parse::<DocumentIdentifier>()?.uri)?;
+    let find = move |atlas: &Atlas| match sibling(&name) {
+        Some(sibling) => Some(uri::resolve(&sibling)),
+        None => sharing_most_symbols(atlas, &uri::resolve(&name)),
+    };
+    consult(find, |session, found| reply(&found.map(|path| session.uri(&path))))
+}
+
+pub fn is_source(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| SOURCES.iter().any(|it| extension.eq_ignore_ascii_case(it)))
+}
+
+fn sibling(path: &Path) -> Option<PathBuf> {
+    let extensions: &[&str] = if is_source(path) { &HEADERS } else { &SOURCES };
+    let spellings = extensions.iter().flat_map(|it| [it.to_lowercase(), it.to_uppercase()]);
+    spellings.map(|extension| path.with_extension(extension)).find(|sibling| sibling.is_file())
+}
+
+/// The file that declares most of what this one defines, or defines most of what it declares.
+fn sharing_most_symbols(atlas: &Atlas, path: &Path) -> Option<PathBuf> {
+    let mut votes: FxHashMap<PathBuf, u32> = FxHashMap::default();
+    for (id, own) in
+        atlas.in_file(path).into_iter().filter(|(_, site)| site.roles.contains(Roles::DECLARATION))
+    {
+        let is_split = |kind: SymbolKind| kind.is_callable() || kind.is_variable();
+        let others = atlas.symbol(id).filter(|it| is_split(it.symbol.kind)).map(|it| it.declarations);
+        for other in others.unwrap_or_default() {
+            if is_source(&other.range.path) != is_source(path)
+                && (other.roles ^ own.roles).contains(Roles::DEFINITION)
+            {
+                *votes.entry(other.range.path).or_default() += 1;
+            }
+        }
+    }
+    votes
+        .into_iter()
+        .max_by(|(a, a_votes), (b, b_votes)| a_votes.cmp(b_votes).then(b.cmp(a)))
+        .map(|(path, _)| path)
+}

@@ -1,0 +1,261 @@
+//! The call and type hierarchies, the latter also in clangd's older form.
+
+use std::path::{Path, PathBuf};
+
+use cofferd_worker::protocol::input::DocumentId;
+use cofferd_worker::protocol::names::{Roles, Symbol, SymbolId, SymbolKind, TargetsQuery};
+use cofferd_worker::protocol::text::{FileRange, Span};
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::atlas::{Atlas, consult, foremost, is_certain};
+use super::references;
+use crate::index::{Entry, Site};
+use crate::lsp::rpc::{Params, ResponseError};
+use crate::lsp::uri;
+use crate::session::{Outcome, Session, Step, reply};
+
+/// No class hierarchy is deeper, though one of templates may be a cycle.
+const DEEPEST_TREE: u32 = 32;
+
+struct Item {
+    symbol: Symbol,
+    place: FileRange,
+    /// In the older form, those that were asked for.
+    parents: Option<Vec<Item>>,
+    children: Option<Vec<Item>>,
+}
+
+/// An item, and the places of the calls that connect it.
+type Calls = (Item, Vec<Site>);
+
+/// How much of a type's tree the older form asks for.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+struct Reach {
+    resolve: u32,
+    /// 0 for children, 1 for parents, 2 for both.
+    direction: u8,
+}
+
+impl Item {
+    fn at(symbol: Symbol, place: FileRange) -> Self {
+        Self { symbol, place, parents: None, children: None }
+    }
+
+    fn of(entry: Entry, origin: &Path) -> Option<Self> {
+        let place = foremost(&entry, origin)?.range;
+        Some(Self::at(entry.symbol, place))
+    }
+
+    fn to_json(&self, session: &Session) -> Value {
+        let (Symbol { id, kind, name, scope, .. }, location) =
+            (&self.symbol, session.file_location(&self.place));
+        let mut item = json!({
+            "name": name,
+            "kind": if kind.is_record() { 5 } else { 12 },
+            "detail": format!("{scope}{name}"),
+            "uri": location.uri,
+            "range": location.range,
+            "selectionRange": location.range,
+            "data": encode_id(*id),
+        });
+        for (key, items) in [("parents", &self.parents), ("children", &self.children)] {
+            if let (Some(items), Some(fields)) = (items, item.as_object_mut()) {
+                fields.insert(key.into(), items.iter().map(|item| item.to_json(session)).collect());
+            }
+        }
+        item
+    }
+
+    fn parents(&self, atlas: &Atlas) -> Vec<Item> {
+        let bases = self.symbol.bases.iter().filter_map(|&base| atlas.symbol(base));
+        bases.filter_map(|entry| Item::of(entry, &self.place.path)).collect()
+    }
+
+    fn children(&self, atlas: &Atlas) -> Vec<Item> {
+        atlas
+            .derived(self.symbol.id)
+            .into_iter()
+            .filter_map(|entry| Item::of(entry, &self.place.path))
+            .collect()
+    }
+
+    /// Parents are given all the way up, and children to the depth that was asked for.
+    fn expanded(mut self, atlas: &Atlas, reach: Reach, above: &[SymbolId]) -> Self {
+        if above.contains(&self.symbol.id) || above.len() as u32 >= DEEPEST_TREE {
+            return self;
+        }
+        let above = [above, &[self.symbol.id]].concat();
+        let expand =
+            |items: Vec<Item>, reach| items.into_iter().map(|it| it.expanded(atlas, reach, &above)).collect();
+        if reach.direction != 0 {
+            self.parents = Some(expand(self.parents(atlas), Reach { direction: 1, ..reach }));
+        }
+        if let (0 | 2, Some(resolve)) = (reach.direction, reach.resolve.checked_sub(1)) {
+            self.children = Some(expand(self.children(atlas), Reach { resolve, direction: 0 }));
+        }
+        self
+    }
+}
+
+/// In hexadecimal, since JavaScript's numbers cannot hold it.
+pub fn encode_id(id: SymbolId) -> String {
+    format!("{:016X}", id.0)
+}
+
+pub fn decode_id(text: &str) -> Result<SymbolId, ResponseError> {
+    let id = u64::from_str_radix(text, 16).map(SymbolId);
+    id.map_err(|_| ResponseError::invalid_params("the item's data is not from this server"))
+}
+
+/// The symbol and the file of a request's item.
+fn item_of(params: Params) -> Result<(SymbolId, PathBuf), ResponseError> {
+    #[derive(Deserialize)]
+    struct Known {
+        uri: String,
+        data: String,
+    }
+    #[derive(Deserialize)]
+    struct Request {
+        item: Known,
+    }
+    let Known { uri, data } = params.parse::<Request>()?.item;
+    Ok((decode_id(&data)?, uri::to_path(&uri)?))
+}
+
+fn reply_items(session: &mut Session, items: Vec<Item>) -> Outcome {
+    reply(&items.iter().map(|item| item.to_json(session)).collect::<Vec<_>>())
+}
+
+/// Gives `then` an item for each target at a caret whose kind `accept` takes.
+fn with_items(
+    (id, offset): (DocumentId, u32),
+    query: TargetsQuery,
+    accept: fn(SymbolKind) -> bool,
+    then: impl FnOnce(&mut Session, Vec<Item>) -> Outcome + 'static,
+) -> Outcome {
+    Step::query(id, Span::at(offset), query, move |session, _, targets| {
+        let document = session.documents.get(id)?;
+        let items = targets.into_iter().filter(|target| accept(target.symbol.kind)).filter_map(|target| {
+            Some(Item::at(
+                target.symbol,
+                super::definition::place_of(document, target.definition.or(target.declaration)?),
+            ))
+        });
+        let items = items.collect();
+        // The requests that follow read the analysis.
+        Step::document(id, crate::documents::Need::Analysis, |session| then(session, items))
+    })
+}
+
+pub fn prepare_calls(session: &mut Session, params: Params) -> Outcome {
+    let accept = |kind: SymbolKind| {
+        kind.is_callable()
+            || kind == SymbolKind::Enumerator
+            || kind.is_variable() && kind != SymbolKind::Parameter
+    };
+    with_items(session.caret(params)?, TargetsQuery::Meaning, accept, reply_items)
+}
+
+pub fn incoming_calls(_: &mut Session, params: Params) -> Outcome {
+    let (id, origin) = item_of(params)?;
+    let find = move |atlas: &Atlas| {
+        let uses = references::find(atlas, &[id], false, &origin);
+        // A call's range is read in its caller's file, so a caller is shown where it makes the call.
+        let calls = grouped(
+            uses.into_iter().filter_map(|site| Some(((site.container?, site.range.path.clone()), site))),
+        );
+        let callers = calls.into_iter().filter_map(|((caller, path), sites)| {
+            let mut entry = atlas.symbol(caller)?;
+            entry.declarations.retain(|site| site.range.path == path);
+            Some((Item::of(entry, &path)?, sites))
+        });
+        callers.collect()
+    };
+    consult(find, |session, calls| reply_calls(session, "from", calls))
+}
+
+pub fn outgoing_calls(_: &mut Session, params: Params) -> Outcome {
+    let (id, origin) = item_of(params)?;
+    let find = move |atlas: &Atlas| {
+        let Some(definition) = atlas.symbol(id).and_then(|entry| foremost(&entry, &origin)) else {
+            return Vec::new();
+        };
+        let is_call =
+            |site: &Site| site.container == Some(id) && site.roles.contains(Roles::CALL) && is_certain(site);
+        let calls =
+            grouped(atlas.in_file(&definition.range.path).into_iter().filter(|(_, site)| is_call(site)));
+        calls
+            .into_iter()
+            .filter_map(|(callee, sites)| Some((Item::of(atlas.symbol(callee)?, &origin)?, sites)))
+            .collect()
+    };
+    consult(find, |session, calls| reply_calls(session, "to", calls))
+}
+
+/// In the order in which the keys first come.
+fn grouped<K: Clone + Eq + std::hash::Hash>(sites: impl Iterator<Item = (K, Site)>) -> Vec<(K, Vec<Site>)> {
+    let mut groups: FxHashMap<K, (usize, Vec<Site>)> = FxHashMap::default();
+    for (position, (key, site)) in sites.enumerate() {
+        groups.entry(key).or_insert((position, Vec::new())).1.push(site);
+    }
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    groups.sort_by_key(|(_, (first, _))| *first);
+    groups.into_iter().map(|(key, (_, sites))| (key, sites)).collect()
+}
+
+fn reply_calls(session: &mut Session, end: &str, calls: Vec<Calls>) -> Outcome {
+    let call = |(item, sites): &Calls| {
+        let ranges: Vec<_> = sites.iter().map(|site| session.file_location(&site.range).range).collect();
+        json!({end: item.to_json(session), "fromRanges": ranges})
+    };
+    reply(&calls.iter().map(call).collect::<Vec<_>>())
+}
+
+pub fn prepare_types(session: &mut Session, params: Params) -> Outcome {
+    with_items(session.caret(params)?, TargetsQuery::Class, SymbolKind::is_record, reply_items)
+}
+
+/// Gives `then` what `find` makes of a request's item, if that is still known.
+fn with_item<T: Send + 'static>(
+    params: Params,
+    find: impl FnOnce(Item, &Atlas) -> T + Send + 'static,
+    then: impl FnOnce(&mut Session, Option<T>) -> Outcome + 'static,
+) -> Outcome {
+    let (id, origin) = item_of(params)?;
+    consult(move |atlas| Some(find(Item::of(atlas.symbol(id)?, &origin)?, atlas)), then)
+}
+
+pub fn supertypes(_: &mut Session, params: Params) -> Outcome {
+    with_item(
+        params,
+        |item, atlas| item.parents(atlas),
+        |session, it| reply_items(session, it.unwrap_or_default()),
+    )
+}
+
+pub fn subtypes(_: &mut Session, params: Params) -> Outcome {
+    with_item(
+        params,
+        |item, atlas| item.children(atlas),
+        |session, it| reply_items(session, it.unwrap_or_default()),
+    )
+}
+
+pub fn type_tree(session: &mut Session, params: Params) -> Outcome {
+    let reach: Reach = params.parse()?;
+    with_items(session.caret(params)?, TargetsQuery::Class, SymbolKind::is_record, move |_, items| {
+        consult(move |atlas| items.into_iter().next().map(|it| it.expanded(atlas, reach, &[])), reply_tree)
+    })
+}
+
+pub fn resolve_type_tree(_: &mut Session, params: Params) -> Outcome {
+    let reach: Reach = params.parse()?;
+    with_item(params, move |item, atlas| item.expanded(atlas, reach, &[]), reply_tree)
+}
+
+fn reply_tree(session: &mut Session, root: Option<Item>) -> Outcome {
+    reply(&root.map(|root| root.to_json(session)))
+}

@@ -1,0 +1,90 @@
+//! Code lenses that count references and overrides. The counting waits until a lens is on the screen.
+
+use cofferd_worker::protocol::names::{Roles, SymbolFlags, SymbolKind};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::atlas::{Atlas, consult, foremost};
+use super::hierarchy::{decode_id, encode_id};
+use super::references;
+use crate::lsp::rpc::Params;
+use crate::lsp::types::Range;
+use crate::lsp::uri;
+use crate::session::{Outcome, Session, Step, reply};
+
+/// Takes a URI, a position and the locations. A client that has it says so among its experimental commands.
+const SHOW_REFERENCES: &str = "editor.action.showReferences";
+
+#[derive(Serialize, Deserialize)]
+struct Lens {
+    range: Range,
+    data: Subject,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Subject {
+    uri: String,
+    symbol: String,
+    counts: Counted,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+enum Counted {
+    References,
+    Overrides,
+}
+
+pub fn list(session: &mut Session, params: Params) -> Outcome {
+    let id = session.document(params)?;
+    Step::analysis(id, move |session| {
+        let document = session.documents.get(id)?;
+        let analysis = document.analysis();
+        let has_lens = |kind: SymbolKind| {
+            kind.is_record()
+                || kind == SymbolKind::Enum
+                || kind.is_callable() && kind != SymbolKind::Destructor
+        };
+        let symbols: FxHashMap<_, _> =
+            analysis.symbols.iter().filter(|it| has_lens(it.kind)).map(|it| (it.id, it)).collect();
+        let (mut lenses, mut seen) = (Vec::new(), FxHashSet::default());
+        for occurrence in analysis.occurrences.iter().filter(|it| it.roles.contains(Roles::DECLARATION)) {
+            let Some(symbol) = symbols.get(&occurrence.symbol) else { continue };
+            let is_telling = symbol.kind.is_callable() || occurrence.roles.contains(Roles::DEFINITION);
+            if !is_telling || occurrence.roles.contains(Roles::IN_MACRO) || !seen.insert(occurrence.span) {
+                continue;
+            }
+            let overrides = symbol.flags.contains(SymbolFlags::VIRTUAL).then_some(Counted::Overrides);
+            lenses.extend([Counted::References].into_iter().chain(overrides).map(|counts| Lens {
+                range: document.text.range(occurrence.span),
+                data: Subject { uri: document.uri.clone(), symbol: encode_id(symbol.id), counts },
+            }));
+        }
+        reply(&lenses)
+    })
+}
+
+pub fn resolve(_: &mut Session, params: Params) -> Outcome {
+    let Lens { range, data } = params.parse()?;
+    let (id, origin, counts) = (decode_id(&data.symbol)?, uri::to_path(&data.uri)?, data.counts);
+    let find = move |atlas: &Atlas| match counts {
+        Counted::References => references::find(atlas, &[id], false, &origin),
+        Counted::Overrides => atlas.descendants(id).iter().filter_map(|it| foremost(it, &origin)).collect(),
+    };
+    consult(find, move |session, sites| {
+        let noun = if counts == Counted::References { "reference" } else { "override" };
+        let title = format!("{} {noun}{}", sites.len(), if sites.len() == 1 { "" } else { "s" });
+        let command = if session
+            .client
+            .list("/experimental/commands/commands")
+            .any(|it| it == SHOW_REFERENCES)
+        {
+            let shown = sites.iter().take(session.options.limit_references);
+            let locations: Vec<_> = shown.map(|site| session.file_location(&site.range)).collect();
+            json!({"title": title, "command": SHOW_REFERENCES, "arguments": [data.uri, range.start, locations]})
+        } else {
+            json!({"title": title, "command": ""})
+        };
+        reply(&json!({"range": range, "command": command, "data": data}))
+    })
+}
