@@ -49,9 +49,9 @@ impl Client {
     fn diagnose(mut self, file: &Path, text: String) -> io::Result<Vec<(String, Value)>> {
         let capabilities = json!({"textDocument": {"publishDiagnostics": {"relatedInformation": true}}});
         let document = json!({"uri": uri::from_path(file), "version": 1, "languageId": "cpp", "text": text});
-        self.send(
-            json!({"id": "initialize", "method": "initialize", "params": {"capabilities": capabilities}}),
-        )?;
+        let root = std::env::current_dir().ok().filter(|folder| file.starts_with(folder));
+        let params = json!({"capabilities": capabilities, "rootUri": root.as_deref().map(uri::from_path)});
+        self.send(json!({"id": "initialize", "method": "initialize", "params": params}))?;
         self.send(json!({"method": "initialized", "params": {}}))?;
         self.send(json!({"method": "textDocument/didOpen", "params": {"textDocument": document}}))?;
         self.send(json!({"id": "sync", "method": "sync"}))?;

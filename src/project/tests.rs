@@ -367,7 +367,7 @@ fn configuration_applies_from_the_outside_in() {
 #[test]
 fn configuration_reads_the_same_however_it_was_saved() {
     for text in [
-        "CompileFlags:\n  Add:\n    - -DA=\n    - -Wall\n",
+        "CompileFlags:\n\u{a0} Add:\n    - -DA=\n    - -Wall\n",
         "\u{feff}CompileFlags:\r\n\tAdd:\t[-DA=, -Wall,]\r\n",
         "CompileFlags:\n  Add: [\n  -DA=, # it's [first\n-Wall\n]\n",
         "---\n  CompileFlags:\n    Add:\n      [\n    '-DA=',\n    \"-Wall\",\n    ]\n...\n",

@@ -46,7 +46,7 @@ pub fn documents(text: &str) -> Vec<Result<Node, SyntaxError>> {
     parts.collect()
 }
 
-/// A document made strict: tabs are spaces, and the lines inside `[...]` are indented below its key.
+/// A document made strict: tabs and no-break spaces are spaces, and the lines inside `[...]` are indented below its key.
 struct Source {
     text: String,
     first_line: usize,
@@ -59,7 +59,7 @@ impl Source {
         let mut source = Self { text: String::new(), first_line, shifts: Vec::new() };
         let (mut open_brackets, mut key_indent) = (0, 0);
         for line in lines {
-            let line = line.replace('\t', " ");
+            let line = line.replace(['\t', '\u{a0}'], " ");
             let indent = line.len() - line.trim_start().len();
             if open_brackets == 0 && !line.trim_start().starts_with('[') {
                 key_indent = indent;
