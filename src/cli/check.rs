@@ -64,7 +64,6 @@ impl Client {
                     let list = message.pointer("/params/diagnostics").and_then(Value::as_array);
                     published.insert(text("/params/uri").to_owned(), list.cloned().unwrap_or_default());
                 }
-                ("window/showMessage", _) => log::info!("{}", text("/params/message")),
                 ("", "sync") => break,
                 _ => {}
             }

@@ -20,8 +20,8 @@ const MOST_CONTEXTS: usize = 12;
 /// How many units to scan in each round, and how many includers to take. The first round to find one is the last.
 const SCAN_ROUNDS: [(usize, usize); 4] = [(48, 3), (256, 1), (1024, 1), (4096, 1)];
 
-/// A source file without an entry is far more often new than included, so less is scanned for it.
-const MOST_INCLUDERS_OF_SOURCE: usize = 1024;
+/// Less is scanned for a source file, which is far more often new than included, and for a library's header.
+const MOST_UNLIKELY_INCLUDERS: usize = 1024;
 
 /// Without a database, so many of the source files near a header are taken for its possible includers.
 const MOST_SIBLINGS: usize = 256;
@@ -107,13 +107,23 @@ impl Builder<'_, '_> {
         });
         let Some(&neighbour) = donors.first() else { return };
         let recent = lock(&self.lookup.projects.recent_sources).clone();
-        donors.sort_by_cached_key(|entry| (!recent.contains(&entry.path), !is_generated_unity(&entry.path)));
-        if self.kind.is_source() {
-            donors.truncate(MOST_INCLUDERS_OF_SOURCE);
+        let recency = |entry: &Entry| recent.iter().position(|path| *path == entry.path);
+        donors.sort_by_cached_key(|entry| {
+            (recency(entry).unwrap_or(usize::MAX), !is_generated_unity(&entry.path))
+        });
+        if self.kind.is_source() || !self.is_in_workspace() {
+            donors.truncate(MOST_UNLIKELY_INCLUDERS);
         }
         self.add_includers(&donors);
         if !self.contexts.is_empty() {
             return;
+        }
+        // The scan stays out of the system's folders, but a header there was most likely opened from the last file.
+        if let Some(&last) =
+            donors.first().filter(|entry| !self.is_in_workspace() && recency(entry).is_some())
+        {
+            let unit = self.lookup.unit(last, true);
+            return self.add_includer(last, &Inclusion { unit: &unit, include_offset: 0, chain: Vec::new() });
         }
         let subject = Subject::Borrowing(self.kind, FileKind::of(&neighbour.path));
         self.add(&neighbour.recipe, subject, Origin::Neighbour(neighbour.path.clone()));

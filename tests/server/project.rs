@@ -161,6 +161,32 @@ void draw() { frames++; }
 }
 
 #[test]
+fn a_header_follows_its_includer_when_that_is_saved() {
+    let project =
+        built_by(&["cc a.c"], "//- a.c\n#define SIZE 1\n#include \"a.h\"\n//- a.h\nint slots[SIZE];\n");
+    let mut client = open(&project, "a.h");
+    assert_eq!(client.problems("a.h"), CLEAN);
+    client.open("a.c");
+    client.replace("a.c", "1", "missing");
+    client.save("a.c");
+    assert_eq!(client.problems("a.h").len(), 1);
+    client.replace("a.c", "missing", "2");
+    client.save("a.c");
+    assert_eq!(client.problems("a.h"), CLEAN);
+}
+
+#[test]
+fn a_system_header_is_parsed_as_the_file_that_led_to_it_sees_it() {
+    let project = built_by(&["cc a.c"], "//- a.c\n#include <sys/stat.h>\nmode_t mode = __S_IFDIR;\n");
+    let mut client = open(&project, "a.c");
+    let header =
+        client.at("definition", "a.c", "__S_IFDIR")[0]["uri"].as_str().unwrap().replace("file://", "");
+    client.open(&header);
+    assert_eq!(client.problems(&header), CLEAN);
+    assert_eq!(client.noted("window/showMessage").count(), 0);
+}
+
+#[test]
 fn a_header_that_its_includer_skips_still_shows_its_errors() {
     let source =
         "//- a.c\n#ifdef OTHER_SYSTEM\n#include \"other.h\"\n#endif\n//- other.h\nint x = missing;\n";
