@@ -3,7 +3,6 @@
 use cofferd_worker::protocol::completion::{BLANK_START, CandidateKind, Lead, Traits};
 use cofferd_worker::protocol::names::SymbolKind;
 use cofferd_worker::protocol::text::Span;
-use cofferd_worker::syntax::lexer::word_at;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -67,7 +66,7 @@ impl<'a> Style<'a> {
         use SymbolKind::*;
         let (best, basic) = match kind {
             CandidateKind::Word | CandidateKind::Symbol(Label) => (1, 1),
-            CandidateKind::Override
+            CandidateKind::Declarator
             | CandidateKind::Symbol(Method | StaticMethod | Destructor | Conversion) => (2, 2),
             CandidateKind::Symbol(Function) => (3, 3),
             CandidateKind::Symbol(Constructor) => (4, 4),
@@ -134,7 +133,7 @@ pub fn list<'a>(question: &Question, bundles: &[Bundle<'a>], style: &Style, is_i
 }
 
 fn item<'a>(question: &Question, bundle: &Bundle<'a>, rank: usize, style: &Style) -> Item<'a> {
-    let (best, text) = (bundle.best, question.text.as_str());
+    let best = bundle.best;
     let signature = match best.kind {
         CandidateKind::Pattern if !style.has_patterns() => "",
         _ if bundle.others.is_empty() => &best.signature,
@@ -147,8 +146,7 @@ fn item<'a>(question: &Question, bundle: &Bundle<'a>, rank: usize, style: &Style
     };
     let label = [decorator, &best.prefix, &best.name, if style.has_label_details { "" } else { signature }];
 
-    let rest = text.get(word_at(text.as_bytes(), question.caret).end as usize..).unwrap_or_default();
-    let inserted = [&best.prefix, &best.name, snippets::suffix(bundle, rest, style).as_str()].concat();
+    let inserted = [&best.prefix, &best.name, snippets::suffix(question, bundle, style).as_str()].concat();
     let is_snippet = style.has_snippets && (inserted.contains(BLANK_START) || inserted.ends_with(')'));
     let insert_text = if is_snippet { snippets::snippet(&inserted) } else { inserted };
     let (replaced, operator) = replaced(question, best.kind, best.traits);

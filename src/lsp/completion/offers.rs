@@ -104,7 +104,7 @@ fn prior(candidate: &Candidate, origin: Origin) -> f32 {
         Origin::Unincluded => 0.6,
     };
     let kind = match candidate.kind {
-        CandidateKind::Override => 3.0,
+        CandidateKind::Declarator => 3.0,
         CandidateKind::Symbol(SymbolKind::Field | SymbolKind::Method) | CandidateKind::Keyword => 1.2,
         CandidateKind::Symbol(SymbolKind::Macro) => 0.6,
         CandidateKind::Symbol(SymbolKind::Constructor) | CandidateKind::Word => 0.4,

@@ -2,31 +2,33 @@
 
 use std::fmt::Write;
 
-use cofferd_worker::protocol::completion::{BLANK_END, BLANK_START, CandidateKind};
+use cofferd_worker::protocol::completion::{BLANK_END, BLANK_START, CandidateKind, Lead};
+use cofferd_worker::protocol::names::SymbolKind;
+use cofferd_worker::protocol::text::Span;
+use cofferd_worker::syntax::lexer::is_word_byte;
 
+use super::Question;
 use super::items::Style;
 use super::offers::Bundle;
 use crate::project::config::ArgumentLists;
 
-/// What goes after the name, with its blanks marked. `rest` is the text after the word.
-pub fn suffix(bundle: &Bundle, rest: &str, style: &Style) -> String {
+/// What goes after the name, with its blanks marked.
+pub fn suffix(question: &Question, bundle: &Bundle, style: &Style) -> String {
     let suffix = &*bundle.best.suffix;
-    let has_blanks = suffix.contains(BLANK_START);
-    match bundle.best.kind {
-        CandidateKind::Override => return suffix.into(),
-        // A member's declaration is completed with its parameters as plain text.
-        CandidateKind::Symbol(_) if !has_blanks && suffix.len() > "()".len() && bundle.others.is_empty() => {}
-        _ if !style.has_snippets => return String::new(),
-        CandidateKind::Pattern if !style.has_patterns() => return String::new(),
-        _ => {}
-    }
     let Some(opener) = suffix.trim_start().chars().next() else { return String::new() };
-    let is_call = suffix.ends_with(')');
-    let rest = rest.trim_start_matches([' ', '\t']);
-    if opener.is_ascii_punctuation() && rest.starts_with(opener)
-        || is_call && rest.starts_with(['(', '<']) && !rest.starts_with("<<")
-    {
-        return String::new();
+    let (is_call, has_blanks) = (suffix.ends_with(')'), suffix.contains(BLANK_START));
+    let is_word = |character: char| u8::try_from(character).map_or(true, is_word_byte);
+    let rest = question.rest().trim_start_matches(is_word).trim_start_matches([' ', '\t']);
+    let is_there = opener.is_ascii_punctuation() && rest.starts_with(opener)
+        || is_call && rest.starts_with(['(', '<']) && !rest.starts_with("<<");
+    match bundle.best.kind {
+        _ if is_there => return String::new(),
+        CandidateKind::Declarator => return suffix.into(),
+        CandidateKind::Pattern if !style.has_patterns() => return String::new(),
+        kind if !style.has_snippets || opener != ':' && is_only_named(question, kind) => {
+            return String::new();
+        }
+        _ => {}
     }
     if bundle.best.kind == CandidateKind::Pattern || !matches!(opener, '(' | '<') {
         return suffix.into();
@@ -44,6 +46,15 @@ pub fn suffix(bundle: &Bundle, rest: &str, style: &Style) -> String {
         }
         _ => format!("({blank})"),
     }
+}
+
+/// Whether the name is wanted without arguments, as in `using a::f` and `&A::f`.
+fn is_only_named(question: &Question, kind: CandidateKind) -> bool {
+    let Lead::Qualifier(Some(qualifier)) = question.site.lead else { return false };
+    let before = Span::new(0, qualifier.start).of(question.text.as_str()).trim_end();
+    let takes_address =
+        before.strip_suffix('&').is_some_and(|it| it.trim_end().ends_with(['(', ',', '=', '{', '<']));
+    before.ends_with("using") || takes_address && kind == CandidateKind::Symbol(SymbolKind::Method)
 }
 
 /// `text` in LSP's snippet syntax. A last blank that is unnamed, or a block's body, is where the caret ends.

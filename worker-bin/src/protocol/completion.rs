@@ -20,6 +20,7 @@ pub struct Site {
 pub enum Lead {
     Plain,
     Case,
+    Goto,
     /// This `.` or `->`.
     Member(Span),
     /// A `::`, with the plain names before it, if that is all the qualifier has.
@@ -109,8 +110,8 @@ pub enum CandidateKind {
     Keyword,
     /// A statement or other construct with blanks to fill.
     Pattern,
-    /// The declaration of a method that overrides a base's.
-    Override,
+    /// The head of a method that overrides a base's, or that is being defined.
+    Declarator,
     File,
     Folder,
     /// A word of the text, of unknown meaning.

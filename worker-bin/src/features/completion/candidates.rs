@@ -5,10 +5,10 @@ use crate::clang::completion::{Chunk, Completion, CompletionText, Completions, C
 use crate::protocol::completion::{BLANK_END, BLANK_START, Candidate, CandidateKind, Lead, Sorts, Traits};
 use crate::protocol::names::SymbolKind;
 
-/// Clang's priorities for declarations: a local, a member, an inherited member, others, and constants.
-/// It halves them for a similar type, quarters them for the expected one, and takes 1 off for a method whose
-/// qualifiers match. What is next in an initializer list or missing from a switch is below them all.
+// Clang's priorities. Members lie between locals and keywords. A declaration's is halved for a type like the
+// expected one, and quartered for that very type. What a switch or an initializer list lacks is below them all.
 const LOCAL_PRIORITY: u32 = 34;
+const KEYWORD_PRIORITY: u32 = 40;
 const CONSTANT_PRIORITY: u32 = 65;
 
 fn fit(completion: Completion) -> Traits {
@@ -29,6 +29,33 @@ pub fn collect(completions: &Completions, lead: Lead, initial: Option<u8>) -> Ve
         .map(|completion| candidate(completion, lead))
         .filter(|candidate| is_wanted(candidate, lead))
         .collect()
+}
+
+/// A class's methods as the heads of their definitions, and its other members as they are.
+pub fn collect_for_definition(completions: &Completions, lead: Lead) -> Vec<Candidate> {
+    let defined = |completion: Completion| {
+        let mut candidate = candidate(completion, lead);
+        let CandidateKind::Symbol(kind) = candidate.kind else { return None };
+        if kind.is_callable() {
+            (candidate.kind, candidate.suffix) =
+                (CandidateKind::Declarator, declarator(completion.text).into());
+        }
+        let is_own = candidate.prefix.is_empty() && !candidate.traits.contains(Traits::INHERITED);
+        is_own.then_some(candidate)
+    };
+    completions.iter().filter_map(defined).collect()
+}
+
+/// A function's parameters without their defaults, and its qualifiers.
+fn declarator(text: CompletionText) -> String {
+    let piece = |chunk| match chunk {
+        Chunk::Optional(group) => declarator(group),
+        Chunk::Placeholder(text) | Chunk::Informative(text) | Chunk::Text(text) => {
+            text.split(" = ").next().unwrap_or_default().to_owned()
+        }
+        _ => String::new(),
+    };
+    text.chunks().map(piece).collect()
 }
 
 fn may_match(name: &str, initial: u8) -> bool {
@@ -76,9 +103,9 @@ fn candidate(completion: Completion, lead: Lead) -> Candidate {
         (_, Some(arguments)) if (name.clone() + &parts.suffix).ends_with(" override") => {
             parts.suffix.insert_str(0, &name.split_off(arguments));
             parts.signature.clone_from(&parts.suffix);
-            CandidateKind::Override
+            CandidateKind::Declarator
         }
-        _ => match symbol_kind(completion) {
+        _ => match symbol_kind(completion, lead) {
             Some(kind) => CandidateKind::Symbol(kind),
             None if parts.suffix.is_empty() => CandidateKind::Keyword,
             None => CandidateKind::Pattern,
@@ -96,7 +123,9 @@ fn candidate(completion: Completion, lead: Lead) -> Candidate {
     }
 }
 
-fn symbol_kind(completion: Completion) -> Option<SymbolKind> {
+fn symbol_kind(completion: Completion, lead: Lead) -> Option<SymbolKind> {
+    let (priority, has_type) = (completion.text.priority(), || !completion.text.result_type().is_empty());
+    let is_member = matches!(lead, Lead::Member(_)) || (LOCAL_PRIORITY..KEYWORD_PRIORITY).contains(&priority);
     Some(match completion.kind {
         Kind::StructDecl => SymbolKind::Struct,
         Kind::UnionDecl => SymbolKind::Union,
@@ -106,20 +135,24 @@ fn symbol_kind(completion: Completion) -> Option<SymbolKind> {
         Kind::FieldDecl | Kind::MemberRef => SymbolKind::Field,
         Kind::FunctionDecl => SymbolKind::Function,
         // A template with no type before its name is a constructor.
-        Kind::FunctionTemplate if completion.text.result_type().is_empty() => SymbolKind::Constructor,
+        Kind::FunctionTemplate if !has_type() => SymbolKind::Constructor,
+        Kind::FunctionTemplate if is_member => SymbolKind::Method,
         Kind::FunctionTemplate => SymbolKind::Function,
         Kind::CXXMethod => SymbolKind::Method,
         Kind::Constructor => SymbolKind::Constructor,
         Kind::Destructor => SymbolKind::Destructor,
         Kind::ConversionFunction => SymbolKind::Conversion,
-        Kind::VarDecl | Kind::UnexposedDecl | Kind::UsingDeclaration => SymbolKind::Variable,
+        Kind::VarDecl => SymbolKind::Variable,
+        // Structured bindings, variable templates and members of anonymous unions have no kind of their own.
+        Kind::NotImplemented if priority != KEYWORD_PRIORITY && has_type() => {
+            if matches!(lead, Lead::Member(_)) { SymbolKind::Field } else { SymbolKind::Variable }
+        }
         Kind::ParmDecl => SymbolKind::Parameter,
         Kind::TypedefDecl | Kind::TypeAliasDecl | Kind::TypeAliasTemplateDecl => SymbolKind::TypeAlias,
         Kind::Namespace => SymbolKind::Namespace,
         Kind::NamespaceAlias => SymbolKind::NamespaceAlias,
         Kind::ConceptDecl => SymbolKind::Concept,
         Kind::MacroDefinition => SymbolKind::Macro,
-        Kind::LabelStmt => SymbolKind::Label,
         kind if kind.is_template_parameter() => SymbolKind::TemplateParameter,
         _ => return None,
     })

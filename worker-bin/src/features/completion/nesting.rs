@@ -98,6 +98,18 @@ impl<'a> Nesting<'a> {
         Lexer::within(self.text, span).code().map(|token| token.span).collect()
     }
 
+    /// Whether the place is in a declaration at namespace level, before any parameter list or initializer.
+    pub fn is_in_declarator(&self) -> bool {
+        let [outer @ .., statement] = &self.blocks[..] else { return false };
+        let opens_scope = |block: &Block| {
+            self.words(block.head)
+                .iter()
+                .any(|word| matches!(word.of_bytes(self.text), b"namespace" | b"extern"))
+        };
+        let ends_name = |word: &Span| matches!(word.of_bytes(self.text), b"(" | b"=" | b"using");
+        outer.iter().skip(1).all(opens_scope) && !self.words(statement.head).iter().any(ends_name)
+    }
+
     /// Whether the place may be in a template or a generic lambda.
     pub fn is_generic(&self) -> bool {
         let mut words = self.blocks.iter().flat_map(|block| self.words(block.head));

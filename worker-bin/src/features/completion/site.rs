@@ -50,6 +50,7 @@ pub fn at(text: &[u8], from: u32, caret: u32) -> Option<Site> {
         b"." | b"->" => Lead::Member(last),
         b"::" => Lead::Qualifier(qualifier),
         b"case" => Lead::Case,
+        b"goto" => Lead::Goto,
         _ => Lead::Plain,
     };
     Some(Site { start, lead })

@@ -22,9 +22,10 @@ use super::{JobContext, parse};
 use crate::clang::completion::{Completions, Options};
 use crate::clang::{Invocation, Unit};
 use crate::features::completion::{candidates, nesting};
-use crate::protocol::completion::{Candidate, Candidates, CompleteJob, Lead};
+use crate::protocol::completion::{Candidate, CandidateKind, Candidates, CompleteJob, Lead};
 use crate::protocol::input::{Digest, ParseInput};
 use crate::protocol::job::JobError;
+use crate::protocol::names::SymbolKind;
 use crate::protocol::text::Span;
 use crate::syntax::lexer::Lexer;
 pub use signature::signatures;
@@ -116,6 +117,7 @@ pub fn complete(cache: &mut Cache, job: &CompleteJob, context: &JobContext) -> R
         Lead::Hash => directive("#if 1\n#"),
         Lead::Include(start) => directive(Span::new(start, job.site.start).of(&job.input.text)),
         Lead::Condition | Lead::Definition => scopes::in_directive(&completer, job),
+        Lead::Goto => Ok(Candidates { near: labels(&job.input), ..Candidates::default() }),
         Lead::Member(operator) => members(&completer, job, operator),
         Lead::Plain | Lead::Case => scopes::unqualified(&completer, job),
         Lead::Qualifier(qualifier) => scopes::qualified(&completer, job, qualifier),
@@ -130,6 +132,21 @@ fn members(completer: &Completer, job: &CompleteJob, operator: Span) -> Result<C
     }
     drop_designated(&mut near, job, operator);
     Ok(Candidates { near, ..Candidates::default() })
+}
+
+/// Clang offers no labels, and has not read the later ones.
+fn labels(input: &ParseInput) -> Vec<Candidate> {
+    let body = input.focus.as_ref().map_or(Span::from(0..input.text.len()), |focus| focus.body);
+    let tokens = Lexer::within(input.text.as_bytes(), body).code();
+    let words: Vec<_> = tokens.map(|token| token.span.of(&input.text)).collect();
+    let label = |window: &[&str]| match *window {
+        [_, "default" | "public" | "protected" | "private", _] => None,
+        [";" | "{" | "}" | ":", name, ":"] => {
+            Some(Candidate::new(name, CandidateKind::Symbol(SymbolKind::Label)))
+        }
+        _ => None,
+    };
+    words.windows(3).filter_map(label).collect()
 }
 
 /// In `{.a = 1, .`, the field `a` is taken.

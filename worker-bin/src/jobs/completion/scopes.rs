@@ -53,7 +53,9 @@ impl Surroundings {
         if !job.known.contains(&key) {
             let completions = completer.after(&probe, EVERYTHING - Options::PATTERNS)?;
             let mut names = candidates::collect(&completions, Lead::Plain, None);
-            names.retain(|it| matches!(it.kind, CandidateKind::Symbol(_)) && &*it.name != PROBE);
+            let is_name =
+                |kind| matches!(kind, CandidateKind::Symbol(kind) if kind != SymbolKind::Constructor);
+            names.retain(|it| is_name(it.kind) && &*it.name != PROBE);
             names.iter_mut().for_each(|it| it.traits &= Traits::DEPRECATED);
             let own = completions.iter().find(|it| it.kind == Kind::FunctionDecl && it.text.name() == PROBE);
             let open = self.open_namespaces(&own.map(|it| it.text.parent()).unwrap_or_default());
@@ -118,6 +120,9 @@ pub fn qualified(
     let is_class =
         completions.iter().any(|it| matches!(it.kind, Kind::CXXMethod | Kind::FieldDecl | Kind::Destructor));
     if is_class {
+        if Nesting::at(completer.text(), job.site.start).is_in_declarator() {
+            found.near = candidates::collect_for_definition(&completions, job.site.lead);
+        }
         return Ok(found);
     }
     let Some(qualifier) = qualifier else {

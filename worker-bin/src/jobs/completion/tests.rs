@@ -1,7 +1,7 @@
 use super::*;
 use crate::features::completion::site;
 use crate::fixture::{self, Fixture};
-use crate::protocol::completion::{BLANK_END, BLANK_START, CandidateKind, SignatureJob, Traits};
+use crate::protocol::completion::{BLANK_END, BLANK_START, SignatureJob, Traits};
 
 /// Everything that is offered at each caret.
 fn offers(source: &str) -> Vec<Vec<Candidate>> {
@@ -133,13 +133,15 @@ fn the_grammar_s_own_constructs_are_offered() {
         struct D : Base { $0 };
         void f(E e) { $0; }
         void g(E e) { switch (e) { case E::A: case $0 } }
-        P p{.x = 1, .$0};",
+        P p{.x = 1, .$0};
+        void h() { goto $0; done:; }",
     );
-    let run = found[0].iter().find(|it| it.kind == CandidateKind::Override).unwrap();
+    let run = found[0].iter().find(|it| it.kind == CandidateKind::Declarator).unwrap();
     assert_eq!(inserted(run), "int run(int times) const override");
     assert_eq!(inserted(find(&found[1], "while")), "while («condition») {\n«statements»\n}");
     assert_eq!(found[2].iter().map(inserted).collect::<Vec<_>>(), ["E::B"]);
     assert_eq!(names(&found[3]), ["y", "z"]);
+    assert_eq!(names(&found[4]), ["done"]);
 }
 
 #[test]
