@@ -25,6 +25,7 @@ use super::Area;
 use super::rpc::Params;
 use crate::documents::{Document, Text};
 use crate::session::{Happening, Outcome, Session, Step, reply};
+pub use unincluded::spell_include;
 use words::{Word, WordKey, Words};
 
 /// How long after opening a file its preamble may still be one that is only being looked up.

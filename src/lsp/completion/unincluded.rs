@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use cofferd_worker::features::completion::headers::SearchPath;
 use cofferd_worker::features::completion::standard::{self, StandardName};
 use cofferd_worker::protocol::completion::{
     BLANK_END, BLANK_START, Candidate, CandidateKind, Lead, Sorts, Traits,
@@ -16,6 +17,7 @@ use super::items::Style;
 use super::words::{Reach, Word};
 use crate::documents::Document;
 use crate::index::{Among, Hit, Reader};
+use crate::project::config;
 
 /// Each costs a read from the disk.
 const MOST_FROM_INDEX: usize = 30;
@@ -146,7 +148,7 @@ impl Finder<'_> {
 
     fn of_hit(&self, Hit { symbol, site, .. }: Hit) -> Option<Unincluded> {
         let path = &site.range.path;
-        let inclusion = match self.header(path) {
+        let inclusion = match spell_include(&self.reach.around.search, &self.document.config.style, path) {
             _ if symbol.kind == SymbolKind::Namespace => None,
             Some(header) if *path != self.document.path => {
                 Some(inclusion(header, self.word, self.document.config.completion.header_insertion))
@@ -173,18 +175,17 @@ impl Finder<'_> {
         (candidate.ty, candidate.documentation) = (details.ty.into(), details.documentation.into());
         Some(Unincluded { candidate, inclusion })
     }
+}
 
-    /// How to include a header, in the style that the configuration asks for.
-    fn header(&self, path: &Path) -> Option<String> {
-        let spelled = self.reach.around.search.spell(path).filter(|it| !it.starts_with("<bits/"))?;
-        let (name, path) = (spelled.trim_matches(['"', '<', '>']), path.to_string_lossy());
-        let style = &self.document.config.style;
-        Some(if style.quoted_headers.iter().any(|pattern| pattern.is_match(&path)) {
-            format!("\"{name}\"")
-        } else if style.angled_headers.iter().any(|pattern| pattern.is_match(&path)) {
-            format!("<{name}>")
-        } else {
-            spelled
-        })
-    }
+/// How to include the header at `path`, with the delimiters that the configuration asks for.
+pub fn spell_include(search: &SearchPath, style: &config::Style, path: &Path) -> Option<String> {
+    let spelled = search.spell(path).filter(|it| !it.starts_with("<bits/"))?;
+    let (name, path) = (spelled.trim_matches(['"', '<', '>']), path.to_string_lossy());
+    Some(if style.quoted_headers.iter().any(|pattern| pattern.is_match(&path)) {
+        format!("\"{name}\"")
+    } else if style.angled_headers.iter().any(|pattern| pattern.is_match(&path)) {
+        format!("<{name}>")
+    } else {
+        spelled
+    })
 }
