@@ -5,6 +5,7 @@ mod flags;
 mod mappings;
 mod options;
 mod parse;
+mod status;
 
 use std::io::{self, Write};
 use std::os::fd::AsFd;
@@ -34,6 +35,8 @@ pub fn run() -> ExitCode {
     let arguments: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
     let outcome = match &arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["status"] => status::run(false),
+        ["status", "--json"] => status::run(true),
         ["status", ..] => Err(io::Error::other("the only flag of status is --json")),
         _ => run_flags(arguments),
     };

@@ -1,5 +1,6 @@
 //! The poll loop, and all that touches the OS. It moves bytes and events; the [`Session`] decides.
 
+mod backlog;
 pub mod control;
 mod helpers;
 mod signals;
@@ -20,6 +21,7 @@ use crate::cache::Cache;
 use crate::cli::Options;
 use crate::schedule::Scheduler;
 use crate::session::{Action, Event, Peer, Session};
+use control::Control;
 use helpers::Helpers;
 use signals::Interrupts;
 use streams::{Connection, Received};
@@ -58,6 +60,7 @@ pub fn serve(options: Options, streams: Streams, signals: Signals) -> io::Result
             cache.folder("logs"),
         ),
         helpers: Helpers::new(waker),
+        control: Control::listen(&cache, registry),
         session: Session::new(options, scheduler, cache, Instant::now()),
         poll,
     };
@@ -73,6 +76,7 @@ struct Driver {
     watches: Watches,
     workers: Workers,
     helpers: Helpers,
+    control: Option<Control>,
     session: Session,
 }
 
@@ -97,7 +101,7 @@ impl Driver {
                 match action {
                     Action::Errand(errand) => self.helpers.run(errand),
                     Action::Watch(folders) => self.watches.add(folders),
-                    Action::Reply(..) => {}
+                    Action::Reply(peer, body) => self.control.iter_mut().for_each(|it| it.reply(peer, &body)),
                     Action::Exit(code) => return Ok(code),
                 }
             }
@@ -139,6 +143,10 @@ impl Driver {
             WATCHES => {
                 let changed = self.watches.changes();
                 self.handle(changed.map(Event::FilesChanged));
+            }
+            token if control::TOKENS.contains(&token.0) => {
+                let messages = self.control.as_mut().map(|it| it.ready(token, self.poll.registry()));
+                self.handle(messages.unwrap_or_default());
             }
             token => self.workers.ready(token, &mut from_workers),
         }

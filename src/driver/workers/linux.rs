@@ -66,3 +66,14 @@ fn children(pid: u32) -> impl Iterator<Item = u32> {
     let lists = threads.flat_map(|thread| fs::read_to_string(thread.path().join("children")));
     lists.flat_map(|list| list.split_whitespace().flat_map(str::parse).collect::<Vec<_>>())
 }
+
+/// Calls `act` with another name for `path` if that is too long for a socket's address.
+pub fn with_short_path<T>(path: &Path, act: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+    match path.parent().zip(path.file_name()).filter(|_| path.as_os_str().len() > 100) {
+        Some((folder, name)) => {
+            let folder = fs::File::open(folder)?;
+            act(&Path::new(&format!("/proc/self/fd/{}", folder.as_raw_fd())).join(name))
+        }
+        None => act(path),
+    }
+}

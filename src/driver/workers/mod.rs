@@ -12,6 +12,7 @@ use std::sync::Arc;
 use mio::{Registry, Token, Waker};
 use rustc_hash::FxHashMap;
 
+pub(super) use self::linux::with_short_path;
 pub use self::linux::{own_usage, usage};
 use self::logs::Logs;
 pub use self::machine::machine;

@@ -1,7 +1,8 @@
 //! A worker process and its two nonblocking pipes.
 
 use std::collections::VecDeque;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
+use std::os::fd::OwnedFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -13,6 +14,7 @@ use mio::{Interest, Registry, Token};
 
 use super::linux;
 use super::logs::Log;
+use crate::driver::backlog::write_what_fits;
 use crate::pool::{Exit, Usage};
 
 /// A buffer that grew past this for one message is not kept.
@@ -57,8 +59,8 @@ impl Process {
         command
             .arg(role.flag())
             .env("GLIBC_TUNABLES", tunables)
-            .stdin(std::os::fd::OwnedFd::from(input))
-            .stdout(std::os::fd::OwnedFd::from(output))
+            .stdin(OwnedFd::from(input))
+            .stdout(OwnedFd::from(output))
             .stderr(log.as_ref().map_or(Ok(Stdio::null()), Log::stream)?)
             .process_group(0);
         let child = command.spawn().map_err(|error| {
@@ -94,16 +96,10 @@ impl Process {
     }
 
     fn flush(&mut self) {
-        while !self.unsent.is_empty() {
-            match self.requests.write(self.unsent.as_slices().0) {
-                Ok(written) => drop(self.unsent.drain(..written)),
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                // The worker is gone, and the end of its other pipe will say how.
-                Err(_) => break,
-            }
+        if write_what_fits(&mut self.requests, &mut self.unsent).is_err() {
+            // The worker is gone, and the end of its other pipe will say how.
+            self.unsent.clear();
         }
-        self.unsent = VecDeque::new();
     }
 
     /// Writes and reads all that the pipes allow. If the worker has ended, it is reaped.
