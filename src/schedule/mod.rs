@@ -10,6 +10,8 @@ mod failure;
 mod recovery;
 mod status;
 mod tasks;
+#[cfg(test)]
+mod tests;
 mod watchdog;
 mod work;
 
