@@ -29,12 +29,13 @@ const MOST_SIBLINGS: usize = 256;
 /// Never empty. With them comes the database that they are from.
 pub(super) fn of(lookup: &mut Lookup, file: &Path) -> (Vec<Context>, Option<PathBuf>) {
     let kind = FileKind::of(file);
-    let mut builder = Builder { lookup, file, kind, contexts: Vec::new() };
+    let mut builder = Builder { lookup, file, configured_as: file.into(), kind, contexts: Vec::new() };
     if let Some(entry) = builder.lookup.projects.client_entries(|entries| entries.get(file).cloned()) {
         builder.add(&entry.recipe, Subject::Own(kind), Origin::Client);
         return (builder.contexts, None);
     }
     let found = builder.lookup.database_of(file).or_else(|| builder.database_from_afar());
+    builder.adopt_library_header(found.as_ref());
     match found.as_ref().map(|found| (found, &*found.database)) {
         Some((found, Database::Flags(recipe))) => {
             builder.add_uniform(recipe, Origin::FlagsFile(found.path.clone()))
@@ -60,13 +61,15 @@ pub(super) fn of(lookup: &mut Lookup, file: &Path) -> (Vec<Context>, Option<Path
 struct Builder<'a, 'p> {
     lookup: &'a mut Lookup<'p>,
     file: &'a Path,
+    /// The path whose configuration edits the file's flags.
+    configured_as: PathBuf,
     kind: FileKind,
     contexts: Vec<Context>,
 }
 
 impl Builder<'_, '_> {
     fn add(&mut self, recipe: &Arc<Recipe>, subject: Subject, origin: Origin) {
-        let command = self.lookup.command(self.file, recipe, subject, true);
+        let command = self.lookup.command(&self.configured_as, recipe, subject, true);
         self.push(Context { command, includer: None, origin });
     }
 
@@ -91,6 +94,21 @@ impl Builder<'_, '_> {
         let is_of_use =
             |found: &Found| !self.kind.is_source() || found.database.entries_of(self.file).next().is_some();
         self.lookup.workspace_database().filter(is_of_use)
+    }
+
+    /// A header outside the workspace that borrows the workspace's flags needs the workspace's edits to them too.
+    fn adopt_library_header(&mut self, found: Option<&Found>) {
+        if self.is_in_workspace() || self.kind.is_source() {
+            return;
+        }
+        let workspace = self.lookup.workspace_database().map(|found| found.path);
+        if found.map(|found| &found.path) == workspace.as_ref()
+            && let Some((root, name)) = self.lookup.root.clone().zip(self.file.file_name())
+            && self.lookup.config(&root.join(name)).compile_flags.edits.len()
+                > self.lookup.config(self.file).compile_flags.edits.len()
+        {
+            self.configured_as = root.join(name);
+        }
     }
 
     /// For a file without a command of its own.
@@ -220,7 +238,7 @@ impl Builder<'_, '_> {
 
     fn add_includer(&mut self, donor: &Entry, inclusion: &Inclusion) {
         let subject = Subject::Borrowing(self.kind, FileKind::of(&donor.path));
-        let mut alone = self.lookup.command(self.file, &donor.recipe, subject, true);
+        let mut alone = self.lookup.command(&self.configured_as, &donor.recipe, subject, true);
         let (mut unit, mut offset) = (self.lookup.unit(donor, true), Some(inclusion.include_offset));
 
         // A file that the command itself includes, such as a precompiled header, would come before itself.

@@ -292,6 +292,19 @@ fn a_header_that_only_its_precompiled_form_would_find_is_read_from_its_source() 
 }
 
 #[test]
+fn a_header_outside_the_workspace_gets_its_flags_and_their_edits() {
+    let files = [
+        ("app/compile_commands.json", &*database(&["cc -DA -isystem lib app/a.c"])),
+        ("app/.clangd", "CompileFlags: {Add: -DEDIT}"),
+        ("app/a.c", "#include <lib.h>"),
+        ("lib/lib.h", ""),
+    ];
+    let project = Project::with(&files, |options, root| options.root = Some(root.join("app")));
+    assert_eq!(project.flags("lib/lib.h"), "-DA -isystem $/lib -DEDIT");
+    assert_eq!(project.flags("lib/other.c"), "");
+}
+
+#[test]
 fn a_guess_comes_with_advice() {
     let project = Project::new(&[(
         "compile_commands.json",

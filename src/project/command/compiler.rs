@@ -115,18 +115,48 @@ impl Installation {
         let own = real(compiler);
         let program = own.clone().or_else(|| ["clang", "gcc", "cc"].into_iter().find_map(real));
         let folder = program.as_deref().and_then(Path::parent).unwrap_or("/usr/bin".as_ref());
-        let gcc_folder = own.and_then(|program| {
-            let name = Name::of(program.to_str()?);
-            let gcc = folder.parent()?.join("lib/gcc").join(name.prefix).join(name.version);
-            (name.driver.starts_with('g') && gcc.join("crtbegin.o").is_file()).then_some(gcc)
+        let gcc_folder = own.as_deref().and_then(gcc_folder).or_else(|| {
+            let default = gcc_folder(&real("c++")?)?;
+            (target(compiler).is_none() && is_newest_gcc_without_cxx(&default)).then_some(default)
         });
         Self { stand_in: folder.join("clang"), gcc_folder }
     }
 }
 
+/// Such as `/usr/lib/gcc/x86_64-linux-gnu/12` for `/usr/bin/x86_64-linux-gnu-g++-12`.
+fn gcc_folder(program: &Path) -> Option<PathBuf> {
+    let name = Name::of(program.to_str()?);
+    let folder = program.ancestors().nth(2)?.join("lib/gcc").join(name.prefix).join(name.version);
+    (name.driver.starts_with('g') && folder.join("crtbegin.o").is_file()).then_some(folder)
+}
+
+/// Distributions often pull in a newer GCC for C alone. Clang would take it, and then find no `<iostream>`.
+fn is_newest_gcc_without_cxx(any_gcc_folder: &Path) -> bool {
+    let versions = any_gcc_folder.with_file_name("").read_dir().into_iter().flatten().flatten();
+    let complete = versions.filter(|folder| folder.path().join("crtbegin.o").is_file());
+    let newest = complete.max_by_key(|folder| folder.file_name().to_string_lossy().parse::<u32>().ok());
+    newest.is_some_and(|folder| !folder.path().join("libstdc++.a").exists())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_gcc_brings_its_own_standard_library() {
+        let prefix = tempfile::tempdir().unwrap();
+        let versions = prefix.path().join("lib/gcc/x86_64-linux-gnu");
+        let install = |version: &str, file: &str| {
+            std::fs::create_dir_all(versions.join(version)).unwrap();
+            std::fs::write(versions.join(version).join(file), "").unwrap();
+        };
+        install("9", "crtbegin.o");
+        install("9", "libstdc++.a");
+        let folder = gcc_folder(&prefix.path().join("bin/x86_64-linux-gnu-g++-9")).unwrap();
+        assert_eq!((&folder, is_newest_gcc_without_cxx(&folder)), (&versions.join("9"), false));
+        install("12", "crtbegin.o");
+        assert!(is_newest_gcc_without_cxx(&folder));
+    }
 
     #[test]
     fn a_name_gives_the_target_and_the_mode() {
