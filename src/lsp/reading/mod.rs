@@ -14,6 +14,7 @@ use serde_json::{Map, Value, json};
 use super::client::Client;
 use super::{Area, Handler};
 pub use diagnostics::all as diagnostics;
+pub use outline::Kinds;
 
 pub const AREA: Area = Area { route, advertise, ..Area::EMPTY };
 

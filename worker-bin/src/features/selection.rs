@@ -1,9 +1,70 @@
 //! The nested ranges around a place.
 
+use crate::clang::{Cursor, Kind};
 use crate::features::ParsedFile;
 use crate::protocol::reading::SelectionQuery;
 use crate::protocol::text::Span;
+use crate::syntax::lexer::word_at;
 
-pub fn query(_file: &ParsedFile, _at: Span, _query: &SelectionQuery) -> Vec<Span> {
-    Vec::new()
+/// For each caret: the spans around it from the outermost in, then an empty span at the caret itself.
+pub fn query(file: &ParsedFile, _at: Span, query: &SelectionQuery) -> Vec<Span> {
+    let (top_level, mut found) = (declarations(file), Vec::new());
+    for &caret in &query.carets {
+        let word = word_at(file.text().as_bytes(), caret);
+        let path = descend(file, top_level.clone(), if word.is_empty() { Span::at(caret) } else { word });
+        let mut chain: Vec<Span> = Vec::new();
+        for span in path.into_iter().map(|(_, span)| span).chain([word]).filter(|span| !span.is_empty()) {
+            if chain.last().is_none_or(|&outer| outer != span && outer.covers(span)) {
+                chain.push(span);
+            }
+        }
+        found.extend(chain.into_iter().chain([Span::at(caret)]));
+    }
+    found
+}
+
+/// The nodes that cover `at` with their spans, from the outermost in.
+pub fn ancestors(file: &ParsedFile, at: Span) -> Vec<(Cursor<'_>, Span)> {
+    descend(file, declarations(file), at)
+}
+
+/// The outermost nodes of the region, without the preprocessor's.
+pub fn declarations(file: &ParsedFile) -> Vec<Cursor<'_>> {
+    let mut found = file.top_level();
+    found.retain(|it| {
+        !matches!(it.kind(), Kind::MacroDefinition | Kind::MacroExpansion | Kind::InclusionDirective)
+    });
+    found
+}
+
+fn descend<'u>(file: &'u ParsedFile, mut candidates: Vec<Cursor<'u>>, at: Span) -> Vec<(Cursor<'u>, Span)> {
+    // The extent of a node in a long chain costs as much as the chain below it.
+    const DEPTH_LIMIT: usize = 2000;
+    let mut path = Vec::new();
+    while path.len() < DEPTH_LIMIT {
+        let placed = candidates.into_iter().filter_map(|cursor| Some((cursor, file.span(cursor.extent())?)));
+        // A caret between two nodes belongs to the one after it.
+        let covering = placed.filter(|(_, span)| span.covers(at));
+        let Some(inner) = covering.min_by_key(|(_, span)| (!span.contains(at.start), span.len())) else {
+            break;
+        };
+        path.push(inner);
+        candidates = inner.0.children();
+    }
+    path
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture::Fixture;
+
+    #[test]
+    fn each_caret_gets_the_syntax_around_it() {
+        let fixture = Fixture::new("«int f(int a) «{ «return «««a$0» * 2» + 1»»; }»»\n$0\n");
+        let Fixture { files, .. } = &fixture;
+        let found = query(&fixture.parse(), Span::at(0), &SelectionQuery { carets: files[0].carets.clone() });
+        let carets = files[0].carets.iter().map(|&caret| Span::at(caret));
+        assert_eq!(found, files[0].spans.iter().copied().chain(carets).collect::<Vec<_>>());
+    }
 }

@@ -11,15 +11,19 @@ const LONGEST_QUOTE: usize = 50;
 /// A diagnostic's message says what is wrong, so the title describes the edit instead.
 pub(super) fn of_diagnostic(file: &ParsedFile, report: Report<'_>) -> Option<Fix> {
     let edits = edits(file, report)?;
-    let title = match &edits[..] {
-        [edit] => match (edit.span.of(file.text()), edit.text.as_str()) {
+    Some(Fix { title: title(file.text(), &edits, report.message()), edits })
+}
+
+/// Describes a single edit of `text`. Several go by their diagnostic's `message`.
+pub fn title(text: &str, edits: &[Edit], message: String) -> String {
+    match edits {
+        [edit] => match (edit.span.of(text), edit.text.as_str()) {
             ("", new) => format!("insert '{}'", quote(new)),
             (old, "") => format!("remove '{}'", quote(old)),
             (old, new) => format!("change '{}' to '{}'", quote(old), quote(new)),
         },
-        _ => report.message(),
-    };
-    Some(Fix { title, edits })
+        _ => message,
+    }
 }
 
 pub(super) fn of_note(file: &ParsedFile, note: Report<'_>) -> Option<Fix> {

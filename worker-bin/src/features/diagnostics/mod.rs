@@ -9,6 +9,7 @@ use std::sync::Mutex;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use self::fixes::title as fix_title;
 use crate::clang::diagnostics::Report;
 use crate::clang::{File, Place, SourceRange};
 use crate::features::ParsedFile;
@@ -201,7 +202,7 @@ fn is_instantiation(note: &str) -> bool {
 }
 
 /// The token at or after `offset`. A header's name in angle brackets counts as one.
-fn token_at(text: &[u8], offset: u32) -> Span {
+pub fn token_at(text: &[u8], offset: u32) -> Span {
     let (before, after) = text.split_at((offset as usize).min(text.len()));
     if after.starts_with(b"<")
         && before.trim_ascii_end().ends_with(b"include")

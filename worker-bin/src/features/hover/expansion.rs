@@ -38,8 +38,13 @@ pub fn expand(file: &ParsedFile, offset: u32) -> Option<Expansion> {
         Expander { file, offset: span.start, macros: FxHashMap::default(), headers: Vec::new(), work: 0 };
     let definition = used.referenced().and_then(|definition| expander.read(definition));
     expander.macros.insert(name.of(file.text()).into(), definition);
-    let tokens = expander.tokens_of(used);
+    let tokens = tokens_of(file, used);
     Some(Expansion { span, text: join(&expander.expand(tokens, 0)?) })
+}
+
+/// The name and body of a macro that is in no file, as one from a flag is.
+pub(super) fn definition_text<'u>(file: &'u ParsedFile, definition: Cursor<'u>) -> String {
+    join(&tokens_of(file, definition))
 }
 
 /// The use of a macro whose name starts at `offset`.
@@ -102,21 +107,10 @@ struct Expander<'u> {
 }
 
 impl<'u> Expander<'u> {
-    fn tokens_of(&self, cursor: Cursor<'u>) -> Vec<Token<'u>> {
-        let mut end = None;
-        let tokens = self.file.unit.tokens(cursor.extent()).into_iter().map(|token| {
-            let start = token.extent.start();
-            let is_spaced = end.replace(token.extent.end()).is_some_and(|end| end != start);
-            let text = token.text.replace("\\\r\n", "").replace("\\\n", "");
-            Token { location: Some(start), ..Token::made(text, is_spaced) }
-        });
-        tokens.collect()
-    }
-
     fn read(&mut self, definition: Cursor<'u>) -> Option<Rc<Macro<'u>>> {
         let header = definition.location().place().map(|place| place.file);
         self.headers.extend(header.filter(|header| !self.headers.contains(header)));
-        let tokens = self.tokens_of(definition);
+        let tokens = tokens_of(self.file, definition);
         let rest = tokens.get(1..)?;
         if !rest.first().is_some_and(|first| first.is("(") && !first.is_spaced) {
             return Some(Rc::new(Macro { parameters: None, is_variadic: false, body: rest.to_vec() }));
@@ -267,6 +261,17 @@ impl<'u> Expander<'u> {
         }
         (self.work <= TOKEN_LIMIT).then_some(output)
     }
+}
+
+fn tokens_of<'u>(file: &'u ParsedFile, cursor: Cursor<'u>) -> Vec<Token<'u>> {
+    let mut end = None;
+    let tokens = file.unit.tokens(cursor.extent()).into_iter().map(|token| {
+        let start = token.extent.start();
+        let is_spaced = end.replace(token.extent.end()).is_some_and(|end| end != start);
+        let text = token.text.replace("\\\r\n", "").replace("\\\n", "");
+        Token { location: Some(start), ..Token::made(text, is_spaced) }
+    });
+    tokens.collect()
 }
 
 fn nesting(token: &Token) -> i32 {

@@ -1,13 +1,151 @@
-//! Facts about the name at a place.
+//! Facts about the name, keyword or expression at a place.
 
 pub mod comments;
+pub mod declarations;
 pub mod expansion;
+mod layout;
+#[cfg(test)]
+mod tests;
 pub mod types;
+mod values;
+mod wrapping;
 
-use crate::features::ParsedFile;
-use crate::protocol::reading::{Hover, HoverQuery};
+use crate::clang::{Cursor, Kind, Type};
+use crate::features::{ParsedFile, selection, targets};
+use crate::protocol::reading::{Hover, HoverQuery, TypeName};
 use crate::protocol::text::Span;
+use crate::syntax::directives::Directive;
+use crate::syntax::lexer::{Lexer, word_at};
 
-pub fn query(_file: &ParsedFile, _at: Span, _query: &HoverQuery) -> Option<Hover> {
-    None
+pub fn query(file: &ParsedFile, at: Span, query: &HoverQuery) -> Option<Hover> {
+    let offset = at.start;
+    let word = word_at(file.text().as_bytes(), offset);
+    let cursor = file.cursor_at(if word.is_empty() { offset } else { word.start });
+    if let Some(directive) = cursor.filter(|it| it.kind() == Kind::InclusionDirective) {
+        return of_include(file, directive);
+    }
+    let meaning = targets::meaning(file, offset);
+    let meant = meaning.as_ref().and_then(|it| Some((it.span, *it.declarations.first()?)));
+    let (span, hover) = match (meant, word.of(file.text())) {
+        (Some((span, definition)), _) if definition.kind() == Kind::MacroDefinition => {
+            (span, of_macro(file, definition, span, query.macro_limit as usize))
+        }
+        (Some((span, declaration)), _) => (span, of_name(file, declaration, span)?),
+        (None, keyword @ ("auto" | "decltype")) => {
+            (word, of_type(file, "type-alias", keyword, targets::deduced_type(file, word.start)?))
+        }
+        (None, "this") => {
+            (word, of_type(file, "", "this", cursor.filter(|it| it.kind() == Kind::CXXThisExpr)?.ty()?))
+        }
+        (None, _) => return of_expression(file, cursor?, offset),
+    };
+    Some(Hover { span, ..hover })
+}
+
+fn of_include(file: &ParsedFile, directive: Cursor<'_>) -> Option<Hover> {
+    let path = file.unit.path(directive.included_file()?);
+    let span = file.span(directive.extent())?;
+    Some(Hover {
+        span: Directive::at(file.text().as_bytes(), span).header().unwrap_or(span),
+        name: path.file_name()?.to_string_lossy().into(),
+        declaration: path.to_string_lossy().into(),
+        ..Hover::default()
+    })
+}
+
+fn of_name<'u>(file: &'u ParsedFile, declaration: Cursor<'u>, span: Span) -> Option<Hover> {
+    let path = || selection::ancestors(file, span);
+    let is_use = file.offset(declaration.location()) != Some(span.start);
+    match declaration.kind() {
+        Kind::ClassTemplate if is_use => declarations::describe(
+            file,
+            declarations::specialization(file, declaration, span, &path()).unwrap_or(declaration),
+        ),
+        Kind::VarDecl | Kind::ParmDecl | Kind::FieldDecl | Kind::EnumConstantDecl if is_use => {
+            let (mut hover, path) = (declarations::describe(file, declaration)?, path());
+            hover.passing = values::passing(file, &path);
+            let used = path.last().map(|&(node, _)| node).filter(|node| node.is_expression());
+            if hover.value.is_empty() && declaration.kind() != Kind::ParmDecl {
+                hover.value = used.and_then(values::of).unwrap_or_default();
+            }
+            Some(hover)
+        }
+        _ => declarations::describe(file, declaration),
+    }
+}
+
+fn of_type<'u>(file: &'u ParsedFile, kind: &str, keyword: &str, ty: Type<'u>) -> Hover {
+    let TypeName { written, aka } = types::name(ty);
+    let class = ty.canonical().declaration();
+    let declaration = match aka {
+        _ if matches!(written.as_str(), "auto" | "decltype(auto)") => "/* not deduced */".into(),
+        Some(aka) => format!("{written} // aka: {aka}"),
+        None => written,
+    };
+    let documentation = class.map(|class| comments::documentation(&file.unit, class)).unwrap_or_default();
+    Hover { kind: kind.into(), name: keyword.into(), documentation, declaration, ..Hover::default() }
+}
+
+fn of_macro<'u>(file: &'u ParsedFile, definition: Cursor<'u>, span: Span, limit: usize) -> Hover {
+    let fits = |text: &String| limit == 0 || text.len() < limit;
+    let written = match definition.extent().place() {
+        Some((source, span)) => {
+            String::from_utf8_lossy(span.of_bytes(file.contents(source))).replace('\r', "")
+        }
+        None => expansion::definition_text(file, definition),
+    };
+    let mut hover = Hover {
+        kind: "macro".into(),
+        name: definition.spelling(),
+        provider: declarations::provider(file, definition, ""),
+        documentation: comments::documentation(&file.unit, definition),
+        declaration: format!(
+            "#define {}",
+            Some(written).filter(fits).unwrap_or_else(|| definition.spelling() + " …")
+        ),
+        ..Hover::default()
+    };
+    let Some(expansion) = expansion::expand(file, span.start) else { return hover };
+    if fits(&expansion.text) && !expansion.text.is_empty() {
+        hover.declaration += &format!("\n\n// Expands to\n{}", wrapping::statements(&expansion.text));
+    }
+    let path = selection::ancestors(file, expansion.span);
+    let whole = path.into_iter().filter(|&(_, span)| span == expansion.span).map(|(node, _)| node);
+    if let Some(expression) =
+        whole.take_while(|it| it.is_expression()).find(|it| it.kind() != Kind::UnexposedExpr)
+    {
+        hover.ty = expression.ty().map(types::name);
+        hover.value = values::of(expression).unwrap_or_default();
+    }
+    hover
+}
+
+/// A literal or an operator has a hover only if there is more to say than what is written.
+fn of_expression<'u>(file: &'u ParsedFile, cursor: Cursor<'u>, offset: u32) -> Option<Hover> {
+    let extent = file.span(cursor.extent()).filter(|_| cursor.is_expression())?;
+    let span = Lexer::within(file.text().as_bytes(), extent).code().find(|it| it.span.touches(offset))?.span;
+    let mut hover = Hover { span, ..Hover::default() };
+    let passing = || values::passing(file, &selection::ancestors(file, extent));
+    match cursor.kind() {
+        _ if matches!(span.of(file.text()), "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__") => {
+            let name = std::iter::successors(Some(cursor), |it| it.find_child(|_| true)).last()?;
+            (hover.kind, hover.name, hover.value) =
+                ("variable".into(), span.of(file.text()).into(), name.spelling());
+            hover.ty = name.ty().map(types::name);
+        }
+        Kind::StringLiteral => {
+            (hover.name, hover.passing) = ("string-literal".into(), passing());
+            (hover.ty, hover.layout) = (cursor.ty().map(types::name), cursor.ty().and_then(layout::of_type));
+        }
+        Kind::IntegerLiteral
+        | Kind::FloatingLiteral
+        | Kind::CharacterLiteral
+        | Kind::CXXBoolLiteralExpr
+        | Kind::CXXNullPtrLiteralExpr => (hover.name, hover.passing) = ("literal".into(), Some(passing()?)),
+        _ => {
+            (hover.name, hover.value) = ("expression".into(), values::of(cursor)?);
+            (hover.ty, hover.passing) = (cursor.ty().map(types::name), passing());
+        }
+    }
+    Some(hover)
 }

@@ -1,0 +1,247 @@
+//! The facts of a declaration.
+
+use super::{comments, layout, types, values, wrapping};
+use crate::clang::{Access, Cursor, Kind, Type, Visit};
+use crate::features::ParsedFile;
+use crate::features::completion::headers::SearchPath;
+use crate::features::completion::standard;
+use crate::features::names::declarations::Declarations;
+use crate::protocol::names::SymbolKind;
+use crate::protocol::reading::{Hover, Parameter};
+use crate::protocol::text::Span;
+
+/// A longer initializer, such as a table, is left out of a variable's declaration.
+const LONGEST_INITIALIZER: u32 = 1000;
+
+pub(super) fn describe<'u>(file: &'u ParsedFile, cursor: Cursor<'u>) -> Option<Hover> {
+    let mut declarations = Declarations::new(&file.unit, Some(file));
+    let declared = declarations.get(cursor)?;
+    let kind = declared.kind;
+    let is_specialization =
+        kind.is_record() && cursor.template().is_some() && cursor.kind() != Kind::ClassTemplate;
+    let name = if is_specialization { cursor.display_name() } else { declared.name.clone() };
+    // A member comes with its class.
+    let owner =
+        std::iter::once(cursor).chain(cursor.scopes().take_while(|it| it.kind().is_record())).last()?;
+    let mut hover = Hover {
+        kind: kind_in_words(cursor, kind).into(),
+        name: if name.is_empty() { "(anonymous)".into() } else { types::without_places(&name) },
+        provider: declarations
+            .get(owner)
+            .map(|it| provider(file, owner, &it.scope.prefix))
+            .unwrap_or_default(),
+        documentation: comments::documentation(&file.unit, cursor),
+        scope: scope(cursor),
+        declaration: declaration(file, cursor),
+        layout: layout::of(cursor),
+        ..Hover::default()
+    };
+    let ty = match cursor.kind() {
+        Kind::TypeAliasTemplateDecl => {
+            cursor.find_child(|it| it.kind() == Kind::TypeAliasDecl).and_then(Cursor::aliased_type)
+        }
+        Kind::TypedefDecl | Kind::TypeAliasDecl => cursor.aliased_type(),
+        Kind::NonTypeTemplateParameter | Kind::EnumConstantDecl => cursor.ty(),
+        _ => cursor.ty().filter(|_| kind.is_variable()),
+    };
+    hover.ty = ty.map(types::name);
+    if let Some(function) = kind.is_callable().then_some(cursor).or_else(|| call_operator(ty?)) {
+        let has_result = !matches!(kind, SymbolKind::Constructor | SymbolKind::Destructor);
+        hover.returns = function.result_type().filter(|_| has_result).map(types::name);
+        hover.parameters = parameters(function).into_iter().map(parameter).collect();
+    }
+    match cursor.kind() {
+        Kind::VarDecl | Kind::EnumConstantDecl => hover.value = values::of(cursor).unwrap_or_default(),
+        Kind::ParmDecl => {
+            let function = cursor.semantic_parent().filter(|it| it.kind().is_function());
+            hover.function_documentation =
+                function.map(|it| comments::documentation(&file.unit, it)).unwrap_or_default();
+        }
+        _ => {}
+    }
+    Some(hover)
+}
+
+/// A function's parameters, also a template's.
+pub fn parameters(function: Cursor<'_>) -> Vec<Cursor<'_>> {
+    if function.kind() != Kind::FunctionTemplate {
+        return function.arguments().collect();
+    }
+    function.children().into_iter().filter(|it| it.kind() == Kind::ParmDecl).collect()
+}
+
+/// A parameter's default, as code.
+pub fn default_argument(parameter: Cursor<'_>) -> Option<String> {
+    parameter.initializer()?;
+    parameter.printed().split_once(" = ").map(|(_, value)| value.into())
+}
+
+fn parameter(cursor: Cursor<'_>) -> Parameter {
+    Parameter {
+        ty: cursor.ty().map(types::name).unwrap_or_default(),
+        name: cursor.spelling(),
+        default: default_argument(cursor),
+    }
+}
+
+/// The function that a lambda's type stands for.
+pub fn call_operator(closure: Type<'_>) -> Option<Cursor<'_>> {
+    let class = closure
+        .canonical()
+        .non_reference()
+        .declaration()
+        .filter(|it| it.spelling().starts_with("(lambda"))?;
+    class.find_child(|member| member.kind().is_function() && member.spelling() == "operator()")
+}
+
+fn kind_in_words(cursor: Cursor<'_>, kind: SymbolKind) -> &'static str {
+    match kind {
+        SymbolKind::Namespace => "namespace",
+        SymbolKind::NamespaceAlias => "namespace-alias",
+        SymbolKind::Class => "class",
+        SymbolKind::Struct => "struct",
+        SymbolKind::Union => "union",
+        SymbolKind::Enum => "enum",
+        SymbolKind::Enumerator => "enumerator",
+        SymbolKind::TypeAlias => "type-alias",
+        SymbolKind::Concept => "concept",
+        SymbolKind::Function => "function",
+        SymbolKind::Method => "instance-method",
+        SymbolKind::StaticMethod => "static-method",
+        SymbolKind::Constructor => "constructor",
+        SymbolKind::Destructor => "destructor",
+        SymbolKind::Conversion => "conversion-func",
+        SymbolKind::Variable => "variable",
+        SymbolKind::Field => "field",
+        SymbolKind::StaticField => "static-property",
+        SymbolKind::Parameter => "param",
+        SymbolKind::TemplateParameter => match cursor.kind() {
+            Kind::NonTypeTemplateParameter => "non-type-template-param",
+            Kind::TemplateTemplateParameter => "template-template-param",
+            _ => "template-type-param",
+        },
+        SymbolKind::Label => "label",
+        SymbolKind::Macro => "macro",
+        SymbolKind::Module => "module",
+    }
+}
+
+/// The classes and functions around it, else its namespace.
+fn scope(cursor: Cursor<'_>) -> String {
+    let (mut locals, mut namespaces) = (Vec::new(), Vec::new());
+    for scope in cursor.scopes() {
+        match scope.kind() {
+            Kind::Namespace if !scope.is_inline_namespace() && !scope.is_anonymous() => {
+                namespaces.insert(0, scope.spelling())
+            }
+            kind if kind.is_record() || kind == Kind::EnumDecl => locals.insert(0, scope.display_name()),
+            kind if kind.is_function() => locals.insert(0, scope.spelling()),
+            _ => {}
+        }
+    }
+    if locals.is_empty() && !namespaces.is_empty() {
+        return format!("namespace {}", namespaces.join("::"));
+    }
+    types::without_places(&locals.join("::"))
+}
+
+fn declaration<'u>(file: &'u ParsedFile, cursor: Cursor<'u>) -> String {
+    let initializer = cursor.initializer().and_then(|it| it.extent().place());
+    let printed = match cursor.kind() {
+        Kind::LabelStmt => cursor.spelling() + ":",
+        _ if initializer.is_some_and(|(_, span)| span.len() > LONGEST_INITIALIZER) => {
+            cursor.printed_without_initializer()
+        }
+        _ => cursor.printed(),
+    };
+    let is_member = !cursor.kind().is_template_parameter() && file.is_cxx();
+    let access = match cursor.access().filter(|_| is_member && !printed.is_empty()) {
+        Some(Access::Public) => "public: ",
+        Some(Access::Protected) => "protected: ",
+        Some(Access::Private) => "private: ",
+        None => "",
+    };
+    access.to_owned() + &wrapping::declaration(&printed)
+}
+
+/// The header to include for a declaration at namespace scope, or a macro. Empty if it is this file's.
+pub(super) fn provider<'u>(file: &'u ParsedFile, cursor: Cursor<'u>, scope: &str) -> String {
+    let location = cursor.location();
+    let Some(place) = location.place().filter(|it| !file.is_own(it.file) && cursor.kind() != Kind::Namespace)
+    else {
+        return String::new();
+    };
+    let command = &file.input.command;
+    let listed = standard::find(command.language, scope, &cursor.spelling())
+        .first()
+        .filter(|_| location.is_in_system_header());
+    let spelled = || SearchPath::new(command, file.path()).spell(&file.unit.path(place.file));
+    let is_public = |header: &String| !header.starts_with("<bits/") && !header.starts_with("<__");
+    listed
+        .map(|name| format!("<{}>", name.header))
+        .or_else(|| spelled().filter(is_public))
+        .unwrap_or_default()
+}
+
+/// The `vector<int>` that the `vector` at `span` is the name of. libclang gives only the template there, so it is
+/// picked out of the type of the node around it, by counting the template's names in that node.
+pub(super) fn specialization<'u>(
+    file: &'u ParsedFile,
+    template: Cursor<'u>,
+    span: Span,
+    path: &[(Cursor<'u>, Span)],
+) -> Option<Cursor<'u>> {
+    let is_it = |cursor: Option<Cursor<'u>>| cursor.is_some_and(|it| it.canonical() == template.canonical());
+    let &(node, _) = path.iter().rfind(|(node, _)| node.kind() != Kind::TemplateRef)?;
+    let mut earlier = 0;
+    node.walk(|child, _| {
+        let is_before = file.offset(child.location()).is_some_and(|offset| offset < span.start);
+        earlier += usize::from(is_before && child.kind() == Kind::TemplateRef && is_it(child.referenced()));
+        Visit::Skip
+    });
+    let qualifier = node.referenced().and_then(Cursor::semantic_parent).and_then(Cursor::ty);
+    let own = match node.kind() {
+        Kind::TypedefDecl | Kind::TypeAliasDecl => node.aliased_type(),
+        kind if kind.is_function() => node.result_type(),
+        _ => node.ty(),
+    };
+    let mut pending: Vec<_> = [qualifier, own].into_iter().flatten().collect();
+    let classes = std::iter::from_fn(|| {
+        let ty = pending.pop()?;
+        let mut class = ty.declaration();
+        if let Some(alias) = class.filter(|it| matches!(it.kind(), Kind::TypedefDecl | Kind::TypeAliasDecl)) {
+            class = alias.semantic_parent();
+        }
+        let written = if class == ty.declaration() { Some(ty) } else { class.and_then(Cursor::ty) };
+        let arguments = written.into_iter().flat_map(|ty| {
+            (0..ty.template_argument_count().unwrap_or(0))
+                .filter_map(move |index| ty.template_argument(index))
+        });
+        let parts: Vec<_> = ty
+            .pointee()
+            .or(ty.element())
+            .or(ty.result())
+            .into_iter()
+            .chain(ty.parameters())
+            .chain(arguments)
+            .collect();
+        pending.extend(parts.into_iter().rev());
+        Some(class)
+    });
+    const TYPE_LIMIT: usize = 200;
+    classes
+        .take(TYPE_LIMIT)
+        .flatten()
+        .filter(|class| !class.kind().is_template() && is_it(primary(*class)))
+        .nth(earlier)
+}
+
+/// The class template that a specialization is of, also through a partial one.
+fn primary(class: Cursor<'_>) -> Option<Cursor<'_>> {
+    let pattern = class.template()?;
+    if pattern.kind() == Kind::ClassTemplatePartialSpecialization {
+        pattern.template()
+    } else {
+        Some(pattern)
+    }
+}
