@@ -1,39 +1,154 @@
 //! Changing code: formatting, clang-tidy, include care and refactorings.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct FormatJob {}
+use super::diagnostic::Diagnostic;
+use super::input::{CompileCommand, Overlay};
+use super::text::{Edit, Span, spanned};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Formatted {}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct TidyJob {}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct TidyReport {}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct IncludePolicy {}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct IncludeSurvey {}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct TweaksQuery {}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct TweakOffer {
-    pub span: super::text::Span,
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FormatJob {
+    pub path: PathBuf,
+    pub text: Arc<str>,
+    pub scope: FormatScope,
+    /// The style for a file that has no `.clang-format` above it.
+    pub fallback_style: String,
 }
-super::text::spanned!(TweakOffer { span });
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum FormatScope {
+    File,
+    Ranges(Vec<Span>),
+    /// The user has just broken a line, and the caret is at this offset of the new one.
+    NewLine(u32),
+    /// Makes these sorted edits and formats what they touch. The result takes their place.
+    Edits(Vec<Edit>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Formatted {
+    Edits(Vec<Edit>),
+    /// There is no clang-format. The text says how to get it.
+    NotInstalled(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TidyJob {
+    pub path: PathBuf,
+    pub text: Arc<str>,
+    pub command: Arc<CompileCommand>,
+    pub overlays: Vec<Overlay>,
+    /// Globs to apply after those of `.clang-tidy`. One that starts with `-` turns checks off.
+    pub checks: Vec<String>,
+    /// Values by `check.Option`, which win over those of `.clang-tidy`.
+    pub options: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum TidyReport {
+    Findings(Vec<Diagnostic>),
+    /// There is no clang-tidy. The text says how to get it.
+    NotInstalled(String),
+}
+
+/// Which problems with includes to report.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct IncludePolicy {
+    pub unused: bool,
+    pub missing: bool,
+    /// Whether an `<angled>` header outside the standard library can be unused.
+    pub angled: bool,
+    /// Regular expressions for the ends of the paths of headers to leave alone.
+    pub ignored: Vec<String>,
+}
+
+/// What a preamble's headers include and declare. Headers are named by their place in `headers`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct IncludeSurvey {
+    pub headers: Vec<SurveyedHeader>,
+    /// The hash of each macro's and namespace member's plain name, with a header that declares it. Sorted.
+    pub names: Vec<(u32, u32)>,
+    /// The hashes of the qualified names of namespace members outside `std`. Sorted.
+    pub qualified_names: Vec<u32>,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct TweakQuery {}
+pub struct SurveyedHeader {
+    pub path: PathBuf,
+    pub includes: Vec<u32>,
+    /// The includes that it marks with `IWYU pragma: export`.
+    pub exports: Vec<u32>,
+    /// Headers that it needs, but leaves to its includer to include first.
+    pub leans_on: Vec<u32>,
+    /// The header to include in its place, as its `IWYU pragma: private` spells it.
+    pub public_name: Option<String>,
+    pub is_guarded: bool,
+    pub is_system: bool,
+    /// It says `IWYU pragma: always_keep`.
+    pub is_always_kept: bool,
+    /// It adds to what other headers declare, so code can need it without naming anything in it.
+    pub is_ambient: bool,
+}
 
+/// The refactorings. clangd's clients know them by these names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Tweak {
+    ExtractVariable,
+    ExtractFunction,
+    ExpandDeducedType,
+    ExpandMacro,
+    PopulateSwitch,
+    OverridePureVirtuals,
+    DefineOutline,
+    DefineInline,
+    CreateDefinition,
+    AddUsing,
+    MemberwiseConstructor,
+    RawStringLiteral,
+}
+
+/// Asks which refactorings can be done at a place.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TweaksQuery {
+    /// Namespaces whose names are never to lose their qualifier.
+    pub qualified_namespaces: Vec<String>,
+    /// Open files with the same stem, among which a header's source may be.
+    pub namesakes: Vec<PathBuf>,
+    /// The unsaved files that a refactoring might edit.
+    pub buffers: Vec<Overlay>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TweakOffer {
+    pub tweak: Tweak,
+    pub title: String,
+    /// The offer is void if any file of the project defines the function whose name is here.
+    pub unless_defined: Option<Span>,
+}
+spanned!(TweakOffer { unless_defined });
+
+/// Asks for the edits of one refactoring.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TweakQuery {
+    pub tweak: Tweak,
+    pub setting: TweaksQuery,
+}
+
+/// Not yet formatted. Empty if the refactoring cannot be done there.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TweakEdits {
-    pub span: super::text::Span,
+    pub files: Vec<FileEdits>,
 }
-super::text::spanned!(TweakEdits { span });
+spanned!(TweakEdits {});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FileEdits {
+    pub path: PathBuf,
+    /// The text that the edits apply to.
+    pub text: Arc<str>,
+    /// Sorted, and apart from each other.
+    pub edits: Vec<Edit>,
+}

@@ -1,0 +1,44 @@
+//! `workspace/executeCommand`.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::tweaks;
+use crate::lsp::project::{SWITCH_CONTEXT, switch_context};
+use crate::lsp::rpc::{Params, ResponseError};
+use crate::session::{Outcome, Session, Step, reply};
+
+pub const APPLY_FIX: &str = "clangd.applyFix";
+pub const APPLY_TWEAK: &str = "clangd.applyTweak";
+pub const ALL: [&str; 3] = [APPLY_FIX, APPLY_TWEAK, SWITCH_CONTEXT];
+
+pub fn execute(session: &mut Session, params: Params) -> Outcome {
+    #[derive(Deserialize)]
+    struct Command {
+        command: String,
+        arguments: Option<Vec<Value>>,
+    }
+    let Command { command, arguments } = params.parse()?;
+    let argument = <[Value; 1]>::try_from(arguments.unwrap_or_default()).ok().map(|[argument]| argument);
+    let argument = argument
+        .filter(Value::is_object)
+        .ok_or_else(|| ResponseError::invalid_params(format!("{command} takes one object")));
+    match command.as_str() {
+        APPLY_FIX => apply_edit(argument?, "Fix applied."),
+        APPLY_TWEAK => tweaks::apply(session, argument?),
+        SWITCH_CONTEXT => switch_context(session, argument?),
+        _ => Err(ResponseError::invalid_params(format!("unknown command: {command}"))),
+    }
+}
+
+/// Has the editor make a `WorkspaceEdit`, and replies with `success` if it did.
+pub fn apply_edit(edit: Value, success: &'static str) -> Outcome {
+    Step::call("workspace/applyEdit", json!({"edit": edit}), move |_, answer| {
+        let answer = answer?;
+        if answer.get("applied") == Some(&Value::Bool(true)) {
+            return reply(&success);
+        }
+        let why = answer.get("failureReason").and_then(Value::as_str).unwrap_or("it gave no reason");
+        Err(ResponseError::failed(format!("The editor did not apply the edit: {why}")))
+    })
+}

@@ -1,0 +1,127 @@
+//! Decides when clang-tidy runs: after the compiler's own diagnostics are out, and not while the user types.
+
+use std::time::Duration;
+
+use cofferd_worker::protocol::changes::{TidyJob, TidyReport};
+use cofferd_worker::protocol::input::{Digest, DocumentId};
+use rustc_hash::FxHashMap;
+
+use crate::documents::Document;
+use crate::lsp::types::MessageType;
+use crate::schedule::{Failure, Priority, Ticket};
+use crate::session::{Happening, Session, Task, Timer};
+
+/// How long typing must have paused.
+const PAUSE: Duration = Duration::from_millis(700);
+/// How often a run that is due looks whether the file's parse has ended.
+const PARSE_WAIT: Duration = Duration::from_millis(100);
+
+#[derive(Default)]
+pub struct State {
+    runs: FxHashMap<DocumentId, Run>,
+    is_not_installed: bool,
+}
+
+enum Run {
+    Planned(Timer),
+    Started(Ticket),
+}
+
+/// Whether `sync` need not wait for clang-tidy.
+pub fn is_settled(session: &Session) -> bool {
+    session.changes.runs.is_empty()
+}
+
+pub fn observe(session: &mut Session, happening: &Happening) {
+    if !session.options.clang_tidy || session.changes.is_not_installed {
+        return;
+    }
+    match happening {
+        &Happening::Configured(id) => plan(session, id, Duration::ZERO),
+        &Happening::Edited(id, _) => plan(session, id, PAUSE),
+        &Happening::Saved(id) if !matches!(session.changes.runs.get(&id), Some(Run::Started(_))) => {
+            plan(session, id, Duration::ZERO)
+        }
+        &Happening::Closed(id) => cancel(session, id),
+        Happening::FilesChanged(paths) => {
+            let is_affected = |document: &&Document| {
+                let matters = |path: &std::path::PathBuf| {
+                    path.ends_with(".clang-tidy") || *path != document.path && document.depends_on(path)
+                };
+                paths.as_ref().is_none_or(|paths| paths.iter().any(matters))
+            };
+            let affected: Vec<_> =
+                session.documents.iter().filter(is_affected).map(|document| document.id).collect();
+            affected.into_iter().for_each(|id| plan(session, id, PAUSE));
+        }
+        Happening::Hurried => {
+            let planned = session.changes.runs.iter().filter(|(_, run)| matches!(run, Run::Planned(_)));
+            planned
+                .map(|(&id, _)| id)
+                .collect::<Vec<_>>()
+                .into_iter()
+                .for_each(|id| plan(session, id, Duration::ZERO));
+        }
+        _ => {}
+    }
+}
+
+fn cancel(session: &mut Session, id: DocumentId) {
+    match session.changes.runs.remove(&id) {
+        Some(Run::Planned(timer)) => session.cancel_timer(timer),
+        Some(Run::Started(ticket)) => session.release(ticket),
+        None => {}
+    }
+}
+
+fn plan(session: &mut Session, id: DocumentId, delay: Duration) {
+    cancel(session, id);
+    let timer = session.after(delay, move |session| start(session, id));
+    session.changes.runs.insert(id, Run::Planned(timer));
+}
+
+fn start(session: &mut Session, id: DocumentId) {
+    let Ok(document) = session.documents.get(id) else { return cancel(session, id) };
+    if !document.is_settled() {
+        return plan(session, id, PARSE_WAIT);
+    }
+    // clang-tidy parses the file alone, and what defeats Clang would defeat it too.
+    let config = &document.config.diagnostics;
+    let is_wanted = document.failure().is_none() && !config.suppresses(None);
+    let Some(context) = document.contexts.current().filter(|context| is_wanted && context.includer.is_none())
+    else {
+        return finish(session, id, Ok(TidyReport::Findings(Vec::new())));
+    };
+    let job = TidyJob {
+        path: document.path.clone(),
+        text: document.text.shared(),
+        command: context.command.clone(),
+        overlays: session.documents.overlays_for(document),
+        checks: config.tidy.checks.clone(),
+        options: config.tidy.options.clone(),
+    };
+    let input =
+        Digest::of(&("tidy", &job.path, &job.text, &job.command, &job.overlays, &job.checks, &job.options));
+    let task = Task { subject: job.path.clone(), job, priority: Priority::Low, input, affinity: None };
+    let ticket = session.submit(task, move |session, result| finish(session, id, result));
+    session.changes.runs.insert(id, Run::Started(ticket));
+}
+
+fn finish(session: &mut Session, id: DocumentId, result: Result<TidyReport, Failure>) {
+    session.changes.runs.remove(&id);
+    let findings = match result {
+        Ok(TidyReport::Findings(findings)) => findings,
+        Ok(TidyReport::NotInstalled(advice)) => {
+            session.changes.is_not_installed = true;
+            session.show_once(MessageType::Info, &format!("{advice} To do without it, pass --clang-tidy=0."));
+            Vec::new()
+        }
+        Err(failure) => {
+            session.show_once(MessageType::Warning, &failure.to_string());
+            Vec::new()
+        }
+    };
+    if let Ok(document) = session.documents.get_mut(id) {
+        document.findings = findings;
+    }
+}

@@ -1,0 +1,150 @@
+//! Offers an `#include` for a name that Clang does not know, from the standard library and the index.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use cofferd_worker::features::completion::headers::{IncludeBlock, SearchPath};
+use cofferd_worker::features::completion::standard;
+use cofferd_worker::protocol::diagnostic::{Diagnostic, Fix};
+use cofferd_worker::protocol::input::CompileCommand;
+use cofferd_worker::protocol::names::SymbolKind;
+use cofferd_worker::protocol::text::Span;
+use cofferd_worker::syntax::lexer::{is_word_byte, word_at};
+
+use crate::documents::Document;
+use crate::index::{Among, Name, Reader};
+use crate::lsp::completion::spell_include;
+use crate::project::Config;
+use crate::session::Session;
+
+/// The starts of the codes of errors that are reported at an unknown name.
+const UNKNOWN_NAME: [&str; 8] = [
+    "undeclared_",
+    "unknown_typename",
+    "no_member",
+    "no_template",
+    "typename_nested_not_found",
+    "-Wimplicit-function-declaration",
+    "expected_class_name",
+    "expected_namespace_name",
+];
+const MOST_NAMES: usize = 10;
+const MOST_HEADERS: usize = 5;
+
+/// A name as it is written, or as Clang prints an incomplete type.
+struct Wanted {
+    /// Of the diagnostic.
+    span: Span,
+    qualifier: String,
+    name: String,
+}
+
+pub struct Search {
+    wanted: Vec<Wanted>,
+    index: Reader,
+    path: PathBuf,
+    text: Arc<str>,
+    command: Arc<CompileCommand>,
+    config: Arc<Config>,
+}
+
+impl Wanted {
+    fn of(diagnostic: &Diagnostic, text: &str) -> Option<Self> {
+        let code = diagnostic.code.as_deref().filter(|_| !diagnostic.is_relocated).unwrap_or_default();
+        let is_part =
+            |character: char| character == ':' || u8::try_from(character).ok().is_none_or(is_word_byte);
+        let written = if code.contains("incomplete") || code == "template_instantiate_undefined" {
+            let quoted = diagnostic.message.rsplit('\'').nth(1)?;
+            quoted.split('<').next()?.split(|character| !is_part(character)).rfind(|word| !word.is_empty())?
+        } else if UNKNOWN_NAME.iter().any(|start| code.starts_with(start)) {
+            // The error may be at any part of a qualified name.
+            let (before, after) =
+                text.split_at_checked(word_at(text.as_bytes(), diagnostic.span.start).start as usize)?;
+            let (start, rest) = (before.trim_end_matches(is_part), after.trim_start_matches(is_part));
+            if start.ends_with('.') || start.ends_with("->") {
+                return None;
+            }
+            text.get(start.len()..text.len() - rest.len())?.trim_matches(':')
+        } else {
+            return None;
+        };
+        let (qualifier, name) = written.split_at(written.rfind("::").map_or(0, |at| at + 2));
+        Some(Self { span: diagnostic.span, qualifier: qualifier.into(), name: name.into() })
+    }
+
+    /// The name and each class or namespace before it, with what qualifies them.
+    fn prefixes(&self) -> impl Iterator<Item = (&str, &str)> {
+        let outer = std::iter::successors(Some((&*self.qualifier, &*self.name)), |(qualifier, _)| {
+            let scope = qualifier.strip_suffix("::")?;
+            scope.split_at_checked(scope.rfind("::").map_or(0, |at| at + 2))
+        });
+        outer.filter(|(_, name)| !name.is_empty())
+    }
+}
+
+impl Search {
+    /// `None` if no diagnostic is about an unknown name.
+    pub fn new(session: &Session, document: &Document, diagnostics: Vec<&Diagnostic>) -> Option<Self> {
+        let wanted = diagnostics.into_iter().filter_map(|it| Wanted::of(it, document.text.as_str()));
+        Some(Self {
+            wanted: Some(wanted.take(MOST_NAMES).collect::<Vec<_>>()).filter(|all| !all.is_empty())?,
+            index: crate::index::Reader::default(),
+            path: document.path.clone(),
+            text: document.text.shared(),
+            command: document.contexts.current()?.command.clone(),
+            config: document.config.clone(),
+        })
+    }
+
+    /// Each fix with the span of its diagnostic. This reads the disk.
+    pub fn run(self) -> Vec<(Span, Fix)> {
+        let (block, search) = (IncludeBlock::of(&self.text), SearchPath::new(&self.command, &self.path));
+        let mut fixes = Vec::new();
+        for wanted in &self.wanted {
+            let mut found = wanted.prefixes().map(|(qualifier, name)| self.headers(&search, qualifier, name));
+            for (header, symbol) in found.find(|headers| !headers.is_empty()).unwrap_or_default() {
+                let title = format!("Include {header} for symbol {symbol}");
+                fixes.extend(
+                    block.insertion(&header).map(|edit| (wanted.span, Fix { title, edits: vec![edit] })),
+                );
+            }
+        }
+        fixes
+    }
+
+    /// Headers with their delimiters, each with the full name of the symbol that it provides.
+    fn headers(&self, search: &SearchPath, qualifier: &str, name: &str) -> Vec<(String, String)> {
+        // The namespaces that the user left out must be open, which they can only be if the file mentions them.
+        let is_open = |namespace: &str| {
+            let pattern =
+                regex_lite::Regex::new(&format!(r"namespace\s[\w\s:]*\b{}\b", regex_lite::escape(namespace)));
+            namespace.is_empty()
+                || pattern.is_ok_and(|pattern| pattern.is_match(&self.text))
+                || self.has_namespace_macro()
+        };
+        let fits = |scope: &str| {
+            scope.strip_suffix(qualifier).is_some_and(|outer| {
+                (outer.is_empty() || outer.ends_with("::")) && outer.split("::").all(is_open)
+            })
+        };
+        let scopes = [qualifier.to_owned(), format!("std::{qualifier}")];
+        let listed = scopes.iter().find_map(|scope| {
+            standard::find(self.command.language, scope, name).first().filter(|it| fits(it.scope))
+        });
+        if let Some(listed) = listed {
+            return vec![(format!("<{}>", listed.header), format!("{}{name}", listed.scope))];
+        }
+        let score =
+            |it: Name| (it.name == name && it.kind != SymbolKind::Namespace && fits(it.scope)).then_some(1.0);
+        let hits = self.index.search(name, Among::Includable, MOST_HEADERS, score).into_iter();
+        let headers = hits.filter(|hit| hit.site.range.path != self.path).filter_map(|hit| {
+            Some((spell_include(search, &self.config.style, &hit.site.range.path)?, hit.symbol.scope + name))
+        });
+        headers.collect()
+    }
+
+    /// Whether a macro may open a namespace whose name the text does not show.
+    fn has_namespace_macro(&self) -> bool {
+        self.text.contains("NAMESPACE")
+    }
+}

@@ -1,0 +1,123 @@
+//! Runs an LLVM program for a job.
+//!
+//! The child stays in the worker's process group and inherits the job's priority, so the limits that the
+//! master sets on a worker, and its death, reach the child too.
+
+use std::io::{Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::jobs::JobContext;
+use crate::protocol::job::JobError;
+
+/// How long a child may outlive a request to stop.
+const STOP_LATENCY: Duration = Duration::from_millis(10);
+
+pub struct Finished {
+    pub status: ExitStatus,
+    pub output: String,
+    pub errors: String,
+}
+
+/// The error tells the user what to install.
+pub fn find(program: &str, context: &JobContext) -> Result<PathBuf, String> {
+    context.installation.program(program).ok_or_else(|| {
+        let major = context.installation.major;
+        format!("{program} was not found. Install it (on Debian or Ubuntu: apt install {program}-{major}).")
+    })
+}
+
+/// Gives `input` to a program and waits for its end, or kills it when the job is asked to stop.
+pub fn run(command: &mut Command, input: &str, context: &JobContext) -> Result<Finished, JobError> {
+    context.checkpoint()?;
+    let (mut stdin, mut stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    stdin.write_all(input.as_bytes())?;
+    stdin.rewind()?;
+    let spawned = command.stdin(stdin).stdout(Stdio::piped()).stderr(stderr.try_clone()?).spawn();
+    let mut child = spawned.map_err(|error| {
+        JobError::Failed(format!("Could not run {}: {error}", command.get_program().display()))
+    })?;
+    let (stdout, (sender, receiver)) = (child.stdout.take(), crossbeam_channel::bounded(1));
+    std::thread::spawn(move || sender.send(stdout.map(read_text)));
+    let output = loop {
+        match receiver.recv_timeout(STOP_LATENCY) {
+            Err(error) if error.is_timeout() && context.should_stop() => {
+                child.kill()?;
+                child.wait()?;
+                return Err(JobError::Stopped);
+            }
+            Err(error) if error.is_timeout() => {}
+            ended => break ended.ok().flatten(),
+        }
+    };
+    let status = child.wait()?;
+    stderr.rewind()?;
+    Ok(Finished { status, output: output.transpose()?.unwrap_or_default(), errors: read_text(stderr)? })
+}
+
+/// Copies unsaved texts into `folder`, and describes a file system in which they are the real files.
+pub fn write_overlay<'a>(
+    folder: &Path,
+    files: impl Iterator<Item = (&'a Path, &'a str)>,
+) -> std::io::Result<PathBuf> {
+    let mut roots = Vec::new();
+    for (path, text) in files {
+        let copy = folder.join(roots.len().to_string());
+        std::fs::write(&copy, text)?;
+        roots.push(json!({"type": "file", "name": path.to_string_lossy(), "external-contents": copy.to_string_lossy()}));
+    }
+    let description = folder.join("overlay");
+    std::fs::write(
+        &description,
+        json!({"version": 0, "use-external-names": false, "roots": roots}).to_string(),
+    )?;
+    Ok(description)
+}
+
+fn read_text(mut source: impl Read) -> std::io::Result<String> {
+    let mut bytes = Vec::new();
+    source.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+impl Finished {
+    /// The program's own first words on what went wrong, which name the file at fault.
+    pub fn failure(&self, program: &str) -> JobError {
+        let mut lines = self.errors.lines();
+        let first = lines.next().map_or_else(|| self.status.to_string(), str::to_owned);
+        let summary = lines.find(|line| line.starts_with("Error ")).map(|line| format!(" ({line})"));
+        JobError::Failed(format!("{program} failed: {first}{}", summary.unwrap_or_default()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::Ordering;
+
+    use super::*;
+
+    #[test]
+    fn a_stopped_job_kills_its_child() {
+        let folder = tempfile::tempdir().unwrap();
+        let note = folder.path().join("pid");
+        let pid = || std::fs::read_to_string(&note).ok().filter(|text| text.ends_with('\n'));
+        let (result, _) = crate::fixture::run(|context| {
+            let stop = context.stop;
+            std::thread::scope(|scope| {
+                scope.spawn(|| {
+                    while pid().is_none() {
+                        std::thread::sleep(STOP_LATENCY);
+                    }
+                    stop.store(true, Ordering::Relaxed);
+                });
+                run(Command::new("sh").args(["-c", "echo $$ >$0; exec sleep 600"]).arg(&note), "", context)
+            })
+        });
+        assert_eq!(result.err(), Some(JobError::Stopped));
+        let probe = Command::new("sh").args(["-c", "kill -0 $0", pid().unwrap().trim()]).output().unwrap();
+        assert!(!probe.status.success());
+    }
+}
