@@ -123,6 +123,12 @@ fn candidate(completion: Completion, lead: Lead) -> Candidate {
     }
 }
 
+/// Whether it is a method, or a function template that may be one.
+pub fn is_method(completion: Completion) -> bool {
+    let is_member = completion.text.priority() < KEYWORD_PRIORITY;
+    completion.kind == Kind::CXXMethod || completion.kind == Kind::FunctionTemplate && is_member
+}
+
 fn symbol_kind(completion: Completion, lead: Lead) -> Option<SymbolKind> {
     let (priority, has_type) = (completion.text.priority(), || !completion.text.result_type().is_empty());
     let is_member = matches!(lead, Lead::Member(_)) || (LOCAL_PRIORITY..KEYWORD_PRIORITY).contains(&priority);

@@ -192,17 +192,31 @@ fn moves_namespace(word: &[u8]) -> bool {
         && has(&[b"BEGIN", b"END", b"OPEN", b"CLOSE", b"START", b"USING"])
 }
 
-/// The brackets among `tokens` that are not closed, outermost first.
-pub fn open_brackets(text: &[u8], tokens: Lexer) -> Vec<Span> {
-    let mut open = Vec::new();
+/// The code among `tokens`, less the brackets that are closed and all in them.
+pub fn unclosed(text: &[u8], tokens: Lexer) -> Vec<Span> {
+    let (mut kept, mut openers) = (Vec::new(), Vec::new());
     for token in tokens.code() {
         match token.span.of_bytes(text) {
-            b"(" | b"{" | b"[" => open.push(token.span),
-            b")" | b"}" | b"]" => drop(open.pop()),
-            _ => {}
+            b")" | b"}" | b"]" => kept.truncate(openers.pop().unwrap_or(kept.len())),
+            spelling => {
+                openers.extend(matches!(spelling, b"(" | b"{" | b"[").then_some(kept.len()));
+                kept.push(token.span);
+            }
         }
     }
-    open
+    kept
+}
+
+/// What closes every bracket that is open at `offset`, so that a new declaration can follow.
+pub fn closers(text: &[u8], offset: u32) -> Vec<u8> {
+    let open = unclosed(text, Lexer::new(Span::new(0, offset).of_bytes(text)));
+    let closer = |token: &Span| match token.of_bytes(text) {
+        b"(" => &b")"[..],
+        b"[" => b"]",
+        b"{" => b"}",
+        _ => b"",
+    };
+    open.iter().rev().flat_map(closer).chain(b";").copied().collect()
 }
 
 #[cfg(test)]

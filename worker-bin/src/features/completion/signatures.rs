@@ -1,28 +1,33 @@
 //! Turns Clang's overload candidates into signatures.
 
-use super::candidates;
 use crate::clang::Kind;
 use crate::clang::completion::{Chunk, CompletionText, Completions};
-use crate::protocol::completion::{Lead, Signature};
+use crate::protocol::completion::Signature;
 use crate::protocol::text::Span;
+use crate::syntax::lexer::Lexer;
 
-/// Those that take the argument being written come first, and then the shorter.
 pub fn collect(completions: &Completions) -> Vec<Signature> {
     let overloads = completions.iter().filter(|completion| completion.kind == Kind::OverloadCandidate);
-    let mut signatures: Vec<_> = overloads.map(|overload| signature(overload.text)).collect();
-    let order = |it: &Signature| (it.active.is_none() && !it.parameters.is_empty(), it.parameters.len());
-    signatures.sort_by(|a, b| (order(a), &a.label).cmp(&(order(b), &b.label)));
-    signatures.dedup();
-    signatures
+    overloads.map(|overload| signature(overload.text, overload.text.chunks())).collect()
 }
 
-fn signature(text: CompletionText) -> Signature {
-    let mut signature = Signature::default();
-    add(&mut signature, text);
-    let last = signature.parameters.last().map(|last| last.of(&signature.label));
-    if signature.active.is_none() && last.is_some_and(|last| last.contains("...")) {
+/// Puts first those that take the argument being written, and then the shorter.
+pub fn arrange(signatures: &mut Vec<Signature>) {
+    for signature in signatures.iter_mut().filter(|it| it.active.is_none() && is_variadic(it)) {
         signature.active = Some(signature.parameters.len() as u32 - 1);
     }
+    let order = |it: &Signature| (it.active.is_none() && !it.parameters.is_empty(), it.parameters.len());
+    signatures.sort_by(|a, b| (order(a), &a.label).cmp(&(order(b), &b.label)));
+    signatures.dedup_by(|a, b| a.label == b.label);
+}
+
+fn is_variadic(signature: &Signature) -> bool {
+    signature.parameters.last().is_some_and(|last| last.of(&signature.label).ends_with("..."))
+}
+
+fn signature<'r>(text: CompletionText, chunks: impl Iterator<Item = Chunk<'r>>) -> Signature {
+    let mut signature = Signature { documentation: text.comment(), ..Signature::default() };
+    add(&mut signature, chunks);
     let result = text.result_type();
     if !result.is_empty() {
         signature.label += &format!(" -> {result}");
@@ -30,15 +35,15 @@ fn signature(text: CompletionText) -> Signature {
     signature
 }
 
-fn add(signature: &mut Signature, text: CompletionText) {
-    for chunk in text.chunks() {
+fn add<'r>(signature: &mut Signature, chunks: impl Iterator<Item = Chunk<'r>>) {
+    for chunk in chunks {
         if let Chunk::Current(_) = chunk {
             signature.active = signature.active.or(Some(signature.parameters.len() as u32));
         }
         let start = signature.label.len();
         match chunk {
             Chunk::ResultType(_) => {}
-            Chunk::Optional(group) => add(signature, group),
+            Chunk::Optional(group) => add(signature, group.chunks()),
             Chunk::Typed(text) | Chunk::Text(text) | Chunk::Informative(text) => signature.label += &text,
             Chunk::Placeholder(text) | Chunk::Current(text) => {
                 signature.label += &text;
@@ -53,17 +58,79 @@ pub fn name(signature: &Signature) -> &str {
     signature.label.split(['(', '{', '<']).next().unwrap_or_default()
 }
 
-/// Copies comments from the ordinary completions of the same functions, since overload candidates have none.
-pub fn document(signatures: &mut [Signature], completions: &Completions) {
-    let initial = signatures.first().and_then(|first| first.label.bytes().next());
-    let named = candidates::collect(completions, Lead::Plain, initial);
-    let is_alone = signatures.len() == 1;
-    for signature in signatures {
-        let name = name(signature);
-        let list = signature.label[name.len()..].split(" -> ").next().unwrap_or_default();
-        let mut namesakes = named.iter().filter(|it| &*it.name == name);
-        let only = namesakes.clone().next().filter(|_| is_alone && namesakes.clone().count() == 1);
-        let found = namesakes.find(|it| it.signature.contains(list)).or(only);
-        signature.documentation = found.map(|it| it.documentation.to_string()).unwrap_or_default();
+/// The functions of one name as they are declared. Overload candidates lack their comments, and show a template
+/// with whatever the arguments so far have deduced, which hides the rest of a parameter pack.
+#[derive(Default)]
+pub struct Declarations {
+    signatures: Vec<Signature>,
+    /// The class that they are members of.
+    pub class: Option<String>,
+}
+
+impl Declarations {
+    pub fn named(name: &str, completions: &Completions) -> Self {
+        let mut found = Self::default();
+        for completion in completions.iter().filter(|it| it.kind.is_function() && it.text.name() == name) {
+            let list =
+                completion.text.chunks().skip_while(|it| !matches!(it, Chunk::Text(text) if text == "("));
+            let list = list.filter(|chunk| !matches!(chunk, Chunk::Informative(_)));
+            let chunks = [Chunk::Typed(name.into())].into_iter().chain(list);
+            found.signatures.push(signature(completion.text, chunks));
+            if super::candidates::is_method(completion) {
+                found.class.get_or_insert_with(|| completion.text.parent());
+            }
+        }
+        found
     }
+
+    pub fn is_empty(&self) -> bool {
+        self.signatures.is_empty()
+    }
+
+    /// Rewrites each signature as its declaration has it.
+    pub fn restore(&self, signatures: &mut [Signature]) {
+        for signature in signatures {
+            let likenesses = self.signatures.iter().filter_map(|it| Some((likeness(it, signature)?, it)));
+            let Some((_, declared)) = likenesses.max_by_key(|&(likeness, _)| likeness) else { continue };
+            if !declared.documentation.is_empty() {
+                signature.documentation.clone_from(&declared.documentation);
+            }
+            if declared.label != signature.label {
+                let last = (declared.parameters.len() as u32).checked_sub(1);
+                signature.active = signature.active.min(last);
+                signature.label.clone_from(&declared.label);
+                signature.parameters.clone_from(&declared.parameters);
+            }
+        }
+    }
+}
+
+/// How well `used` fits as an instance of `declared`. `None` if they differ by more than template parameters,
+/// which are told by their capitals.
+fn likeness(declared: &Signature, used: &Signature) -> Option<isize> {
+    if declared.label == used.label {
+        return Some(isize::MAX);
+    }
+    let pack = declared.parameters.last().filter(|_| is_variadic(declared));
+    let fixed = declared.parameters.len() - usize::from(pack.is_some());
+    if used.parameters.len() < fixed || used.parameters.len() > fixed && pack.is_none() {
+        return None;
+    }
+    let mut unmatched: Vec<_> = Lexer::new(used.label.as_bytes()).map(|it| it.span.of(&used.label)).collect();
+    let mut likeness = 0;
+    for token in Lexer::new(declared.label.as_bytes()) {
+        let word = token.span.of(&declared.label);
+        match unmatched.iter().position(|&other| other == word) {
+            Some(index) => {
+                unmatched.swap_remove(index);
+                likeness += 1;
+            }
+            None if pack.is_some_and(|pack| pack.covers(token.span)) => {}
+            None if word.starts_with(char::is_lowercase) && !matches!(word, "const" | "typename") => {
+                return None;
+            }
+            None => likeness -= 1,
+        }
+    }
+    Some(likeness)
 }

@@ -1,17 +1,16 @@
 //! Completes the members of an object whose type depends on a template parameter, where Clang finds none.
 
-use super::Completer;
+use super::{Completer, PROBE};
 use crate::clang::Unit;
 use crate::clang::completion::Options;
 use crate::features::completion::candidates;
 use crate::features::completion::nesting::Nesting;
+use crate::jobs::parse;
 use crate::protocol::completion::{Candidate, CompleteJob, Lead};
+use crate::protocol::input::ParseInput;
 use crate::protocol::job::JobError;
 use crate::protocol::text::Span;
 use crate::syntax::lexer::word_at;
-
-/// A member that no class has, so that each instantiation names its class in an error.
-const MISSING: &str = "cofferd_probe";
 
 pub fn members(completer: &Completer, job: &CompleteJob) -> Result<Vec<Candidate>, JobError> {
     let nesting = Nesting::at(completer.text(), job.site.start);
@@ -39,14 +38,15 @@ fn through_primary_template(
     Ok(candidates::collect(&completions, job.site.lead, None))
 }
 
-/// The members that the classes of all the file's instantiations have.
+/// The members that the classes of all the file's instantiations have. Asked for a member that no class has,
+/// each instantiation names its class in an error.
 fn through_instantiation(completer: &Completer, job: &CompleteJob) -> Result<Vec<Candidate>, JobError> {
     const MOST_CLASSES: usize = 4;
     let Lead::Member(_) = job.site.lead else { return Ok(Vec::new()) };
     // Instantiations may be anywhere, so nothing is left out of this parse.
-    let input = crate::protocol::input::ParseInput { focus: None, ..job.input.clone() };
-    let preamble = crate::jobs::parse::preamble_of(&input)?;
-    let mut invocation = crate::jobs::parse::invocation(&input, preamble.as_deref());
+    let input = ParseInput { focus: None, ..job.input.clone() };
+    let preamble = parse::preamble_of(&input)?;
+    let mut invocation = parse::invocation(&input, preamble.as_deref());
     let Some(own) = invocation.unsaved.iter().position(|(path, _)| *path == input.path) else {
         return Ok(Vec::new());
     };
@@ -55,7 +55,7 @@ fn through_instantiation(completer: &Completer, job: &CompleteJob) -> Result<Vec
     let rest = whole.get(word.end as usize..).unwrap_or_default();
     let line = rest.split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii();
     let ending = if line.is_empty() || line.starts_with(b"}") { ";" } else { "" };
-    invocation.unsaved[own].1.to_mut().splice(word.range(), format!("{MISSING}{ending}").bytes());
+    invocation.unsaved[own].1.to_mut().splice(word.range(), format!("{PROBE}{ending}").bytes());
 
     let unit = Unit::parse(&invocation)?;
     let mut classes: Vec<_> = unit.reports().filter_map(|it| lacking_class(&it.message())).collect();
@@ -63,7 +63,7 @@ fn through_instantiation(completer: &Completer, job: &CompleteJob) -> Result<Vec
     classes.dedup();
     let mut common: Option<Vec<Candidate>> = None;
     for class in classes.iter().take(MOST_CLASSES) {
-        let text = [&whole, format!("\n;void {MISSING}({class} &object) {{ object.").as_bytes()].concat();
+        let text = [&whole, format!("\n;void {PROBE}({class} &object) {{ object.").as_bytes()].concat();
         let completions = completer.within(&text, text.len() as u32, Options::all() - Options::FIXES)?;
         let members = candidates::collect(&completions, job.site.lead, None);
         let common = common.get_or_insert_with(|| members.clone());
@@ -73,6 +73,6 @@ fn through_instantiation(completer: &Completer, job: &CompleteJob) -> Result<Vec
 }
 
 fn lacking_class(message: &str) -> Option<String> {
-    let class = message.strip_prefix(&format!("no member named '{MISSING}' in '"))?.split('\'').next()?;
+    let class = message.strip_prefix(&format!("no member named '{PROBE}' in '"))?.split('\'').next()?;
     Some(class.replace("(anonymous namespace)::", ""))
 }

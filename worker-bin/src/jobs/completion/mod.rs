@@ -31,6 +31,8 @@ use crate::syntax::lexer::Lexer;
 pub use signature::signatures;
 
 const UNITS_KEPT: NonZero<usize> = NonZero::new(2).unwrap();
+/// The name of what is made up to ask Clang a question.
+const PROBE: &str = "cofferd_probe";
 const EVERYTHING: Options = Options::all().difference(Options::SKIP_PRECOMPILED);
 
 /// The empty units of the files completed in last.
@@ -156,14 +158,12 @@ fn drop_designated(fields: &mut Vec<Candidate>, job: &CompleteJob, operator: Spa
         return;
     }
     let from = job.input.focus.as_ref().map_or(0, |focus| focus.body.start);
-    let open = nesting::open_brackets(text, Lexer::within(text, Span::new(from, operator.start)));
-    let list = Span::new(open.last().map_or(operator.start, |brace| brace.start), operator.start);
-    let words: Vec<_> = Lexer::within(text, list).code().map(|token| token.span.of_bytes(text)).collect();
-    let mut depth = 0;
-    for window in words.windows(4) {
-        depth += i32::from(window[0] == b"{") - i32::from(window[0] == b"}");
-        if let ([b"{" | b",", b".", name, b"=" | b"{"], 1) = (window, depth) {
-            fields.retain(|field| field.name.as_bytes() != *name);
+    let tokens = nesting::unclosed(text, Lexer::within(text, Span::new(from, operator.start)));
+    let words = tokens.iter().map(|token| token.of_bytes(text));
+    let list: Vec<_> = words.rev().take_while(|&word| word != b"{").collect();
+    for (index, pair) in list.windows(2).enumerate() {
+        if pair[1] == b"." && list.get(index + 2).is_none_or(|before| *before == b",") {
+            fields.retain(|field| field.name.as_bytes() != pair[0]);
         }
     }
 }

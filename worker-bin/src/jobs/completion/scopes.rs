@@ -1,6 +1,6 @@
 //! Completes names that may come from namespaces.
 
-use super::{Completer, EVERYTHING};
+use super::{Completer, EVERYTHING, PROBE};
 use crate::clang::Kind;
 use crate::clang::completion::{Completions, Options};
 use crate::features::completion::candidates;
@@ -14,9 +14,6 @@ use crate::protocol::job::JobError;
 use crate::protocol::names::SymbolKind;
 use crate::protocol::text::Span;
 use crate::syntax::directives::{Directive, DirectiveKind};
-
-/// The function in which a scope's names are listed.
-const PROBE: &str = "cofferd_probe";
 
 /// Code that sees the same precompiled names as the site does.
 struct Surroundings {

@@ -247,3 +247,37 @@ fn signatures_mark_the_parameter_and_carry_comments() {
         ]
     );
 }
+
+#[test]
+fn templates_show_their_parameters_as_declared() {
+    let found = helps(
+        "//- main.cpp
+        #include \"list.h\"
+        void a(lib::List<int, 2> list) { list.add($0); }
+        void b(lib::List<int, 2> list) { if (list.emplace(1, 2, $0)) {} }
+        void c() { lib::make<char>(1, $0); }
+        void d() { lib::List<int, 2> list($0); }
+//- list.h
+namespace lib {
+template <class T, int N> struct List {
+    List(T first);
+    List(const List &) = delete;
+    /// Copies.
+    void add(const T &item);
+    /// Moves.
+    void add(T &&item);
+    template <class... Parts> T &emplace(int at, Parts &&...parts);
+};
+template <class T, class... Parts> T *make(Parts... parts);
+}",
+    );
+    assert_eq!(
+        found,
+        [
+            "add(«T &&item») -> void Moves. | add(«const T &item») -> void Copies.",
+            "emplace(int at, «Parts &&parts...») -> T &",
+            "make(«Parts parts...») -> T *",
+            "List(«T first»)",
+        ]
+    );
+}
