@@ -1,15 +1,135 @@
 //! The project's index: what every unit declares and refers to, kept on disk and kept current.
 
 mod directory;
+mod keeper;
+mod known;
+mod layers;
+mod planner;
+mod pump;
 mod reader;
 mod segment;
-pub mod store;
+mod store;
+mod survey;
+mod symbols;
+#[cfg(test)]
+mod tests;
+mod wave;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use cofferd_worker::protocol::input::{DocumentId, Overlay};
 
 pub use directory::{Among, Name};
+pub use keeper::{read, refresh};
 pub use reader::{Entry, Hit, Reader, Site};
-pub use segment::Run;
 
-pub const AREA: crate::lsp::Area = crate::lsp::Area::EMPTY;
+use crate::lsp::Area;
+use crate::session::{Happening, Outcome, Session, Step};
+
+pub const AREA: Area = Area {
+    route: |method| (method == "workspace/symbol").then_some(symbols::search),
+    advertise: |_, capabilities| {
+        capabilities.insert("workspaceSymbolProvider".into(), true.into());
+    },
+    observe,
+};
 
 #[derive(Default)]
-pub struct Index {}
+pub struct Index {
+    keeper: keeper::Keeper,
+    pump: pump::Pump,
+    reader: Reader,
+    layers: layers::Layers,
+    interest: survey::Interest,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Completeness {
+    /// There is no background index.
+    Off,
+    /// `left` units are known to be out of date so far.
+    Building { left: usize },
+    /// Every unit is indexed, but for those that Clang could not parse.
+    Complete { units: usize, skipped: Vec<PathBuf> },
+}
+
+impl Index {
+    /// For a glance. An answer that should notice missed changes takes its reader from [`read`].
+    pub fn reader(&self) -> Reader {
+        self.reader.clone()
+    }
+
+    /// Whether the reader has what an earlier run stored. It has, a moment after `initialize`.
+    pub fn is_loaded(&self) -> bool {
+        self.keeper.is_loaded()
+    }
+
+    pub fn completeness(&self) -> Completeness {
+        if self.keeper.is_off() {
+            Completeness::Off
+        } else if self.is_building() {
+            Completeness::Building { left: self.pump.left() }
+        } else {
+            Completeness::Complete { units: self.keeper.units(), skipped: self.pump.skipped_paths() }
+        }
+    }
+
+    fn is_building(&self) -> bool {
+        !self.keeper.is_off() && (self.keeper.is_behind() || !self.pump.is_idle())
+    }
+}
+
+/// Looks at the disk afresh, and waits for `patience` at most until all that changed is indexed.
+pub fn when_complete(
+    session: &mut Session,
+    patience: Duration,
+    then: impl FnOnce(&mut Session, Completeness) -> Outcome + 'static,
+) -> Outcome {
+    refresh(session);
+    Step::until(
+        |session| !session.index.is_building(),
+        patience,
+        |session, _| then(session, session.index.completeness()),
+    )
+}
+
+fn observe(session: &mut Session, happening: &Happening) {
+    match happening {
+        Happening::Initialized if session.options.background_index => keeper::start(session),
+        Happening::FilesChanged(Some(paths)) => keeper::files_changed(session, paths),
+        Happening::FilesChanged(None) => refresh(session),
+        &Happening::Configured(id) => {
+            offer_layer(session, id);
+            // Its command may come from a database that was not listed yet.
+            if session
+                .documents
+                .get(id)
+                .is_ok_and(|document| !session.index.interest.has_scanned(&document.path))
+            {
+                refresh(session);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Gives a document a layer to be parsed over while its own preamble is built.
+fn offer_layer(session: &mut Session, id: DocumentId) -> Option<()> {
+    let document = session.documents.get(id).ok()?;
+    let context = document.contexts.current().filter(|context| context.includer.is_none())?;
+    let layers = session.index.layers.has_any_for(&context.command).then(|| session.index.layers.clone())?;
+    let (command, libclang) = (context.command.clone(), session.scheduler.installation()?.version.clone());
+    let file = Overlay { path: document.path.clone(), text: document.text.as_str().into() };
+    let (projects, unsaved) = (session.projects.clone(), session.documents.overlays_for(document));
+    let find = move || (layers.image_for(projects.graph(), &file, &command, &unsaved, &libclang), command);
+    session.offload(find, move |session, found| {
+        if let ((Some(image), command), Ok(document)) = (found, session.documents.get_mut(id))
+            && document.contexts.current().is_some_and(|context| context.command == command)
+        {
+            log::info!("parsing {} over {}", document.path.display(), image.display());
+            document.offer_layer(image);
+        }
+    });
+    Some(())
+}

@@ -18,6 +18,7 @@ use cofferd_worker::protocol::{SOURCE_DIGEST, wire};
 use serde::{Deserialize, Serialize};
 
 use super::directory::Directory;
+use super::layers::Built;
 
 /// Raise it when the head's layout changes. The rows' layout is covered by [`SOURCE_DIGEST`].
 const FORMAT: u32 = 1;
@@ -38,6 +39,8 @@ pub struct Run {
     /// The name of the layer that it was parsed over.
     pub layer: Option<Digest>,
     pub variants: Vec<Digest>,
+    /// For a layer's run, that layer.
+    pub built: Option<Arc<Built>>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

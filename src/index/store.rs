@@ -6,15 +6,17 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use cofferd_worker::protocol::index::{Row, Shard, Variant};
 use cofferd_worker::protocol::input::Digest;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::layers::Layers;
 use super::reader::{Part, Reader};
 use super::segment::{Head, Run, Segment, Storage, StoredVariant, Writer};
 
@@ -25,9 +27,12 @@ const MOST_SEGMENTS: usize = 12;
 const SIZE_RATIO: u64 = 4;
 /// An unfinished file of this age was left by a server that died.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
+/// How much the indexes of other projects may take, together.
+const OTHERS_SIZE_LIMIT: u64 = 2 << 30;
 
 pub struct Store {
-    folder: PathBuf,
+    /// `None` if there is no cache.
+    folder: Option<PathBuf>,
     /// Largest first.
     segments: Vec<Arc<Segment>>,
     /// The latest of each name.
@@ -40,9 +45,11 @@ pub struct Store {
 
 impl Store {
     /// Reads only the segments' heads. A folder that cannot be read is an empty store.
-    pub fn open(folder: PathBuf) -> Self {
+    pub fn open(folder: Option<PathBuf>) -> Self {
         let mut segments = Vec::new();
-        for entry in std::fs::read_dir(&folder).into_iter().flatten().flatten() {
+        // Marks it as used, for `evict_others`.
+        folder.as_ref().and_then(|folder| File::open(folder).ok()?.set_modified(SystemTime::now()).ok());
+        for entry in folder.iter().flat_map(std::fs::read_dir).flatten().flatten() {
             let path = entry.path();
             if path.extension() != Some(EXTENSION.as_ref()) {
                 let age = entry.metadata().and_then(|file| file.modified()).map(|time| time.elapsed());
@@ -66,6 +73,10 @@ impl Store {
         };
         segments.into_iter().for_each(|segment| store.insert(segment));
         store
+    }
+
+    pub fn folder(&self) -> Option<&Path> {
+        self.folder.as_deref()
     }
 
     fn insert(&mut self, segment: Arc<Segment>) {
@@ -97,6 +108,11 @@ impl Store {
         self.segments.iter().flat_map(|segment| &segment.head.variants).map(|file| &file.variant)
     }
 
+    /// The layers that were built, whether or not the cache still has them.
+    pub fn layers(&self) -> Layers {
+        self.runs.values().filter_map(|run| run.built.clone()).collect()
+    }
+
     /// Drops damaged segments. Gives the inputs of each run whose shards are all there and match the disk.
     pub fn intact_runs(&mut self) -> FxHashMap<Digest, Digest> {
         if !std::mem::replace(&mut self.is_verified, true) {
@@ -107,12 +123,10 @@ impl Store {
             log::warn!("{} is damaged, so its files will be indexed again", path.display());
             remove(path);
         }
-        let live = self.live_variants();
+        let needed: FxHashSet<_> = self.runs.values().flat_map(|run| &run.variants).collect();
         let files = self.segments.iter().flat_map(|segment| &segment.head.variants);
-        let fresh: FxHashSet<_> = files
-            .filter(|it| live.contains(&it.variant.id) && it.is_fresh())
-            .map(|it| it.variant.id)
-            .collect();
+        let files = files.filter(|it| needed.contains(&it.variant.id) && it.is_fresh());
+        let fresh: FxHashSet<_> = files.map(|it| it.variant.id).collect();
         let whole: FxHashSet<_> = (self.runs.values())
             .filter(|run| run.variants.iter().all(|variant| fresh.contains(variant)))
             .map(|run| run.name)
@@ -221,13 +235,14 @@ impl Store {
     /// Writes to the cache, else to a temporary file, else to memory. `None` if `fill` met a damaged input.
     fn write(&mut self, fill: impl Fn(&mut dyn Write) -> io::Result<Head>) -> Option<Arc<Segment>> {
         let kept = || {
-            std::fs::create_dir_all(&self.folder)?;
-            let mut file = tempfile::Builder::new().prefix("").rand_bytes(12).tempfile_in(&self.folder)?;
+            let folder = self.folder().ok_or(io::ErrorKind::NotFound)?;
+            std::fs::create_dir_all(folder)?;
+            let mut file = tempfile::Builder::new().prefix("").rand_bytes(12).tempfile_in(folder)?;
             let (head, path) = (fill(&mut file)?, file.path().with_extension(EXTENSION));
             Ok(Segment::new(head, Storage::Kept(file.persist(&path)?, path)))
         };
         let temporary = |error: io::Error| {
-            log::warn!("Cannot write the index to {}: {error}", self.folder.display());
+            log::warn!("Cannot write the index to the cache: {error}");
             let mut file = tempfile::tempfile()?;
             Ok(Segment::new(fill(&mut file)?, Storage::Temporary(file)))
         };
@@ -275,4 +290,20 @@ fn merge_rows(inputs: &[Arc<Segment>], numbers: &[Vec<Option<u32>>], writer: &mu
 /// Another server may have been first, and a read-only cache keeps its files.
 fn remove(path: &Path) {
     std::fs::remove_file(path).ok();
+}
+
+/// Deletes the stores beside `own` that were used least recently, down to their size limit.
+pub fn evict_others(own: &Path) {
+    let entries = |folder: &Path| std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let others = own.parent().into_iter().flat_map(entries).filter(|other| other.path() != own);
+    let mut others: Vec<_> =
+        others.filter_map(|it| Some((it.metadata().ok()?.modified().ok()?, it.path()))).collect();
+    others.sort();
+    let mut total = 0;
+    for (_, other) in others.iter().rev() {
+        total += entries(other).flat_map(|file| file.metadata()).map(|file| file.len()).sum::<u64>();
+        if total > OTHERS_SIZE_LIMIT {
+            std::fs::remove_dir_all(other).ok();
+        }
+    }
 }

@@ -1,1 +1,130 @@
-//! Tests of index.
+//! The background index: it starts unasked, survives restarts and faults, and follows the disk.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::support::client::Client;
+use crate::support::project::Project;
+
+const ROCKET: &str = "//- api.h\nvoid launch_rocket(void);\n//- main.c\n#include \"api.h\"\nvoid launch_rocket(void) {}\n\
+                      //- pad.c\nint launch_pad;\n";
+
+fn start(project: &Project) -> Client {
+    project.start_with(&["--background-index=1"])
+}
+
+fn indexed(project: &Project) -> Client {
+    let mut client = start(project);
+    client.indexed();
+    client
+}
+
+/// Each as `SCOPE NAME FILE:LINE`, best first.
+fn symbols(client: &mut Client, query: &str) -> Vec<String> {
+    let describe = |symbol: &Value| {
+        let text = |pointer| symbol.pointer(pointer).unwrap().as_str().unwrap();
+        let file = text("/location/uri").rsplit("/project/").next().unwrap();
+        let line = &symbol["location"]["range"]["start"]["line"];
+        format!("{} {} {file}:{line}", text("/containerName"), text("/name")).trim().to_owned()
+    };
+    client
+        .request("workspace/symbol", json!({"query": query}))
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(describe)
+        .collect()
+}
+
+fn wait_for_symbols(client: &mut Client, query: &str, expected: &[&str]) {
+    client.eventually(&format!("{expected:?}"), |client| (symbols(client, query) == expected).then_some(()));
+}
+
+/// How many units the first progress bar counted.
+fn units_indexed(client: &Client) -> Option<&str> {
+    let mut reports = client.noted("$/progress").filter(|it| it["token"] == "backgroundIndexProgress");
+    reports.rfind(|it| it["value"]["kind"] == "report")?["value"]["message"].as_str()?.split('/').next()
+}
+
+#[test]
+fn symbols_are_found_with_no_file_open_and_after_a_restart() {
+    let project = Project::new(ROCKET);
+    let mut client = indexed(&project);
+    assert_eq!(symbols(&mut client, "lr"), ["launch_rocket main.c:1"]);
+    client.shut_down();
+
+    project.write("pad.c", "\nint launch_pad;\n");
+    let mut client = start(&project);
+    assert_eq!(symbols(&mut client, "lr"), ["launch_rocket main.c:1"]);
+    client.indexed();
+    assert_eq!(symbols(&mut client, "launch_pad"), ["launch_pad pad.c:1"]);
+    assert!(matches!(units_indexed(&client), None | Some("1")));
+}
+
+#[test]
+fn a_query_may_name_scopes() {
+    let project = Project::new(
+        "//- a.cpp\nint size;\nnamespace a { int size;\nnamespace b { struct Box { int size; }; } }\n",
+    );
+    let mut client = indexed(&project);
+    assert_eq!(symbols(&mut client, "size"), ["size a.cpp:0", "a size a.cpp:1", "a::b::Box size a.cpp:2"]);
+    assert_eq!(symbols(&mut client, "a::size"), ["a size a.cpp:1", "a::b::Box size a.cpp:2"]);
+    assert_eq!(symbols(&mut client, "a::Box::"), ["a::b::Box size a.cpp:2"]);
+    assert_eq!(symbols(&mut client, "::size"), ["size a.cpp:0"]);
+    let limited = client.request("workspace/symbol", json!({"query": "", "limit": 2}));
+    assert_eq!(limited.as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn it_follows_the_disk_without_the_editor() {
+    let project = Project::new(&format!("{ROCKET}//- late.c\n#include \"made/later.h\"\n"));
+    let mut client = indexed(&project);
+    project.write("pad.c", "int launch_site;\n");
+    wait_for_symbols(&mut client, "launch_s", &["launch_site pad.c:0"]);
+    assert_eq!(symbols(&mut client, "launch_pad"), [""; 0]);
+
+    project.write("made/later.h", "int generated;\n#ifdef FLAG\nint flagged;\n#endif\n");
+    wait_for_symbols(&mut client, "generated", &["generated made/later.h:0"]);
+
+    fs::rename(project.path("pad.c"), project.path("site.c")).unwrap();
+    assert_eq!(symbols(&mut client, "launch_s"), [""; 0]);
+    project.describe(&["site.c", "late.c"], &["-DFLAG"]);
+    wait_for_symbols(&mut client, "launch", &["launch_site site.c:0"]);
+    wait_for_symbols(&mut client, "flagged", &["flagged made/later.h:2"]);
+}
+
+#[test]
+fn unsaved_buffers_are_searched_but_never_stored() {
+    let project = Project::new(ROCKET);
+    let mut client = indexed(&project);
+    client.open_with("pad.c", "\nint launch_draft;\n");
+    client.sync();
+    assert_eq!(symbols(&mut client, "launch_"), ["launch_draft pad.c:1", "launch_rocket main.c:1"]);
+    client.close("pad.c");
+    assert_eq!(symbols(&mut client, "launch_"), ["launch_pad pad.c:0", "launch_rocket main.c:1"]);
+}
+
+#[test]
+fn a_unit_that_defeats_clang_is_named_once_and_tried_again_when_it_changes() {
+    let project = Project::new(&format!("{ROCKET}//- bad.c\n#pragma clang __debug crash\n"));
+    let mut client = indexed(&project);
+    assert!(client.told("bad.c").contains("not indexed"));
+    project.write("pad.c", "int launch_site;\n");
+    wait_for_symbols(&mut client, "launch", &["launch_rocket main.c:1", "launch_site pad.c:0"]);
+    project.write("bad.c", "int mended;\n");
+    wait_for_symbols(&mut client, "mended", &["mended bad.c:0"]);
+    assert_eq!(client.noted("window/showMessage").filter(|it| it.to_string().contains("bad.c")).count(), 1);
+}
+
+#[test]
+fn it_can_be_turned_off_for_some_files_or_for_all() {
+    let project = Project::new(&format!(
+        "{ROCKET}//- .clangd\nIf: {{PathMatch: pad.c}}\nIndex: {{Background: Skip}}\n"
+    ));
+    assert_eq!(symbols(&mut indexed(&project), "launch"), ["launch_rocket main.c:1"]);
+    let mut client = project.start();
+    client.open("pad.c");
+    client.sync();
+    assert_eq!(symbols(&mut client, "launch"), ["launch_pad pad.c:0"]);
+}

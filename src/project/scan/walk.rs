@@ -25,6 +25,12 @@ pub enum Node {
     Unfound { name: Box<str> },
 }
 
+impl Node {
+    pub fn path(&self) -> Option<&Path> {
+        if let Node::File { path, .. } = self { Some(path) } else { None }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Edge {
     pub target: FileId,
@@ -74,6 +80,13 @@ pub struct View {
     edges: FxHashMap<FileId, Rc<[Edge]>>,
 }
 
+impl View {
+    /// Those that were asked for so far.
+    pub fn edges(&self) -> impl Iterator<Item = (FileId, &[Edge])> {
+        self.edges.iter().map(|(&file, edges)| (file, &**edges))
+    }
+}
+
 pub struct Walk<'g> {
     graph: &'g IncludeGraph,
     nodes: Vec<Node>,
@@ -102,8 +115,8 @@ impl<'g> Walk<'g> {
         self.nodes.get(file.0 as usize)
     }
 
-    pub fn path(&self, file: FileId) -> Option<&Arc<Path>> {
-        if let Node::File { path, .. } = self.node(file)? { Some(path) } else { None }
+    pub fn path(&self, file: FileId) -> Option<&Path> {
+        self.node(file)?.path()
     }
 
     pub fn source(&self, file: FileId) -> Option<&Arc<Source>> {
@@ -184,7 +197,7 @@ impl<'g> Walk<'g> {
             .filter(|folder| folder.entries.contains(first) || first == "." || first == "..")
             .filter_map(|folder| {
                 let file = self.file(&folder.path.join(name))?;
-                Some((file, folder.is_system, self.path(file).is_some_and(|path| **path == *includer)))
+                Some((file, folder.is_system, self.path(file).is_some_and(|path| path == includer)))
             });
         let found = if form == Form::Next {
             let all: Vec<_> = found.collect();

@@ -30,7 +30,6 @@ pub struct LayerJob {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Layer {
     pub record: PathBuf,
-    pub image: PathBuf,
 }
 
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]

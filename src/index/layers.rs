@@ -1,0 +1,179 @@
+//! The layers that exist, and which of them a file may be parsed over.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cofferd_worker::jobs::index::file_key;
+use cofferd_worker::jobs::index::layer::Record;
+use cofferd_worker::protocol::input::{CompileCommand, Digest, Overlay};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
+
+use crate::project::scan::{FileId, Form, IncludeGraph, Node, SearchPath, View, Walk};
+
+/// What parsing a header of the system's is taken to cost, in bytes of the project's own.
+const CXX_LIBRARY_WEIGHT: u64 = 120_000;
+const C_LIBRARY_WEIGHT: u64 = 20_000;
+
+/// The headers of a layer and of those under it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outline {
+    /// By [`command_key`].
+    pub command: Digest,
+    /// By [`Header::key`].
+    pub headers: Vec<Digest>,
+    pub weight: u64,
+    /// One more than its parent's.
+    pub depth: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Built {
+    pub record: PathBuf,
+    pub outline: Outline,
+}
+
+/// Equal for the commands that may share a layer.
+pub fn command_key(command: &CompileCommand) -> Digest {
+    Digest::of(&(&command.directory, &command.compiler, &command.flags, command.language))
+}
+
+/// A header that a file is sure to include ahead of its code, and that may therefore go into a layer.
+#[derive(Clone, Copy, Debug)]
+pub struct Header {
+    pub file: FileId,
+    pub key: Digest,
+    pub weight: u64,
+    /// The file that first includes it, and the place of that among its includes.
+    pub includer: (FileId, usize),
+    pub is_system: bool,
+}
+
+impl Header {
+    /// In the preprocessor's order. What the system's headers include in turn is left out.
+    pub fn all_of(walk: &mut Walk, view: &mut View, main: FileId) -> Vec<Header> {
+        let (mut headers, mut seen) = (Vec::new(), FxHashSet::from_iter([main]));
+        let mut stack = vec![(main, walk.edges(view, main), 0)];
+        while let Some((includer, edges, next)) = stack.last_mut() {
+            let (includer, Some(&edge)) = (*includer, edges.get(*next)) else {
+                stack.pop();
+                continue;
+            };
+            *next += 1;
+            let Some(node) = walk.node(edge.target).filter(|_| edge.is_leading && seen.insert(edge.target))
+            else {
+                continue;
+            };
+            let (key, name, size, is_guarded) = match node {
+                Node::File { path, source } => (file_key(path), &**path, source.size, source.is_guarded),
+                Node::Unfound { name } => (Digest::of(name), Path::new(&**name), 0, true),
+            };
+            let weight = match name.extension() {
+                _ if !edge.is_system => size.into(),
+                Some(extension) if extension == "h" => C_LIBRARY_WEIGHT.max(size.into()),
+                _ => CXX_LIBRARY_WEIGHT,
+            };
+            if is_guarded {
+                let (file, is_system) = (edge.target, edge.is_system);
+                headers.push(Header { file, key, weight, includer: (includer, edge.include), is_system });
+            }
+            if !edge.is_system {
+                stack.push((edge.target, walk.edges(view, edge.target), 0));
+            }
+        }
+        headers
+    }
+
+    /// An include that finds it from anywhere.
+    pub fn directive(&self, walk: &Walk) -> Option<String> {
+        let include = walk.source(self.includer.0)?.includes.get(self.includer.1)?;
+        Some(if self.is_system || include.form == Form::Angled {
+            format!("#include <{}>\n", include.name)
+        } else {
+            format!("#include \"{}\"\n", walk.path(self.file)?.display())
+        })
+    }
+}
+
+/// Cheap to clone.
+#[derive(Clone, Default)]
+pub struct Layers(Arc<FxHashMap<Digest, Vec<Arc<Built>>>>);
+
+impl FromIterator<Arc<Built>> for Layers {
+    fn from_iter<I: IntoIterator<Item = Arc<Built>>>(layers: I) -> Self {
+        let mut by_command: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        layers.into_iter().for_each(|layer| by_command.entry(layer.outline.command).or_default().push(layer));
+        for layers in by_command.values_mut() {
+            layers.sort_by(|a, b| (b.outline.weight, &b.record).cmp(&(a.outline.weight, &a.record)));
+        }
+        Self(Arc::new(by_command))
+    }
+}
+
+impl Layers {
+    pub fn has_any_for(&self, command: &CompileCommand) -> bool {
+        self.0.contains_key(&command_key(command))
+    }
+
+    /// Those that hold nothing but some of `headers`, largest first.
+    pub fn within(&self, command: Digest, headers: &[Header]) -> impl Iterator<Item = &Arc<Built>> {
+        let keys: FxHashSet<_> = headers.iter().map(|header| header.key).collect();
+        let layers = self.0.get(&command).into_iter().flatten();
+        layers.filter(move |layer| layer.outline.headers.iter().all(|key| keys.contains(key)))
+    }
+
+    /// The image of the largest fresh layer that a buffer may be parsed over. It blocks.
+    pub fn image_for(
+        &self,
+        graph: &IncludeGraph,
+        file: &Overlay,
+        command: &CompileCommand,
+        unsaved: &[Overlay],
+        libclang: &str,
+    ) -> Option<PathBuf> {
+        let mut walk = Walk::new(graph);
+        for other in unsaved {
+            walk.overlay(&other.path, other.text.as_bytes());
+        }
+        let main = walk.overlay(&file.path, file.text.as_bytes());
+        let mut view = walk.view(&SearchPath::of(command));
+        let headers = Header::all_of(&mut walk, &mut view, main);
+        self.within(command_key(command), &headers).find_map(|layer| {
+            let chain = Record::verified_chain(&layer.record, Some(libclang))?;
+            let holds = |path: &Path| chain.iter().any(|layer| layer.holds(path));
+            let is_changed = |name| chain.iter().any(|layer| layer.spells(name));
+            let fits = !unsaved.iter().chain([file]).any(|buffer| holds(&buffer.path))
+                && !early_macros(&mut walk, &mut view, main, holds).into_iter().any(is_changed);
+            chain.last().filter(|_| fits).map(|top| top.image.path.clone())
+        })
+    }
+}
+
+/// The macros that may be defined or undefined outside a layer before one of its headers is included.
+fn early_macros(
+    walk: &mut Walk,
+    view: &mut View,
+    main: FileId,
+    holds: impl Fn(&Path) -> bool,
+) -> Vec<Digest> {
+    let (mut macros, mut early, mut seen) = (Vec::new(), 0, FxHashSet::from_iter([main]));
+    // Each file, with how many of its includes and of its macros were passed.
+    let mut stack = vec![(main, 0, 0)];
+    while let Some((file, includes, passed)) = stack.pop() {
+        let edge = walk.edges(view, file).get(includes).copied();
+        let own = walk.source(file).and_then(|source| source.macros.get(passed..)).unwrap_or_default();
+        let before = macros.len();
+        macros.extend(
+            own.iter().take_while(|(at, _)| edge.is_none_or(|edge| *at < edge.offset)).map(|&(_, name)| name),
+        );
+        let Some(edge) = edge else { continue };
+        stack.push((file, includes + 1, passed + macros.len() - before));
+        match walk.path(edge.target) {
+            _ if !seen.insert(edge.target) => {}
+            Some(path) if !edge.is_system && !holds(path) => stack.push((edge.target, 0, 0)),
+            _ => early = macros.len(),
+        }
+    }
+    macros.truncate(early);
+    macros
+}

@@ -1,0 +1,244 @@
+//! Feeds a wave to the workers, a few jobs at a time, and gathers what they find.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use cofferd_worker::jobs::index::file_key;
+use cofferd_worker::protocol::index::{IndexJob, IndexedUnit, LayerJob, Shard, Subject};
+use cofferd_worker::protocol::input::Digest;
+use cofferd_worker::protocol::job::JobError;
+use rustc_hash::FxHashMap;
+
+use super::keeper;
+use super::segment::Run;
+use super::survey::Skipped;
+use super::wave::{LayerId, Order, StaleUnit, Wave};
+use crate::lsp::types::MessageType;
+use crate::schedule::{Cause, Failure, Priority, Ticket};
+use crate::session::{Session, Task};
+
+/// Past this many bytes of results that wait to be written, no job is started.
+const MOST_UNWRITTEN: usize = 64 << 20;
+/// So many skipped units get a message each. The rest share one.
+const SKIPS_TOLD: usize = 3;
+
+#[derive(Default)]
+pub struct Pump {
+    wave: Wave,
+    /// By [`file_key`], each with its path and inputs.
+    running: FxHashMap<Digest, (Ticket, PathBuf, Digest)>,
+    /// By layer, and by whether the job builds it or indexes it.
+    layer_jobs: FxHashMap<(LayerId, bool), Ticket>,
+    results: Results,
+    skipped: Skipped,
+    /// Since progress began.
+    done: usize,
+    newly_skipped: Vec<PathBuf>,
+    /// How many jobs to keep submitted.
+    width: Option<usize>,
+}
+
+/// What is not in the store yet.
+#[derive(Default)]
+struct Results {
+    runs: Vec<Run>,
+    shards: Vec<Shard>,
+    bytes: usize,
+    /// The units that the runs are of, with their inputs.
+    units: Vec<(PathBuf, Digest)>,
+}
+
+impl Pump {
+    /// How many units have no result yet.
+    pub fn left(&self) -> usize {
+        self.wave.len() + self.running.len()
+    }
+
+    pub fn done(&self) -> usize {
+        self.done
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.left() == 0 && self.layer_jobs.is_empty() && !self.has_results()
+    }
+
+    pub fn has_results(&self) -> bool {
+        !self.results.runs.is_empty() || !self.results.shards.is_empty()
+    }
+
+    pub fn take_results(&mut self) -> (Vec<Run>, Vec<Shard>) {
+        let Results { runs, shards, .. } = std::mem::take(&mut self.results);
+        (runs, shards)
+    }
+
+    pub fn skipped(&self) -> &Skipped {
+        &self.skipped
+    }
+
+    pub fn skipped_paths(&self) -> Vec<PathBuf> {
+        let mut paths: Vec<_> = self.skipped.values().map(|(path, _)| path.clone()).collect();
+        paths.sort();
+        paths
+    }
+
+    fn keep(&mut self, shards: Vec<Shard>) {
+        for shard in shards {
+            self.wave.known.add(&shard.variant);
+            self.results.bytes += shard.rows.len();
+            self.results.shards.push(shard);
+        }
+    }
+}
+
+/// Goes on with another wave, and gives back the one before. What is done or running is not done again.
+pub fn begin(session: &mut Session, mut wave: Wave, mut skipped: Skipped) -> Wave {
+    let pump = &mut session.index.pump;
+    for (path, inputs) in &pump.results.units {
+        wave.withdraw(path, *inputs);
+        skipped.extend(pump.skipped.remove_entry(&file_key(path)).filter(|(_, (_, then))| then == inputs));
+    }
+    pump.results.shards.iter().for_each(|shard| wave.known.add(&shard.variant));
+    let outdated = pump.running.extract_if(|_, (_, path, inputs)| !wave.withdraw(path, *inputs));
+    let mut tickets: Vec<_> = outdated.map(|(_, (ticket, ..))| ticket).collect();
+    tickets.extend(pump.layer_jobs.drain().map(|(_, ticket)| ticket));
+    pump.skipped = skipped;
+    let before = std::mem::replace(&mut pump.wave, wave);
+    // A job that the new wave submits too is shared, and so goes on.
+    feed(session);
+    tickets.into_iter().for_each(|ticket| session.release(ticket));
+    keeper::report_progress(session);
+    before
+}
+
+pub fn feed(session: &mut Session) {
+    loop {
+        let pump = &mut session.index.pump;
+        let width = *pump.width.get_or_insert_with(|| {
+            let cpus = session.options.pool.jobs.or_else(|| std::thread::available_parallelism().ok());
+            cpus.map_or(1, NonZeroUsize::get) + 1
+        });
+        if pump.running.len() + pump.layer_jobs.len() >= width || pump.results.bytes > MOST_UNWRITTEN {
+            return;
+        }
+        match pump.wave.next(session.documents.iter().map(|document| document.path.as_path())) {
+            Some(Order::Layer(layer, build, headers, inputs)) => {
+                start_layer(session, layer, build, headers, inputs)
+            }
+            Some(Order::Unit(unit, job)) => start_unit(session, unit, job),
+            None => return,
+        }
+    }
+}
+
+fn task<J>(job: J, subject: &Path, input: Digest) -> Task<J> {
+    Task { job, priority: Priority::Low, subject: subject.to_owned(), input, affinity: None }
+}
+
+fn start_layer(session: &mut Session, layer: LayerId, build: LayerJob, headers: IndexJob, inputs: Digest) {
+    let subject = build.source.command.directory.join("shared headers");
+    let input = |kind| Digest::of(&(kind, &build.source, inputs));
+    let (headers, input) = (task(headers, &subject, input("headers")), input("layer"));
+    let building = session.submit(task(build, &subject, input), move |session, result| {
+        let run = result.map(|built| session.index.pump.wave.layer_built(layer, built.record));
+        end_layer_job(session, (layer, true), run);
+    });
+    let indexing = session.submit(headers, move |session, result| {
+        let pump = &mut session.index.pump;
+        let run = result.map(|IndexedUnit { variants, shards, .. }| {
+            pump.keep(shards);
+            pump.wave.layer_indexed(layer, variants)
+        });
+        end_layer_job(session, (layer, false), run);
+    });
+    session.index.pump.layer_jobs.extend([((layer, true), building), ((layer, false), indexing)]);
+}
+
+fn end_layer_job(session: &mut Session, job: (LayerId, bool), run: Result<Option<Run>, Failure>) {
+    let pump = &mut session.index.pump;
+    pump.layer_jobs.remove(&job);
+    match run {
+        Ok(run) => pump.results.runs.extend(run),
+        Err(failure) => {
+            log::info!("Some units will do without a layer of shared headers: {failure}");
+            pump.wave.layer_failed(job.0);
+            if let Some(other) = pump.layer_jobs.remove(&(job.0, !job.1)) {
+                session.release(other);
+            }
+        }
+    }
+    go_on(session);
+}
+
+fn start_unit(session: &mut Session, unit: StaleUnit, job: IndexJob) {
+    let (path, inputs) = (unit.path.clone(), unit.inputs);
+    let bare = match &job.subject {
+        Subject::Unit { path, command, layer: Some(_) } => {
+            Some(Subject::Unit { path: path.clone(), command: command.clone(), layer: None })
+        }
+        _ => None,
+    };
+    let (time, input) = (SystemTime::now(), Digest::of(&("index", &job.subject, inputs)));
+    let ticket = session.submit(task(job, &path, input), move |session, result| {
+        let (pump, name) = (&mut session.index.pump, file_key(&unit.path));
+        pump.running.remove(&name);
+        let mut run = Run { name, inputs, time, layer: None, variants: Vec::new(), built: None };
+        match (result, bare) {
+            (Ok(IndexedUnit { variants, shards, layer }), _) => {
+                pump.keep(shards);
+                (run.variants, run.layer) = (variants, layer.as_deref().map(file_key));
+            }
+            // The layer may be what Clang could not bear.
+            (Err(failure), Some(subject)) if is_crash(&failure) => {
+                let job = IndexJob { subject, known: pump.wave.known.reached_from(&[]) };
+                return start_unit(session, unit, job);
+            }
+            (Err(failure), _) => {
+                // This run hides what an earlier one found, and is out of date at the next start.
+                run.inputs = Digest::default();
+                pump.skipped.insert(name, (unit.path.clone(), inputs));
+                tell_skipped(session, &unit.path, &failure);
+            }
+        }
+        let pump = &mut session.index.pump;
+        pump.results.runs.push(run);
+        pump.results.units.push((unit.path, inputs));
+        pump.done += 1;
+        keeper::report_progress(session);
+        go_on(session);
+    });
+    session.index.pump.running.insert(file_key(&path), (ticket, path, inputs));
+}
+
+fn is_crash(failure: &Failure) -> bool {
+    matches!(failure, Failure::Job(JobError::Crashed))
+        || matches!(failure, Failure::Defeated(defeat) if matches!(defeat.cause, Cause::Crash(_)))
+}
+
+fn go_on(session: &mut Session) {
+    keeper::tend(session);
+    feed(session);
+}
+
+fn tell_skipped(session: &mut Session, unit: &Path, failure: &Failure) {
+    log::warn!("{} is not indexed: {failure}", unit.display());
+    // The scheduler tells the user when no job can run at all.
+    if !matches!(failure, Failure::NoClang(_)) {
+        session.index.pump.newly_skipped.push(unit.to_owned());
+        if session.index.pump.newly_skipped.len() <= SKIPS_TOLD {
+            session.show_once(MessageType::Warning, &format!("{} is not indexed. {failure}", unit.display()));
+        }
+    }
+}
+
+/// Everything is indexed and stored.
+pub fn conclude(session: &mut Session) {
+    session.index.pump.done = 0;
+    let skipped = std::mem::take(&mut session.index.pump.newly_skipped);
+    if let Some(untold @ [first, ..]) = skipped.get(SKIPS_TOLD..) {
+        let (count, first) = (untold.len(), first.display());
+        let text =
+            format!("More files are not indexed: {count} in all, starting with {first}. The log says why.");
+        session.show_once(MessageType::Warning, &text);
+    }
+}

@@ -1,0 +1,247 @@
+//! Compares the project on disk with the store, and works out what is to be indexed. It blocks.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use cofferd_worker::jobs::index::file_key;
+use cofferd_worker::jobs::index::layer::Record;
+use cofferd_worker::protocol::input::Digest;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::known::Known;
+use super::layers::{Built, Header, Layers, Outline, command_key};
+use super::planner::{self, GROUP_SIZE};
+use super::store::Store;
+use super::wave::{StaleUnit, Wave};
+use crate::project::scan::{FileId, IncludeGraph, Node, SearchPath, View, Walk};
+use crate::project::{Listing, ProjectUnit};
+
+pub struct Survey {
+    pub wave: Wave,
+    /// How many units there are to keep indexed.
+    pub units: usize,
+    /// The units that were skipped and have not changed since.
+    pub skipped: Skipped,
+    pub interest: Interest,
+    pub folders: Vec<PathBuf>,
+}
+
+/// By [`file_key`], the units that could not be indexed, each with its inputs then.
+pub type Skipped = FxHashMap<Digest, (PathBuf, Digest)>;
+
+/// Tells the changes on disk that may matter to the index from those that cannot, such as a build's output.
+#[derive(Default)]
+pub struct Interest {
+    /// Each part of every path that was read or looked for.
+    names: FxHashSet<Digest>,
+    files: FxHashSet<Digest>,
+}
+
+impl Interest {
+    fn note(&mut self, path: &Path) {
+        self.names.extend(path.iter().map(Digest::of));
+    }
+
+    pub fn may_care_about(&self, path: &Path) -> bool {
+        path.file_name().is_none_or(|name| self.names.contains(&Digest::of(name)))
+    }
+
+    /// Whether a file is a unit, or included by one.
+    pub fn has_scanned(&self, path: &Path) -> bool {
+        self.files.contains(&file_key(path))
+    }
+}
+
+pub struct Surveyor<'a> {
+    pub graph: &'a IncludeGraph,
+    pub skipped: Skipped,
+    /// Where layers go, if they can be had.
+    pub precompiled: Option<PathBuf>,
+    /// Its version, if a worker has told it yet.
+    pub libclang: Option<String>,
+}
+
+impl Surveyor<'_> {
+    pub fn survey(self, listing: &Listing, store: &mut Store) -> Survey {
+        let mut by_search: BTreeMap<SearchPath, Vec<&ProjectUnit>> = BTreeMap::new();
+        for unit in listing.units.iter().filter(|unit| unit.is_indexed) {
+            by_search.entry(SearchPath::of(&unit.command)).or_default().push(unit);
+        }
+        let mut scan = Scan {
+            walk: Walk::new(self.graph),
+            intact: store.intact_runs(),
+            layers: store.layers(),
+            usable: FxHashMap::default(),
+            marks: Vec::new(),
+            rounds: 0,
+            includes: Vec::new(),
+            wave: Wave::new(self.precompiled.clone()),
+            surveyor: &self,
+        };
+        let (mut listed, mut skipped) = (FxHashSet::default(), Skipped::default());
+        for (search, units) in &by_search {
+            let mut view = scan.walk.view(search);
+            let mut stale = Vec::new();
+            for &unit in units {
+                let Some(main) = scan.walk.file(&unit.path) else { continue };
+                let starts = [vec![main], scan.walk.forced(&view, &unit.command)].concat();
+                let (name, inputs) =
+                    (file_key(&unit.path), Digest::of(&(&unit.command, scan.closure(&mut view, &starts))));
+                listed.insert(name);
+                if let Some(failure) = self.skipped.get(&name).filter(|(_, then)| *then == inputs) {
+                    skipped.insert(name, failure.clone());
+                } else if scan.intact.get(&name) != Some(&inputs) {
+                    stale.push(StaleUnit {
+                        path: unit.path.clone(),
+                        command: unit.command.clone(),
+                        inputs,
+                        starts,
+                    });
+                }
+            }
+            scan.plan(&mut view, stale);
+            scan.note_includes(&view);
+        }
+
+        let Scan { walk, mut wave, includes, .. } = scan;
+        let mut interest = Interest::default();
+        let mut folders: FxHashSet<_> = by_search.keys().flat_map(SearchPath::folders).collect();
+        let units = by_search.values().flatten().map(|unit| unit.path.as_path());
+        let scanned = walk.nodes().iter().filter_map(Node::path);
+        let stored = store.variants().map(|variant| variant.path.as_path());
+        folders.iter().for_each(|folder| interest.note(folder));
+        for path in
+            listing.watched.iter().map(PathBuf::as_path).chain(units).chain(scanned.clone()).chain(stored)
+        {
+            interest.note(path);
+            folders.extend(path.parent());
+        }
+        for node in walk.nodes() {
+            if let Node::Unfound { name } = node {
+                interest.note(Path::new(&**name));
+            }
+        }
+        interest.files = scanned.map(file_key).collect();
+        let folders = folders.into_iter().map(Path::to_owned).collect();
+        if !wave.is_drained() {
+            wave.known = Known::new(&walk, includes, store.variants());
+        }
+        let units = listed.len();
+        store.list(listed);
+        Survey { wave, units, skipped, interest, folders }
+    }
+}
+
+struct Scan<'a> {
+    surveyor: &'a Surveyor<'a>,
+    walk: Walk<'a>,
+    /// The inputs of each run that still holds.
+    intact: FxHashMap<Digest, Digest>,
+    layers: Layers,
+    /// For each existing layer that was tried, by the name of its run, its place in the wave.
+    usable: FxHashMap<Digest, Option<usize>>,
+    /// For each file: the digest of its path and content, and the last round that reached it.
+    marks: Vec<(u64, u32)>,
+    rounds: u32,
+    /// For each file, what it includes under any search path.
+    includes: Vec<Vec<FileId>>,
+    wave: Wave,
+}
+
+impl Scan<'_> {
+    /// The digest of the paths and contents of all files that `starts` lead to.
+    fn closure(&mut self, view: &mut View, starts: &[FileId]) -> u64 {
+        self.rounds += 1;
+        let (mut sum, mut pending) = (0u64, starts.to_vec());
+        while let Some(file) = pending.pop() {
+            let unmarked = self.walk.nodes().get(self.marks.len()..).unwrap_or_default();
+            self.marks.extend(unmarked.iter().map(|node| match node {
+                Node::File { path, source } => (Digest::of(&(path.as_os_str(), source.content)).0, 0),
+                Node::Unfound { name } => (Digest::of(name).0, 0),
+            }));
+            if let Some((digest, round)) =
+                self.marks.get_mut(file.0 as usize).filter(|it| it.1 != self.rounds)
+            {
+                (sum, *round) = (sum.wrapping_add(*digest), self.rounds);
+                pending.extend(self.walk.edges(view, file).iter().map(|edge| edge.target));
+            }
+        }
+        sum
+    }
+
+    fn note_includes(&mut self, view: &View) {
+        self.includes.resize(self.walk.nodes().len(), Vec::new());
+        for (file, edges) in view.edges() {
+            let Some(includes) = self.includes.get_mut(file.0 as usize) else { continue };
+            includes.extend(edges.iter().map(|edge| edge.target));
+            includes.sort_unstable();
+            includes.dedup();
+        }
+    }
+
+    /// Adds units to the wave, each over the best layer that exists and then over new ones.
+    fn plan(&mut self, view: &mut View, mut stale: Vec<StaleUnit>) {
+        stale.sort_by_cached_key(|unit| (command_key(&unit.command), unit.path.clone()));
+        let mut stale = stale.into_iter().peekable();
+        while let Some(command) = stale.peek().map(|unit| command_key(&unit.command)) {
+            let alike = std::iter::from_fn(|| stale.next_if(|unit| command_key(&unit.command) == command));
+            let mut groups: BTreeMap<Option<usize>, (Vec<_>, Vec<_>)> = BTreeMap::new();
+            for unit in alike.take(GROUP_SIZE) {
+                let main = unit.starts.first().filter(|_| self.surveyor.precompiled.is_some());
+                let headers =
+                    main.map(|&main| Header::all_of(&mut self.walk, view, main)).unwrap_or_default();
+                let base = self.layers.clone().within(command, &headers).find_map(|layer| self.adopt(layer));
+                groups.entry(base).or_default().extend([(unit, headers)]);
+            }
+            for (base, (units, headers)) in groups {
+                self.plan_group(view, command, base, units, &headers);
+            }
+        }
+    }
+
+    fn plan_group(
+        &mut self,
+        view: &mut View,
+        command: Digest,
+        base: Option<usize>,
+        units: Vec<StaleUnit>,
+        headers: &[Vec<Header>],
+    ) {
+        let Some(first) = units.first() else { return };
+        let bare = Outline { command, ..Outline::default() };
+        let plan = planner::plan(headers, base.and_then(|base| self.wave.outline(base)).unwrap_or(&bare));
+        let mut places = Vec::new();
+        let place =
+            |places: &[usize], layer: Option<usize>| layer.and_then(|it| places.get(it).copied()).or(base);
+        for layer in plan.layers {
+            // What one of these includes needs no directive, and may not bear one.
+            let files: FxHashSet<_> = layer.headers.iter().map(|header| header.file).collect();
+            let roots = layer.headers.iter().filter(|header| !files.contains(&header.includer.0));
+            let text: String = roots.filter_map(|root| root.directive(&self.walk)).collect();
+            let starts: Vec<_> = files.into_iter().chain(first.starts.iter().skip(1).copied()).collect();
+            let inputs = Digest(self.closure(view, &starts));
+            let parent = place(&places, layer.parent);
+            places.push(self.wave.add_planned(
+                parent,
+                first.command.clone(),
+                text.into(),
+                layer.outline,
+                (inputs, starts),
+            ));
+        }
+        for (unit, footing) in units.into_iter().zip(plan.footings) {
+            self.wave.add_unit(unit, place(&places, footing));
+        }
+    }
+
+    /// Puts an existing layer into the wave, if it and the shards of its headers are up to date.
+    fn adopt(&mut self, layer: &Arc<Built>) -> Option<usize> {
+        let name = file_key(&layer.record);
+        *self.usable.entry(name).or_insert_with(|| {
+            let chain = || Record::verified_chain(&layer.record, self.surveyor.libclang.as_deref());
+            let is_usable = self.intact.contains_key(&name) && chain().is_some();
+            is_usable.then(|| self.wave.add_built(layer))
+        })
+    }
+}

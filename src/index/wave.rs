@@ -1,0 +1,239 @@
+//! The work that one survey found, and its order: a layer before what stands on it, and open files' neighbours first.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use cofferd_worker::jobs::index::file_key;
+use cofferd_worker::protocol::index::{IndexJob, LayerJob, LayerSource, Subject};
+use cofferd_worker::protocol::input::{CompileCommand, Digest};
+use rustc_hash::FxHashMap;
+
+use super::known::Known;
+use super::layers::{Built, Outline};
+use super::segment::Run;
+use crate::project::scan::FileId;
+
+pub struct StaleUnit {
+    pub path: PathBuf,
+    pub command: Arc<CompileCommand>,
+    /// The digest of its command and of all that it includes.
+    pub inputs: Digest,
+    /// Itself, then its forced includes.
+    pub starts: Vec<FileId>,
+}
+
+/// A layer of the wave, by its place.
+pub type LayerId = usize;
+
+struct Layer {
+    parent: Option<LayerId>,
+    outline: Outline,
+    state: State,
+}
+
+enum State {
+    Pending(Box<Pending>),
+    /// With the record that its units use: its own, or if it failed, what its parent has.
+    Settled(Option<PathBuf>),
+}
+
+struct Pending {
+    command: Arc<CompileCommand>,
+    text: Arc<str>,
+    inputs: Digest,
+    starts: Vec<FileId>,
+    /// From the job that builds it.
+    record: Option<PathBuf>,
+    /// From the job that indexes its headers.
+    variants: Option<Vec<Digest>>,
+    children: Vec<LayerId>,
+    units: Vec<OsString>,
+}
+
+pub enum Order {
+    /// Two jobs that can run side by side: one builds a layer, the other indexes its headers.
+    /// The digest changes with the layer's files.
+    Layer(LayerId, LayerJob, IndexJob, Digest),
+    Unit(StaleUnit, IndexJob),
+}
+
+#[derive(Default)]
+pub struct Wave {
+    pub known: Known,
+    precompiled: PathBuf,
+    layers: Vec<Layer>,
+    /// The pending layers whose parents have settled, and that were not started yet.
+    buildable: VecDeque<LayerId>,
+    /// By path, the units whose layers are pending.
+    blocked: FxHashMap<OsString, (StaleUnit, Option<LayerId>)>,
+    ready: BTreeMap<OsString, (StaleUnit, Option<LayerId>)>,
+}
+
+impl Wave {
+    pub fn new(precompiled: Option<PathBuf>) -> Self {
+        Self { precompiled: precompiled.unwrap_or_default(), ..Self::default() }
+    }
+
+    pub fn outline(&self, layer: LayerId) -> Option<&Outline> {
+        self.layers.get(layer).map(|layer| &layer.outline)
+    }
+
+    pub fn add_built(&mut self, layer: &Built) -> LayerId {
+        let state = State::Settled(Some(layer.record.clone()));
+        self.layers.push(Layer { parent: None, outline: layer.outline.clone(), state });
+        self.layers.len() - 1
+    }
+
+    pub fn add_planned(
+        &mut self,
+        parent: Option<LayerId>,
+        command: Arc<CompileCommand>,
+        text: Arc<str>,
+        outline: Outline,
+        (inputs, starts): (Digest, Vec<FileId>),
+    ) -> LayerId {
+        let id = self.layers.len();
+        match self.pending(parent) {
+            Some(parent) => parent.children.push(id),
+            None => self.buildable.push_back(id),
+        }
+        let (children, units) = (Vec::new(), Vec::new());
+        let pending =
+            Pending { command, text, inputs, starts, record: None, variants: None, children, units };
+        self.layers.push(Layer { parent, outline, state: State::Pending(pending.into()) });
+        id
+    }
+
+    pub fn add_unit(&mut self, unit: StaleUnit, layer: Option<LayerId>) {
+        let path = unit.path.clone().into_os_string();
+        if let Some(pending) = self.pending(layer) {
+            pending.units.push(path.clone());
+            self.blocked.insert(path, (unit, layer));
+        } else {
+            self.ready.insert(path, (unit, layer));
+        }
+    }
+
+    /// Takes out a unit that is being indexed, or just was. False unless it is here with these inputs.
+    pub fn withdraw(&mut self, path: &Path, inputs: Digest) -> bool {
+        let path = path.as_os_str();
+        let is_alike =
+            self.ready.get(path).or(self.blocked.get(path)).is_some_and(|(it, _)| it.inputs == inputs);
+        is_alike && self.ready.remove(path).or(self.blocked.remove(path)).is_some()
+    }
+
+    /// How many units were not handed out yet.
+    pub fn len(&self) -> usize {
+        self.ready.len() + self.blocked.len()
+    }
+
+    pub fn is_drained(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn next<'a>(&mut self, mut open: impl Iterator<Item = &'a Path>) -> Option<Order> {
+        let near = open.find_map(|file| self.ready_near(file));
+        if near.is_none()
+            && !self.blocked.is_empty()
+            && let Some(id) = self.buildable.pop_front()
+        {
+            let parent = self.record(self.layers.get(id)?.parent);
+            let Pending { command, text, inputs, starts, .. } = self.pending(Some(id))?;
+            let inputs = *inputs;
+            let (source, starts) =
+                (LayerSource { command: command.clone(), text: text.clone(), parent }, starts.clone());
+            let headers = IndexJob {
+                subject: Subject::Headers(source.clone()),
+                known: self.known.reached_from(&starts),
+            };
+            return Some(Order::Layer(
+                id,
+                LayerJob { cache: self.precompiled.clone(), source },
+                headers,
+                inputs,
+            ));
+        }
+        let (unit, layer) =
+            near.and_then(|near| self.ready.remove(&near)).or_else(|| Some(self.ready.pop_first()?.1))?;
+        let subject = Subject::Unit {
+            path: unit.path.clone(),
+            command: unit.command.clone(),
+            layer: self.record(layer),
+        };
+        let job = IndexJob { subject, known: self.known.reached_from(&unit.starts) };
+        Some(Order::Unit(unit, job))
+    }
+
+    /// A unit with the file's name but for the extension, else one in or below its folder.
+    fn ready_near(&self, file: &Path) -> Option<OsString> {
+        let mut stem = file.with_extension("").into_os_string();
+        stem.push(".");
+        [stem, file.with_file_name("").into_os_string()].into_iter().find_map(|prefix| {
+            let (path, _) = self.ready.range(prefix.clone()..).next()?;
+            path.as_encoded_bytes().starts_with(prefix.as_encoded_bytes()).then(|| path.clone())
+        })
+    }
+
+    /// Gives the layer's run, if this was the later of its two jobs.
+    pub fn layer_built(&mut self, id: LayerId, record: PathBuf) -> Option<Run> {
+        self.pending(Some(id))?.record = Some(record);
+        self.complete(id)
+    }
+
+    /// Gives the layer's run, if this was the later of its two jobs.
+    pub fn layer_indexed(&mut self, id: LayerId, variants: Vec<Digest>) -> Option<Run> {
+        self.pending(Some(id))?.variants = Some(variants);
+        self.complete(id)
+    }
+
+    /// Its units, and those of the layers over it, take its parent instead.
+    pub fn layer_failed(&mut self, id: LayerId) {
+        let record = self.record(self.layers.get(id).and_then(|layer| layer.parent));
+        let mut failed = vec![id];
+        while let Some(id) = failed.pop() {
+            failed.extend(self.settle(id, record.clone()));
+        }
+    }
+
+    fn complete(&mut self, id: LayerId) -> Option<Run> {
+        let pending = self.pending(Some(id))?;
+        let (record, variants) = (pending.record.clone()?, pending.variants.take()?);
+        let children = self.settle(id, Some(record.clone()));
+        self.buildable.extend(children);
+        let layer = self.layers.get(id)?;
+        Some(Run {
+            name: file_key(&record),
+            inputs: Digest::default(),
+            time: SystemTime::now(),
+            layer: self.record(layer.parent).map(|parent| file_key(&parent)),
+            variants,
+            built: Some(Arc::new(Built { record, outline: layer.outline.clone() })),
+        })
+    }
+
+    /// Frees a pending layer's units, and gives its children.
+    fn settle(&mut self, id: LayerId, record: Option<PathBuf>) -> Vec<LayerId> {
+        let Some(pending) = self.pending(Some(id)) else { return Vec::new() };
+        let (children, units) = (std::mem::take(&mut pending.children), std::mem::take(&mut pending.units));
+        self.ready.extend(units.iter().filter_map(|path| self.blocked.remove_entry(path)));
+        if let Some(layer) = self.layers.get_mut(id) {
+            layer.state = State::Settled(record);
+        }
+        children
+    }
+
+    fn pending(&mut self, layer: Option<LayerId>) -> Option<&mut Pending> {
+        if let State::Pending(pending) = &mut self.layers.get_mut(layer?)?.state {
+            Some(pending)
+        } else {
+            None
+        }
+    }
+
+    fn record(&self, layer: Option<LayerId>) -> Option<PathBuf> {
+        if let State::Settled(record) = &self.layers.get(layer?)?.state { record.clone() } else { None }
+    }
+}
