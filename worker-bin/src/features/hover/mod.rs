@@ -11,19 +11,18 @@ mod values;
 mod wrapping;
 
 use crate::clang::{Cursor, Kind, Type};
-use crate::features::{ParsedFile, selection, targets};
+use crate::features::{ParsedFile, preprocessor, selection, targets};
 use crate::protocol::reading::{Hover, HoverQuery, TypeName};
 use crate::protocol::text::Span;
-use crate::syntax::directives::Directive;
 use crate::syntax::lexer::{Lexer, word_at};
 
 pub fn query(file: &ParsedFile, at: Span, query: &HoverQuery) -> Option<Hover> {
     let offset = at.start;
     let word = word_at(file.text().as_bytes(), offset);
-    let cursor = file.cursor_at(if word.is_empty() { offset } else { word.start });
-    if let Some(directive) = cursor.filter(|it| it.kind() == Kind::InclusionDirective) {
-        return of_include(file, directive);
+    if let Some(hover) = of_include(file, offset) {
+        return Some(hover);
     }
+    let cursor = || file.cursor_at(if word.is_empty() { offset } else { word.start });
     let meaning = targets::meaning(file, offset);
     let meant = meaning.as_ref().and_then(|it| Some((it.span, *it.declarations.first()?)));
     let (span, hover) = match (meant, word.of(file.text())) {
@@ -35,18 +34,23 @@ pub fn query(file: &ParsedFile, at: Span, query: &HoverQuery) -> Option<Hover> {
             (word, of_type(file, "type-alias", keyword, targets::deduced_type(file, word.start)?))
         }
         (None, "this") => {
-            (word, of_type(file, "", "this", cursor.filter(|it| it.kind() == Kind::CXXThisExpr)?.ty()?))
+            (word, of_type(file, "", "this", cursor().filter(|it| it.kind() == Kind::CXXThisExpr)?.ty()?))
         }
-        (None, _) => return of_expression(file, cursor?, offset),
+        (None, _) => return of_expression(file, cursor()?, offset),
     };
     Some(Hover { span, ..hover })
 }
 
-fn of_include(file: &ParsedFile, directive: Cursor<'_>) -> Option<Hover> {
-    let path = file.unit.path(directive.included_file()?);
-    let span = file.span(directive.extent())?;
+fn of_include(file: &ParsedFile, offset: u32) -> Option<Hover> {
+    let line =
+        Span::new(0, offset + 1).of_bytes(file.text().as_bytes()).rsplit(|&byte| byte == b'\n').next()?;
+    let in_rest = line.contains(&b'#').then(|| preprocessor::includes(file).0)?;
+    let in_preamble =
+        file.preamble.iter().filter(|_| file.input.includer.is_none()).flat_map(|it| &it.analysis.includes);
+    let include = in_preamble.chain(&in_rest).find(|include| include.directive.touches(offset))?;
+    let path = include.target.as_ref()?;
     Some(Hover {
-        span: Directive::at(file.text().as_bytes(), span).header().unwrap_or(span),
+        span: include.span,
         name: path.file_name()?.to_string_lossy().into(),
         declaration: path.to_string_lossy().into(),
         ..Hover::default()

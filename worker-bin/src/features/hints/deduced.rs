@@ -1,0 +1,106 @@
+//! The types that the compiler deduced.
+
+use super::Collector;
+use crate::clang::{Cursor, Kind, Type, TypeKind};
+use crate::features::hover::declarations::call_operator;
+use crate::features::hover::types;
+use crate::features::targets::deduced::keyword_of;
+use crate::protocol::reading::{Hint, HintKind};
+use crate::protocol::text::Span;
+use crate::syntax::lexer::{Lexer, word_at};
+
+impl<'u> Collector<'u> {
+    pub(super) fn variable(&mut self, variable: Cursor<'u>) -> Option<()> {
+        let ty = variable.ty()?;
+        if types::placeholder(ty).is_none() {
+            return self.decltype(variable);
+        }
+        self.add_type(self.name_of(variable)?, HintKind::Type, ty, variable)
+    }
+
+    /// A lambda's capture, which may declare a variable.
+    pub(super) fn capture(&mut self, capture: Cursor<'u>) -> Option<()> {
+        self.variable(capture.referenced().filter(|it| it.location() == capture.location())?)
+    }
+
+    pub(super) fn binding(&mut self, binding: Cursor<'u>, parent: Cursor<'u>) -> Option<()> {
+        let is_binding = parent.kind() == Kind::UnexposedDecl && parent.spelling().starts_with('[');
+        // As written, the type would be some `tuple_element<…>::type`.
+        let ty = binding.ty().filter(|_| is_binding)?.canonical();
+        self.add_type(self.name_of(binding)?, HintKind::Type, ty, binding)
+    }
+
+    pub(super) fn function(&mut self, function: Cursor<'u>) -> Option<()> {
+        let result = function.result_type().filter(|&ty| types::placeholder(ty).is_some())?;
+        let name = function.name_range();
+        let end = self.file.span(function.extent())?.end;
+        let closer = self.parameters_end(Span::new(self.file.span(name)?.end, end))?;
+        self.written(name.start())?;
+        self.add_type(closer, HintKind::ReturnType, result, function)
+    }
+
+    pub(super) fn lambda(&mut self, lambda: Cursor<'u>) -> Option<()> {
+        let start = self.written(lambda.extent().start())?;
+        let body = self.written(lambda.find_child(|it| it.kind() == Kind::CompoundStmt)?.location())?;
+        let result = call_operator(lambda.ty()?)?.result_type()?;
+        self.add_type(self.parameters_end(Span::new(start, body))?, HintKind::ReturnType, result, lambda)
+    }
+
+    fn decltype(&mut self, variable: Cursor<'u>) -> Option<()> {
+        let core = types::layers(variable.ty()?).last()?;
+        if core.kind() != TypeKind::Unexposed || core.declaration().is_some() {
+            return None;
+        }
+        let name = self.name_of(variable)?;
+        let (keyword, ty) = keyword_of(variable, self.file.text().as_bytes())?;
+        let closer = self.parameters_end(Span::new(keyword.end, name.start))?;
+        self.add_type(closer, HintKind::Type, ty.canonical().unqualified(), variable)
+    }
+
+    fn name_of(&self, declaration: Cursor<'u>) -> Option<Span> {
+        let name = word_at(self.file.text().as_bytes(), self.written(declaration.location())?);
+        (name.of(self.file.text()) == declaration.spelling()).then_some(name)
+    }
+
+    /// The `)` of the first parentheses in a head, else the `]` of its captures. `None` if it has a `->` after them.
+    fn parameters_end(&self, head: Span) -> Option<Span> {
+        let (text, mut open, mut end) = (self.file.text(), 0, None::<Span>);
+        for span in Lexer::within(text.as_bytes(), head).code().map(|token| token.span) {
+            match (span.of(text), open) {
+                ("{" | ";", 0) => break,
+                ("->", 0) => return None,
+                ("(" | "[", _) => open += 1,
+                (")" | "]", 1) => (open, end) = (0, end.filter(|end| end.of(text) == ")").or(Some(span))),
+                (")" | "]", _) => open -= 1,
+                _ => {}
+            }
+        }
+        end
+    }
+
+    fn add_type(&mut self, span: Span, kind: HintKind, ty: Type<'u>, context: Cursor<'u>) -> Option<()> {
+        if !types::is_known(ty) || context.is_invalid_declaration() {
+            return None;
+        }
+        let written = types::brief(ty, context);
+        let (label, alias) = match stands_for_argument(ty) {
+            true => (types::brief(ty.canonical(), context), Some(written)),
+            false => (written, None),
+        };
+        self.hints.push(Hint { span, kind, alias: alias.filter(|alias| *alias != label), label });
+        Some(())
+    }
+}
+
+/// Whether a type's aliases lead to a template's argument or a `decltype`, as `value_type` does. Such an alias says
+/// less than the type itself, while one like `size_t` or `iterator` says more.
+fn stands_for_argument(ty: Type<'_>) -> bool {
+    let Some(core) = types::layers(ty).last() else { return false };
+    match core.declaration() {
+        Some(alias) if matches!(alias.kind(), Kind::TypedefDecl | Kind::TypeAliasDecl) => {
+            alias.aliased_type().is_some_and(stands_for_argument)
+        }
+        Some(_) => false,
+        None => matches!(core.kind(), TypeKind::Unexposed | TypeKind::Auto),
+    }
+}
