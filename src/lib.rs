@@ -6,6 +6,7 @@ pub mod documents;
 pub mod driver;
 pub mod index;
 pub mod lsp;
+pub mod modules;
 pub mod pool;
 pub mod project;
 pub mod schedule;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::race::Site;
 
-pub const NAMES: [&str; 3] = ["rocksdb", "leveldb", "sqlite"];
+pub const NAMES: [&str; 4] = ["rocksdb", "leveldb", "sqlite", "generated-modules"];
 
 pub struct Corpus {
     pub root: PathBuf,
@@ -53,6 +53,7 @@ impl Corpus {
                     &["db/db_impl.cc", "db/version_set.cc"],
                 )
             }
+            "generated-modules" => ("/usr/bin/clang++-22 -std=c++20 -Wall", crate::modules::generate(&root), &["main.cpp"]),
             _ => {
                 copy("libsqlite3-sys", "0.41.0", "sqlite3", &root);
                 ("cc -std=gnu11 -Wall", vec!["sqlite3.c".into()], &["sqlite3.c"])

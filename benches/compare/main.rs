@@ -5,6 +5,7 @@
 mod changes;
 mod corpus;
 mod figures;
+mod modules;
 mod race;
 mod runner;
 mod soak;
@@ -25,12 +26,13 @@ enum Scenario {
 }
 
 /// Each with its usual project.
-const SCENARIOS: [(&str, &str, Scenario); 7] = [
+const SCENARIOS: [(&str, &str, Scenario); 8] = [
     ("open", "rocksdb", Scenario::Beside(race::open)),
     ("edit", "rocksdb", Scenario::Beside(race::edit)),
     ("index", "rocksdb", Scenario::Beside(race::index)),
     ("busy", "rocksdb", Scenario::Beside(race::busy)),
     ("changes", "rocksdb", Scenario::Beside(changes::run)),
+    ("modules", "generated-modules", Scenario::Beside(modules::run)),
     ("transport", "leveldb", Scenario::Alone(transport::run)),
     ("soak", "leveldb", Scenario::Alone(soak::run)),
 ];

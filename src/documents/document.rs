@@ -13,9 +13,11 @@ use cofferd_worker::syntax;
 use rustc_hash::FxHashSet;
 
 use super::base::Bases;
+use super::imports::Imports;
 use super::parses::{Parse, Parses};
 use super::{Change, Contexts, History, Revision, Text};
 use crate::lsp::types::Range;
+use crate::modules::Claim;
 use crate::project::{Config, Context};
 use crate::schedule::Ticket;
 
@@ -33,6 +35,7 @@ pub struct Document {
     /// Diagnostics from other programs, which stay with their text until it is edited.
     pub findings: Vec<Diagnostic>,
     pub(crate) bases: Bases,
+    pub(crate) imports: Imports,
     pub(crate) parses: Parses,
     /// The length and digest of the file on disk.
     saved: Option<(usize, Digest)>,
@@ -49,6 +52,7 @@ pub struct Document {
     pub(crate) hurried: Option<Revision>,
     /// Tickets of work that is no longer wanted.
     pub(crate) abandoned: Vec<Ticket>,
+    pub(crate) abandoned_claims: Vec<Claim>,
 }
 
 impl Document {
@@ -64,6 +68,7 @@ impl Document {
             contexts: Contexts::default(),
             findings: Vec::new(),
             bases: Bases::default(),
+            imports: Imports::default(),
             parses: Parses::default(),
             saved: None,
             is_unsaved: false,
@@ -73,6 +78,7 @@ impl Document {
             parse_time: Duration::ZERO,
             hurried: None,
             abandoned: Vec::new(),
+            abandoned_claims: Vec::new(),
         }
     }
 
@@ -102,7 +108,7 @@ impl Document {
 
     /// Whether the diagnostics are about the current text, and may be shown.
     pub fn is_diagnosed(&self) -> bool {
-        self.parses.is_diagnosed(&self.history) && !self.bases.is_suspect()
+        self.parses.is_diagnosed(&self.history) && !self.is_suspect()
     }
 
     /// Why the current text has no parse.
@@ -112,7 +118,12 @@ impl Document {
 
     /// Whether the results are the exact ones for the current text, or there can be none.
     pub fn is_settled(&self) -> bool {
-        self.failure().is_some() || self.parses.is_exact(&self.history) && !self.bases.is_suspect()
+        self.failure().is_some() || self.parses.is_exact(&self.history) && !self.is_suspect()
+    }
+
+    /// Whether the results may be about headers or modules that have changed since.
+    pub(super) fn is_suspect(&self) -> bool {
+        self.bases.is_suspect() || !self.imports.is_settled()
     }
 
     /// Whether the buffer differs from the file on disk.
@@ -122,6 +133,7 @@ impl Document {
 
     pub(super) fn may_be_included(&self) -> bool {
         self.contexts.current().is_none_or(|context| context.command.is_header || context.includer.is_some())
+            || self.imports.declarations().provides.is_some()
     }
 
     /// Whether a change to this file or folder may change the parse.
@@ -136,7 +148,7 @@ impl Document {
             .ready()
             .into_iter()
             .flat_map(|it| it.preamble.inputs.iter().chain(&it.preamble.absent));
-        preamble.chain(&self.analysis().headers)
+        preamble.chain(&self.analysis().headers).chain(self.imports.dependencies())
     }
 
     pub(crate) fn note_dependencies(&mut self) {
@@ -163,6 +175,9 @@ impl Document {
         }
         self.set_saved(self.saved);
         self.find_bound();
+        if !self.can_focus() {
+            self.find_imports();
+        }
         if let Some(why) = self.bases.failure(self.directives()) {
             self.fail(why.to_owned());
         }
@@ -240,8 +255,10 @@ impl Document {
         let has_changed = before != essence(&self.contexts);
         if has_changed {
             self.abandoned.extend(std::mem::take(&mut self.bases).building);
+            self.abandoned_claims.extend(std::mem::take(&mut self.imports).building);
             self.outdate();
             self.find_bound();
+            self.find_imports();
         }
         has_changed
     }
@@ -273,12 +290,13 @@ impl Document {
         }
         self.abandoned.extend(self.bases.building.take());
         self.bases.suspect();
+        self.suspect_imports();
         self.changed_at = Some(now);
     }
 
     /// A held AST that can answer a query.
     pub(crate) fn answering(&self, at: Span, needs: Needs) -> Option<&Parse> {
-        self.parses.answering(&self.history, at, needs).filter(|_| !self.bases.is_suspect())
+        self.parses.answering(&self.history, at, needs).filter(|_| !self.is_suspect())
     }
 
     /// The input for a parse over `base`, with the other unsaved buffers as given.
@@ -295,7 +313,7 @@ impl Document {
         }
         let includer =
             context.includer.as_ref().map(|it| Overlay { path: it.path.clone(), text: it.text.clone() });
-        let whole = ParseInput::new(self.path.clone(), self.text.shared(), context.command.clone());
+        let whole = ParseInput::new(self.path.clone(), self.text.shared(), self.imports.command().unwrap_or(&context.command).clone());
         Some(ParseInput { includer, base, overlays, focus, ..whole })
     }
 
@@ -309,10 +327,16 @@ impl Document {
     /// Takes a running parse's first or final output.
     pub(crate) fn take(&mut self, id: ParseId, compiled: Compiled) {
         let Some(parse) = self.parses.running(id) else { return };
-        let (diagnostics, analysis) = match compiled {
+        let (mut diagnostics, analysis) = match compiled {
             Compiled::Diagnostics(diagnostics) => (diagnostics, None),
             Compiled::Analysis(mut analysis) => (std::mem::take(&mut analysis.diagnostics), Some(*analysis)),
         };
+        if self.learn_imports(&diagnostics) {
+            return;
+        }
+        if parse.body.is_none() && parse.revision == self.revision() {
+            self.explain_imports(&mut diagnostics, analysis.as_ref().map(|analysis| &analysis.inactive[..]));
+        }
         let errors = diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error).count();
         if parse.is_exact() && self.update_contexts(|contexts| contexts.judge(errors)) {
             return;

@@ -4,6 +4,7 @@ mod base;
 mod contexts;
 mod document;
 mod history;
+mod imports;
 mod parses;
 mod plan;
 mod spans;

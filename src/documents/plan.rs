@@ -33,6 +33,7 @@ pub enum Need {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Order {
     Preamble(Priority),
+    Modules,
     Focused(Focus, Footing),
     Full(Footing),
     /// Ask again at this time.
@@ -43,7 +44,7 @@ impl Document {
     pub fn meets(&self, need: Need) -> bool {
         match need {
             Need::Setup => self.contexts.current().is_some(),
-            Need::Analysis => self.is_analysed() && !self.bases.is_suspect(),
+            Need::Analysis => self.is_analysed() && !self.is_suspect(),
             Need::Settled => self.is_settled(),
             Need::Ast(at, needs) => self.answering(at, needs).is_some(),
         }
@@ -63,6 +64,10 @@ impl Document {
         };
 
         let mut orders = Vec::new();
+        if !self.imports.is_settled() && self.imports.building.is_none() {
+            let delay = if is_urgent || self.imports.command().is_none() { Duration::ZERO } else { SHORTEST_PAUSE };
+            orders.push(after(delay, Order::Modules));
+        }
         let footing = self.bases.footing(self.directives());
         if self.bases.building.is_none() && !self.bases.is_settled(self.directives()) {
             let is_awaited = wants_exact || footing.is_none() && is_urgent;
@@ -70,7 +75,7 @@ impl Document {
                 if is_awaited || self.bases.ready().is_none() { Duration::ZERO } else { SHORTEST_PAUSE };
             orders.push(after(delay, Order::Preamble(self.preamble_priority(needs))));
         }
-        let Some(footing) = footing else { return orders };
+        let Some(footing) = footing.filter(|_| self.imports.is_settled()) else { return orders };
         let is_exact = matches!(footing, Footing::Exact(_));
 
         let text = self.text.as_str();

@@ -35,8 +35,9 @@ impl Area {
     pub const EMPTY: Area = Area { route: |_| None, advertise: |_, _| {}, observe: |_, _| {} };
 }
 
-pub const AREAS: [Area; 9] = [
+pub const AREAS: [Area; 10] = [
     sync::AREA,
+    crate::modules::AREA,
     completion::AREA,
     reading::AREA,
     navigation::AREA,

@@ -13,6 +13,7 @@ use super::{Happening, Progress, Session, Task, invalidation, publishing, steps}
 use crate::cache::Pin;
 use crate::documents::{Change, Document, Footing, Need, Order, Parse, Ready};
 use crate::lsp;
+use crate::modules::{self, Demand};
 use crate::project::Resolution;
 use crate::schedule::{Failure, Priority};
 
@@ -75,6 +76,7 @@ pub fn close(session: &mut Session, id: DocumentId) {
     let Some(mut document) = session.documents.close(id) else { return };
     document.outdate();
     document.abandoned.iter().chain(&document.bases.building).for_each(|&ticket| session.release(ticket));
+    document.abandoned_claims.iter().chain(&document.imports.building).for_each(|&claim| modules::release(session, claim));
     session.scheduler.document_closed(id, session.now);
     session.invalidator.forget(id);
     publishing::closed(session, &document);
@@ -172,15 +174,18 @@ pub(super) fn start(session: &mut Session) {
         needs.retain(|&need| need != Need::Setup && !document.meets(need));
         let (abandoned, orders) =
             (std::mem::take(&mut document.abandoned), document.plan(&needs, session.now));
+        let claims = std::mem::take(&mut document.abandoned_claims);
         if let Some(ticket) =
             document.bases.building.filter(|_| document.preamble_priority(&needs) == Priority::High)
         {
             session.scheduler.set_priority(ticket, Priority::High, session.now);
         }
         abandoned.into_iter().for_each(|ticket| session.release(ticket));
+        claims.into_iter().for_each(|claim| modules::release(session, claim));
         for order in orders {
             match order {
                 Order::Preamble(priority) => build_preamble(session, id, priority),
+                Order::Modules => build_modules(session, id),
                 Order::Focused(focus, footing) => parse(session, id, Some(focus), footing),
                 Order::Full(footing) => parse(session, id, None, footing),
                 Order::Wait(due) => {
@@ -191,6 +196,24 @@ pub(super) fn start(session: &mut Session) {
             };
         }
     }
+}
+
+fn build_modules(session: &mut Session, id: DocumentId) -> Option<()> {
+    let document = session.documents.get(id).ok()?;
+    let demand = Demand {
+        path: document.path.clone(),
+        command: document.contexts.current()?.command.clone(),
+        declarations: document.imports.declarations().clone(),
+        overlays: session.documents.overlays_for(document),
+    };
+    let claim = modules::require(session, demand, Priority::High, move |session, supply| {
+        if let Ok(document) = session.documents.get_mut(id) {
+            document.install_modules(supply);
+            invalidation::dependencies_read(session, id);
+        }
+    });
+    session.documents.get_mut(id).ok()?.imports.building = Some(claim);
+    Some(())
 }
 
 fn build_preamble(session: &mut Session, id: DocumentId, priority: Priority) -> Option<()> {
@@ -205,7 +228,7 @@ fn build_preamble(session: &mut Session, id: DocumentId, priority: Priority) -> 
         cache,
         path: context.includer.as_ref().map_or(&document.path, |includer| &includer.path).clone(),
         text: text.clone(),
-        command: context.command.clone(),
+        command: document.imports.preamble_command().unwrap_or(&context.command).clone(),
         overlays: session.documents.overlays_for(document),
         damaged: document.bases.damaged(),
     };
@@ -221,6 +244,7 @@ fn build_preamble(session: &mut Session, id: DocumentId, priority: Priority) -> 
                 document.bases.abandon(text);
                 document.outdate();
             }
+            Err(Failure::NoClang(why)) => document.fail(why),
             Err(failure) => document.defeat_preamble(text, failure.to_string()),
         }
     });
@@ -236,8 +260,7 @@ fn install_preamble(session: &mut Session, id: DocumentId, mut ready: Ready) {
         &mut session.builds.preambles_built
     }) += 1;
     if !was_cached {
-        let cache = session.cache.clone();
-        session.offload(move || cache.trim(), |_, ()| {});
+        session.trim_cache();
     }
     ready.pin = Pin::new(image, record).ok();
     let Ok(document) = session.documents.get_mut(id) else { return };
@@ -298,6 +321,8 @@ fn end_parse(
                 session.announce(Happening::Analysed(id));
             }
         }
+        // It was cut short for a newer edit, whose own parse follows.
+        (Some(Failure::Job(JobError::Stopped)), _) => {}
         (Some(Failure::Job(JobError::BadBase)), Some(base)) => document.bases.reject(base),
         // Only the real text over its own preamble can be blamed.
         (Some(_), _) if parse.body.is_some() => document.parses.give_up_focus(parse.revision),

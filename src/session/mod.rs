@@ -35,6 +35,7 @@ use crate::lsp::client::Client;
 use crate::lsp::framing::FrameError;
 use crate::lsp::types::MessageType;
 use crate::lsp::{self, AREAS};
+use crate::modules::Modules;
 use crate::pool;
 use crate::project::Projects;
 use crate::schedule::{Report, Scheduler};
@@ -96,6 +97,7 @@ pub struct Session {
     pub cache: Cache,
     pub outbox: Outbox,
     pub index: Index,
+    pub modules: Modules,
     pub completion: lsp::completion::State,
     pub reading: lsp::reading::State,
     pub navigation: lsp::navigation::State,
@@ -124,6 +126,7 @@ impl Session {
             scheduler,
             cache,
             index: Default::default(),
+            modules: Default::default(),
             completion: Default::default(),
             reading: Default::default(),
             navigation: Default::default(),
@@ -224,6 +227,12 @@ impl Session {
     /// The same for all entries of some folders, but not of those below them.
     pub fn watch_folders(&mut self, folders: Vec<PathBuf>) {
         self.actions.push_back(Action::Watch(folders));
+    }
+
+    /// Brings the cache back within its size, after something was added to it.
+    pub fn trim_cache(&mut self) {
+        let cache = self.cache.clone();
+        self.offload(move || cache.trim(), |_, ()| {});
     }
 
     pub fn stop(&mut self, exit_code: u8) {

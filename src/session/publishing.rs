@@ -75,6 +75,8 @@ fn status(document: &Document) -> &'static str {
         "finding the compile command"
     } else if document.bases.building.is_some() {
         "parsing includes"
+    } else if !document.imports.is_settled() {
+        "building modules"
     } else if document.is_settled() {
         "idle"
     } else {

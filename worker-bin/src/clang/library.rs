@@ -59,23 +59,22 @@ impl Installation {
         })
     }
 
+    /// An LLVM program of this libclang's version.
+    pub fn own_program(&self, name: &str) -> Option<PathBuf> {
+        let beside = self.resource_dir.as_ref().and_then(|folder| Some(folder.ancestors().nth(3)?.join("bin").join(name)));
+        beside.filter(|path| path.is_file()).or_else(|| on_path(&format!("{name}-{}", self.major)))
+    }
+
     /// An LLVM program of this libclang's version, else any on `PATH`.
     pub fn program(&self, name: &str) -> Option<PathBuf> {
-        let on_path = |name: String| {
-            env::split_paths(&env::var_os("PATH").unwrap_or_default())
-                .filter(|folder| folder.is_absolute())
-                .map(|folder| folder.join(&name))
-                .collect::<Vec<_>>()
-        };
-        let beside = self
-            .resource_dir
-            .iter()
-            .filter_map(|folder| Some(folder.ancestors().nth(3)?.join("bin").join(name)));
-        beside
-            .chain(on_path(format!("{name}-{}", self.major)))
-            .chain(on_path(name.into()))
-            .find(|path| path.is_file())
+        self.own_program(name).or_else(|| on_path(name))
     }
+}
+
+/// A relative folder on `PATH` could be the project's, whose programs we never run.
+fn on_path(name: &str) -> Option<PathBuf> {
+    let folders = env::var_os("PATH")?;
+    env::split_paths(&folders).filter(|folder| folder.is_absolute()).map(|folder| folder.join(name)).find(|path| path.is_file())
 }
 
 pub struct Library {

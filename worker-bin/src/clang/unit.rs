@@ -23,6 +23,8 @@ pub enum Purpose {
     Analysis,
     /// A header to save with [`Unit::save`], without its function bodies.
     Precompile,
+    /// A module's interface, for the compiler proper to build.
+    Module,
 }
 
 /// One run of the compiler's front end.
@@ -74,7 +76,8 @@ impl<'a> Invocation<'a> {
             }
         }
         let is_header = self.command.is_header || self.purpose == Purpose::Precompile;
-        push(&["-x", self.command.language.flag_value(is_header)].map(OsStr::new));
+        let language = if self.purpose == Purpose::Module { "c++-module" } else { self.command.language.flag_value(is_header) };
+        push(&["-x", language].map(OsStr::new));
         push(&["-fspell-checking", "-ferror-limit=0", "-fparse-all-comments"].map(OsStr::new));
         push(&["-fretain-comments-from-system-headers", "-Wno-unknown-warning-option"].map(OsStr::new));
         push(&["-Wno-unused-command-line-argument", "-Wno-fatal-errors"].map(OsStr::new));
@@ -98,7 +101,7 @@ impl<'a> Invocation<'a> {
             | CXTranslationUnit_KeepGoing
             | CXTranslationUnit_IncludeBriefCommentsInCodeCompletion
             | match self.purpose {
-                Purpose::Analysis => 0,
+                Purpose::Analysis | Purpose::Module => 0,
                 Purpose::Precompile => {
                     CXTranslationUnit_ForSerialization
                         | CXTranslationUnit_Incomplete
@@ -333,14 +336,7 @@ fn accepted_flags(invocation: &Invocation) -> Vec<String> {
     let mut probe = Invocation::new(invocation.command, &path, Purpose::Analysis);
     probe.unsaved.push((&path, Cow::Borrowed(b"")));
     let mut accepted = Vec::new();
-    // A flag goes together with the values after it.
-    let mut pending: Vec<Vec<&[String]>> = vec![
-        invocation
-            .command
-            .flags
-            .chunk_by(|before, word| !word.starts_with('-') || before.starts_with("-X"))
-            .collect(),
-    ];
+    let mut pending = vec![invocation.command.flag_groups().collect::<Vec<_>>()];
     while let Some(mut groups) = pending.pop() {
         let trial = [accepted.clone(), groups.concat()].concat();
         if Unit::parse_with(&probe, &trial).is_ok() {

@@ -38,7 +38,12 @@ impl Stamp {
 
     /// Whether the file could be written again without its stamp changing.
     pub fn is_recent(self, at: SystemTime) -> bool {
-        SystemTime::UNIX_EPOCH + Duration::from_secs(self.changed.0.unsigned_abs()) + CLOCK_GRAIN > at
+        self.changed_at() + CLOCK_GRAIN > at
+    }
+
+    fn changed_at(self) -> SystemTime {
+        let since_epoch = Duration::new(self.changed.0.unsigned_abs(), self.changed.1.clamp(0, 999_999_999) as u32);
+        SystemTime::UNIX_EPOCH + since_epoch
     }
 }
 
@@ -60,6 +65,12 @@ struct Input {
 }
 
 impl Input {
+    fn new(is_overlaid: bool, path: PathBuf, content: &[u8], read_at: SystemTime) -> Self {
+        let stamp = Stamp::of(&path);
+        let on_disk = Origin::Disk { stamp, was_recent: stamp.is_some_and(|stamp| stamp.is_recent(read_at)) };
+        Input { path, content: Digest::of_content(content), origin: if is_overlaid { Origin::Overlay } else { on_disk } }
+    }
+
     fn is_untouched(&self) -> bool {
         let Origin::Disk { stamp, was_recent } = self.origin else { return true };
         let now = Stamp::of(&self.path);
@@ -116,15 +127,33 @@ impl Inputs {
             }
         }
         let describe = |(path, file): (PathBuf, File)| {
-            let origin = if overlaid.contains(&path.as_path()) {
-                Origin::Overlay
-            } else {
-                let stamp = Stamp::of(&path);
-                Origin::Disk { stamp, was_recent: stamp.is_some_and(|stamp| stamp.is_recent(began)) }
-            };
-            Input { content: Digest::of_content(unit.contents(file)), path, origin }
+            Input::new(overlaid.contains(&path.as_path()), path, unit.contents(file), began)
         };
-        let mut files: Vec<_> = read.into_iter().map(describe).collect();
+        Self::sorted(read.into_iter().map(describe).collect(), search)
+    }
+
+    /// Takes stock of the files that another program began to read at `began`.
+    pub fn of_files(paths: Vec<PathBuf>, command: &CompileCommand, overlays: &[(&Path, &[u8])], began: SystemTime) -> Self {
+        let mut search = Search::new(command);
+        let paths: FxHashSet<_> = paths.iter().map(|path| command.directory.join(path)).map(|it| it.canonicalize().unwrap_or(it)).collect();
+        let describe = |path: PathBuf| {
+            let overlay = overlays.iter().find(|(overlaid, _)| *overlaid == path).map(|(_, text)| text.to_vec());
+            let is_overlaid = overlay.is_some();
+            let text = overlay.or_else(|| std::fs::read(&path).ok()).unwrap_or_default();
+            let includes = Directive::all(&text).filter(|it| it.kind == DirectiveKind::Include);
+            for header in includes.filter_map(|it| Some(it.header()?.of_bytes(&text))).take_while(|_| !path.starts_with("/usr")) {
+                let name = String::from_utf8_lossy(&header[1..header.len() - 1]);
+                search.note(&path, &name, header.starts_with(b"\""), None);
+            }
+            // What we read now may not be what that program read.
+            let was_written = Stamp::of(&path).is_some_and(|stamp| stamp.changed_at() >= began) && !is_overlaid;
+            Input::new(is_overlaid, path, if was_written { b"\0" } else { &text }, began)
+        };
+        let files = paths.into_iter().map(describe).collect();
+        Self::sorted(files, search)
+    }
+
+    fn sorted(mut files: Vec<Input>, search: Search) -> Self {
         files.sort_by(|a, b| a.path.cmp(&b.path));
         let mut absent: Vec<_> = search.absent.into_iter().collect();
         absent.sort();

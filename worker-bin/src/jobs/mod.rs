@@ -4,6 +4,7 @@ mod compile;
 pub mod completion;
 pub mod freshness;
 pub mod index;
+mod module;
 pub mod parse;
 pub mod preamble;
 pub mod records;
@@ -59,6 +60,7 @@ impl Worker {
             Job::Compile(job) => compile::compile(&self.units, job, context).map(Output::from),
             Job::Query(job) => compile::query(&self.units, job).map(Output::from),
             Job::Preamble(job) => preamble::provide(job, context).map(Output::from),
+            Job::Module(job) => module::provide(job, context).map(Output::from),
             Job::Complete(job) => {
                 completion::complete(&mut lock(&self.completion), job, context).map(Output::from)
             }

@@ -94,6 +94,11 @@ pub struct CompileCommand {
 }
 
 impl CompileCommand {
+    /// Each flag together with the values after it.
+    pub fn flag_groups(&self) -> impl Iterator<Item = &[String]> {
+        self.flags.chunk_by(|before, word| !word.starts_with('-') || before.starts_with("-X"))
+    }
+
     /// The values given to a flag such as `-I`, whether joined to it or in the next word.
     pub fn values_of<'a>(&'a self, flag: &'a str) -> impl Iterator<Item = &'a str> {
         self.flags.iter().enumerate().filter_map(move |(index, word)| match word.strip_prefix(flag)? {

@@ -9,6 +9,7 @@ use super::changes::{FormatJob, Formatted, TidyJob, TidyReport};
 use super::completion::{Candidates, CompleteJob, SignatureJob, Signatures};
 use super::index::{IndexJob, IndexedUnit, Layer, LayerJob};
 use super::input::DocumentId;
+use super::modules::{Module, ModuleJob};
 use super::preamble::{Preamble, PreambleJob};
 use super::query::{Answer, QueryJob};
 
@@ -68,6 +69,7 @@ jobs! {
     Compile "parse": CompileJob => Compiled,
     Query "query": QueryJob => Answer,
     Preamble "preamble": PreambleJob => Preamble,
+    Module "module": ModuleJob => Module,
     Complete "completion": CompleteJob => Candidates,
     Signature "signature help": SignatureJob => Signatures,
     Layer "layer": LayerJob => Layer,

@@ -9,6 +9,7 @@ pub mod diagnostic;
 pub mod index;
 pub mod input;
 pub mod job;
+pub mod modules;
 pub mod names;
 pub mod preamble;
 pub mod query;

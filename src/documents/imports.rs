@@ -1,0 +1,132 @@
+//! The modules that a document imports, and how far they are built.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use cofferd_worker::protocol::diagnostic::{Diagnostic, Severity, Source as Origin};
+use cofferd_worker::protocol::input::CompileCommand;
+use cofferd_worker::protocol::text::Span;
+
+use super::Document;
+use crate::modules::{self, Claim, Declarations, Supply};
+use crate::project::scan::{ModuleLine, Source};
+
+#[derive(Default)]
+pub struct Imports {
+    /// Those in the text, and then those that its headers turned out to have.
+    declarations: Declarations,
+    from_headers: Vec<String>,
+    supply: Option<Supply>,
+    /// Whether the supply is for these declarations, and for the files as they are.
+    is_current: bool,
+    pub building: Option<Claim>,
+}
+
+impl Imports {
+    pub fn declarations(&self) -> &Declarations {
+        &self.declarations
+    }
+
+    /// Whether the file can be parsed without building a module first.
+    pub fn is_settled(&self) -> bool {
+        self.is_current || self.declarations.imports.is_empty()
+    }
+
+    pub fn dependencies(&self) -> &[PathBuf] {
+        self.supply.as_ref().map_or(&[], |supply| &supply.dependencies)
+    }
+
+    /// The file's command with the flags that load its modules, if it has any.
+    pub fn command(&self) -> Option<&Arc<CompileCommand>> {
+        self.supply.as_ref().map(|supply| &supply.command)
+    }
+
+    /// The same, if the preamble needs it too.
+    pub fn preamble_command(&self) -> Option<&Arc<CompileCommand>> {
+        self.command().filter(|_| !self.from_headers.is_empty())
+    }
+}
+
+impl Document {
+    /// The `module` and `import` lines of the text.
+    pub fn module_lines(&self) -> Vec<ModuleLine> {
+        let text = self.text.as_str();
+        let is_cxx = self.contexts.current().is_none_or(|context| context.command.language.is_cxx());
+        // Lexing a long file at each key is not free, and few files have such a line.
+        let starts_statement = |at: usize| {
+            let line = Span::from(0..at).of(text).trim_end_matches([' ', '\t', '\u{feff}']);
+            line.is_empty() || line.ends_with(['\n', '\r', ';', '/']) && !line.ends_with("//") || line.ends_with("export")
+        };
+        let may_have_any = ["import", "module"].iter().any(|word| memchr::memmem::find_iter(text.as_bytes(), word).any(starts_statement));
+        if is_cxx && may_have_any { Source::of(text.as_bytes()).modules } else { Vec::new() }
+    }
+
+    pub fn module_source(&self, name: &str) -> Option<PathBuf> {
+        self.imports.supply.as_ref()?.sources.iter().find(|(provided, _)| provided == name).map(|(_, path)| path.clone())
+    }
+
+    pub(super) fn find_imports(&mut self) {
+        let mut declarations = Declarations::of(&self.module_lines());
+        declarations.imports.extend(self.imports.from_headers.iter().cloned());
+        if declarations != self.imports.declarations {
+            self.imports.declarations = declarations;
+            self.suspect_imports();
+        }
+    }
+
+    /// Something that the modules were built from may have changed.
+    pub(super) fn suspect_imports(&mut self) {
+        self.imports.is_current = false;
+        self.abandoned_claims.extend(self.imports.building.take());
+    }
+
+    pub(crate) fn retry_imports(&mut self) {
+        let troubles = self.imports.supply.iter().flat_map(|supply| &supply.troubles);
+        if troubles.map(|trouble| trouble.severity).min() == Some(Severity::Error) {
+            self.suspect_imports();
+        }
+    }
+
+    pub(crate) fn install_modules(&mut self, supply: Supply) {
+        let essence = |supply: &Supply| (supply.command.clone(), supply.troubles.clone());
+        if self.imports.supply.as_ref().map(essence) != Some(essence(&supply)) {
+            self.outdate();
+            if !self.imports.from_headers.is_empty() {
+                self.bases.suspect();
+            }
+        }
+        (self.imports.supply, self.imports.is_current, self.imports.building) = (Some(supply), true, None);
+    }
+
+    /// Learns of imports in headers from Clang's complaints. Returns whether there was a new one.
+    pub(super) fn learn_imports(&mut self, diagnostics: &[Diagnostic]) -> bool {
+        let names = diagnostics.iter().filter(|it| it.is_relocated).filter_map(|it| unfound_module(&it.message));
+        let new: Vec<_> = names.filter(|name| !self.imports.from_headers.iter().any(|known| known == name)).collect();
+        self.imports.from_headers.extend(new.iter().map(|name| name.to_string()));
+        if !new.is_empty() {
+            self.find_imports();
+            self.outdate();
+        }
+        !new.is_empty()
+    }
+
+    /// Puts the causes that we know on the imports, in place of Clang's "not found". Until it is known which
+    /// lines are `inactive`, only on those that Clang complained about.
+    pub(super) fn explain_imports(&self, diagnostics: &mut Vec<Diagnostic>, inactive: Option<&[Span]>) {
+        let Some(supply) = self.imports.supply.as_ref().filter(|supply| !supply.troubles.is_empty()) else { return };
+        let lines = self.module_lines();
+        for (line, name) in modules::imports(&lines) {
+            let is_live = inactive.is_some_and(|inactive| !inactive.iter().any(|it| it.covers(line.span)))
+                || diagnostics.iter().any(|known| unfound_module(&known.message) == Some(&name));
+            if let Some(trouble) = supply.troubles.iter().find(|trouble| is_live && trouble.import == name) {
+                diagnostics.retain(|known| unfound_module(&known.message) != Some(&name));
+                let explanation = Diagnostic::new(line.span, trouble.severity, Origin::Server, trouble.message.clone());
+                diagnostics.push(Diagnostic { code: Some("module_not_built".into()), ..explanation });
+            }
+        }
+    }
+}
+
+fn unfound_module(message: &str) -> Option<&str> {
+    message.split_once("odule '")?.1.strip_suffix("' not found")
+}

@@ -1,0 +1,106 @@
+//! Builds a module's interface. libclang cannot write module files, so this runs the `clang` of its version.
+
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::JobContext;
+use super::freshness::Inputs;
+use super::records::{self, Image};
+use super::tools::child;
+use crate::clang::{Invocation, Purpose};
+use crate::protocol::SOURCE_DIGEST;
+use crate::protocol::input::Digest;
+use crate::protocol::job::JobError;
+use crate::protocol::modules::{Module, ModuleJob};
+
+const KEPT_ERRORS: usize = 8;
+/// The first version of Clang that can leave out function bodies, which importers do not need to be checked.
+const SKIPS_BODIES: u32 = 20;
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    image: Image,
+    errors: Vec<String>,
+}
+
+impl Record {
+    fn describe(self, was_cached: bool) -> Module {
+        let Record { image, errors } = self;
+        let dependencies = image.inputs.files().map(Path::to_owned).chain(image.inputs.absent().to_vec()).collect();
+        Module { record: image.record_path(), image: image.path, dependencies, errors, was_cached }
+    }
+}
+
+pub fn provide(job: &ModuleJob, context: &JobContext) -> Result<Module, JobError> {
+    let key = Digest::of(&(SOURCE_DIGEST, &context.installation.version, &job.path, &job.command));
+    let overlays: Vec<_> = job.overlays.iter().map(|it| (it.path.as_path(), it.text.as_bytes())).collect();
+    let mut known = records::candidates(&job.cache, key).filter_map(|path| records::load::<Record>(&path));
+    if let Some(record) = known.find(|record| record.image.is_usable(&overlays)) {
+        return Ok(record.describe(true));
+    }
+
+    std::fs::create_dir_all(&job.cache)?;
+    let (scratch, began) = (tempfile::tempdir_in(&job.cache)?, SystemTime::now());
+    let (output, listing) = (scratch.path().join("module"), scratch.path().join("inputs"));
+    let mut command = compiler(job, scratch.path(), context)?;
+    let finished = child::run(command.arg("-o").arg(&output).args(["-MD", "-MT", "m", "-MF"]).arg(&listing), "", context)?;
+    if !output.is_file() {
+        return Err(finished.failure("clang"));
+    }
+    let mut read = prerequisites(&std::fs::read_to_string(listing).unwrap_or_default());
+    read.retain(|path| !path.starts_with(&job.cache));
+    read.push(job.path.clone());
+    let inputs = Inputs::of_files(read, &job.command, &overlays, began);
+    let image = Image::create(&job.cache, key, "pcm", inputs, |path| std::fs::rename(&output, path))?;
+    let errors = finished.errors.lines().filter(|line| line.contains("error: ")).take(KEPT_ERRORS);
+    let record = Record { image, errors: errors.map(String::from).collect() };
+    records::store(&record.image.record_path(), &record)?;
+    Ok(record.describe(false))
+}
+
+fn compiler(job: &ModuleJob, scratch: &Path, context: &JobContext) -> Result<Command, JobError> {
+    let installation = context.installation;
+    let program = installation.own_program("clang").ok_or_else(|| {
+        let major = installation.major;
+        JobError::Failed(format!("modules need clang {major}, which is not installed (on Debian or Ubuntu: apt install clang-{major})"))
+    })?;
+    let words = Invocation::new(&job.command, &job.path, Purpose::Module).arguments(&job.command.flags);
+    let mut command = Command::new(program);
+    // Under the project's compiler's name it finds the same standard library as libclang does.
+    command.current_dir(scratch).arg0(&job.command.compiler).args(["-no-canonical-prefixes", "-fintegrated-cc1"]);
+    command.args(words.iter().skip(1).map(|word| std::ffi::OsStr::from_bytes(word.as_bytes())));
+    command.args(["--precompile", "-w", "-fno-caret-diagnostics", "-fno-color-diagnostics", "-fno-crash-diagnostics"]);
+    command.args(["-Xclang", "-fallow-pcm-with-compiler-errors"]);
+    if installation.major >= SKIPS_BODIES {
+        command.args(["-Xclang", "-skip-function-bodies"]);
+    }
+    let overlays = job.overlays.iter().map(|overlay| (overlay.path.as_path(), &*overlay.text));
+    command.arg("-ivfsoverlay").arg(child::write_overlay(scratch, overlays)?);
+    // With their text inside it, places in these files stay right whatever happens to them.
+    for path in job.overlays.iter().map(|overlay| &overlay.path).chain([&job.path]) {
+        command.arg("-Xclang").arg(format!("-fmodules-embed-file={}", path.display()));
+    }
+    Ok(command)
+}
+
+/// The files in a rule of a makefile, as Clang escapes them.
+fn prerequisites(rule: &str) -> Vec<PathBuf> {
+    let names = rule.split_once(':').unwrap_or_default().1.replace("\\\n", " ").replace("\\ ", "\0");
+    let unescape = |name: &str| name.replace('\0', " ").replace("\\#", "#").replace("$$", "$").into();
+    names.split_ascii_whitespace().map(unescape).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_escaped_prerequisites() {
+        assert_eq!(prerequisites("m: a\\ b.h \\\n  /c\\#$$.h\n"), [Path::new("a b.h"), Path::new("/c#$.h")]);
+    }
+}
