@@ -2,6 +2,8 @@
 //!
 //! Workers fill it, and several servers may share it. This module finds it and keeps it within its size.
 
+mod snapshots;
+
 use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File};
 use std::io;
@@ -12,6 +14,8 @@ use std::time::{Duration, SystemTime};
 
 use rustc_hash::FxHashMap;
 use tempfile::TempDir;
+
+pub use snapshots::Snapshot;
 
 /// How much the precompiled headers may take.
 const SIZE_LIMIT: u64 = 4 << 30;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use cofferd_worker::protocol::analysis::{Analysis, Compiled, ParseId};
 use cofferd_worker::protocol::diagnostic::{Diagnostic, Severity};
-use cofferd_worker::protocol::input::{Base, Digest, DocumentId, Focus, Overlay, ParseInput};
+use cofferd_worker::protocol::input::{Base, Digest, DocumentId, Focus, Overlay, ParseInput, Reach};
 use cofferd_worker::protocol::query::Needs;
 use cofferd_worker::protocol::text::Span;
 use cofferd_worker::syntax;
@@ -15,7 +15,8 @@ use rustc_hash::FxHashSet;
 use super::base::Bases;
 use super::imports::Imports;
 use super::parses::{Parse, Parses};
-use super::{Change, Contexts, History, Revision, Text};
+use super::{Change, Contexts, Footing, History, Revision, Text};
+use crate::cache::Snapshot;
 use crate::lsp::types::Range;
 use crate::modules::Claim;
 use crate::project::{Config, Context};
@@ -175,7 +176,7 @@ impl Document {
         }
         self.set_saved(self.saved);
         self.find_bound();
-        if !self.can_focus() {
+        if !self.parses.is_in_one_body(&self.history) {
             self.find_imports();
         }
         if let Some(why) = self.bases.failure(self.directives()) {
@@ -205,7 +206,41 @@ impl Document {
 
     /// Whether focused parses can keep up with the edits so far.
     pub(crate) fn can_focus(&self) -> bool {
-        self.is_analysed() || self.parses.focus_on_edits(&self.history, self.text.as_str()).is_some()
+        self.is_analysed() || self.focus(None).is_some()
+    }
+
+    /// The focused parse that covers `wanted` and the edits that were not parsed yet, if there is one.
+    pub(super) fn focus(&self, wanted: Option<Span>) -> Option<Focus> {
+        let mut focus = self.parses.focus(wanted, &self.history, self.text.as_str())?;
+        // What is in the preamble is parsed there, so an edit to it takes the full parse.
+        focus.body.start = focus.body.start.max(self.bound);
+        let edited = self.history.edited_since(self.parses.analysed_revision()?)?;
+        edited.iter().chain(&wanted).all(|span| span.start >= self.bound).then_some(focus)
+    }
+
+    /// The base of an exact parse, once it is known.
+    pub(crate) fn exact_base(&self) -> Option<Option<Base>> {
+        match self.bases.footing(self.directives())? {
+            Footing::Exact(base) if self.imports.is_settled() => Some(base),
+            _ => None,
+        }
+    }
+
+    /// Takes an earlier run's results as those of the text before an edit. Returns whether they are of this very text.
+    pub(crate) fn restore(&mut self, Snapshot { text, mut analysis, mut diagnostics }: Snapshot) -> bool {
+        if self.parses.has_results() || !self.history.is_empty() || self.contexts.is_on_trial() {
+            return false;
+        }
+        let mut revision = Some(self.revision());
+        if let Some(change) = Change::between(&text, self.text.as_str()) {
+            revision = self.history.precede(change);
+            change.shift(Arc::make_mut(&mut analysis));
+            change.shift(&mut diagnostics);
+        }
+        if let Some(revision) = revision {
+            self.parses.restore(revision, analysis, diagnostics);
+        }
+        self.is_analysed()
     }
 
     /// The length and digest of a file's content, by which a buffer is compared with it.
@@ -320,7 +355,7 @@ impl Document {
     /// The input for work at `offset` that cannot wait for a preamble: over whatever base there is, and focused
     /// if the offset is in a known body. `None` while there is no base.
     pub(crate) fn quick_input(&self, offset: u32, overlays: Vec<Overlay>) -> Option<ParseInput> {
-        let focus = self.parses.focus_at(&self.history, self.text.as_str(), Span::at(offset));
+        let focus = self.focus(Some(Span::at(offset))).filter(|focus| focus.reach != Reach::Declarations);
         self.input(self.bases.best_effort(self.directives())?, focus, overlays)
     }
 
@@ -334,7 +369,7 @@ impl Document {
         if self.learn_imports(&diagnostics) {
             return;
         }
-        if parse.body.is_none() && parse.revision == self.revision() {
+        if parse.focus.is_none() && parse.revision == self.revision() {
             self.explain_imports(&mut diagnostics, analysis.as_ref().map(|analysis| &analysis.inactive[..]));
         }
         let errors = diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error).count();
@@ -348,7 +383,7 @@ impl Document {
         let is_complete = analysis.is_some() && parse.is_exact();
         self.parses.diagnose(&parse, diagnostics, is_complete, &self.history, self.text.as_str());
         if let Some(analysis) = analysis {
-            self.parses.analyse(&parse, analysis, &self.history, self.text.as_str());
+            self.parses.analyse(&parse, analysis, &self.history);
         }
     }
 }

@@ -56,13 +56,35 @@ impl Change {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct History {
     revision: Revision,
     changes: VecDeque<Change>,
 }
 
+/// The text as it was opened. The revision before is left for how an earlier run knew it.
+const OPENED: Revision = Revision(1);
+
+impl Default for History {
+    fn default() -> Self {
+        Self { revision: OPENED, changes: VecDeque::new() }
+    }
+}
+
 impl History {
+    /// Whether the text is still as it was opened.
+    pub fn is_empty(&self) -> bool {
+        self.revision == OPENED
+    }
+
+    /// Makes the opened text the result of a change, if nothing has happened since. Returns the revision before.
+    pub fn precede(&mut self, change: Change) -> Option<Revision> {
+        self.changes.is_empty().then(|| {
+            self.changes.push_back(change);
+            Revision(OPENED.0 - 1)
+        })
+    }
+
     pub fn revision(&self) -> Revision {
         self.revision
     }
@@ -137,15 +159,15 @@ mod tests {
     fn edits_in_one_place_join_and_others_stay_apart() {
         let mut history = History::default();
         [change(20, 20, 1), change(21, 21, 1), change(0, 5, 0)].into_iter().for_each(|it| history.push(it));
-        assert_eq!(history.edited_since(Revision(0)), Some(vec![Span::new(15, 17), Span::at(0)]));
-        assert_eq!(history.backward(Revision(0), Span::at(30)), Some(Span::at(33)));
+        assert_eq!(history.edited_since(OPENED), Some(vec![Span::new(15, 17), Span::at(0)]));
+        assert_eq!(history.backward(OPENED, Span::at(30)), Some(Span::at(33)));
     }
 
     #[test]
     fn forgotten_revisions_are_refused() {
         let mut history = History::default();
         (0..=REMEMBERED_CHANGES).for_each(|_| history.push(change(0, 0, 1)));
-        assert_eq!(history.forward(Revision(0), Span::at(0)), None);
-        assert!(history.forward(Revision(1), Span::at(0)).is_some());
+        assert_eq!(history.forward(OPENED, Span::at(0)), None);
+        assert!(history.forward(Revision(2), Span::at(0)).is_some());
     }
 }

@@ -1,13 +1,13 @@
 //! A document's parses: which are running, what they found, and which one is needed next.
 //!
-//! There are two lanes. A *focused* parse covers one function body and follows every key. A *full* parse
+//! There are two lanes. A *focused* parse covers one function body, or a few declarations, and follows every key. A *full* parse
 //! follows when typing pauses, and replaces whatever the focused ones have patched in.
 
 use std::sync::Arc;
 
 use cofferd_worker::protocol::analysis::{Analysis, Body, ParseId};
 use cofferd_worker::protocol::diagnostic::{Diagnostic, Severity, Source};
-use cofferd_worker::protocol::input::Focus;
+use cofferd_worker::protocol::input::{Focus, Reach};
 use cofferd_worker::protocol::query::Needs;
 use cofferd_worker::protocol::text::Span;
 
@@ -21,14 +21,14 @@ use crate::schedule::Ticket;
 pub struct Parse {
     pub id: ParseId,
     pub revision: Revision,
-    /// The focused body, in the current text. `None` for a full parse.
-    pub body: Option<Span>,
+    /// The focused region, in the current text. `None` for a full parse.
+    pub focus: Option<(Span, Reach)>,
     pub footing: Footing,
 }
 
 impl Parse {
     pub fn is_exact(&self) -> bool {
-        self.body.is_none() && matches!(self.footing, Footing::Exact(_))
+        self.focus.is_none() && matches!(self.footing, Footing::Exact(_))
     }
 }
 
@@ -81,6 +81,10 @@ impl Parses {
         self.analyses
     }
 
+    pub fn analysed_revision(&self) -> Option<Revision> {
+        self.analysed.map(|analysed| analysed.revision)
+    }
+
     pub fn is_analysed(&self, history: &History) -> bool {
         self.analysed.is_some_and(|it| it.revision == history.revision())
     }
@@ -122,7 +126,8 @@ impl Parses {
         change.shift(Arc::make_mut(&mut self.analysis));
         change.shift(&mut self.diagnostics);
         let running = self.focused.running.iter_mut().map(|(parse, _)| parse);
-        running.chain(&mut self.focused.held).for_each(|parse| change.shift(&mut parse.body));
+        let regions = running.chain(&mut self.focused.held).filter_map(|parse| parse.focus.as_mut());
+        regions.for_each(|(region, _)| change.shift(region));
     }
 
     /// Forgets every parse, because flags or headers changed. Returns the tickets to release.
@@ -151,23 +156,18 @@ impl Parses {
         edited.into_iter().map(|span| spans::body_around(&self.analysis.bodies, span)).collect()
     }
 
-    /// The focused parse that would bring the results up to date, if one can.
-    pub fn focus_on_edits(&self, history: &History, text: &str) -> Option<Focus> {
-        let edited = self.edited_bodies(history, self.analysed?.revision)?;
-        let (body, others) = edited.split_first().filter(|_| self.unfocusable != Some(history.revision()))?;
-        others
-            .iter()
-            .all(|other| other == body)
-            .then(|| spans::focus_on(body, &self.analysis.bodies, text))?
+    /// Whether the edits that the results do not cover yet, if there are any, are all in one function body.
+    pub fn is_in_one_body(&self, history: &History) -> bool {
+        let edited = self.analysed.and_then(|analysed| self.edited_bodies(history, analysed.revision));
+        edited.is_some_and(|bodies| bodies.iter().all(|body| Some(body) == bodies.first()))
     }
 
-    /// A parse focused on the body around `at`, if there is one and the rest of the file is as analysed.
-    pub fn focus_at(&self, history: &History, text: &str, at: Span) -> Option<Focus> {
-        let body = spans::body_around(&self.analysis.bodies, at)?;
-        let edited = self.edited_bodies(history, self.analysed?.revision)?;
-        let is_enough =
-            edited.iter().all(|other| *other == body) && self.unfocusable != Some(history.revision());
-        is_enough.then(|| spans::focus_on(body, &self.analysis.bodies, text))?
+    /// The focused parse that covers `wanted` and would bring the results up to date, if there is one.
+    pub fn focus(&self, wanted: Option<Span>, history: &History, text: &str) -> Option<Focus> {
+        let edited = history.edited_since(self.analysed?.revision).filter(|_| !self.is_in_doubt(history))?;
+        let span = edited.into_iter().chain(wanted).reduce(Span::join)?;
+        let bodies = &self.analysis.bodies;
+        spans::focus_on_body(span, bodies, text).or_else(|| spans::focus_on_declarations(span, bodies, &self.diagnostics, text))
     }
 
     /// A held AST that can answer a query at `at`.
@@ -176,7 +176,7 @@ impl Parses {
             Needs::Exact => parse.is_exact() && parse.revision == history.revision(),
             Needs::Nearby => {
                 let edited = self.edited_bodies(history, parse.revision);
-                parse.body.is_none_or(|body| body.covers(at))
+                parse.focus.is_none_or(|(region, _)| region.covers(at))
                     && edited.is_some_and(|edited| {
                         !edited.iter().any(|body| body.span.start <= at.end && at.start <= body.span.end)
                     })
@@ -186,7 +186,7 @@ impl Parses {
     }
 
     pub fn started(&mut self, parse: Parse, ticket: Ticket) {
-        let lane = if parse.body.is_some() { &mut self.focused } else { &mut self.full };
+        let lane = if parse.focus.is_some() { &mut self.focused } else { &mut self.full };
         lane.running = Some((parse, ticket));
     }
 
@@ -205,7 +205,7 @@ impl Parses {
     /// The worker now holds this parse's AST, in place of those that it supersedes.
     pub fn hold(&mut self, parse: &Parse) {
         self.failure = None;
-        if parse.body.is_some() {
+        if parse.focus.is_some() {
             self.focused.held = Some(parse.clone());
         } else {
             self.focused.held.take_if(|focused| focused.id < parse.id);
@@ -214,16 +214,16 @@ impl Parses {
     }
 
     /// Whether a parse's results should replace those at `known`.
-    fn improves(&self, parse: &Parse, known: Option<Currency>, history: &History, text: &str) -> bool {
-        match (known, parse.body) {
-            (None, body) => body.is_none(),
+    fn improves(&self, parse: &Parse, known: Option<Currency>, history: &History) -> bool {
+        match (known, parse.focus) {
+            (None, focus) => focus.is_none(),
             (Some(known), Some(_)) => parse.revision > known.revision,
             (Some(known), None) if parse.revision == history.revision() => {
                 parse.is_exact() || parse.revision > known.revision
             }
             // An outdated full parse may have caught a brace open, and would then end the focused parses.
             (Some(known), None) => {
-                parse.revision >= known.revision && self.focus_on_edits(history, text).is_none()
+                parse.revision >= known.revision && !self.is_in_one_body(history)
             }
         }
     }
@@ -240,19 +240,19 @@ impl Parses {
         let may_be_false = matches!(parse.footing, Footing::Provisional(_))
             && found.iter().any(|diagnostic| {
                 diagnostic.severity == Severity::Error
-                    && parse.body.is_none_or(|body| body.contains(diagnostic.span.start))
+                    && parse.focus.is_none_or(|(region, _)| region.start <= diagnostic.span.start)
             });
         if may_be_false {
             self.diagnosed = None;
             return;
         }
-        if !self.improves(parse, self.diagnosed, history, text) {
+        if !self.improves(parse, self.diagnosed, history) {
             return;
         }
         let Some(mut found) = history.forward(parse.revision, found) else { return };
-        match parse.body {
-            Some(body) => {
-                let is_in_doubt = spans::splice_diagnostics(&mut self.diagnostics, found, body, text);
+        match parse.focus {
+            Some((region, reach)) => {
+                let is_in_doubt = spans::splice_diagnostics(&mut self.diagnostics, found, region, reach, text);
                 self.unfocusable = is_in_doubt.then_some(parse.revision);
             }
             None => {
@@ -266,17 +266,29 @@ impl Parses {
         self.diagnosed = Some(Currency { revision: parse.revision, is_exact: parse.is_exact() });
     }
 
-    pub fn analyse(&mut self, parse: &Parse, found: Analysis, history: &History, text: &str) {
-        if !self.improves(parse, self.analysed, history, text) {
+    pub fn analyse(&mut self, parse: &Parse, found: Analysis, history: &History) {
+        if !self.improves(parse, self.analysed, history) {
             return;
         }
         let Some(found) = history.forward(parse.revision, found) else { return };
-        match parse.body {
-            Some(body) => spans::splice(Arc::make_mut(&mut self.analysis), found, body),
+        match parse.focus {
+            Some((region, reach)) => spans::splice(Arc::make_mut(&mut self.analysis), found, region, reach),
             None => self.analysis = Arc::new(found),
         }
         self.analyses += 1;
         self.analysed = Some(Currency { revision: parse.revision, is_exact: parse.is_exact() });
+    }
+
+    /// Starts from an earlier run's results, which are already in the offsets of the current text.
+    pub fn restore(&mut self, revision: Revision, analysis: Arc<Analysis>, diagnostics: Vec<Diagnostic>) {
+        let currency = Some(Currency { revision, is_exact: false });
+        (self.analysis, self.analysed, self.analyses) = (analysis, currency, self.analyses + 1);
+        (self.diagnostics, self.diagnosed) = (diagnostics, currency);
+    }
+
+    /// Whether any parse has had a result, of any revision.
+    pub fn has_results(&self) -> bool {
+        self.analysed.is_some() || self.diagnosed.is_some()
     }
 
     pub fn give_up_focus(&mut self, revision: Revision) {

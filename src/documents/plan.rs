@@ -78,17 +78,11 @@ impl Document {
         let Some(footing) = footing.filter(|_| self.imports.is_settled()) else { return orders };
         let is_exact = matches!(footing, Footing::Exact(_));
 
-        let text = self.text.as_str();
-        let mut focus = self.parses.focus_on_edits(&self.history, text);
-        let mut needs_full = focus.is_none() && !self.is_analysed();
-        for need in needs {
-            if let Need::Ast(at, Needs::Nearby) = *need {
-                match self.parses.focus_at(&self.history, text, at) {
-                    Some(wanted) => focus = focus.or(Some(wanted)),
-                    None => needs_full = true,
-                }
-            }
-        }
+        // The edits come first. A query elsewhere gets a parse of its own after them.
+        let asked = needs.iter().find_map(|need| if let Need::Ast(at, Needs::Nearby) = need { Some(*at) } else { None });
+        let wanted = asked.filter(|_| self.is_analysed());
+        let focus = self.focus(wanted);
+        let needs_full = focus.is_none() && (!self.is_analysed() || wanted.is_some());
         let is_focus_awaited = focus.is_some()
             && needs.iter().any(|need| !matches!(need, Need::Settled | Need::Ast(_, Needs::Exact)));
         if let Some(focus) = focus.filter(|_| !self.parses.is_running_focused()) {

@@ -1,8 +1,8 @@
-//! Merges a focused parse's results into the file's, and finds the body to focus on.
+//! Finds the part of a file to focus a parse on, and merges that parse's results into the file's.
 
 use cofferd_worker::protocol::analysis::{Analysis, Body};
 use cofferd_worker::protocol::diagnostic::{Diagnostic, Source, Tag};
-use cofferd_worker::protocol::input::Focus;
+use cofferd_worker::protocol::input::{Focus, Reach};
 use cofferd_worker::protocol::text::{Location, Span};
 use cofferd_worker::syntax::focus::is_self_contained;
 use cofferd_worker::syntax::lexer::Lexer;
@@ -13,74 +13,109 @@ pub fn body_around(bodies: &[Body], span: Span) -> Option<&Body> {
     bodies.get(before.checked_sub(1)?).filter(|body| span.end < body.span.end)
 }
 
-/// How to parse `body` alone. `None` if what was typed in it has leaked out.
-pub fn focus_on(body: &Body, bodies: &[Body], text: &str) -> Option<Focus> {
-    let others =
-        bodies.iter().filter(|other| other.span != body.span && other.span.end <= body.declaration.end);
-    is_self_contained(text.as_bytes(), body.span).then(|| Focus {
+/// How to parse just the body around `span`. `None` if there is none, or if what was typed in it has leaked out.
+pub fn focus_on_body(span: Span, bodies: &[Body], text: &str) -> Option<Focus> {
+    let body = body_around(bodies, span).filter(|body| is_self_contained(text.as_bytes(), body.span))?;
+    let others = bodies.iter().filter(|other| other.span != body.span && other.span.end <= body.declaration.end);
+    Some(Focus {
         body: body.span,
         omitted: others.map(|other| other.omissible).collect(),
-        end: body.declaration.end,
-        open_scopes: body.open_scopes,
+        reach: Reach::Body { end: body.declaration.end, open_scopes: body.open_scopes },
     })
 }
 
-/// Replaces the lists' items in `body` with a focused parse's.
-pub fn splice(analysis: &mut Analysis, focused: Analysis, body: Span) {
-    fn replace<T>(list: &mut Vec<T>, new: Vec<T>, body: Span, start: impl Fn(&T) -> u32) {
-        let from = list.partition_point(|item| start(item) <= body.start);
-        let to = list.partition_point(|item| start(item) < body.end).max(from);
-        list.splice(
-            from..to,
-            new.into_iter().filter(|item| body.start < start(item) && start(item) < body.end),
-        );
-    }
-    replace(&mut analysis.tokens, focused.tokens, body, |token| token.span.start);
-    replace(&mut analysis.occurrences, focused.occurrences, body, |occurrence| occurrence.span.start);
-    replace(&mut analysis.hints, focused.hints, body, |hint| hint.span.start);
+/// How to parse the declarations around `span`, and the rest of the file without its bodies. `None` unless that
+/// saves much, since the full parse must follow.
+///
+/// An edit there may cure a problem anywhere after it, so the bodies that have one are parsed too.
+pub fn focus_on_declarations(span: Span, bodies: &[Body], diagnostics: &[Diagnostic], text: &str) -> Option<Focus> {
+    let start = bodies.iter().map(|body| body.declaration.end).filter(|&end| end < span.start).max().unwrap_or(0);
+    // The next declaration is taken in whole, since the user may be typing its first words.
+    let next = bodies.iter().find(|body| body.declaration.start > span.end);
+    let region = Span::new(start, next.map_or(text.len() as u32, |next| next.declaration.end));
+    let mut troubled: Vec<_> = diagnostics.iter().flat_map(places).filter(|&place| place >= region.start).collect();
+    troubled.sort_unstable();
+    let is_omissible = |body: &&Body| {
+        let first_trouble = troubled.get(troubled.partition_point(|&place| place < body.omissible.start));
+        !region.covers(body.span) && first_trouble.is_none_or(|&place| place > body.omissible.end)
+    };
+    let omitted: Vec<_> = bodies.iter().filter(is_omissible).map(|body| body.omissible).collect();
+    let saved: usize = omitted.iter().map(|span| span.len() as usize).sum();
+    (saved > text.len() / 4).then_some(Focus { body: region, omitted, reach: Reach::Declarations })
 }
 
-/// Replaces the diagnostics that belong to `body` with a focused parse's, keeping only those that are surely true.
+/// Where a diagnostic and its notes are in the file.
+fn places(diagnostic: &Diagnostic) -> impl Iterator<Item = u32> {
+    let here = diagnostic.notes.iter().filter_map(|note| match note.location {
+        Some(Location::Here(span)) => Some(span),
+        _ => None,
+    });
+    here.chain([diagnostic.span]).map(|span| span.start)
+}
+
+/// Replaces the lists' items in the focused region with that parse's.
+pub fn splice(analysis: &mut Analysis, focused: Analysis, region: Span, reach: Reach) {
+    fn replace<T>(list: &mut Vec<T>, new: Vec<T>, region: Span, span: impl Fn(&T) -> Span) {
+        let from = list.partition_point(|item| span(item).start < region.start);
+        let to = list.partition_point(|item| span(item).start < region.end).max(from);
+        list.splice(from..to, new.into_iter().filter(|item| region.contains(span(item).start)));
+    }
+    replace(&mut analysis.tokens, focused.tokens, region, |token| token.span);
+    replace(&mut analysis.occurrences, focused.occurrences, region, |occurrence| occurrence.span);
+    replace(&mut analysis.hints, focused.hints, region, |hint| hint.span);
+    if reach == Reach::Declarations {
+        replace(&mut analysis.outline, focused.outline, region, |item| item.span);
+        replace(&mut analysis.includes, focused.includes, region, |include| include.span);
+        replace(&mut analysis.inactive, focused.inactive, region, |&span| span);
+        replace(&mut analysis.bodies, focused.bodies, region, |body| body.span);
+        // What the edit deleted has shrunk to nothing, at the region's edge.
+        analysis.bodies.retain(|body| !body.span.is_empty());
+    }
+}
+
+/// Replaces the diagnostics that a focused parse speaks for with its own, keeping only those that are surely true.
 ///
 /// Returns whether any was held back, so that the full parse should not wait.
-pub fn splice_diagnostics(
-    known: &mut Vec<Diagnostic>,
-    focused: Vec<Diagnostic>,
-    body: Span,
-    text: &str,
-) -> bool {
-    let is_inside = |diagnostic: &Diagnostic| body.contains(diagnostic.span.start);
-    let belongs = |diagnostic: &Diagnostic| {
-        let mut notes = diagnostic.notes.iter().filter_map(|note| note.location.as_ref());
-        is_inside(diagnostic)
-            || notes.any(|note| matches!(note, Location::Here(span) if body.contains(span.start)))
-    };
-    let former: Vec<_> = known.extract_if(.., |diagnostic| belongs(diagnostic)).collect();
-    known.retain(|diagnostic| !may_be_cured(diagnostic, body, text));
+pub fn splice_diagnostics(known: &mut Vec<Diagnostic>, focused: Vec<Diagnostic>, region: Span, reach: Reach, text: &str) -> bool {
+    let judged = if reach == Reach::Declarations { Span::new(region.start, u32::MAX) } else { region };
+    let belongs = |diagnostic: &Diagnostic| diagnostic.source == Source::Clang && places(diagnostic).any(|it| judged.contains(it));
+    let mut former: Vec<_> = known.extract_if(.., |diagnostic| belongs(diagnostic)).collect();
+    known.retain(|diagnostic| !may_be_cured(diagnostic, region, text));
 
-    // What a template or a later definition has to say depends on text that the focused parse left out.
-    let is_certain = |diagnostic: &Diagnostic| {
-        is_inside(diagnostic) && !diagnostic.is_relocated
-            || former.iter().any(|old| (old.span, &old.message) == (diagnostic.span, &diagnostic.message))
-    };
-    let (certain, doubtful): (Vec<_>, Vec<_>) = focused.into_iter().filter(belongs).partition(is_certain);
-    known.extend(certain);
+    let mut is_in_doubt = false;
+    for diagnostic in focused.into_iter().filter(belongs) {
+        // The full parse's wording may end in a "did you mean", which a focused one does not look for.
+        let is_same = |old: &Diagnostic| old.span == diagnostic.span && old.message.starts_with(&diagnostic.message);
+        let earlier = former.iter().position(is_same).map(|index| former.swap_remove(index));
+        let needs_whole_file = has_code(&diagnostic, "-Wundefined-") || reach == Reach::Declarations && is_about_use(&diagnostic);
+        // In a body, what a template has to say may depend on text that was cut off.
+        let is_direct = reach == Reach::Declarations || region.contains(diagnostic.span.start) && !diagnostic.is_relocated;
+        match earlier {
+            Some(earlier) if needs_whole_file && may_be_cured(&earlier, region, text) => {}
+            Some(earlier) if earlier.message != diagnostic.message => known.push(earlier),
+            Some(_) => known.push(diagnostic),
+            None if needs_whole_file => {}
+            None if is_direct => known.push(diagnostic),
+            None => is_in_doubt = true,
+        }
+    }
     known.sort_by_key(|diagnostic| diagnostic.span.start);
-    doubtful
-        .iter()
-        .any(|diagnostic| !diagnostic.code.as_ref().is_some_and(|code| code.starts_with("-Wundefined-")))
+    is_in_doubt
 }
 
-/// Whether a diagnostic calls something unused that the body now names.
-fn may_be_cured(diagnostic: &Diagnostic, body: Span, text: &str) -> bool {
-    let is_about_use = diagnostic.tag == Some(Tag::Unnecessary)
-        || diagnostic
-            .code
-            .as_ref()
-            .is_some_and(|code| code.starts_with("-Wunused") || code.starts_with("-Wunneeded"));
+fn has_code(diagnostic: &Diagnostic, prefix: &str) -> bool {
+    diagnostic.code.as_ref().is_some_and(|code| code.starts_with(prefix))
+}
+
+fn is_about_use(diagnostic: &Diagnostic) -> bool {
+    diagnostic.tag == Some(Tag::Unnecessary) || has_code(diagnostic, "-Wunused") || has_code(diagnostic, "-Wunneeded")
+}
+
+/// Whether a diagnostic calls something unused that the region now names elsewhere.
+fn may_be_cured(diagnostic: &Diagnostic, region: Span, text: &str) -> bool {
     let name = diagnostic.message.split('\'').nth(1).unwrap_or_else(|| diagnostic.span.of(text));
+    let is_use = |word: Span| word.of(text) == name && !diagnostic.span.covers(word);
     diagnostic.source == Source::Clang
-        && is_about_use
-        && body.of(text).contains(name)
-        && Lexer::within(text.as_bytes(), body).any(|token| token.span.of(text) == name)
+        && is_about_use(diagnostic)
+        && Lexer::within(text.as_bytes(), region).any(|token| is_use(token.span))
 }

@@ -9,7 +9,7 @@ use cofferd_worker::protocol::job::JobError;
 use cofferd_worker::protocol::preamble::{Preamble, PreambleJob};
 use rustc_hash::FxHashMap;
 
-use super::{Happening, Progress, Session, Task, invalidation, publishing, steps};
+use super::{Happening, Progress, Session, Task, invalidation, publishing, snapshots, steps};
 use crate::cache::Pin;
 use crate::documents::{Change, Document, Footing, Need, Order, Parse, Ready};
 use crate::lsp;
@@ -125,6 +125,7 @@ pub(super) fn resolve(session: &mut Session, id: DocumentId) {
             (Some((resolution, saved)), Ok(document)) => {
                 if document.set_saved(saved) {
                     invalidation::buffer_changed(session, id);
+                    snapshots::store(session, id);
                 }
                 configure(session, id, resolution);
             }
@@ -274,8 +275,8 @@ fn install_preamble(session: &mut Session, id: DocumentId, mut ready: Ready) {
 fn parse(session: &mut Session, id: DocumentId, focus: Option<Focus>, footing: Footing) -> Option<()> {
     let document = session.documents.get(id).ok()?;
     session.builds.parses += 1;
-    let body = focus.as_ref().map(|focus| focus.body);
-    let parse = Parse { id: ParseId(session.builds.parses), revision: document.revision(), body, footing };
+    let region = focus.as_ref().map(|focus| (focus.body, focus.reach));
+    let parse = Parse { id: ParseId(session.builds.parses), revision: document.revision(), focus: region, footing };
     let job = CompileJob {
         document: id,
         parse: parse.id,
@@ -298,6 +299,9 @@ fn parse(session: &mut Session, id: DocumentId, focus: Option<Focus>, footing: F
         }
     });
     session.documents.get_mut(id).ok()?.parses.started(parse, ticket);
+    if region.is_none() {
+        snapshots::restore(session, id);
+    }
     Some(())
 }
 
@@ -313,9 +317,10 @@ fn end_parse(
     let Some(parse) = document.parses.ended(parse) else { return };
     match (failure, parse.footing.base()) {
         (None, _) => {
-            if parse.body.is_none() {
+            if parse.focus.is_none() {
                 document.parse_time = session.now - began;
                 invalidation::dependencies_read(session, id);
+                snapshots::store(session, id);
             }
             if session.documents.get(id).is_ok_and(Document::is_analysed) {
                 session.announce(Happening::Analysed(id));
@@ -325,7 +330,7 @@ fn end_parse(
         (Some(Failure::Job(JobError::Stopped)), _) => {}
         (Some(Failure::Job(JobError::BadBase)), Some(base)) => document.bases.reject(base),
         // Only the real text over its own preamble can be blamed.
-        (Some(_), _) if parse.body.is_some() => document.parses.give_up_focus(parse.revision),
+        (Some(_), _) if parse.focus.is_some() => document.parses.give_up_focus(parse.revision),
         (Some(_), Some(base)) if !parse.is_exact() => document.bases.reject(base),
         (Some(failure), _) => document.fail_at(parse.revision, failure.to_string()),
     }

@@ -12,6 +12,7 @@ mod places;
 mod progress;
 mod publishing;
 mod requests;
+mod snapshots;
 mod steps;
 
 use std::collections::VecDeque;

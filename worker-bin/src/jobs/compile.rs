@@ -8,6 +8,7 @@ use crate::features::names::Names;
 use crate::features::{self, ParsedFile};
 use crate::protocol::analysis::{Analysis, CompileJob, Compiled};
 use crate::protocol::diagnostic::Diagnostic;
+use crate::protocol::input::Reach;
 use crate::protocol::job::JobError;
 use crate::protocol::query::{Answer, Query, QueryJob};
 
@@ -50,7 +51,7 @@ pub(super) fn analyse(
     with_file(&mut |file| names = features::names::collect(file));
     with_file(&mut |file| analysis.hints = features::hints::collect(file));
     with_file(&mut |file| {
-        if file.input.focus.is_none() {
+        if file.input.focus.as_ref().is_none_or(|focus| focus.reach == Reach::Declarations) {
             analysis.outline = features::outline::collect(file);
             (analysis.includes, analysis.headers) = features::preprocessor::includes(file);
             analysis.inactive = features::preprocessor::inactive(file);

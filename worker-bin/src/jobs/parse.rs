@@ -12,6 +12,9 @@ use crate::protocol::job::JobError;
 use crate::protocol::text::Span;
 use crate::syntax::{exports, focus};
 
+/// The size of precompiled header up to which "did you mean" costs a few milliseconds.
+const QUICK_TO_SPELL_CHECK: u64 = 4 << 20;
+
 pub fn parse(input: &ParseInput) -> Result<ParsedFile, JobError> {
     let preamble = preamble_of(input)?;
     if input.focus.is_none()
@@ -65,5 +68,9 @@ pub fn invocation<'a>(input: &'a ParseInput, preamble: Option<&'a Record>) -> In
         Some(Base::Layer(image)) => Some(image.as_path()),
         _ => preamble.map(|preamble| preamble.image.path.as_path()),
     };
-    Invocation { precompiled, unsaved, ..Invocation::new(&input.command, main, Purpose::Analysis) }
+    // Looking for a similar name reads every name that is precompiled, which the user would wait for at each key.
+    let is_large = |image: &Path| image.metadata().is_ok_and(|image| image.len() > QUICK_TO_SPELL_CHECK);
+    let skips_spelling = input.focus.is_some() && precompiled.is_some_and(is_large);
+    let extra_flags = Vec::from_iter(skips_spelling.then(|| "-fno-spell-checking".into()));
+    Invocation { precompiled, unsaved, extra_flags, ..Invocation::new(&input.command, main, Purpose::Analysis) }
 }

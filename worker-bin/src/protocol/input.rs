@@ -131,17 +131,22 @@ pub enum Base {
     Layer(PathBuf),
 }
 
-/// Narrows a parse to one function body.
+/// Narrows a parse to the part of a file that was edited.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Focus {
-    /// The body, with its braces. Only results inside it count.
+    /// Only results inside it count.
     pub body: Span,
     /// Text to blank, in order.
     pub omitted: Vec<Span>,
-    /// Where to cut the file.
-    pub end: u32,
-    /// How many namespaces and linkage blocks are open at `end`.
-    pub open_scopes: u32,
+    pub reach: Reach,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Reach {
+    /// One function body, with its braces. The file is cut at `end`, where some namespaces may be open.
+    Body { end: u32, open_scopes: u32 },
+    /// Whole declarations. Later code may depend on them, so the file is parsed to its end.
+    Declarations,
 }
 
 /// A file to parse, and all that its parse depends on.

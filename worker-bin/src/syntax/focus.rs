@@ -1,7 +1,7 @@
-//! Cuts a file down to what one function body needs, keeping every offset.
+//! Cuts a file down to what a focused parse needs, keeping every offset.
 
 use super::lexer::{Lexer, TokenKind};
-use crate::protocol::input::Focus;
+use crate::protocol::input::{Focus, Reach};
 use crate::protocol::text::Span;
 
 /// Overwrites `span` with spaces, keeping its line ends so that line numbers hold.
@@ -12,11 +12,13 @@ pub fn blank(text: &mut [u8], span: Span) {
 }
 
 pub fn narrow(text: &mut Vec<u8>, focus: &Focus) {
-    text.truncate(focus.end as usize);
     focus.omitted.iter().for_each(|&span| blank(text, span));
-    // A class's extent stops short of its semicolon, and a spare one does no harm.
-    text.extend(b";\n");
-    text.extend(std::iter::repeat_n(b'}', focus.open_scopes as usize));
+    if let Reach::Body { end, open_scopes } = focus.reach {
+        text.truncate(end as usize);
+        // A class's extent stops short of its semicolon, and a spare one does no harm.
+        text.extend(b";\n");
+        text.extend(std::iter::repeat_n(b'}', open_scopes as usize));
+    }
 }
 
 /// Whether `body` is one block with balanced braces and no directive, so that what is in it stays in it.
