@@ -45,15 +45,17 @@ impl Contexts {
         matches!(self.choice, Choice::Trying(_))
     }
 
-    pub(super) fn replace(&mut self, all: Vec<Context>) {
+    /// A context that the user picked stays, and so does one that `works`, unless there is a new favourite.
+    pub(super) fn replace(&mut self, all: Vec<Context>, works: bool) {
         if all == self.all {
             return;
         }
-        let picked = self.current().filter(|_| matches!(self.choice, Choice::Picked(_)));
-        self.choice = match picked.and_then(|picked| all.iter().position(|it| it.origin == picked.origin)) {
-            Some(index) => Choice::Picked(index),
-            None if all.len() > 1 => Choice::Trying(Vec::new()),
-            None => Choice::Settled(0),
+        let position = |old: Option<&Context>| all.iter().position(|new| Some(&new.origin) == old.map(|old| &old.origin));
+        self.choice = match (&self.choice, position(self.current())) {
+            (Choice::Picked(_), Some(index)) => Choice::Picked(index),
+            (Choice::Settled(_), Some(index)) if works && position(self.all.first()) == Some(0) => Choice::Settled(index),
+            _ if all.len() > 1 => Choice::Trying(Vec::new()),
+            _ => Choice::Settled(0),
         };
         self.all = all;
     }

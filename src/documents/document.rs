@@ -294,12 +294,22 @@ impl Document {
             self.outdate();
             self.find_bound();
             self.find_imports();
+            if let Some(Context { command, origin, .. }) = self.contexts.current() {
+                let (path, folder, compiler) = (self.path.display(), command.directory.display(), command.compiler.display());
+                log::info!("building {path} {origin}\n[{folder}]\n{compiler} {}", command.flags.join(" "));
+            }
         }
         has_changed
     }
 
     pub(crate) fn set_contexts(&mut self, contexts: Vec<Context>) -> bool {
-        self.update_contexts(|known| known.replace(contexts))
+        let (works, was_on_trial) = (error_count(self.parses.diagnostics()) == 0, self.contexts.is_on_trial());
+        let has_changed = self.update_contexts(|known| known.replace(contexts, works));
+        if self.contexts.is_on_trial() && !was_on_trial {
+            // A trial goes on only when a parse is judged.
+            self.outdate();
+        }
+        has_changed
     }
 
     /// Parses the file in another of its [`Contexts::all`] from now on.
@@ -372,7 +382,7 @@ impl Document {
         if parse.focus.is_none() && parse.revision == self.revision() {
             self.explain_imports(&mut diagnostics, analysis.as_ref().map(|analysis| &analysis.inactive[..]));
         }
-        let errors = diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error).count();
+        let errors = error_count(&diagnostics);
         if parse.is_exact() && self.update_contexts(|contexts| contexts.judge(errors)) {
             return;
         }
@@ -386,4 +396,8 @@ impl Document {
             self.parses.analyse(&parse, analysis, &self.history);
         }
     }
+}
+
+fn error_count(diagnostics: &[Diagnostic]) -> usize {
+    diagnostics.iter().filter(|diagnostic| diagnostic.severity == Severity::Error).count()
 }

@@ -152,11 +152,6 @@ fn configure(session: &mut Session, id: DocumentId, resolution: Resolution) {
     }
     document.config = config;
     let has_new_command = document.set_contexts(contexts);
-    if let Some(context) = document.contexts.current().filter(|_| has_new_command) {
-        let (path, command) = (document.path.display(), &context.command);
-        let (folder, compiler) = (command.directory.display(), command.compiler.display());
-        log::info!("building {path} {}\n[{folder}]\n{compiler} {}", context.origin, command.flags.join(" "));
-    }
     if has_new_command || is_reconfigured {
         session.publisher.forget(id);
         session.announce(Happening::Configured(id));
