@@ -275,7 +275,7 @@ impl Document {
 
     /// The text to precompile, if there is anything to gain.
     pub(crate) fn directives(&self) -> Option<&str> {
-        let context = self.contexts.current()?;
+        let context = self.contexts.current().filter(|_| !self.imports.are_in_headers())?;
         let text = context.includer.as_ref().map_or(self.text.as_str(), |includer| &includer.text);
         let has_forced_include = context.command.flags.iter().any(|flag| flag == "-include");
         (self.bound > 0 || has_forced_include).then(|| Span::new(0, self.bound).of(text))

@@ -41,9 +41,9 @@ impl Imports {
         self.supply.as_ref().map(|supply| &supply.command)
     }
 
-    /// The same, if the preamble needs it too.
-    pub fn preamble_command(&self) -> Option<&Arc<CompileCommand>> {
-        self.command().filter(|_| !self.from_headers.is_empty())
+    /// Clang forgets the imports in a precompiled header, so such a file cannot have a preamble.
+    pub fn are_in_headers(&self) -> bool {
+        !self.from_headers.is_empty()
     }
 }
 
@@ -91,9 +91,6 @@ impl Document {
         let essence = |supply: &Supply| (supply.command.clone(), supply.troubles.clone());
         if self.imports.supply.as_ref().map(essence) != Some(essence(&supply)) {
             self.outdate();
-            if !self.imports.from_headers.is_empty() {
-                self.bases.suspect();
-            }
         }
         (self.imports.supply, self.imports.is_current, self.imports.building) = (Some(supply), true, None);
     }

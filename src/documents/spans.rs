@@ -7,6 +7,9 @@ use cofferd_worker::protocol::text::{Location, Span};
 use cofferd_worker::syntax::focus::is_self_contained;
 use cofferd_worker::syntax::lexer::Lexer;
 
+/// With fewer bytes of bodies than this to leave out, the full parse is as quick.
+const LEAST_SAVING: usize = 2000;
+
 /// The body that has `span` between its braces.
 pub fn body_around(bodies: &[Body], span: Span) -> Option<&Body> {
     let before = bodies.partition_point(|body| body.span.start < span.start);
@@ -41,7 +44,7 @@ pub fn focus_on_declarations(span: Span, bodies: &[Body], diagnostics: &[Diagnos
     };
     let omitted: Vec<_> = bodies.iter().filter(is_omissible).map(|body| body.omissible).collect();
     let saved: usize = omitted.iter().map(|span| span.len() as usize).sum();
-    (saved > text.len() / 4).then_some(Focus { body: region, omitted, reach: Reach::Declarations })
+    (saved > LEAST_SAVING.max(text.len() / 4)).then_some(Focus { body: region, omitted, reach: Reach::Declarations })
 }
 
 /// Where a diagnostic and its notes are in the file.

@@ -12,6 +12,7 @@ use crossbeam_channel::{Receiver, TryRecvError, bounded};
 use mio::unix::pipe;
 use mio::{Interest, Registry, Waker};
 
+use super::backlog::write_what_fits;
 use crate::lsp::framing::{Decoder, FrameError};
 
 const CHUNK: usize = 1 << 16;
@@ -114,17 +115,7 @@ impl Connection {
 
     /// Writes as much as the client takes now.
     pub fn write(&mut self, bytes: &mut VecDeque<u8>) -> io::Result<()> {
-        while !bytes.is_empty() {
-            match self.output.write(bytes.as_slices().0) {
-                Ok(0) => return Err(ErrorKind::WriteZero.into()),
-                Ok(written) => drop(bytes.drain(..written)),
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(()),
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Err(error) => return Err(error),
-            }
-        }
-        bytes.shrink_to(CHUNK);
-        Ok(())
+        write_what_fits(&mut self.output, bytes)
     }
 }
 

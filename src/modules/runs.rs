@@ -135,7 +135,7 @@ impl Run {
             return Some(Build::Failed("there is no cache folder to build it in".into()));
         };
         // Another interface's buffer cannot change this build, but would keep it from being shared.
-        let is_other = |path| self.plan.modules.iter().any(|other| other.path == *path && other.path != planned.path);
+        let is_other = |path: &std::path::PathBuf| self.plan.modules.iter().any(|other| other.path == *path && other.path != planned.path);
         let overlays = self.demand.overlays.iter().filter(|overlay| !is_other(&overlay.path)).cloned().collect();
         let job = ModuleJob { cache, path: planned.path.clone(), command: self.loading(&planned.command, &closure), overlays };
         let input = Digest::of(&(&job, session.modules.epoch));

@@ -224,7 +224,7 @@ fn build_preamble(session: &mut Session, id: DocumentId, priority: Priority) -> 
         cache,
         path: context.includer.as_ref().map_or(&document.path, |includer| &includer.path).clone(),
         text: text.clone(),
-        command: document.imports.preamble_command().unwrap_or(&context.command).clone(),
+        command: context.command.clone(),
         overlays: session.documents.overlays_for(document),
         damaged: document.bases.damaged(),
     };

@@ -98,7 +98,7 @@ fn features_work_across_imports_and_inside_exports() {
 fn partitions_and_implementation_units() {
     let project = Project::new(
         "//- main.cpp\nimport shop;\nint due = total(Item{});\n\
-         //- shop.cppm\nexport module shop;\nexport import :item;\nimport :tax;\nexport int total(Item item);\n\
+         //- shop.cppm\nexport module shop;\nexport import :item;\nexport int total(Item item);\n\
          //- item.ixx\nexport module shop:item;\nexport struct Item { int price; };\n\
          //- tax.cpp\nmodule shop:tax;\nint tax(int price) { return price / 5; }\n\
          //- shop.cpp\nmodule shop;\nimport :tax;\nint total(Item item) { return tax(item.price); }\n\

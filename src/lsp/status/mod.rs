@@ -113,5 +113,3 @@ fn measured(mut status: ServerStatus) -> ServerStatus {
     status
 }
 
-#[derive(Default)]
-pub struct State {}

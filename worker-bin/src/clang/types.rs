@@ -21,8 +21,7 @@ impl<'u> Type<'u> {
         pub fn canonical() -> Self = clang_getCanonicalType;
         pub fn unqualified() -> Self = clang_getUnqualifiedType;
         pub fn non_reference() -> Self = clang_getNonReferenceType;
-        /// What a pointer or reference refers to.
-        pub fn pointee() -> Option<Self> = clang_getPointeeType;
+        fn raw_pointee() -> Option<Self> = clang_getPointeeType;
         pub fn element() -> Option<Self> = clang_getArrayElementType;
         pub fn array_length() -> Option<u64> = clang_getArraySize;
         pub fn result() -> Option<Self> = clang_getResultType;
@@ -42,6 +41,12 @@ impl<'u> Type<'u> {
 
     pub fn kind(self) -> TypeKind {
         <TypeKind as Wrap<c_int>>::wrap(self.raw.kind)
+    }
+
+    /// What a pointer or reference refers to.
+    pub fn pointee(self) -> Option<Self> {
+        // For an `auto` that is not deduced, libclang gives that type again, and a loop over this would never end.
+        self.raw_pointee().filter(|inner| self.kind() != TypeKind::Auto || inner.unqualified() != self.unqualified())
     }
 
     pub fn is_reference(self) -> bool {

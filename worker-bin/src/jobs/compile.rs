@@ -18,7 +18,11 @@ pub fn compile(units: &Units, job: &CompileJob, context: &JobContext) -> Result<
     let is_full = job.input.focus.is_none();
     let own_preamble = file.preamble.as_ref().filter(|_| is_full && job.input.includer.is_none());
     let mut analysis = own_preamble.map(|preamble| preamble.analysis.clone()).unwrap_or_default();
-    let diagnostics = features::diagnostics::collect(&file);
+    let mut diagnostics = features::diagnostics::collect(&file);
+    if let Some(focus) = &job.input.focus {
+        // A blanked body draws complaints of its own, such as that it returns nothing.
+        diagnostics.retain(|diagnostic| !focus.omits(diagnostic.span.start));
+    }
     let early = [&analysis.diagnostics[..], &diagnostics].concat();
 
     let shared = Arc::new(Mutex::new(file));

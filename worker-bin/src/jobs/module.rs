@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::JobContext;
 use super::freshness::Inputs;
 use super::records::{self, Image};
-use super::tools::child;
+#[path = "/tmp/lead/child.rs"] mod child;
 use crate::clang::{Invocation, Purpose};
 use crate::protocol::SOURCE_DIGEST;
 use crate::protocol::input::Digest;

@@ -141,6 +141,13 @@ pub struct Focus {
     pub reach: Reach,
 }
 
+impl Focus {
+    /// Whether `offset` is in omitted text, or at its edge.
+    pub fn omits(&self, offset: u32) -> bool {
+        self.omitted.get(self.omitted.partition_point(|span| span.end < offset)).is_some_and(|span| span.touches(offset))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Reach {
     /// One function body, with its braces. The file is cut at `end`, where some namespaces may be open.
