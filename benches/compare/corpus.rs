@@ -53,7 +53,9 @@ impl Corpus {
                     &["db/db_impl.cc", "db/version_set.cc"],
                 )
             }
-            "generated-modules" => ("/usr/bin/clang++-22 -std=c++20 -Wall", crate::modules::generate(&root), &["main.cpp"]),
+            "generated-modules" => {
+                ("/usr/bin/clang++-22 -std=c++20 -Wall", crate::modules::generate(&root), &["main.cpp"])
+            }
             _ => {
                 copy("libsqlite3-sys", "0.41.0", "sqlite3", &root);
                 ("cc -std=gnu11 -Wall", vec!["sqlite3.c".into()], &["sqlite3.c"])

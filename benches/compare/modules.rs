@@ -25,7 +25,8 @@ pub fn generate(root: &Path) -> Vec<String> {
         );
         (format!("part{index}.cppm"), text)
     };
-    let main = "import part0;\nint main() {\n  Table0 table;\n  table.add(\"row\");\n  return table.total();\n}\n";
+    let main =
+        "import part0;\nint main() {\n  Table0 table;\n  table.add(\"row\");\n  return table.total();\n}\n";
     fs::create_dir_all(root).unwrap();
     let files = (0..MODULES).map(module).chain([("main.cpp".into(), main.into())]);
     files.inspect(|(name, text)| fs::write(root.join(name), text).unwrap()).map(|(name, _)| name).collect()

@@ -50,10 +50,14 @@ impl Contexts {
         if all == self.all {
             return;
         }
-        let position = |old: Option<&Context>| all.iter().position(|new| Some(&new.origin) == old.map(|old| &old.origin));
+        let position = |old: Option<&Context>| {
+            all.iter().position(|new| Some(&new.origin) == old.map(|old| &old.origin))
+        };
         self.choice = match (&self.choice, position(self.current())) {
             (Choice::Picked(_), Some(index)) => Choice::Picked(index),
-            (Choice::Settled(_), Some(index)) if works && position(self.all.first()) == Some(0) => Choice::Settled(index),
+            (Choice::Settled(_), Some(index)) if works && position(self.all.first()) == Some(0) => {
+                Choice::Settled(index)
+            }
             _ if all.len() > 1 => Choice::Trying(Vec::new()),
             _ => Choice::Settled(0),
         };

@@ -295,7 +295,8 @@ impl Document {
             self.find_bound();
             self.find_imports();
             if let Some(Context { command, origin, .. }) = self.contexts.current() {
-                let (path, folder, compiler) = (self.path.display(), command.directory.display(), command.compiler.display());
+                let (path, folder, compiler) =
+                    (self.path.display(), command.directory.display(), command.compiler.display());
                 log::info!("building {path} {origin}\n[{folder}]\n{compiler} {}", command.flags.join(" "));
             }
         }
@@ -303,7 +304,8 @@ impl Document {
     }
 
     pub(crate) fn set_contexts(&mut self, contexts: Vec<Context>) -> bool {
-        let (works, was_on_trial) = (error_count(self.parses.diagnostics()) == 0, self.contexts.is_on_trial());
+        let (works, was_on_trial) =
+            (error_count(self.parses.diagnostics()) == 0, self.contexts.is_on_trial());
         let has_changed = self.update_contexts(|known| known.replace(contexts, works));
         if self.contexts.is_on_trial() && !was_on_trial {
             // A trial goes on only when a parse is judged.
@@ -358,7 +360,11 @@ impl Document {
         }
         let includer =
             context.includer.as_ref().map(|it| Overlay { path: it.path.clone(), text: it.text.clone() });
-        let whole = ParseInput::new(self.path.clone(), self.text.shared(), self.imports.command().unwrap_or(&context.command).clone());
+        let whole = ParseInput::new(
+            self.path.clone(),
+            self.text.shared(),
+            self.imports.command().unwrap_or(&context.command).clone(),
+        );
         Some(ParseInput { includer, base, overlays, focus, ..whole })
     }
 

@@ -55,14 +55,24 @@ impl Document {
         // Lexing a long file at each key is not free, and few files have such a line.
         let starts_statement = |at: usize| {
             let line = Span::from(0..at).of(text).trim_end_matches([' ', '\t', '\u{feff}']);
-            line.is_empty() || line.ends_with(['\n', '\r', ';', '/']) && !line.ends_with("//") || line.ends_with("export")
+            line.is_empty()
+                || line.ends_with(['\n', '\r', ';', '/']) && !line.ends_with("//")
+                || line.ends_with("export")
         };
-        let may_have_any = ["import", "module"].iter().any(|word| memchr::memmem::find_iter(text.as_bytes(), word).any(starts_statement));
+        let may_have_any = ["import", "module"]
+            .iter()
+            .any(|word| memchr::memmem::find_iter(text.as_bytes(), word).any(starts_statement));
         if is_cxx && may_have_any { Source::of(text.as_bytes()).modules } else { Vec::new() }
     }
 
     pub fn module_source(&self, name: &str) -> Option<PathBuf> {
-        self.imports.supply.as_ref()?.sources.iter().find(|(provided, _)| provided == name).map(|(_, path)| path.clone())
+        self.imports
+            .supply
+            .as_ref()?
+            .sources
+            .iter()
+            .find(|(provided, _)| provided == name)
+            .map(|(_, path)| path.clone())
     }
 
     pub(super) fn find_imports(&mut self) {
@@ -97,8 +107,10 @@ impl Document {
 
     /// Learns of imports in headers from Clang's complaints. Returns whether there was a new one.
     pub(super) fn learn_imports(&mut self, diagnostics: &[Diagnostic]) -> bool {
-        let names = diagnostics.iter().filter(|it| it.is_relocated).filter_map(|it| unfound_module(&it.message));
-        let new: Vec<_> = names.filter(|name| !self.imports.from_headers.iter().any(|known| known == name)).collect();
+        let names =
+            diagnostics.iter().filter(|it| it.is_relocated).filter_map(|it| unfound_module(&it.message));
+        let new: Vec<_> =
+            names.filter(|name| !self.imports.from_headers.iter().any(|known| known == name)).collect();
         self.imports.from_headers.extend(new.iter().map(|name| name.to_string()));
         if !new.is_empty() {
             self.find_imports();
@@ -110,14 +122,17 @@ impl Document {
     /// Puts the causes that we know on the imports, in place of Clang's "not found". Until it is known which
     /// lines are `inactive`, only on those that Clang complained about.
     pub(super) fn explain_imports(&self, diagnostics: &mut Vec<Diagnostic>, inactive: Option<&[Span]>) {
-        let Some(supply) = self.imports.supply.as_ref().filter(|supply| !supply.troubles.is_empty()) else { return };
+        let Some(supply) = self.imports.supply.as_ref().filter(|supply| !supply.troubles.is_empty()) else {
+            return;
+        };
         let lines = self.module_lines();
         for (line, name) in modules::imports(&lines) {
             let is_live = inactive.is_some_and(|inactive| !inactive.iter().any(|it| it.covers(line.span)))
                 || diagnostics.iter().any(|known| unfound_module(&known.message) == Some(&name));
             if let Some(trouble) = supply.troubles.iter().find(|trouble| is_live && trouble.import == name) {
                 diagnostics.retain(|known| unfound_module(&known.message) != Some(&name));
-                let explanation = Diagnostic::new(line.span, trouble.severity, Origin::Server, trouble.message.clone());
+                let explanation =
+                    Diagnostic::new(line.span, trouble.severity, Origin::Server, trouble.message.clone());
                 diagnostics.push(Diagnostic { code: Some("module_not_built".into()), ..explanation });
             }
         }

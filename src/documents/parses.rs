@@ -167,7 +167,8 @@ impl Parses {
         let edited = history.edited_since(self.analysed?.revision).filter(|_| !self.is_in_doubt(history))?;
         let span = edited.into_iter().chain(wanted).reduce(Span::join)?;
         let bodies = &self.analysis.bodies;
-        spans::focus_on_body(span, bodies, text).or_else(|| spans::focus_on_declarations(span, bodies, &self.diagnostics, text))
+        spans::focus_on_body(span, bodies, text)
+            .or_else(|| spans::focus_on_declarations(span, bodies, &self.diagnostics, text))
     }
 
     /// A held AST that can answer a query at `at`.
@@ -222,9 +223,7 @@ impl Parses {
                 parse.is_exact() || parse.revision > known.revision
             }
             // An outdated full parse may have caught a brace open, and would then end the focused parses.
-            (Some(known), None) => {
-                parse.revision >= known.revision && !self.is_in_one_body(history)
-            }
+            (Some(known), None) => parse.revision >= known.revision && !self.is_in_one_body(history),
         }
     }
 
@@ -252,7 +251,14 @@ impl Parses {
         let Some(mut found) = history.forward(parse.revision, found) else { return };
         match parse.focus {
             Some((region, reach)) => {
-                let is_in_doubt = spans::splice_diagnostics(&mut self.diagnostics, found, region, reach, text);
+                let is_in_doubt = spans::splice_diagnostics(
+                    &mut self.diagnostics,
+                    found,
+                    region,
+                    reach,
+                    &self.analysis.bodies,
+                    text,
+                );
                 self.unfocusable = is_in_doubt.then_some(parse.revision);
             }
             None => {

@@ -65,7 +65,8 @@ impl Document {
 
         let mut orders = Vec::new();
         if !self.imports.is_settled() && self.imports.building.is_none() {
-            let delay = if is_urgent || self.imports.command().is_none() { Duration::ZERO } else { SHORTEST_PAUSE };
+            let delay =
+                if is_urgent || self.imports.command().is_none() { Duration::ZERO } else { SHORTEST_PAUSE };
             orders.push(after(delay, Order::Modules));
         }
         let footing = self.bases.footing(self.directives());
@@ -79,7 +80,9 @@ impl Document {
         let is_exact = matches!(footing, Footing::Exact(_));
 
         // The edits come first. A query elsewhere gets a parse of its own after them.
-        let asked = needs.iter().find_map(|need| if let Need::Ast(at, Needs::Nearby) = need { Some(*at) } else { None });
+        let asked = needs
+            .iter()
+            .find_map(|need| if let Need::Ast(at, Needs::Nearby) = need { Some(*at) } else { None });
         let wanted = asked.filter(|_| self.is_analysed());
         let focus = self.focus(wanted);
         let needs_full = focus.is_none() && (!self.is_analysed() || wanted.is_some());

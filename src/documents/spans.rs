@@ -19,7 +19,8 @@ pub fn body_around(bodies: &[Body], span: Span) -> Option<&Body> {
 /// How to parse just the body around `span`. `None` if there is none, or if what was typed in it has leaked out.
 pub fn focus_on_body(span: Span, bodies: &[Body], text: &str) -> Option<Focus> {
     let body = body_around(bodies, span).filter(|body| is_self_contained(text.as_bytes(), body.span))?;
-    let others = bodies.iter().filter(|other| other.span != body.span && other.span.end <= body.declaration.end);
+    let others =
+        bodies.iter().filter(|other| other.span != body.span && other.span.end <= body.declaration.end);
     Some(Focus {
         body: body.span,
         omitted: others.map(|other| other.omissible).collect(),
@@ -31,12 +32,19 @@ pub fn focus_on_body(span: Span, bodies: &[Body], text: &str) -> Option<Focus> {
 /// saves much, since the full parse must follow.
 ///
 /// An edit there may cure a problem anywhere after it, so the bodies that have one are parsed too.
-pub fn focus_on_declarations(span: Span, bodies: &[Body], diagnostics: &[Diagnostic], text: &str) -> Option<Focus> {
-    let start = bodies.iter().map(|body| body.declaration.end).filter(|&end| end < span.start).max().unwrap_or(0);
+pub fn focus_on_declarations(
+    span: Span,
+    bodies: &[Body],
+    diagnostics: &[Diagnostic],
+    text: &str,
+) -> Option<Focus> {
+    let start =
+        bodies.iter().map(|body| body.declaration.end).filter(|&end| end < span.start).max().unwrap_or(0);
     // The next declaration is taken in whole, since the user may be typing its first words.
     let next = bodies.iter().find(|body| body.declaration.start > span.end);
     let region = Span::new(start, next.map_or(text.len() as u32, |next| next.declaration.end));
-    let mut troubled: Vec<_> = diagnostics.iter().flat_map(places).filter(|&place| place >= region.start).collect();
+    let mut troubled: Vec<_> =
+        diagnostics.iter().flat_map(places).filter(|&place| place >= region.start).collect();
     troubled.sort_unstable();
     let is_omissible = |body: &&Body| {
         let first_trouble = troubled.get(troubled.partition_point(|&place| place < body.omissible.start));
@@ -44,7 +52,11 @@ pub fn focus_on_declarations(span: Span, bodies: &[Body], diagnostics: &[Diagnos
     };
     let omitted: Vec<_> = bodies.iter().filter(is_omissible).map(|body| body.omissible).collect();
     let saved: usize = omitted.iter().map(|span| span.len() as usize).sum();
-    (saved > LEAST_SAVING.max(text.len() / 4)).then_some(Focus { body: region, omitted, reach: Reach::Declarations })
+    (saved > LEAST_SAVING.max(text.len() / 4)).then_some(Focus {
+        body: region,
+        omitted,
+        reach: Reach::Declarations,
+    })
 }
 
 /// Where a diagnostic and its notes are in the file.
@@ -79,20 +91,32 @@ pub fn splice(analysis: &mut Analysis, focused: Analysis, region: Span, reach: R
 /// Replaces the diagnostics that a focused parse speaks for with its own, keeping only those that are surely true.
 ///
 /// Returns whether any was held back, so that the full parse should not wait.
-pub fn splice_diagnostics(known: &mut Vec<Diagnostic>, focused: Vec<Diagnostic>, region: Span, reach: Reach, text: &str) -> bool {
+pub fn splice_diagnostics(
+    known: &mut Vec<Diagnostic>,
+    focused: Vec<Diagnostic>,
+    region: Span,
+    reach: Reach,
+    bodies: &[Body],
+    text: &str,
+) -> bool {
     let judged = if reach == Reach::Declarations { Span::new(region.start, u32::MAX) } else { region };
-    let belongs = |diagnostic: &Diagnostic| diagnostic.source == Source::Clang && places(diagnostic).any(|it| judged.contains(it));
+    let belongs = |diagnostic: &Diagnostic| {
+        diagnostic.source == Source::Clang && places(diagnostic).any(|it| judged.contains(it))
+    };
     let mut former: Vec<_> = known.extract_if(.., |diagnostic| belongs(diagnostic)).collect();
-    known.retain(|diagnostic| !may_be_cured(diagnostic, region, text));
+    known.retain(|known| body_around(bodies, known.span).is_some() || !may_be_cured(known, region, text));
 
     let mut is_in_doubt = false;
     for diagnostic in focused.into_iter().filter(belongs) {
         // The full parse's wording may end in a "did you mean", which a focused one does not look for.
-        let is_same = |old: &Diagnostic| old.span == diagnostic.span && old.message.starts_with(&diagnostic.message);
+        let is_same =
+            |old: &Diagnostic| old.span == diagnostic.span && old.message.starts_with(&diagnostic.message);
         let earlier = former.iter().position(is_same).map(|index| former.swap_remove(index));
-        let needs_whole_file = has_code(&diagnostic, "-Wundefined-") || reach == Reach::Declarations && is_about_use(&diagnostic);
+        let needs_whole_file = has_code(&diagnostic, "-Wundefined-")
+            || reach == Reach::Declarations && is_about_use(&diagnostic);
         // In a body, what a template has to say may depend on text that was cut off.
-        let is_direct = reach == Reach::Declarations || region.contains(diagnostic.span.start) && !diagnostic.is_relocated;
+        let is_direct = reach == Reach::Declarations
+            || region.contains(diagnostic.span.start) && !diagnostic.is_relocated;
         match earlier {
             Some(earlier) if needs_whole_file && may_be_cured(&earlier, region, text) => {}
             Some(earlier) if earlier.message != diagnostic.message => known.push(earlier),
@@ -111,7 +135,9 @@ fn has_code(diagnostic: &Diagnostic, prefix: &str) -> bool {
 }
 
 fn is_about_use(diagnostic: &Diagnostic) -> bool {
-    diagnostic.tag == Some(Tag::Unnecessary) || has_code(diagnostic, "-Wunused") || has_code(diagnostic, "-Wunneeded")
+    diagnostic.tag == Some(Tag::Unnecessary)
+        || has_code(diagnostic, "-Wunused")
+        || has_code(diagnostic, "-Wunneeded")
 }
 
 /// Whether a diagnostic calls something unused that the region now names elsewhere.

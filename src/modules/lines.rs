@@ -49,15 +49,20 @@ fn locate(session: &mut Session, params: Params, method: &str) -> Outcome {
     };
     Step::document(id, Need::Analysis, move |session| {
         let Some(path) = session.documents.get(id)?.module_source(&name) else { return reply(&[(); 0]) };
-        let (uri, encoding, projects) = (session.uri(&path), session.client.encoding, session.projects.clone());
+        let (uri, encoding, projects) =
+            (session.uri(&path), session.client.encoding, session.projects.clone());
         let open = session.documents.at_path(&path).map(|open| {
             let lines = open.module_lines();
             lines.iter().find(|line| !line.is_import).map(|line| open.text.position(line.span.start))
         });
         let on_disk = move || {
-            let start = projects.graph().source(&path)?.modules.iter().find(|line| !line.is_import)?.span.start;
+            let start =
+                projects.graph().source(&path)?.modules.iter().find(|line| !line.is_import)?.span.start;
             let text = std::fs::read(&path).ok()?;
-            Some(Position::of(cofferd_worker::syntax::lines::Lines::of_file(&text).point(&text, start), encoding))
+            Some(Position::of(
+                cofferd_worker::syntax::lines::Lines::of_file(&text).point(&text, start),
+                encoding,
+            ))
         };
         Step::errand(
             move || open.unwrap_or_else(on_disk).unwrap_or_default(),
@@ -71,21 +76,37 @@ fn complete(session: &mut Session, params: Params) -> Outcome {
     let document = session.documents.get(id)?;
     let before = Span::new(0, offset).of(document.text.as_str());
     let line = before.rsplit(['\n', '\r']).next().unwrap_or_default().trim_start();
-    let typed = line.strip_prefix("export ").unwrap_or(line).trim_start().strip_prefix("import ").map(str::trim_start);
-    let is_name = |typed: &&str| typed.chars().all(|it| it.is_alphanumeric() || matches!(it, '_' | '.' | ':'));
-    let Some(typed) = typed.filter(is_name).map(|typed| Span::new(offset - typed.len() as u32, offset)) else {
+    let typed = line
+        .strip_prefix("export ")
+        .unwrap_or(line)
+        .trim_start()
+        .strip_prefix("import ")
+        .map(str::trim_start);
+    let is_name =
+        |typed: &&str| typed.chars().all(|it| it.is_alphanumeric() || matches!(it, '_' | '.' | ':'));
+    let Some(typed) = typed.filter(is_name).map(|typed| Span::new(offset - typed.len() as u32, offset))
+    else {
         return pass_on(lsp::completion::AREA, "textDocument/completion", session, params);
     };
-    let (range, projects, known) = (document.text.range(typed), session.projects.clone(), session.modules.providers.clone());
-    let root = session.client.root.clone().or_else(|| document.path.parent().map(Into::into)).unwrap_or_default();
+    let (range, projects, known) =
+        (document.text.range(typed), session.projects.clone(), session.modules.providers.clone());
+    let root =
+        session.client.root.clone().or_else(|| document.path.parent().map(Into::into)).unwrap_or_default();
     Step::errand(
         move || known.unwrap_or_else(|| Arc::new(Providers::scan(&projects, &root))),
-        move |session, providers| reply(&json!({"isIncomplete": false, "items": importable(session, id, &providers, range)?})),
+        move |session, providers| {
+            reply(&json!({"isIncomplete": false, "items": importable(session, id, &providers, range)?}))
+        },
     )
 }
 
 /// The whole modules but the file's own, and the partitions of its own.
-fn importable(session: &Session, id: DocumentId, providers: &Providers, range: Range) -> Result<Vec<Value>, ResponseError> {
+fn importable(
+    session: &Session,
+    id: DocumentId,
+    providers: &Providers,
+    range: Range,
+) -> Result<Vec<Value>, ResponseError> {
     let lines = session.documents.get(id)?.module_lines();
     let own = lines.iter().find(|line| !line.is_import).and_then(|line| line.name.split(':').next());
     let provided = Declarations::of(&lines).provides;

@@ -38,9 +38,15 @@ fn is_providing(line: &ModuleLine) -> bool {
 
 /// The lines that need a named module, each with its full name.
 pub fn imports(lines: &[ModuleLine]) -> impl Iterator<Item = (&ModuleLine, String)> {
-    let own = lines.iter().find(|line| !line.is_import).and_then(|line| line.name.split(':').next()).unwrap_or_default();
+    let own = lines
+        .iter()
+        .find(|line| !line.is_import)
+        .and_then(|line| line.name.split(':').next())
+        .unwrap_or_default();
     let named = lines.iter().filter(|line| !is_providing(line) && !line.name.starts_with(['<', '"']));
-    named.map(move |line| (line, if line.name.starts_with(':') { format!("{own}{}", line.name) } else { line.name.clone() }))
+    named.map(move |line| {
+        (line, if line.name.starts_with(':') { format!("{own}{}", line.name) } else { line.name.clone() })
+    })
 }
 
 /// A file that needs modules.

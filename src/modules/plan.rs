@@ -14,7 +14,8 @@ use crate::project::scan::Source;
 /// Imports nested deeper than this are not followed. Large projects reach a few dozen.
 const DEPTH_LIMIT: usize = 500;
 /// The flags that belong to a module's own source. All others must be its importer's, or Clang cannot load it.
-const PREPROCESSOR_FLAGS: [&str; 8] = ["-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros"];
+const PREPROCESSOR_FLAGS: [&str; 8] =
+    ["-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros"];
 
 /// What an `import` leads to.
 #[derive(Clone, Debug)]
@@ -43,7 +44,9 @@ pub struct Plan {
 }
 
 pub fn plan(demand: &Demand, projects: &Projects, providers: &Providers) -> Plan {
-    let unsaved = |overlay: &Overlay| (overlay.path.clone(), Declarations::of(&Source::of(overlay.text.as_bytes()).modules));
+    let unsaved = |overlay: &Overlay| {
+        (overlay.path.clone(), Declarations::of(&Source::of(overlay.text.as_bytes()).modules))
+    };
     let mut planner = Planner {
         demand,
         projects,
@@ -77,24 +80,36 @@ impl Planner<'_> {
         if let Some(known) = self.links.get(name) {
             return known.clone();
         }
-        let cycle: Vec<_> = self.chain.iter().map(String::as_str).skip_while(|outer| *outer != name).collect();
+        let cycle: Vec<_> =
+            self.chain.iter().map(String::as_str).skip_while(|outer| *outer != name).collect();
         if !cycle.is_empty() {
-            return Link::Broken(format!("Modules import each other in a cycle: {} -> {name}", cycle.join(" -> ")));
+            return Link::Broken(format!(
+                "Modules import each other in a cycle: {} -> {name}",
+                cycle.join(" -> ")
+            ));
         }
         if self.chain.len() > DEPTH_LIMIT {
-            return Link::Broken(format!("Imports are nested over the limit of {DEPTH_LIMIT} at module '{name}'"));
+            return Link::Broken(format!(
+                "Imports are nested over the limit of {DEPTH_LIMIT} at module '{name}'"
+            ));
         }
-        let link = self.provider(name).map_or_else(|| Link::Broken(missing(name)), |provider| self.add(name, provider));
+        let link = self
+            .provider(name)
+            .map_or_else(|| Link::Broken(missing(name)), |provider| self.add(name, provider));
         self.links.insert(name.into(), link.clone());
         link
     }
 
     fn provider(&self, name: &str) -> Option<Provider> {
         let is_provider = |path: &Path| self.unsaved.get(path).map(|it| it.provides.as_deref() == Some(name));
-        let saved = self.providers.find(name, &self.demand.path).filter(|it| is_provider(&it.path) != Some(false));
+        let saved =
+            self.providers.find(name, &self.demand.path).filter(|it| is_provider(&it.path) != Some(false));
         let unsaved = || self.unsaved.keys().find(|path| is_provider(path) == Some(true));
         let standard = || name.starts_with("std").then(|| providers::standard(name, &self.demand.command))?;
-        saved.cloned().or_else(|| Some(Provider { path: unsaved()?.clone(), command: None })).or_else(standard)
+        saved
+            .cloned()
+            .or_else(|| Some(Provider { path: unsaved()?.clone(), command: None }))
+            .or_else(standard)
     }
 
     fn add(&mut self, name: &str, Provider { path, command }: Provider) -> Link {
@@ -125,7 +140,9 @@ fn suit(provider: &Arc<CompileCommand>, importer: &CompileCommand) -> CompileCom
         let is_about_source = |flag: &String| PREPROCESSOR_FLAGS.iter().any(|known| flag.starts_with(known));
         command.flag_groups().map(move |group| (group, group.first().is_some_and(is_about_source)))
     }
-    let is_warning = |group: &[String]| group.first().is_some_and(|flag| flag.starts_with("-W") || flag.starts_with("-pedantic"));
+    let is_warning = |group: &[String]| {
+        group.first().is_some_and(|flag| flag.starts_with("-W") || flag.starts_with("-pedantic"))
+    };
     let dialect = groups(importer).filter(|(group, is_about_source)| !is_about_source && !is_warning(group));
     let flags = dialect.chain(groups(provider).filter(|(_, is_about_source)| *is_about_source));
     let flags = flags.flat_map(|(group, _)| group).cloned().collect();

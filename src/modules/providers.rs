@@ -34,7 +34,9 @@ impl Providers {
         let mut providers = Providers::default();
         let listed = projects.units().units.into_iter().filter(|unit| unit.command.language.is_cxx());
         let listed = listed.map(|unit| Provider { path: unit.path, command: Some(unit.command) });
-        let unlisted = interfaces_below(root, &mut providers.searched).into_iter().map(|path| Provider { path, command: None });
+        let unlisted = interfaces_below(root, &mut providers.searched)
+            .into_iter()
+            .map(|path| Provider { path, command: None });
         for provider in listed.chain(unlisted) {
             let source = projects.graph().source(&provider.path);
             let name = source.and_then(|source| Declarations::of(&source.modules).provides);
@@ -52,7 +54,8 @@ impl Providers {
 
     /// The provider that is nearest to `importer`.
     pub fn find(&self, name: &str, importer: &Path) -> Option<&Provider> {
-        let closeness = |provider: &&Provider| provider.path.iter().zip(importer).take_while(|(a, b)| a == b).count();
+        let closeness =
+            |provider: &&Provider| provider.path.iter().zip(importer).take_while(|(a, b)| a == b).count();
         self.by_name.get(name)?.iter().rev().max_by_key(closeness)
     }
 }
@@ -64,9 +67,14 @@ fn interfaces_below(root: &Path, folders: &mut Vec<PathBuf>) -> Vec<PathBuf> {
         let Some(entries) = folders.get(index).map(std::fs::read_dir) else { break };
         for entry in entries.into_iter().flatten().flatten() {
             let path = entry.path();
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) && !entry.file_name().as_encoded_bytes().starts_with(b".") {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir())
+                && !entry.file_name().as_encoded_bytes().starts_with(b".")
+            {
                 folders.push(path);
-            } else if path.extension().is_some_and(|found| INTERFACE_EXTENSIONS.iter().any(|known| found == *known)) {
+            } else if path
+                .extension()
+                .is_some_and(|found| INTERFACE_EXTENSIONS.iter().any(|known| found == *known))
+            {
                 found.extend(path.canonicalize());
             }
         }
@@ -97,20 +105,41 @@ pub fn standard(name: &str, importer: &CompileCommand) -> Option<Provider> {
         false => &["lib*/libstdc++.modules.json", "lib*/gcc/*/*/libstdc++.modules.json"],
     };
     let prefixes = importer.compiler.ancestors().nth(2).into_iter().chain([Path::new("/usr")]);
-    let patterns = prefixes.filter_map(Path::to_str).flat_map(|prefix| {
+    // A distribution may keep libc++ in a folder of its own, and link only its headers into the prefix.
+    let behind_link = |prefix: &Path| {
+        Some(prefix.join("include/c++/v1").canonicalize().ok()?.ancestors().nth(3)?.to_owned())
+    };
+    let prefixes: Vec<_> =
+        prefixes.flat_map(|prefix| behind_link(prefix).into_iter().chain([prefix.to_owned()])).collect();
+    let patterns = prefixes.iter().filter_map(|prefix| prefix.to_str()).flat_map(|prefix| {
         places.iter().map(move |place| format!("{}/{place}", glob::Pattern::escape(prefix)))
     });
     // The newest version sorts last.
-    let mut manifests = patterns.flat_map(|pattern| glob::glob(&pattern).into_iter().flatten().flatten().collect::<Vec<_>>().into_iter().rev());
+    let mut manifests = patterns.flat_map(|pattern| {
+        glob::glob(&pattern).into_iter().flatten().flatten().collect::<Vec<_>>().into_iter().rev()
+    });
     manifests.find_map(|path| {
-        let path = path.canonicalize().ok()?;
         let manifest: Manifest = serde_json::from_slice(&std::fs::read(&path).ok()?).ok()?;
-        let (listed, folder) = (manifest.modules.into_iter().find(|it| it.logical_name == name)?, path.parent()?);
-        let own = listed.local_arguments.get("system-include-directories").and_then(|list| list.as_array()).into_iter().flatten();
+        let (listed, folder) =
+            (manifest.modules.into_iter().find(|it| it.logical_name == name)?, path.parent()?);
+        let own = listed
+            .local_arguments
+            .get("system-include-directories")
+            .and_then(|list| list.as_array())
+            .into_iter()
+            .flatten();
         let own = own.filter_map(|it| it.as_str()).map(|it| format!("-isystem{}", folder.join(it).display()));
-        let configuring = importer.values_of("-D").filter(|it| it.starts_with('_')).map(|it| format!("-D{it}"));
+        let configuring =
+            importer.values_of("-D").filter(|it| it.starts_with('_')).map(|it| format!("-D{it}"));
         let system = importer.folders_of("-isystem").map(|it| format!("-isystem{}", it.display()));
-        let command = CompileCommand { flags: configuring.chain(system).chain(own).collect(), directory: folder.into(), ..importer.clone() };
-        Some(Provider { path: folder.join(listed.source_path).canonicalize().ok()?, command: Some(command.into()) })
+        let command = CompileCommand {
+            flags: configuring.chain(system).chain(own).collect(),
+            directory: folder.into(),
+            ..importer.clone()
+        };
+        Some(Provider {
+            path: folder.join(listed.source_path).canonicalize().ok()?,
+            command: Some(command.into()),
+        })
     })
 }

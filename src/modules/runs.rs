@@ -37,7 +37,11 @@ enum Build {
     Waiting,
     Running(Ticket),
     /// `closure` holds the modules that it imports, directly or not.
-    Done { module: Module, closure: BTreeSet<usize>, pin: Option<Pin> },
+    Done {
+        module: Module,
+        closure: BTreeSet<usize>,
+        pin: Option<Pin>,
+    },
     Failed(String),
 }
 
@@ -53,13 +57,25 @@ struct Run {
 }
 
 /// Calls `then` once every module that the demand needs is built or has failed, unless the claim is released.
-pub fn require(session: &mut Session, demand: Demand, priority: Priority, then: impl FnOnce(&mut Session, Supply) + 'static) -> Claim {
+pub fn require(
+    session: &mut Session,
+    demand: Demand,
+    priority: Priority,
+    then: impl FnOnce(&mut Session, Supply) + 'static,
+) -> Claim {
     session.modules.claims += 1;
     let (claim, epoch) = (Claim(session.modules.claims), session.modules.epoch);
-    let run = Run { demand: demand.clone(), priority, plan: Plan::default(), builds: Vec::new(), then: Box::new(then) };
+    let run = Run {
+        demand: demand.clone(),
+        priority,
+        plan: Plan::default(),
+        builds: Vec::new(),
+        then: Box::new(then),
+    };
     session.modules.runs.insert(claim, run);
     let (projects, known) = (session.projects.clone(), session.modules.providers.clone());
-    let root = session.client.root.clone().or_else(|| demand.path.parent().map(Into::into)).unwrap_or_default();
+    let root =
+        session.client.root.clone().or_else(|| demand.path.parent().map(Into::into)).unwrap_or_default();
     let make_plan = move || {
         let providers = known.unwrap_or_else(|| Providers::scan(&projects, &root).into());
         (plan::plan(&demand, &projects, &providers), providers)
@@ -119,30 +135,51 @@ impl Run {
     /// `command`, able to import these modules.
     fn loading(&self, command: &CompileCommand, closure: &BTreeSet<usize>) -> Arc<CompileCommand> {
         let flag = |&index: &usize| match (self.plan.modules.get(index)?, self.builds.get(index)?) {
-            (planned, Build::Done { module, .. }) => Some(format!("-fmodule-file={}={}", planned.name, module.image.display())),
+            (planned, Build::Done { module, .. }) => {
+                Some(format!("-fmodule-file={}={}", planned.name, module.image.display()))
+            }
             _ => None,
         };
         // In order of name, so that runs which met the modules in another order share the builds.
         let files: BTreeSet<_> = closure.iter().filter_map(flag).collect();
-        let lenient = ["-Xclang", "-fallow-pcm-with-compiler-errors", "-Xclang", "-fno-validate-pch"].map(String::from);
-        Arc::new(CompileCommand { flags: command.flags.iter().cloned().chain(files).chain(lenient).collect(), ..command.clone() })
+        let lenient =
+            ["-Xclang", "-fallow-pcm-with-compiler-errors", "-Xclang", "-fno-validate-pch"].map(String::from);
+        Arc::new(CompileCommand {
+            flags: command.flags.iter().cloned().chain(files).chain(lenient).collect(),
+            ..command.clone()
+        })
     }
 
     fn start(&self, session: &mut Session, claim: Claim, index: usize) -> Option<Build> {
-        let planned = self.plan.modules.get(index).filter(|_| matches!(self.builds.get(index), Some(Build::Waiting)))?;
+        let planned = self
+            .plan
+            .modules
+            .get(index)
+            .filter(|_| matches!(self.builds.get(index), Some(Build::Waiting)))?;
         let closure = self.closure(&planned.imports)?;
         let Some(cache) = session.cache.precompiled() else {
             return Some(Build::Failed("there is no cache folder to build it in".into()));
         };
         // Another interface's buffer cannot change this build, but would keep it from being shared.
-        let is_other = |path: &std::path::PathBuf| self.plan.modules.iter().any(|other| other.path == *path && other.path != planned.path);
-        let overlays = self.demand.overlays.iter().filter(|overlay| !is_other(&overlay.path)).cloned().collect();
-        let job = ModuleJob { cache, path: planned.path.clone(), command: self.loading(&planned.command, &closure), overlays };
+        let is_other = |path: &std::path::PathBuf| {
+            self.plan.modules.iter().any(|other| other.path == *path && other.path != planned.path)
+        };
+        let overlays =
+            self.demand.overlays.iter().filter(|overlay| !is_other(&overlay.path)).cloned().collect();
+        let job = ModuleJob {
+            cache,
+            path: planned.path.clone(),
+            command: self.loading(&planned.command, &closure),
+            overlays,
+        };
         let input = Digest::of(&(&job, session.modules.epoch));
-        let task = Task { job, priority: self.priority, subject: planned.path.clone(), input, affinity: None };
+        let task =
+            Task { job, priority: self.priority, subject: planned.path.clone(), input, affinity: None };
         Some(Build::Running(session.submit(task, move |session, result| {
             let modules = &mut session.modules;
-            let Some(build) = modules.runs.get_mut(&claim).and_then(|run| run.builds.get_mut(index)) else { return };
+            let Some(build) = modules.runs.get_mut(&claim).and_then(|run| run.builds.get_mut(index)) else {
+                return;
+            };
             *build = match result {
                 Ok(module) => {
                     *(if module.was_cached { &mut modules.reused } else { &mut modules.built }) += 1;
@@ -159,11 +196,17 @@ impl Run {
         let mut troubles = Vec::new();
         for (planned, build) in self.plan.modules.iter().zip(&self.builds) {
             let errors = if let Build::Done { module, .. } = build { &module.errors[..] } else { &[] };
-            let is_reached = |name: &str| errors.iter().any(|error| error.contains(&format!("module '{name}' not found")));
-            let inherited = planned.imports.iter().filter(|(name, link)| matches!(link, Link::To(_)) || is_reached(name));
+            let is_reached =
+                |name: &str| errors.iter().any(|error| error.contains(&format!("module '{name}' not found")));
+            let inherited =
+                planned.imports.iter().filter(|(name, link)| matches!(link, Link::To(_)) || is_reached(name));
             let own = match build {
-                Build::Failed(why) => Some((Severity::Error, format!("Module '{}' cannot be built: {why}", planned.name))),
-                _ => errors.first().map(|first| (Severity::Warning, format!("Module '{}' has errors: {first}", planned.name))),
+                Build::Failed(why) => {
+                    Some((Severity::Error, format!("Module '{}' cannot be built: {why}", planned.name)))
+                }
+                _ => errors.first().map(|first| {
+                    (Severity::Warning, format!("Module '{}' has errors: {first}", planned.name))
+                }),
             };
             let all = inherited.filter_map(|(_, link)| trouble_of(link, &troubles)).chain(own);
             let worst = all.min_by_key(|(severity, _)| *severity);
@@ -175,12 +218,19 @@ impl Run {
     fn finish(self, session: &mut Session) {
         let by_module = self.troubles();
         let trouble = |(import, link): &(String, Link)| {
-            trouble_of(link, &by_module).map(|(severity, message)| Trouble { import: import.clone(), severity, message })
+            trouble_of(link, &by_module).map(|(severity, message)| Trouble {
+                import: import.clone(),
+                severity,
+                message,
+            })
         };
         let troubles = self.plan.imports.iter().filter_map(trouble).collect();
-        let command = self.loading(&self.demand.command, &self.closure(&self.plan.imports).unwrap_or_default());
-        let sources: Vec<_> = self.plan.modules.into_iter().map(|planned| (planned.name, planned.path)).collect();
-        let (mut dependencies, mut pins) = (sources.iter().map(|(_, path)| path.clone()).collect::<Vec<_>>(), Vec::new());
+        let command =
+            self.loading(&self.demand.command, &self.closure(&self.plan.imports).unwrap_or_default());
+        let sources: Vec<_> =
+            self.plan.modules.into_iter().map(|planned| (planned.name, planned.path)).collect();
+        let (mut dependencies, mut pins) =
+            (sources.iter().map(|(_, path)| path.clone()).collect::<Vec<_>>(), Vec::new());
         let mut has_built = false;
         for build in self.builds {
             if let Build::Done { module, pin, .. } = build {

@@ -76,7 +76,11 @@ pub fn close(session: &mut Session, id: DocumentId) {
     let Some(mut document) = session.documents.close(id) else { return };
     document.outdate();
     document.abandoned.iter().chain(&document.bases.building).for_each(|&ticket| session.release(ticket));
-    document.abandoned_claims.iter().chain(&document.imports.building).for_each(|&claim| modules::release(session, claim));
+    document
+        .abandoned_claims
+        .iter()
+        .chain(&document.imports.building)
+        .for_each(|&claim| modules::release(session, claim));
     session.scheduler.document_closed(id, session.now);
     session.invalidator.forget(id);
     publishing::closed(session, &document);
@@ -271,7 +275,8 @@ fn parse(session: &mut Session, id: DocumentId, focus: Option<Focus>, footing: F
     let document = session.documents.get(id).ok()?;
     session.builds.parses += 1;
     let region = focus.as_ref().map(|focus| (focus.body, focus.reach));
-    let parse = Parse { id: ParseId(session.builds.parses), revision: document.revision(), focus: region, footing };
+    let parse =
+        Parse { id: ParseId(session.builds.parses), revision: document.revision(), focus: region, footing };
     let job = CompileJob {
         document: id,
         parse: parse.id,

@@ -24,11 +24,16 @@ fn path(session: &Session, document: &Document) -> Option<PathBuf> {
 
 /// Call it when a full parse has ended. Text in mid-typing is not worth the write.
 pub(super) fn store(session: &mut Session, id: DocumentId) -> Option<()> {
-    let document = session.documents.get(id).ok().filter(|it| it.is_settled() && it.parse_time > WORTHWHILE)?;
+    let document =
+        session.documents.get(id).ok().filter(|it| it.is_settled() && it.parse_time > WORTHWHILE)?;
     let path = path(session, document).filter(|_| !document.is_unsaved() || document.history.is_empty())?;
     let diagnostics = document.parses.diagnostics().to_vec();
-    let snapshot = Snapshot { text: document.text.shared(), analysis: document.analysis().clone(), diagnostics };
-    session.offload(move || snapshot.store(&path), |_, stored| _ = stored.inspect_err(|error| log::info!("{error}")));
+    let snapshot =
+        Snapshot { text: document.text.shared(), analysis: document.analysis().clone(), diagnostics };
+    session.offload(
+        move || snapshot.store(&path),
+        |_, stored| _ = stored.inspect_err(|error| log::info!("{error}")),
+    );
     Some(())
 }
 
@@ -36,15 +41,20 @@ pub(super) fn store(session: &mut Session, id: DocumentId) -> Option<()> {
 pub(super) fn restore(session: &mut Session, id: DocumentId) -> Option<()> {
     let document = session.documents.get(id).ok().filter(|it| it.history.is_empty() && !it.is_analysed())?;
     let (path, epoch) = (path(session, document)?, document.parses.epoch());
-    session.offload(move || Snapshot::load(&path), move |session, snapshot| {
-        let unsaved: Vec<_> = session.documents.iter().filter(|it| it.is_unsaved()).map(|it| it.path.clone()).collect();
-        let snapshot = snapshot.filter(|it| !unsaved.iter().any(|path| it.analysis.headers.contains(path)));
-        if let (Ok(document), Some(snapshot)) = (session.documents.get_mut(id), snapshot)
-            && document.parses.epoch() == epoch
-            && document.restore(snapshot)
-        {
-            session.announce(Happening::Analysed(id));
-        }
-    });
+    session.offload(
+        move || Snapshot::load(&path),
+        move |session, snapshot| {
+            let unsaved: Vec<_> =
+                session.documents.iter().filter(|it| it.is_unsaved()).map(|it| it.path.clone()).collect();
+            let snapshot =
+                snapshot.filter(|it| !unsaved.iter().any(|path| it.analysis.headers.contains(path)));
+            if let (Ok(document), Some(snapshot)) = (session.documents.get_mut(id), snapshot)
+                && document.parses.epoch() == epoch
+                && document.restore(snapshot)
+            {
+                session.announce(Happening::Analysed(id));
+            }
+        },
+    );
     Some(())
 }

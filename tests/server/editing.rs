@@ -104,8 +104,11 @@ fn code_after_the_focused_body_is_not_missed() {
 /// A file whose bodies are most of it, and take a while to parse.
 fn long_file() -> String {
     let statements = "  sum += std::regex_match(std::to_string(sum), std::regex(\"a\"));\n".repeat(40);
-    let functions: String = (0..8).map(|index| format!("int f{index}(int sum) {{\n{statements}  return sum;\n}}\n")).collect();
-    format!("//- main.cpp\n#include <regex>\nstatic int used() {{ return 1; }}\n// first\n{functions}int last() {{ return used() + late; }}\n")
+    let functions: String =
+        (0..8).map(|index| format!("int f{index}(int sum) {{\n{statements}  return sum;\n}}\n")).collect();
+    format!(
+        "//- main.cpp\n#include <regex>\nstatic int used() {{ return 1; }}\n// first\n{functions}int last() {{ return used() + late; }}\n"
+    )
 }
 
 #[test]
@@ -116,10 +119,15 @@ fn an_edit_between_bodies_cures_and_causes_problems_at_once() {
     assert_eq!(client.problems("main.cpp").len(), 1);
     client.replace("main.cpp", "// first", "Unknown early;");
     let found = first_problems(&mut client);
-    assert!(matches!(&found[..], [a, b] if a.starts_with("2:0 Unknown type") && b.contains("'late'")), "{found:?}");
+    assert!(
+        matches!(&found[..], [a, b] if a.starts_with("2:0 Unknown type") && b.contains("'late'")),
+        "{found:?}"
+    );
     client.replace("main.cpp", "Unknown early;", "int late; int added() { return late; }");
     assert_eq!(first_problems(&mut client), [""; 0]);
-    let spans = |client: &mut Client| (client.on("documentSymbol", "main.cpp"), client.on("foldingRange", "main.cpp"));
+    let spans = |client: &mut Client| {
+        (client.on("documentSymbol", "main.cpp"), client.on("foldingRange", "main.cpp"))
+    };
     let quick = spans(&mut client);
     assert!(client.hover("main.cpp", "+ $0late").contains("int late"));
     assert_eq!((client.problems("main.cpp"), spans(&mut client)), (vec![], quick));
@@ -131,19 +139,22 @@ fn reopening_starts_from_the_last_results() {
     let mut client = project.start();
     client.open("main.cpp");
     let (text, before) = (client.text("main.cpp").to_owned(), results(&mut client));
-    let has_snapshot = || glob::glob(project.cache().join("precompiled/*.snapshot").to_str().unwrap()).unwrap().next();
+    let has_snapshot =
+        || glob::glob(project.cache().join("precompiled/*.snapshot").to_str().unwrap()).unwrap().next();
     client.eventually("a snapshot", |_| has_snapshot().map(drop));
 
     let mut client = project.start();
     client.open("main.cpp");
     assert_eq!(client.on("semanticTokens/full", "main.cpp")["data"], before.1);
     assert_eq!(client.diagnostics_when("main.cpp", |_| true), before.0);
-    for (old, new, count) in [("// first", "int late;", 0), ("return sum;", "\nreturn early;", 2)] {
+    for (old, new, count) in [("return sum;", "\nreturn early;", 2), ("// first", "int late;", 0)] {
         let mut client = project.start();
         client.open_with("main.cpp", &text.replacen(old, new, 1));
         let first = first_problems(&mut client);
         assert_eq!(first.len(), count, "{first:?}");
-        assert!(client.problems("main.cpp").iter().zip(&first).all(|(exact, first)| exact.starts_with(first)));
+        assert!(
+            client.problems("main.cpp").iter().zip(&first).all(|(exact, first)| exact.starts_with(first))
+        );
     }
 }
 

@@ -51,14 +51,20 @@ fn built(project: &Project) -> Vec<PathBuf> {
 }
 
 fn file_and_line(location: &Value) -> String {
-    format!("{}:{}", location["uri"].as_str().unwrap().rsplit('/').next().unwrap(), location["range"]["start"]["line"])
+    format!(
+        "{}:{}",
+        location["uri"].as_str().unwrap().rsplit('/').next().unwrap(),
+        location["range"]["start"]["line"]
+    )
 }
 
 #[test]
 fn a_diamond_is_built_once_and_reused_after_a_restart() {
     let project = Project::new(DIAMOND);
     assert_eq!(opened(&project, "main.cpp").problems("main.cpp"), [""; 0]);
-    let times = || built(&project).iter().map(|file| file.metadata().unwrap().modified().unwrap()).collect::<Vec<_>>();
+    let times = || {
+        built(&project).iter().map(|file| file.metadata().unwrap().modified().unwrap()).collect::<Vec<_>>()
+    };
     let before = times();
     assert_eq!(before.len(), 3);
     let mut client = opened(&project, "main.cpp");
@@ -79,12 +85,20 @@ fn features_work_across_imports_and_inside_exports() {
 
     let mut params = client.params_at("main.cpp", client.find("main.cpp", "kBase"));
     (params["context"], params["newName"]) = (json!({"includeDeclaration": true}), json!("kRoot"));
-    let mut found: Vec<_> = client.request("textDocument/references", params.clone()).as_array().unwrap().iter().map(file_and_line).collect();
+    let mut found: Vec<_> = client
+        .request("textDocument/references", params.clone())
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(file_and_line)
+        .collect();
     found.sort();
     assert_eq!(found, ["base.cppm:3", "left.cppm:3", "main.cpp:2", "right.cpp:2"]);
     assert_eq!(client.request("textDocument/rename", params).to_string().matches("kRoot").count(), 4);
 
-    let names = |list: Value| list["items"].as_array().unwrap().iter().map(|it| it["filterText"].to_string()).collect::<String>();
+    let names = |list: Value| {
+        list["items"].as_array().unwrap().iter().map(|it| it["filterText"].to_string()).collect::<String>()
+    };
     assert!(names(client.at("completion", "main.cpp", "+ from_$0")).contains("from_right"));
     assert!(names(client.at("completion", "main.cpp", "import $0left")).contains("base"));
 
@@ -119,7 +133,8 @@ fn an_edit_cascades_and_rebuilds_only_what_depends_on_it() {
     let mut client = opened(&project, "main.cpp");
     assert!(client.hover("main.cpp", "kBase").contains('7'));
     project.write("value.h", "#define VALUE 88\n");
-    client.eventually("the new value", |client| client.hover("main.cpp", "kBase").contains("88").then_some(()));
+    client
+        .eventually("the new value", |client| client.hover("main.cpp", "kBase").contains("88").then_some(()));
     assert_eq!(built(&project).len(), 6);
 
     client.open("left.cppm");
@@ -143,15 +158,23 @@ fn a_cycle_or_a_missing_module_is_named_on_the_import() {
     project.write("c.cppm", "export module c;\n");
     client.diagnostics_when("main.cpp", <[_]>::is_empty);
     client.replace("main.cpp", "#if 0", "#if 1");
-    assert_eq!(client.problems("main.cpp"), ["2:0 Module 'unused' not found: no file of the project declares it"]);
+    assert_eq!(
+        client.problems("main.cpp"),
+        ["2:0 Module 'unused' not found: no file of the project declares it"]
+    );
 }
 
 #[test]
 fn an_interface_with_errors_still_serves() {
-    let project = Project::new("//- main.cpp\nimport m;\nint one = good();\n//- m.cppm\nexport module m;\nexport Bad bad;\nexport int good();\n");
+    let project = Project::new(
+        "//- main.cpp\nimport m;\nint one = good();\n//- m.cppm\nexport module m;\nexport Bad bad;\nexport int good();\n",
+    );
     let mut client = opened(&project, "main.cpp");
     let [problem] = &client.diagnostics("main.cpp")[..] else { panic!() };
-    assert!(problem["severity"] == 2 && describe(problem).contains("m.cppm:2:8: error: unknown type name 'Bad'"), "{problem}");
+    assert!(
+        problem["severity"] == 2 && describe(problem).contains("m.cppm:2:8: error: unknown type name 'Bad'"),
+        "{problem}"
+    );
     assert!(client.hover("main.cpp", "good").contains("int good()"));
 }
 
@@ -187,7 +210,8 @@ fn the_standard_library_can_be_imported() {
 
 /// Opens a file that imports a slow module, and returns with the worker and the compiler that are building it.
 fn in_mid_build() -> (Project, Client, u32, u32) {
-    let project = Project::new(&format!("//- main.cpp\nimport slow;\nlong value = kSlow;\n//- slow.cppm\n{SLOW}"));
+    let project =
+        Project::new(&format!("//- main.cpp\nimport slow;\nlong value = kSlow;\n//- slow.cppm\n{SLOW}"));
     project.describe(&["main.cpp", "slow.cppm"], &["-fconstexpr-steps=2147483647"]);
     let mut client = opened(&project, "main.cpp");
     let (worker, compiler) = building(&mut client, 0);
@@ -197,12 +221,15 @@ fn in_mid_build() -> (Project, Client, u32, u32) {
 fn building(client: &mut Client, other_than: u32) -> (u32, u32) {
     client.eventually("a compiler", |client| {
         let mut workers = processes::family(client.process.id()).into_iter().skip(1);
-        workers.find_map(|worker| Some((worker, *processes::family(worker).get(1).filter(|&&it| it != other_than)?)))
+        workers.find_map(|worker| {
+            Some((worker, *processes::family(worker).get(1).filter(|&&it| it != other_than)?))
+        })
     })
 }
 
 fn wait_for_end(client: &mut Client, pid: u32) {
-    let has_ended = || fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z "));
+    let has_ended =
+        || fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z "));
     client.eventually("the end of the compiler", |_| has_ended().then_some(()));
 }
 
@@ -229,7 +256,8 @@ fn a_cmake_project_that_was_only_configured() {
     let lists = "cmake_minimum_required(VERSION 3.28)\nproject(demo CXX)\nset(CMAKE_CXX_STANDARD 20)\n\
                  add_executable(demo main.cpp)\ntarget_sources(demo PRIVATE FILE_SET CXX_MODULES FILES left.cppm right.cpp base.cppm)\n";
     let project = Project::bare(&format!("{DIAMOND}//- CMakeLists.txt\n{lists}"));
-    let installation = &cofferd_worker::clang::Library::load(cofferd_worker::clang::Recovery::Survive).unwrap().installation;
+    let installation =
+        &cofferd_worker::clang::Library::load(cofferd_worker::clang::Recovery::Survive).unwrap().installation;
     let own = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("target/editors/bin/cmake");
     let mut cmake = project.command(if own.exists() { own } else { "cmake".into() });
     cmake.args(["-GNinja", "-Bbuild", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]);

@@ -69,7 +69,7 @@ fn bad_frames_cost_only_themselves() {
         ("Content-Length: many\r\n\r\n{}", -32700, "not a number"),
         ("Content-Length: 99999999999\r\n\r\n{}", -32700, "over the limit of 134217728"),
         ("Content-Length: 2\r\n\r\n{}", -32600, "method"),
-        (&nested, -32600, "column"),
+        (&nested, -32700, "recursion limit"),
     ] {
         client.send_bytes(bytes.as_bytes());
         let error = client.response(Value::Null)["error"].take();

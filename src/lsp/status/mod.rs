@@ -112,4 +112,3 @@ fn measured(mut status: ServerStatus) -> ServerStatus {
     }
     status
 }
-

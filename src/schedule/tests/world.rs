@@ -50,7 +50,14 @@ pub fn parse(document: u32) -> Job {
 }
 
 pub fn focused(document: u32) -> Job {
-    compile(document, Some(Focus { body: Span::new(0, 0), omitted: Vec::new(), reach: cofferd_worker::protocol::input::Reach::Declarations }))
+    compile(
+        document,
+        Some(Focus {
+            body: Span::new(0, 0),
+            omitted: Vec::new(),
+            reach: cofferd_worker::protocol::input::Reach::Declarations,
+        }),
+    )
 }
 
 fn compile(document: u32, focus: Option<Focus>) -> Job {

@@ -61,7 +61,10 @@ impl Installation {
 
     /// An LLVM program of this libclang's version.
     pub fn own_program(&self, name: &str) -> Option<PathBuf> {
-        let beside = self.resource_dir.as_ref().and_then(|folder| Some(folder.ancestors().nth(3)?.join("bin").join(name)));
+        let beside = self
+            .resource_dir
+            .as_ref()
+            .and_then(|folder| Some(folder.ancestors().nth(3)?.join("bin").join(name)));
         beside.filter(|path| path.is_file()).or_else(|| on_path(&format!("{name}-{}", self.major)))
     }
 
@@ -74,7 +77,10 @@ impl Installation {
 /// A relative folder on `PATH` could be the project's, whose programs we never run.
 fn on_path(name: &str) -> Option<PathBuf> {
     let folders = env::var_os("PATH")?;
-    env::split_paths(&folders).filter(|folder| folder.is_absolute()).map(|folder| folder.join(name)).find(|path| path.is_file())
+    env::split_paths(&folders)
+        .filter(|folder| folder.is_absolute())
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file())
 }
 
 pub struct Library {

@@ -46,7 +46,8 @@ impl<'u> Type<'u> {
     /// What a pointer or reference refers to.
     pub fn pointee(self) -> Option<Self> {
         // For an `auto` that is not deduced, libclang gives that type again, and a loop over this would never end.
-        self.raw_pointee().filter(|inner| self.kind() != TypeKind::Auto || inner.unqualified() != self.unqualified())
+        self.raw_pointee()
+            .filter(|inner| self.kind() != TypeKind::Auto || inner.unqualified() != self.unqualified())
     }
 
     pub fn is_reference(self) -> bool {

@@ -76,7 +76,11 @@ impl<'a> Invocation<'a> {
             }
         }
         let is_header = self.command.is_header || self.purpose == Purpose::Precompile;
-        let language = if self.purpose == Purpose::Module { "c++-module" } else { self.command.language.flag_value(is_header) };
+        let language = if self.purpose == Purpose::Module {
+            "c++-module"
+        } else {
+            self.command.language.flag_value(is_header)
+        };
         push(&["-x", language].map(OsStr::new));
         push(&["-fspell-checking", "-ferror-limit=0", "-fparse-all-comments"].map(OsStr::new));
         push(&["-fretain-comments-from-system-headers", "-Wno-unknown-warning-option"].map(OsStr::new));

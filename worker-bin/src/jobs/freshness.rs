@@ -42,7 +42,8 @@ impl Stamp {
     }
 
     fn changed_at(self) -> SystemTime {
-        let since_epoch = Duration::new(self.changed.0.unsigned_abs(), self.changed.1.clamp(0, 999_999_999) as u32);
+        let since_epoch =
+            Duration::new(self.changed.0.unsigned_abs(), self.changed.1.clamp(0, 999_999_999) as u32);
         SystemTime::UNIX_EPOCH + since_epoch
     }
 }
@@ -68,7 +69,11 @@ impl Input {
     fn new(is_overlaid: bool, path: PathBuf, content: &[u8], read_at: SystemTime) -> Self {
         let stamp = Stamp::of(&path);
         let on_disk = Origin::Disk { stamp, was_recent: stamp.is_some_and(|stamp| stamp.is_recent(read_at)) };
-        Input { path, content: Digest::of_content(content), origin: if is_overlaid { Origin::Overlay } else { on_disk } }
+        Input {
+            path,
+            content: Digest::of_content(content),
+            origin: if is_overlaid { Origin::Overlay } else { on_disk },
+        }
     }
 
     fn is_untouched(&self) -> bool {
@@ -133,20 +138,34 @@ impl Inputs {
     }
 
     /// Takes stock of the files that another program began to read at `began`.
-    pub fn of_files(paths: Vec<PathBuf>, command: &CompileCommand, overlays: &[(&Path, &[u8])], began: SystemTime) -> Self {
+    pub fn of_files(
+        paths: Vec<PathBuf>,
+        command: &CompileCommand,
+        overlays: &[(&Path, &[u8])],
+        began: SystemTime,
+    ) -> Self {
         let mut search = Search::new(command);
-        let paths: FxHashSet<_> = paths.iter().map(|path| command.directory.join(path)).map(|it| it.canonicalize().unwrap_or(it)).collect();
+        let paths: FxHashSet<_> = paths
+            .iter()
+            .map(|path| command.directory.join(path))
+            .map(|it| it.canonicalize().unwrap_or(it))
+            .collect();
         let describe = |path: PathBuf| {
-            let overlay = overlays.iter().find(|(overlaid, _)| *overlaid == path).map(|(_, text)| text.to_vec());
+            let overlay =
+                overlays.iter().find(|(overlaid, _)| *overlaid == path).map(|(_, text)| text.to_vec());
             let is_overlaid = overlay.is_some();
             let text = overlay.or_else(|| std::fs::read(&path).ok()).unwrap_or_default();
             let includes = Directive::all(&text).filter(|it| it.kind == DirectiveKind::Include);
-            for header in includes.filter_map(|it| Some(it.header()?.of_bytes(&text))).take_while(|_| !path.starts_with("/usr")) {
+            for header in includes
+                .filter_map(|it| Some(it.header()?.of_bytes(&text)))
+                .take_while(|_| !path.starts_with("/usr"))
+            {
                 let name = String::from_utf8_lossy(&header[1..header.len() - 1]);
                 search.note(&path, &name, header.starts_with(b"\""), None);
             }
             // What we read now may not be what that program read.
-            let was_written = Stamp::of(&path).is_some_and(|stamp| stamp.changed_at() >= began) && !is_overlaid;
+            let was_written =
+                Stamp::of(&path).is_some_and(|stamp| stamp.changed_at() >= began) && !is_overlaid;
             Input::new(is_overlaid, path, if was_written { b"\0" } else { &text }, began)
         };
         let files = paths.into_iter().map(describe).collect();

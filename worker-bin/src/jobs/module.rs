@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::JobContext;
 use super::freshness::Inputs;
 use super::records::{self, Image};
-#[path = "/tmp/lead/child.rs"] mod child;
+use super::tools::child;
 use crate::clang::{Invocation, Purpose};
 use crate::protocol::SOURCE_DIGEST;
 use crate::protocol::input::Digest;
@@ -31,7 +31,8 @@ struct Record {
 impl Record {
     fn describe(self, was_cached: bool) -> Module {
         let Record { image, errors } = self;
-        let dependencies = image.inputs.files().map(Path::to_owned).chain(image.inputs.absent().to_vec()).collect();
+        let dependencies =
+            image.inputs.files().map(Path::to_owned).chain(image.inputs.absent().to_vec()).collect();
         Module { record: image.record_path(), image: image.path, dependencies, errors, was_cached }
     }
 }
@@ -48,7 +49,11 @@ pub fn provide(job: &ModuleJob, context: &JobContext) -> Result<Module, JobError
     let (scratch, began) = (tempfile::tempdir_in(&job.cache)?, SystemTime::now());
     let (output, listing) = (scratch.path().join("module"), scratch.path().join("inputs"));
     let mut command = compiler(job, scratch.path(), context)?;
-    let finished = child::run(command.arg("-o").arg(&output).args(["-MD", "-MT", "m", "-MF"]).arg(&listing), "", context)?;
+    let finished = child::run(
+        command.arg("-o").arg(&output).args(["-MD", "-MT", "m", "-MF"]).arg(&listing),
+        "",
+        context,
+    )?;
     if !output.is_file() {
         return Err(finished.failure("clang"));
     }
@@ -72,9 +77,18 @@ fn compiler(job: &ModuleJob, scratch: &Path, context: &JobContext) -> Result<Com
     let words = Invocation::new(&job.command, &job.path, Purpose::Module).arguments(&job.command.flags);
     let mut command = Command::new(program);
     // Under the project's compiler's name it finds the same standard library as libclang does.
-    command.current_dir(scratch).arg0(&job.command.compiler).args(["-no-canonical-prefixes", "-fintegrated-cc1"]);
+    command
+        .current_dir(scratch)
+        .arg0(&job.command.compiler)
+        .args(["-no-canonical-prefixes", "-fintegrated-cc1"]);
     command.args(words.iter().skip(1).map(|word| std::ffi::OsStr::from_bytes(word.as_bytes())));
-    command.args(["--precompile", "-w", "-fno-caret-diagnostics", "-fno-color-diagnostics", "-fno-crash-diagnostics"]);
+    command.args([
+        "--precompile",
+        "-w",
+        "-fno-caret-diagnostics",
+        "-fno-color-diagnostics",
+        "-fno-crash-diagnostics",
+    ]);
     command.args(["-Xclang", "-fallow-pcm-with-compiler-errors"]);
     if installation.major >= SKIPS_BODIES {
         command.args(["-Xclang", "-skip-function-bodies"]);

@@ -72,5 +72,10 @@ pub fn invocation<'a>(input: &'a ParseInput, preamble: Option<&'a Record>) -> In
     let is_large = |image: &Path| image.metadata().is_ok_and(|image| image.len() > QUICK_TO_SPELL_CHECK);
     let skips_spelling = input.focus.is_some() && precompiled.is_some_and(is_large);
     let extra_flags = Vec::from_iter(skips_spelling.then(|| "-fno-spell-checking".into()));
-    Invocation { precompiled, unsaved, extra_flags, ..Invocation::new(&input.command, main, Purpose::Analysis) }
+    Invocation {
+        precompiled,
+        unsaved,
+        extra_flags,
+        ..Invocation::new(&input.command, main, Purpose::Analysis)
+    }
 }

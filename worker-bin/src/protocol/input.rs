@@ -144,7 +144,9 @@ pub struct Focus {
 impl Focus {
     /// Whether `offset` is in omitted text, or at its edge.
     pub fn omits(&self, offset: u32) -> bool {
-        self.omitted.get(self.omitted.partition_point(|span| span.end < offset)).is_some_and(|span| span.touches(offset))
+        self.omitted
+            .get(self.omitted.partition_point(|span| span.end < offset))
+            .is_some_and(|span| span.touches(offset))
     }
 }
 
