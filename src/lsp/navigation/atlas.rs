@@ -48,7 +48,7 @@ pub fn consult<T: Send + 'static>(
     then: impl FnOnce(&mut Session, T) -> Outcome + 'static,
 ) -> Outcome {
     Step::until(
-        |_| true,
+        |session| session.index.is_loaded(),
         LOADING_PATIENCE,
         |session, _| {
             let atlas = Atlas::of(session);
@@ -67,7 +67,7 @@ impl Atlas {
             text: document.text.clone(),
             analysis: document.analysis().clone(),
         });
-        Self { index: Reader::default(), open: open.collect() }
+        Self { index: session.index.reader(), open: open.collect() }
     }
 
     pub fn open_file(&self, path: &Path) -> Option<&OpenFile> {

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use super::atlas::{Atlas, consult, foremost, is_certain};
 use super::references;
 use crate::index::{Entry, Site};
+use crate::lsp::reading::Kinds;
 use crate::lsp::rpc::{Params, ResponseError};
 use crate::lsp::uri;
 use crate::session::{Outcome, Session, Step, reply};
@@ -54,7 +55,7 @@ impl Item {
             (&self.symbol, session.file_location(&self.place));
         let mut item = json!({
             "name": name,
-            "kind": if kind.is_record() { 5 } else { 12 },
+            "kind": Kinds::of(&session.client).number(*kind),
             "detail": format!("{scope}{name}"),
             "uri": location.uri,
             "range": location.range,

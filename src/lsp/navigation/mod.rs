@@ -8,12 +8,14 @@ mod hierarchy;
 mod highlights;
 mod lenses;
 mod references;
+mod rename;
 mod tokens;
 
 use cofferd_worker::protocol::input::DocumentId;
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value, json};
 
+pub use self::rename::rename;
 use super::client::Client;
 use super::{Area, Handler};
 use crate::session::{Happening, Session};
@@ -47,13 +49,15 @@ fn route(method: &str) -> Option<Handler> {
         "textDocument/typeHierarchy" => hierarchy::type_tree,
         "typeHierarchy/resolve" => hierarchy::resolve_type_tree,
         "textDocument/switchSourceHeader" => counterpart::serve,
-        "textDocument/codeLens" => lenses::list,
+        "textDocument/prepareRename" => rename::prepare,
+"textDocument/rename" => rename::serve,
+"textDocument/codeLens" => lenses::list,
         "codeLens/resolve" => lenses::resolve,
         _ => return None,
     })
 }
 
-fn advertise(_: &Client, capabilities: &mut Map<String, Value>) {
+fn advertise(client: &Client, capabilities: &mut Map<String, Value>) {
     let plain = [
         "definition",
         "declaration",
@@ -68,7 +72,9 @@ fn advertise(_: &Client, capabilities: &mut Map<String, Value>) {
     ];
     capabilities.extend(plain.map(|feature| (format!("{feature}Provider"), true.into())));
     capabilities.insert("semanticTokensProvider".into(), tokens::capability());
-    capabilities.insert("codeLensProvider".into(), json!({"resolveProvider": true}));
+    let prepares = client.supports("/textDocument/rename/prepareSupport");
+capabilities.insert("renameProvider".into(), if prepares { json!({"prepareProvider": true}) } else { true.into() });
+capabilities.insert("codeLensProvider".into(), json!({"resolveProvider": true}));
 }
 
 fn observe(session: &mut Session, happening: &Happening) {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::text::{Location, Span, spanned};
+use super::text::{Location, Span, Spanned, spanned};
 
 /// The same for one symbol in every file, unit and run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -121,12 +121,15 @@ bitflags::bitflags! {
         const DEPENDENT = 1 << 7;
         /// A word without a certain meaning, which a rename must account for. Its symbol is
         /// [`SymbolId::unresolved`]. With `DEPENDENT` it is in a template, with `IN_MACRO` in a directive,
-        /// and otherwise in code that was skipped, dropped by a macro, or is broken.
+        /// and otherwise in code that was skipped, dropped by a macro, or is broken. If a local symbol of
+        /// that name is in scope there, the occurrence has that symbol instead.
         const UNRESOLVED = 1 << 8;
         /// An unresolved word after `.` or `->`.
         const AFTER_DOT = 1 << 9;
         /// An unresolved word after `::`.
         const QUALIFIED = 1 << 10;
+        /// A macro pasted the name together, or makes other names of the same token.
+        const PASTED = 1 << 11;
     }
 }
 
@@ -226,8 +229,32 @@ pub struct Target {
 spanned!(Target { declaration, definition });
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct RenameQuery;
+pub struct RenameQuery {
+    /// `None` to ask only whether the symbol can be renamed at all.
+    pub new_name: Option<String>,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct RenameFacts;
-spanned!(RenameFacts {});
+pub enum RenameFacts {
+    /// With the reason.
+    Refused(String),
+    Possible { name: Span, renamed: Renamed },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Renamed {
+    /// A symbol that no other file can name, with all the places that do.
+    Local(Vec<Span>),
+    Shared(Symbol),
+}
+
+impl Spanned for RenameFacts {
+    fn visit_spans(&mut self, visit: &mut impl FnMut(&mut Span)) {
+        if let RenameFacts::Possible { name, renamed } = self {
+            visit(name);
+            if let Renamed::Local(places) = renamed {
+                places.visit_spans(visit);
+            }
+        }
+    }
+}

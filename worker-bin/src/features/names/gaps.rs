@@ -1,21 +1,25 @@
 //! Accounts for the words that the walk gave no meaning.
 //!
-//! libclang's indexer knows some of them: dependent members, what is under `export`, and a few operands. It is
+//! libclang's indexer knows some of them: dependent names and a few operands. It is
 //! slow and cannot be confined to a region, so it runs only where it may help. A template's instantiations tell
 //! what else its dependent names come to mean. The words that remain are recorded as unresolved.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::blocks::Blocks;
+use super::declarations::Declared;
 use super::keywords::is_keyword;
 use super::symbols::macro_parameters;
 use super::table::{Mention, Source, Table};
 use super::walk::is_container;
 use crate::clang::indexer::Indexed;
 use crate::clang::{Cursor, Place};
-use crate::protocol::names::{Modifiers, Occurrence, Roles, SymbolId, SymbolKind, Token, TokenType};
+use crate::protocol::names::{Modifiers, Occurrence, Roles, SymbolFlags, SymbolId, SymbolKind, Token, TokenType};
 use crate::protocol::text::Span;
 use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::{Lexer, TokenKind};
+
+const LOCALS_SEARCHED: usize = 1024;
 
 /// A word that no mention spells.
 struct Gap {
@@ -26,6 +30,8 @@ struct Gap {
     is_promising: bool,
     /// How it is coloured if it is a dependent name.
     token: Option<TokenType>,
+/// The local symbol of its name that is in scope.
+local: Option<SymbolId>,
 }
 
 /// Tells whether each of a rising series of offsets is in one of some spans.
@@ -159,13 +165,25 @@ impl<'u> Source<'u> {
                 && !is_keyword(span.of_bytes(self.text))
                 && !self.expansions.contains_key(&span.start)
         };
-        let mut gaps = Vec::new();
+        let is_local = |it: &&Mention| {
+    it.roles.contains(Roles::DECLARATION) && it.declared.flags & (SymbolFlags::LOCAL | SymbolFlags::MEMBER) == SymbolFlags::LOCAL
+        && it.declared.kind != SymbolKind::TemplateParameter
+};
+let (mut locals, mut blocks) = (self.mentions.iter().filter(is_local).peekable(), Blocks::default());
+let mut gaps = Vec::new();
         // For each open parenthesis, the token before it.
         let mut openers: Vec<&[u8]> = Vec::new();
         let (mut previous, mut in_attribute, mut after_typename): (&[u8], _, _) = (b"", false, false);
         for token in self.lexer() {
             let (span, text) = (token.span, token.span.of_bytes(self.text));
-            match (token.kind, text) {
+            let is_live = !skipped.covers(span.start);
+if is_live && token.kind != TokenKind::Directive {
+    blocks.step(text);
+}
+while let Some(local) = locals.next_if(|it| it.span.start <= span.start) {
+    blocks.declare(&*local.declared);
+}
+match (token.kind, text) {
                 (TokenKind::Directive, _) => {
                     gaps.extend(self.directive_gaps(span).into_iter().filter(|gap| is_gap(gap.span)));
                     continue;
@@ -180,7 +198,6 @@ impl<'u> Source<'u> {
                 _ if in_attribute && previous != b"("
                     || matches!(openers[..], [.., b"__attribute__", b"("]) => {}
                 (TokenKind::Word, _) if is_gap(span) => {
-                    let is_live = !skipped.covers(span.start);
                     let is_dependent = is_live && templates.covers(span.start);
                     let is_operand = || {
                         openers.iter().rev().take(8).any(|it| matches!(*it, b"noexcept" | b"switch" | b"for"))
@@ -200,8 +217,10 @@ impl<'u> Source<'u> {
                         next => (next == b"(" || roles.intersects(Roles::AFTER_DOT | Roles::QUALIFIED))
                             .then_some(TokenType::Unknown),
                     };
-                    let is_promising = is_dependent || is_live && (self.has_exports || is_operand());
-                    gaps.push(Gap { span, roles, is_promising, token });
+                    let is_promising = is_dependent || is_live && is_operand();
+                    let in_scope = blocks.visible().take(LOCALS_SEARCHED).find(|it: &&&Declared| it.name.as_bytes() == text);
+let local = in_scope.filter(|_| position(previous).is_empty()).map(|it| it.id);
+gaps.push(Gap { span, roles, is_promising, token, local });
                 }
                 (TokenKind::Word, _) => {
                     after_typename &= matches!(self.token_after(span), b"::" | b"<" | b">" | b",")
@@ -228,7 +247,7 @@ impl<'u> Source<'u> {
             let text = token.span.of_bytes(self.text);
             if token.kind == TokenKind::Word && !parameters.iter().any(|it| it.as_bytes() == text) {
                 let roles = Roles::UNRESOLVED | Roles::IN_MACRO | position(previous);
-                gaps.push(Gap { span: token.span, roles, is_promising: false, token: None });
+                gaps.push(Gap { span: token.span, roles, is_promising: false, token: None, local: None });
             }
             previous = text;
         }
@@ -237,10 +256,11 @@ impl<'u> Source<'u> {
 
     fn record(&mut self, gaps: Vec<Gap>) {
         self.sort();
-        let macros = self.mentions.iter().filter(|it| it.declared.kind == SymbolKind::Macro);
+self.mark_pasted();
+let macros = self.mentions.iter().filter(|it| it.declared.kind == SymbolKind::Macro);
         let macros: FxHashMap<&[u8], &Mention> = macros.map(|it| (it.span.of_bytes(self.text), it)).collect();
         let mut in_directives = Vec::new();
-        for Gap { span, roles, token, .. } in gaps {
+        for Gap { span, roles, token, local, .. } in gaps {
             let word = span.of_bytes(self.text);
             if let Some(&known) = macros.get(word).filter(|_| roles.contains(Roles::IN_MACRO)) {
                 in_directives.push(Mention { span, roles: Roles::empty(), ..known.clone() });
@@ -254,7 +274,7 @@ impl<'u> Source<'u> {
                         if is_entered { Some(it.declared.id) } else { it.container }
                     },
                 );
-            self.unresolved.push(Occurrence { span, symbol: SymbolId::unresolved(word), roles, container });
+            self.unresolved.push(Occurrence { span, symbol: local.unwrap_or_else(|| SymbolId::unresolved(word)), roles, container });
             let modifiers = Modifiers::DEPENDENT_NAME | Modifiers::CLASS_SCOPE;
             self.keywords.extend(token.map(|ty| Token { span, ty, modifiers }));
         }

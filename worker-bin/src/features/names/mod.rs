@@ -1,10 +1,12 @@
 //! Every name in a file, and what it means.
 
+pub(super) mod blocks;
 pub(super) mod declarations;
 pub mod forwarding;
 mod gaps;
 mod identity;
 pub mod keywords;
+pub(super) mod lookup;
 mod style;
 pub(super) mod symbols;
 pub(super) mod table;
@@ -43,7 +45,7 @@ pub fn collect(file: &ParsedFile) -> Names {
     table.fill();
     let Some(source) = table.sources.first() else { return Names::default() };
     let mut names =
-        Names { occurrences: occurrences(source, |_| true), tokens: tokens(source), ..Names::default() };
+        Names { occurrences: occurrences(source, true), tokens: tokens(source), ..Names::default() };
     if file.input.focus.is_none() {
         names.symbols = symbols_of(source, &mut table.declarations, false);
         names.declaring_files = declaring_files(source, &table.declarations);
@@ -77,7 +79,7 @@ pub fn of_unit<'u>(
     let files = table.sources.iter().map(|source| {
         (!should_stop()).then(|| FileNames {
             file: source.file,
-            occurrences: occurrences(source, is_shared),
+            occurrences: occurrences(source, false),
             symbols: symbols_of(source, &mut table.declarations, true),
         })
     });
@@ -89,9 +91,10 @@ fn is_shared(mention: &Mention) -> bool {
 }
 
 /// Of those with one span, the one that the token means most comes first.
-fn occurrences(source: &Source, accept: fn(&Mention) -> bool) -> Vec<Occurrence> {
-    let mut all: Vec<_> = source.mentions.iter().filter(|it| accept(it)).map(Mention::occurrence).collect();
-    all.extend(&source.unresolved);
+fn occurrences(source: &Source, with_locals: bool) -> Vec<Occurrence> {
+    let mut all: Vec<_> = source.mentions.iter().filter(|it| with_locals || is_shared(it)).map(Mention::occurrence).collect();
+    let is_word = |it: &&Occurrence| it.symbol == SymbolId::unresolved(it.span.of_bytes(source.text));
+all.extend(source.unresolved.iter().filter(|it| with_locals || is_word(it)));
     all.sort_by_key(|occurrence| occurrence.span.start);
     all
 }

@@ -9,7 +9,7 @@ use crate::clang::indexer::NodeKey;
 use crate::clang::{Cursor, Kind, Place, Visit};
 use crate::features::targets::deduced;
 use crate::protocol::names::{
-    Modifiers, Occurrence, Roles, SymbolFlags, SymbolId, SymbolKind, Token, TokenType,
+    Modifiers, Roles, SymbolFlags, SymbolId, SymbolKind, Token, TokenType,
 };
 
 /// A cursor that the walk is inside.
@@ -18,7 +18,7 @@ pub struct Frame<'u> {
     pub cursor: Cursor<'u>,
     pub kind: Kind,
     key: NodeKey,
-    container: Option<SymbolId>,
+ pub container: Option<SymbolId>,
     in_template: bool,
     in_library: bool,
 }
@@ -88,8 +88,14 @@ impl<'u> Table<'u, '_> {
             }
             Kind::DeclRefExpr | Kind::MemberRefExpr | Kind::SizeOfPackExpr => match cursor.referenced() {
                 Some(target) if target.is_declaration() => self.reference(cursor, target, stack),
-                _ if !frame.in_template => self.note_generic_lambda(stack),
-                _ => {}
+                unresolved => {
+    if !frame.in_template {
+        self.note_generic_lambda(stack);
+    }
+    if unresolved.is_none() && kind == Kind::MemberRefExpr {
+        self.dependent_member(cursor, parent);
+    }
+}
             },
             Kind::TypeRef
             | Kind::TemplateRef
@@ -100,7 +106,10 @@ impl<'u> Table<'u, '_> {
             Kind::OverloadedDeclRef => self.overload_set(cursor, parent),
             Kind::CallExpr => self.call(cursor, stack),
             Kind::CXXOverrideAttr | Kind::CXXFinalAttr => self.virtual_specifier(cursor, parent)?,
-            Kind::LabelStmt => self.declaration(&mut frame, cursor.location().place()?),
+            Kind::UnexposedAttr | Kind::AlignedAttr => {
+    self.hidden_operands(cursor.location().expansion()?, parent.cursor, parent)?;
+}
+Kind::LabelStmt => self.declaration(&mut frame, cursor.location().place()?),
             _ if cursor.is_declaration() => return self.enter_declaration(frame, parent),
             _ => {}
         }
@@ -215,10 +224,10 @@ impl<'u> Table<'u, '_> {
             self.deduced_keyword(cursor, index);
         }
         let Some(declared) = self.declarations.get(cursor) else {
-            let source = &mut self.sources[index];
-            let first = source.tokens_from(place.offset).next().unwrap_or_default();
-            source.has_exports |= first.of_bytes(source.text) == b"export";
-            return;
+            if let (Kind::EnumDecl, Some(start)) = (frame.kind, cursor.extent().start().place()) {
+    self.hidden_operands(start, cursor, frame);
+}
+return;
         };
         let is_template = frame.kind.is_template()
             || declared.scope.is_template
@@ -260,6 +269,12 @@ impl<'u> Table<'u, '_> {
     fn reference(&mut self, node: Cursor<'u>, target: Cursor<'u>, stack: &[Frame<'u>]) {
         let Some(place) = node.location().place() else { return };
         let container = stack.last().and_then(|frame| frame.container);
+        // A walk misses the parameters of variable templates, and of nested classes that are defined outside.
+        if target.kind().is_template_parameter()
+            && let Some(declaration) = target.location().place().and_then(|it| self.add(it, target, target, container))
+        {
+            declaration.roles |= Roles::DECLARATION | Roles::DEFINITION;
+        }
         let (Some(index), true) = (self.source_at(place), self.add(place, target, node, container).is_some())
         else {
             return;
@@ -281,7 +296,14 @@ impl<'u> Table<'u, '_> {
             |it: Cursor<'u>| if it.kind() == Kind::UnexposedDecl { it.definition() } else { Some(it) };
         let candidates: Vec<Rc<Declared>> =
             node.overloads().filter_map(|it| self.declarations.get(resolve(it).unwrap_or(it))).collect();
-        let is_ambiguous = candidates.iter().any(|it| it.id != candidates[0].id);
+        // Each instantiation may find further functions, through the types of the arguments.
+        if let (Kind::DeclRefExpr, Some(index)) = (parent.kind, self.source_at(place))
+            && parent.cursor.location() == node.location()
+            && candidates.first().is_some_and(|it| it.kind == SymbolKind::Function)
+        {
+            self.sources[index].doubt(place.offset, Roles::CALL, parent.container);
+        }
+let is_ambiguous = candidates.iter().any(|it| it.id != candidates[0].id);
         for candidate in candidates {
             let Some(mention) = self.add(place, candidate.cursor, node, parent.container) else { continue };
             mention.roles.set(Roles::DEPENDENT, is_ambiguous);
@@ -320,10 +342,7 @@ impl<'u> Table<'u, '_> {
         }
         // What a method overrides in a dependent base is only known in an instantiation.
         if owner.in_template && owner.kind == Kind::CXXMethod && owner.cursor.overridden().is_empty() {
-            let span = source.tokens_from(owner.cursor.location().place()?.offset).next()?;
-            let symbol = SymbolId::unresolved(span.of_bytes(source.text));
-            let roles = Roles::UNRESOLVED | Roles::DEPENDENT | Roles::AFTER_DOT;
-            source.unresolved.push(Occurrence { span, symbol, roles, container: owner.container });
+            source.doubt(owner.cursor.location().place()?.offset, Roles::AFTER_DOT, owner.container);
         }
         Some(())
     }

@@ -208,6 +208,7 @@ fn target<'u>(
     let definition = match declared.kind {
         SymbolKind::Macro | SymbolKind::Label | SymbolKind::NamespaceAlias => Some(written),
         SymbolKind::Namespace => None,
+kind if kind.is_callable() && written.definition().is_none() => precompiled_definition(file, cursor, written),
         _ => written
             .definition()
             .or(usage::of_declaration(&declared).contains(Roles::DEFINITION).then_some(written)),
@@ -232,6 +233,26 @@ fn target<'u>(
         usr: written.usr(),
         declaration: locate(declaration),
         definition: definition.and_then(locate),
+    })
+}
+
+/// A precompiled header has no function bodies, so only the text tells which declaration had one.
+fn precompiled_definition<'u>(file: &'u ParsedFile, used: Cursor<'u>, written: Cursor<'u>) -> Option<Cursor<'u>> {
+    let has_body = |function: &Cursor<'u>| {
+        let Some(end) = function.extent().end().place() else { return false };
+        let text = file.contents(end.file);
+        let tokens = Lexer::within(text, Span::new(end.offset, text.len() as u32)).code();
+        let mut tokens = tokens.map(|token| token.span.of_bytes(text));
+        function.is_defaulted()
+            || function.is_deleted()
+            || matches!(tokens.find(|it| matches!(*it, b"{" | b":" | b";" | b",")), Some(b"{" | b":"))
+    };
+    [written, used].into_iter().find(has_body).or_else(|| {
+        // A member's inline definition follows its class.
+        let class = written.scopes().take_while(|scope| scope.kind().is_record()).last()?;
+        let namespace = class.lexical_parent().filter(|it| it.kind() == Kind::Namespace)?;
+        let first = written.canonical();
+        namespace.find_child(|it| it.kind() == first.kind() && it.canonical().key() == first.key()).filter(has_body)
     })
 }
 

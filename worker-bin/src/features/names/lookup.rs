@@ -1,0 +1,162 @@
+//! Looks names up where Clang leaves them open, or hides its answer: in templates and in attributes.
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::symbols::{base_classes, written_class};
+use super::table::{Source, Table};
+use super::walk::Frame;
+use crate::clang::indexer::NodeKey;
+use crate::clang::{Cursor, Kind, Place, Type, TypeKind, Visit};
+use crate::protocol::names::{Modifiers, Roles};
+use crate::protocol::text::Span;
+use crate::syntax::lexer::is_word_byte;
+
+/// How far a chain such as `a.b().c` is followed.
+const LONGEST_CHAIN: u32 = 16;
+
+type ByName<'u> = FxHashMap<String, Vec<Cursor<'u>>>;
+
+#[derive(Default)]
+pub struct Members<'u>(FxHashMap<NodeKey, Rc<ByName<'u>>>);
+
+impl<'u> Members<'u> {
+    /// The declarations of `name` in a scope, or else in the first of its base classes that has any.
+    pub fn named(&mut self, scope: Cursor<'u>, name: &str) -> Vec<Cursor<'u>> {
+        let (mut pending, mut seen) = (vec![scope], FxHashSet::default());
+        while let Some(scope) = pending.pop() {
+            let is_class = scope.kind().is_record();
+            let written = if is_class { written_class(scope) } else { Some(scope) };
+            let Some(written) = written.filter(|it| seen.insert(it.key())) else { continue };
+            if let Some(found) = self.0.entry(written.key()).or_insert_with(|| by_name(written).into()).get(name) {
+                return found.clone();
+            }
+            pending.extend(is_class.then(|| base_classes(written)).into_iter().flatten().rev());
+        }
+        Vec::new()
+    }
+
+    /// The name in a dependent member access, and what the primary template has by that name.
+    fn accessed(&mut self, access: Cursor<'u>, source: &Source<'u>, depth: u32) -> Option<(Span, Vec<Cursor<'u>>)> {
+        let object = access.find_child(Cursor::is_expression)?;
+        let end = object.extent().end().place().filter(|it| it.file == source.file)?;
+        let mut tokens = source.tokens_from(end.offset).filter(|it| it.of_bytes(source.text) != b"template");
+        let (operator, name) = (tokens.next()?.of_bytes(source.text), tokens.next()?);
+        let ty = self.type_of(object, source, depth)?;
+        let class = match operator {
+            b"." => class_of(ty)?,
+            b"->" => class_of(self.pointee(ty)?)?,
+            _ => return None,
+        };
+        Some((name, self.named(class, str::from_utf8(name.of_bytes(source.text)).ok()?)))
+    }
+
+    fn type_of(&mut self, expression: Cursor<'u>, source: &Source<'u>, depth: u32) -> Option<Type<'u>> {
+        let is_known = |ty: &Type| !matches!(ty.non_reference().kind(), TypeKind::Dependent | TypeKind::Auto);
+        let own = expression.ty().filter(|ty| is_known(ty) || class_of(*ty).is_some());
+        if own.is_some() && expression.kind() != Kind::MemberRefExpr {
+            return own;
+        }
+        let (depth, operand) = (depth.checked_sub(1)?, expression.find_child(Cursor::is_expression));
+        let declaration = match expression.kind() {
+            Kind::DeclRefExpr | Kind::MemberRefExpr => match expression.referenced() {
+                Some(set) if set.kind() == Kind::OverloadedDeclRef => set.overloads().next()?,
+                Some(declaration) => declaration,
+                None => *self.accessed(expression, source, depth)?.1.first()?,
+            },
+            Kind::ParenExpr | Kind::UnexposedExpr | Kind::CallExpr => return self.type_of(operand?, source, depth),
+            Kind::ArraySubscriptExpr | Kind::UnaryOperator => {
+                return self.type_of(operand?, source, depth).and_then(|ty| self.pointee(ty));
+            }
+            _ => return None,
+        };
+        let declared = if declaration.kind().is_function() { declaration.result_type() } else { declaration.ty() };
+        declared.filter(is_known).or_else(|| self.type_of(declaration.initializer()?, source, depth))
+    }
+
+    /// What `*`, `->` or `[]` gives. For a class template that is taken to be its first argument.
+    fn pointee(&mut self, ty: Type<'u>) -> Option<Type<'u>> {
+        let ty = ty.canonical().non_reference();
+        ty.pointee().or(ty.element()).or_else(|| {
+            let class = class_of(ty).filter(|it| !it.spelling().contains("map"))?;
+            let is_indirect = ["operator->", "operator[]"].iter().any(|it| !self.named(class, it).is_empty());
+            ty.template_argument(0).filter(|_| is_indirect)
+        })
+    }
+}
+
+fn by_name(scope: Cursor<'_>) -> ByName<'_> {
+    let mut members = ByName::default();
+    scope.walk(|member, _| {
+        let kind = member.kind();
+        if member.is_declaration() && !matches!(kind, Kind::UsingDeclaration | Kind::Constructor) {
+            members.entry(member.spelling()).or_default().push(member);
+        }
+        let is_open = member.is_anonymous_member() || kind == Kind::EnumDecl && !member.is_scoped_enum();
+        if is_open { Visit::Enter } else { Visit::Skip }
+    });
+    members
+}
+
+fn class_of(ty: Type<'_>) -> Option<Cursor<'_>> {
+    let ty = ty.non_reference();
+    [ty.canonical().non_reference(), ty].into_iter().filter_map(Type::declaration).find(|it| it.kind().is_record())
+}
+
+impl<'u> Table<'u, '_> {
+    pub(super) fn dependent_member(&mut self, access: Cursor<'u>, parent: &Frame<'u>) -> Option<()> {
+        let end = access.extent().end().place()?;
+        let source = &self.sources[self.source_of(end.file)?];
+        let (name, members) = self.members.accessed(access, source, LONGEST_CHAIN)?;
+        for &member in &members {
+            let place = Place { offset: name.start, ..end };
+            let Some(mention) = self.add(place, member, access, parent.container) else { continue };
+            mention.modifiers |= Modifiers::DEPENDENT_NAME;
+            mention.roles.set(Roles::DEPENDENT, members.len() > 1);
+            mention.roles.set(Roles::CALL, mention.declared.kind.is_callable());
+            mention.roles.set(Roles::READ, mention.declared.kind.is_variable());
+        }
+        Some(())
+    }
+
+    /// The names in `alignas(Block)`, `GUARDED_BY(state->mutex)` or `using enum n::E`, which start at `start`.
+    pub(super) fn hidden_operands(&mut self, start: Place<'u>, owner: Cursor<'u>, parent: &Frame<'u>) -> Option<()> {
+        let source = &self.sources[self.source_of(start.file)?];
+        let (text, mut depth) = (source.text, 0u32);
+        let mut tokens = source.tokens_from(start.offset).skip(1).peekable();
+        let is_bracketed = tokens.peek()?.of_bytes(text) == b"(";
+        if !is_bracketed && !text[start.offset as usize..].starts_with(b"using") {
+            return None;
+        }
+        let operands = tokens.take_while(|token| {
+            match token.of_bytes(text) {
+                b"(" => depth += 1,
+                b")" => depth = depth.saturating_sub(1),
+                b";" => return false,
+                _ => {}
+            }
+            depth > 0 || !is_bracketed
+        });
+        let (mut previous, mut meant): (&[u8], Option<Cursor>) = (b"", None);
+        for token in operands {
+            let word = token.of_bytes(text);
+            if let (true, Ok(name)) = (word.iter().all(|&it| is_word_byte(it)), str::from_utf8(word)) {
+                let scopes: Vec<_> = match previous {
+                    b"::" => meant.into_iter().collect(),
+                    b"." | b"->" => {
+                        let ty = meant.and_then(Cursor::ty);
+                        let object = if previous == b"." { ty } else { ty.and_then(|ty| self.members.pointee(ty)) };
+                        object.and_then(class_of).into_iter().collect()
+                    }
+                    _ => std::iter::successors(Some(owner), |scope| scope.semantic_parent()).collect(),
+                };
+                let found = scopes.into_iter().map(|scope| self.members.named(scope, name)).find(|it| !it.is_empty());
+                meant = found.filter(|it| it.len() == 1 || !it[0].kind().is_function()).map(|it| it[0]);
+                meant.and_then(|it| self.add(Place { offset: token.start, ..start }, it, it, parent.container));
+            }
+            previous = word;
+        }
+        Some(())
+    }
+}
