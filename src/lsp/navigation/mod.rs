@@ -50,8 +50,8 @@ fn route(method: &str) -> Option<Handler> {
         "typeHierarchy/resolve" => hierarchy::resolve_type_tree,
         "textDocument/switchSourceHeader" => counterpart::serve,
         "textDocument/prepareRename" => rename::prepare,
-"textDocument/rename" => rename::serve,
-"textDocument/codeLens" => lenses::list,
+        "textDocument/rename" => rename::serve,
+        "textDocument/codeLens" => lenses::list,
         "codeLens/resolve" => lenses::resolve,
         _ => return None,
     })
@@ -73,8 +73,11 @@ fn advertise(client: &Client, capabilities: &mut Map<String, Value>) {
     capabilities.extend(plain.map(|feature| (format!("{feature}Provider"), true.into())));
     capabilities.insert("semanticTokensProvider".into(), tokens::capability());
     let prepares = client.supports("/textDocument/rename/prepareSupport");
-capabilities.insert("renameProvider".into(), if prepares { json!({"prepareProvider": true}) } else { true.into() });
-capabilities.insert("codeLensProvider".into(), json!({"resolveProvider": true}));
+    capabilities.insert(
+        "renameProvider".into(),
+        if prepares { json!({"prepareProvider": true}) } else { true.into() },
+    );
+    capabilities.insert("codeLensProvider".into(), json!({"resolveProvider": true}));
 }
 
 fn observe(session: &mut Session, happening: &Happening) {

@@ -41,7 +41,9 @@ fn definitions_and_declarations_lead_to_each_other() {
 
 #[test]
 fn a_definition_further_down_is_found_while_typing() {
-    let project = Project::new("//- main.cpp\nint later();\nint first() {\n  return 1;\n}\nint later() { return 2; }\n");
+    let project = Project::new(
+        "//- main.cpp\nint later();\nint first() {\n  return 1;\n}\nint later() { return 2; }\n",
+    );
     let client = &mut project.start();
     client.open("main.cpp");
     client.sync();
@@ -51,7 +53,11 @@ fn a_definition_further_down_is_found_while_typing() {
 
 #[test]
 fn the_nearest_of_several_definitions_comes_first() {
-    let program = |name| format!("//- {name}/main.c\nvoid setup(void);\nint main() {{ setup(); }}\n//- {name}/{name}.c\nvoid setup(void) {{}}\n");
+    let program = |name| {
+        format!(
+            "//- {name}/main.c\nvoid setup(void);\nint main() {{ setup(); }}\n//- {name}/{name}.c\nvoid setup(void) {{}}\n"
+        )
+    };
     let project = Project::new(&(program("client") + &program("server")));
     let client = &mut indexed(&project, "server/main.c");
     assert_eq!(go(client, "definition", "server/main.c", "setup();"), ["server.c:0", "client.c:0"]);
@@ -63,7 +69,11 @@ fn references_follow_unsaved_buffers() {
     let client = &mut indexed(&project, "main.cpp");
     assert_eq!(references(client, "main.cpp", "cat.$0eat"), ["main.cpp:3", "main.cpp:6", "animals.cpp:3"]);
     client.open("animals.cpp");
-    client.replace("animals.cpp", "int count() { return Cat().eat(); }", "\nint more(Cat cat) { return cat.eat(); }");
+    client.replace(
+        "animals.cpp",
+        "int count() { return Cat().eat(); }",
+        "\nint more(Cat cat) { return cat.eat(); }",
+    );
     assert_eq!(references(client, "animals.cpp", "cat.$0eat"), ["animals.cpp:4", "main.cpp:3", "main.cpp:6"]);
 
     let lenses = client.on("codeLens", "animals.cpp");

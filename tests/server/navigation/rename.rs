@@ -8,7 +8,9 @@ use crate::support::project::Project;
 fn rename(client: &mut Client, place: &str, new_name: &str) -> Result<Value, String> {
     let mut params = client.params_at("main.cpp", client.find("main.cpp", place));
     params["newName"] = new_name.into();
-    client.try_request("textDocument/rename", params).map_err(|error| error["message"].as_str().unwrap().into())
+    client
+        .try_request("textDocument/rename", params)
+        .map_err(|error| error["message"].as_str().unwrap().into())
 }
 
 /// Renames each symbol of `main.cpp` to `fresh`. `@N` in `source` marks the words that the Nth rename edits.

@@ -11,7 +11,8 @@ fn numbers(list: &Value) -> Vec<u64> {
 /// Each token as `TEXT:TYPE`.
 fn decoded(client: &Client, data: &Value) -> Vec<String> {
     let legend = &client.info["capabilities"]["semanticTokensProvider"]["legend"]["tokenTypes"];
-    let lines: Vec<Vec<u16>> = client.text("main.cpp").lines().map(|it| it.encode_utf16().collect()).collect();
+    let lines: Vec<Vec<u16>> =
+        client.text("main.cpp").lines().map(|it| it.encode_utf16().collect()).collect();
     let (mut line, mut column) = (0, 0);
     let token = |token: &[u64]| {
         let [down, right, length, kind] = [0, 1, 2, 3].map(|index| token[index] as usize);
@@ -27,7 +28,8 @@ fn all_tokens(client: &mut Client) -> Vec<String> {
     decoded(client, &result["data"])
 }
 
-const BRANCHES: &str = "//- main.cpp\n/* 😀 */ int a; /* é */ void f();\r\n#if 0\r\nint b;\r\n#endif\r\nstruct S;\r\n";
+const BRANCHES: &str =
+    "//- main.cpp\n/* 😀 */ int a; /* é */ void f();\r\n#if 0\r\nint b;\r\n#endif\r\nstruct S;\r\n";
 
 #[test]
 fn tokens_count_in_the_clients_units_and_dim_what_is_skipped() {
@@ -44,13 +46,15 @@ fn tokens_count_in_the_clients_units_and_dim_what_is_skipped() {
 
 #[test]
 fn inactive_regions_are_a_notification_where_asked_for_and_kinds_can_be_disabled() {
-    let project = Project::new(&format!("{BRANCHES}//- .clangd\nSemanticTokens:\n  DisabledKinds: [Function]\n"));
+    let project =
+        Project::new(&format!("{BRANCHES}//- .clangd\nSemanticTokens:\n  DisabledKinds: [Function]\n"));
     let mut wanted = capabilities();
     wanted["textDocument"]["inactiveRegionsCapabilities"] = json!({"inactiveRegions": true});
     let mut client = project.spawn(&[]).initialized(wanted, json!({}));
     client.open("main.cpp");
     assert_eq!(all_tokens(&mut client), ["a:variable", "S:class"]);
-    let regions = client.wait("regions", |it| Some(it.noted("textDocument/inactiveRegions").next()?["regions"].clone()));
+    let regions = client
+        .wait("regions", |it| Some(it.noted("textDocument/inactiveRegions").next()?["regions"].clone()));
     assert_eq!(regions, json!([{"start": {"line": 2, "character": 0}, "end": {"line": 2, "character": 6}}]));
 }
 
@@ -61,7 +65,8 @@ fn a_delta_after_an_edit_gives_the_full_result() {
     client.open("main.cpp");
     let before = client.on("semanticTokens/full", "main.cpp");
     client.replace("main.cpp", "int meals = 0;", "int meals = 0;\n  Cat other;");
-    let params = json!({"textDocument": {"uri": client.uri("main.cpp")}, "previousResultId": before["resultId"]});
+    let params =
+        json!({"textDocument": {"uri": client.uri("main.cpp")}, "previousResultId": before["resultId"]});
     let delta = client.request("textDocument/semanticTokens/full/delta", params);
 
     let (edit, mut data) = (&delta["edits"][0], numbers(&before["data"]));
@@ -97,7 +102,8 @@ fn a_jump_highlights_the_others_of_its_loop_or_function() {
     let mut words = |place| {
         let marks = client.at("documentHighlight", "main.cpp", place);
         let word = |mark: &Value| {
-            let [start, end] = ["start", "end"].map(|it| crate::support::client::offset(source, &mark["range"][it]));
+            let [start, end] =
+                ["start", "end"].map(|it| crate::support::client::offset(source, &mark["range"][it]));
             format!("{}:{}", mark["range"]["start"]["line"], &source[start..end])
         };
         marks.as_array().unwrap().iter().map(word).collect::<Vec<_>>()

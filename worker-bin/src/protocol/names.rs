@@ -228,6 +228,10 @@ pub struct Target {
 }
 spanned!(Target { declaration, definition });
 
+/// Asks for the keywords that belong with the one at a place, such as a loop's `break`s.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct JumpsQuery;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RenameQuery {
     /// `None` to ask only whether the symbol can be renamed at all.
@@ -238,7 +242,10 @@ pub struct RenameQuery {
 pub enum RenameFacts {
     /// With the reason.
     Refused(String),
-    Possible { name: Span, renamed: Renamed },
+    Possible {
+        name: Span,
+        renamed: Renamed,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -14,18 +14,27 @@ use crate::lsp::navigation::atlas::Atlas;
 use crate::lsp::navigation::counterpart::is_source;
 
 /// `edits` are sorted.
-pub fn check(atlas: &Atlas, symbol: &Symbol, family: &Family, edits: &[Site], new_name: &str) -> Result<(), String> {
+pub fn check(
+    atlas: &Atlas,
+    symbol: &Symbol,
+    family: &Family,
+    edits: &[Site],
+    new_name: &str,
+) -> Result<(), String> {
     let namesakes = atlas.named(new_name);
     let edited: FxHashSet<&Path> = edits.iter().map(|site| site.range.path.as_path()).collect();
     let own_scopes: Vec<String> = match namesakes.is_empty() {
         true => Vec::new(),
         false => family.members.iter().flat_map(|member| scopes_with(atlas, member)).collect(),
     };
-    let is_confined = symbol.flags.contains(SymbolFlags::INTERNAL) && edited.iter().all(|path| is_source(path));
+    let is_confined =
+        symbol.flags.contains(SymbolFlags::INTERNAL) && edited.iter().all(|path| is_source(path));
     for Entry { symbol: other, declarations } in &namesakes {
         let is_file_local = other.flags.contains(SymbolFlags::INTERNAL) || other.kind == SymbolKind::Macro;
-        let is_apart = |site: &Site| is_source(&site.range.path) && !edited.contains(site.range.path.as_path());
-        let is_out_of_sight = (is_file_local || is_confined) && !declarations.is_empty() && declarations.iter().all(is_apart);
+        let is_apart =
+            |site: &Site| is_source(&site.range.path) && !edited.contains(site.range.path.as_path());
+        let is_out_of_sight =
+            (is_file_local || is_confined) && !declarations.is_empty() && declarations.iter().all(is_apart);
         if is_out_of_sight || other.kind == SymbolKind::Constructor {
             continue;
         }
@@ -52,9 +61,16 @@ pub fn check(atlas: &Atlas, symbol: &Symbol, family: &Family, edits: &[Site], ne
 
 /// The scope of a symbol, and for a member those of the classes that inherit it.
 fn scopes_with(atlas: &Atlas, entry: &Entry) -> Vec<String> {
-    let class = entry.declarations.iter().find_map(|site| site.container).filter(|_| entry.symbol.flags.contains(SymbolFlags::MEMBER));
+    let class = entry
+        .declarations
+        .iter()
+        .find_map(|site| site.container)
+        .filter(|_| entry.symbol.flags.contains(SymbolFlags::MEMBER));
     let heirs = class.into_iter().flat_map(|class| atlas.descendants(class));
-    heirs.map(|it| format!("{}{}::", it.symbol.scope, it.symbol.name)).chain([entry.symbol.scope.clone()]).collect()
+    heirs
+        .map(|it| format!("{}{}::", it.symbol.scope, it.symbol.name))
+        .chain([entry.symbol.scope.clone()])
+        .collect()
 }
 
 /// Checks that the old name is at each edit, and that no local variable would hide the new one there.
@@ -71,18 +87,19 @@ fn check_file(atlas: &Atlas, edits: &[Site], old_name: &str, new_name: &str) -> 
     // A byte that is not UTF-8 takes more than one column, so count from the line's start.
     let offset = |point: Point| {
         let line = lines.line(&text, point.line);
-        let places = memchr::memmem::find_iter(line.of_bytes(&text), old_name).map(|at| line.start + at as u32);
+        let places =
+            memchr::memmem::find_iter(line.of_bytes(&text), old_name).map(|at| line.start + at as u32);
         let column = point.column(Encoding::Utf32);
         places.skip_while(|&at| at - line.start < column).find(|&at| lines.point(&text, at) == point)
     };
     let mut uses = Vec::new();
     for site in edits {
-        let start = offset(site.range.start).filter(|&start| {
-            lines.point(&text, start + old_name.len() as u32) == site.range.end
-        });
+        let start = offset(site.range.start)
+            .filter(|&start| lines.point(&text, start + old_name.len() as u32) == site.range.end);
         uses.push(start.ok_or_else(|| format!("`{old_name}` is not spelled out at {}", shown(site)))?);
     }
-    let hidden = memchr::memmem::find(&text, new_name.as_bytes()).and_then(|_| capture::hidden_use(&text, &uses, new_name));
+    let hidden = memchr::memmem::find(&text, new_name.as_bytes())
+        .and_then(|_| capture::hidden_use(&text, &uses, new_name));
     hidden.map_or(Ok(()), |offset| {
         Err(format!("another `{new_name}` is in scope at {}:{}", path.display(), lines.line_of(offset) + 1))
     })

@@ -42,7 +42,9 @@ pub fn resolve(atlas: &Atlas, symbol: &Symbol, family: &Family) -> Result<Vec<Si
     let mut edits = Vec::new();
     for word in words.into_iter().filter(|word| !known.contains(&word.range)) {
         let around = word.container.and_then(|id| atlas.describe(id));
-        let best = |entries: &[Entry]| entries.iter().map(|it| fit(it, &word, around.as_ref())).max().unwrap_or(Fit::None);
+        let best = |entries: &[Entry]| {
+            entries.iter().map(|it| fit(it, &word, around.as_ref())).max().unwrap_or(Fit::None)
+        };
         let (own, other) = (best(&family.members), best(&namesakes));
         let is_related = related.contains(word.range.path.as_path());
         let is_dependent = word.roles.contains(Roles::DEPENDENT)
@@ -50,13 +52,18 @@ pub fn resolve(atlas: &Atlas, symbol: &Symbol, family: &Family) -> Result<Vec<Si
         let is_in_directive = word.roles.contains(Roles::IN_MACRO) && symbol.kind != SymbolKind::Macro;
         match own.cmp(&other) {
             _ if own == Fit::None => {}
-            _ if is_dependent => return Err(format!("`{name}` in the template at {} may be this symbol", shown(&word))),
+            _ if is_dependent => {
+                return Err(format!("`{name}` in the template at {} may be this symbol", shown(&word)));
+            }
             // Its macro gives this symbol nowhere.
             _ if is_in_directive && produced.is_none() && (other != Fit::None || !is_related) => {}
             Ordering::Less if !is_in_directive => {}
             Ordering::Greater if own > Fit::Inherited || is_related || is_in_directive => edits.push(word),
             _ if is_related || is_in_directive => {
-                return Err(format!("`{name}` at {} is not compiled there, and may be this symbol", shown(&word)));
+                return Err(format!(
+                    "`{name}` at {} is not compiled there, and may be this symbol",
+                    shown(&word)
+                ));
             }
             _ => {}
         }
@@ -72,8 +79,10 @@ pub fn resolve(atlas: &Atlas, symbol: &Symbol, family: &Family) -> Result<Vec<Si
 /// The files that name the symbol, or the class that it is a member of.
 fn related_files(atlas: &Atlas, symbol: &Symbol, family: &Family) -> FxHashSet<Box<Path>> {
     let declarations = family.members.iter().flat_map(|member| &member.declarations);
-    let classes: FxHashSet<_> =
-        declarations.filter_map(|site| site.container).filter(|_| symbol.flags.contains(SymbolFlags::MEMBER)).collect();
+    let classes: FxHashSet<_> = declarations
+        .filter_map(|site| site.container)
+        .filter(|_| symbol.flags.contains(SymbolFlags::MEMBER))
+        .collect();
     let of_classes: Vec<_> = classes.into_iter().flat_map(|class| atlas.references(class)).collect();
     family.sites.iter().chain(&of_classes).map(|site| site.range.path.as_path().into()).collect()
 }
@@ -88,7 +97,9 @@ fn fit(entry: &Entry, word: &Site, around: Option<&Symbol>) -> Fit {
     // A header's template or macro can come to mean what only its user declares.
     let reaches_out = is_dependent || word.roles.contains(Roles::IN_MACRO);
     let fit_if = |holds: bool| if holds { Fit::Visible } else { Fit::None };
-    if is_file_local && !declarations.is_empty() && declarations.iter().all(is_elsewhere)
+    if is_file_local
+        && !declarations.is_empty()
+        && declarations.iter().all(is_elsewhere)
         && (!reaches_out || is_source(&word.range.path))
     {
         Fit::None
@@ -102,7 +113,9 @@ fn fit(entry: &Entry, word: &Site, around: Option<&Symbol>) -> Fit {
         Fit::Visible
     } else {
         match around.filter(|it| it.kind.is_record() || it.flags.contains(SymbolFlags::MEMBER)) {
-            Some(around) if format!("{}{}::", around.scope, around.name).starts_with(&symbol.scope) => Fit::Innermost,
+            Some(around) if format!("{}{}::", around.scope, around.name).starts_with(&symbol.scope) => {
+                Fit::Innermost
+            }
             Some(_) => Fit::Inherited,
             None => Fit::None,
         }

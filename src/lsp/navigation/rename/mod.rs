@@ -61,7 +61,10 @@ pub fn rename(
     let finish = move |session: &mut Session, places: Vec<FileRange>| {
         let mut changes: BTreeMap<String, Vec<TextEdit>> = BTreeMap::new();
         for location in places.iter().map(|place| session.file_location(place)) {
-            changes.entry(location.uri).or_default().push(TextEdit { range: location.range, new_text: new_text.clone() });
+            changes
+                .entry(location.uri)
+                .or_default()
+                .push(TextEdit { range: location.range, new_text: new_text.clone() });
         }
         then(session, json!({"changes": changes}))
     };
@@ -69,10 +72,13 @@ pub fn rename(
         RenameFacts::Refused(reason) => Err(refusal(reason)),
         RenameFacts::Possible { renamed: Renamed::Local(spans), .. } => {
             let document = session.documents.get(id)?;
-            let places = spans.into_iter().map(|span| place_of(document, text::Location::Here(span))).collect();
+            let places =
+                spans.into_iter().map(|span| place_of(document, text::Location::Here(span))).collect();
             finish(session, places)
         }
-        RenameFacts::Possible { renamed: Renamed::Shared(symbol), .. } => everywhere(session, id, symbol, new_name, finish),
+        RenameFacts::Possible { renamed: Renamed::Shared(symbol), .. } => {
+            everywhere(session, id, symbol, new_name, finish)
+        }
     })
 }
 
@@ -83,12 +89,18 @@ fn everywhere(
     new_name: String,
     finish: impl FnOnce(&mut Session, Vec<FileRange>) -> Outcome + 'static,
 ) -> Outcome {
-    let revisions = |session: &Session| session.documents.iter().map(|it| (it.id, it.revision())).collect::<Vec<_>>();
+    let revisions =
+        |session: &Session| session.documents.iter().map(|it| (it.id, it.revision())).collect::<Vec<_>>();
     let asked = revisions(session);
     let is_private = plan::is_private_to(session.documents.get(id)?, &symbol);
     let plan = move |session: &mut Session, coverage: Coverage| {
-        if let Some(broken) = session.documents.iter().find(|it| !is_private && it.is_unsaved() && !it.is_analysed()) {
-            return Err(refusal(format!("{} has unsaved changes and could not be parsed", broken.path.display())));
+        if let Some(broken) =
+            session.documents.iter().find(|it| !is_private && it.is_unsaved() && !it.is_analysed())
+        {
+            return Err(refusal(format!(
+                "{} has unsaved changes and could not be parsed",
+                broken.path.display()
+            )));
         }
         consult(
             move |atlas| plan::edits(atlas, &symbol, &new_name, coverage),

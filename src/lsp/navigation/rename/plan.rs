@@ -13,10 +13,30 @@ use crate::lsp::navigation::counterpart::is_source;
 
 /// Members that the language or the standard library uses by name, where no index sees it.
 const PROTOCOL_NAMES: [&str; 24] = [
-    "begin", "end", "lock", "unlock", "try_lock", "lock_shared", "unlock_shared", "try_lock_shared",
-    "await_ready", "await_suspend", "await_resume", "await_transform", "promise_type", "get_return_object",
-    "initial_suspend", "final_suspend", "unhandled_exception", "return_void", "return_value", "yield_value",
-    "value_type", "difference_type", "iterator_category", "is_transparent",
+    "begin",
+    "end",
+    "lock",
+    "unlock",
+    "try_lock",
+    "lock_shared",
+    "unlock_shared",
+    "try_lock_shared",
+    "await_ready",
+    "await_suspend",
+    "await_resume",
+    "await_transform",
+    "promise_type",
+    "get_return_object",
+    "initial_suspend",
+    "final_suspend",
+    "unhandled_exception",
+    "return_void",
+    "return_value",
+    "yield_value",
+    "value_type",
+    "difference_type",
+    "iterator_category",
+    "is_transparent",
 ];
 
 /// Which files' occurrences are known.
@@ -25,7 +45,9 @@ pub enum Coverage {
     OwnFile,
     OpenFiles,
     /// All but the units that Clang could not parse.
-    Project { skipped: Vec<PathBuf> },
+    Project {
+        skipped: Vec<PathBuf>,
+    },
 }
 
 /// What is renamed: one symbol, or methods that override one another.
@@ -47,7 +69,8 @@ pub fn is_private_to(document: &Document, symbol: &Symbol) -> bool {
     let first = analysis.occurrences.iter().find(|it| it.symbol == symbol.id);
     // A file that is included further down could use it.
     let last_include = analysis.includes.last().map_or(0, |it| it.span.end);
-    let is_own_kind = symbol.flags.contains(SymbolFlags::INTERNAL) && !symbol.flags.contains(SymbolFlags::VIRTUAL);
+    let is_own_kind =
+        symbol.flags.contains(SymbolFlags::INTERNAL) && !symbol.flags.contains(SymbolFlags::VIRTUAL);
     let is_included = document.contexts.current().is_none_or(|context| context.includer.is_some());
     is_own_kind
         && is_source(&document.path)
@@ -59,7 +82,12 @@ pub fn shown(site: &Site) -> String {
     format!("{}:{}", site.range.path.display(), site.range.start.line + 1)
 }
 
-pub fn edits(atlas: &Atlas, symbol: &Symbol, new_name: &str, coverage: Coverage) -> Result<Vec<FileRange>, String> {
+pub fn edits(
+    atlas: &Atlas,
+    symbol: &Symbol,
+    new_name: &str,
+    coverage: Coverage,
+) -> Result<Vec<FileRange>, String> {
     let name = &symbol.name;
     if symbol.flags.contains(SymbolFlags::MEMBER) && PROTOCOL_NAMES.contains(&name.as_str()) {
         return Err(format!("the language or the standard library may use `{name}` by that name"));
@@ -70,12 +98,18 @@ pub fn edits(atlas: &Atlas, symbol: &Symbol, new_name: &str, coverage: Coverage)
         if site.roles.contains(Roles::PASTED) {
             return Err(format!("a macro pastes `{name}`, or makes other names of it, at {}", shown(site)));
         } else if site.roles.contains(Roles::DEPENDENT) {
-            return Err(format!("`{name}` at {} may also mean another symbol, as in a template", shown(site)));
+            return Err(format!(
+                "`{name}` at {} may also mean another symbol, as in a template",
+                shown(site)
+            ));
         }
     }
-    let spelled = family.sites.iter().filter(|site| !site.roles.intersects(Roles::IMPLICIT | Roles::IN_MACRO));
+    let spelled =
+        family.sites.iter().filter(|site| !site.roles.intersects(Roles::IMPLICIT | Roles::IN_MACRO));
     let mut edits: Vec<Site> = spelled.cloned().chain(doubts::resolve(atlas, symbol, &family)?).collect();
-    edits.sort_by(|a, b| (a.range.path.as_os_str(), a.range.start).cmp(&(b.range.path.as_os_str(), b.range.start)));
+    edits.sort_by(|a, b| {
+        (a.range.path.as_os_str(), a.range.start).cmp(&(b.range.path.as_os_str(), b.range.start))
+    });
     edits.dedup_by(|a, b| a.range == b.range);
     clashes::check(atlas, symbol, &family, &edits, new_name)?;
     if matches!(coverage, Coverage::Project { .. }) && !atlas.index.is_sound() {
@@ -109,10 +143,12 @@ fn check_coverage(atlas: &Atlas, family: &Family, name: &str, coverage: &Coverag
     let mut declarations = family.members.iter().flat_map(|member| &member.declarations);
     match coverage {
         Coverage::OwnFile => Ok(()),
-        Coverage::OpenFiles => declarations.find(|site| !is_source(&site.range.path)).map_or(Ok(()), |site| {
-            let header = site.range.path.display();
-            Err(format!("other files may use `{name}` from {header}, and the project has no index"))
-        }),
+        Coverage::OpenFiles => {
+            declarations.find(|site| !is_source(&site.range.path)).map_or(Ok(()), |site| {
+                let header = site.range.path.display();
+                Err(format!("other files may use `{name}` from {header}, and the project has no index"))
+            })
+        }
         Coverage::Project { skipped } => {
             let mentions_name = |path: &&PathBuf| {
                 std::fs::read(path).is_ok_and(|text| memchr::memmem::find(&text, name.as_bytes()).is_some())

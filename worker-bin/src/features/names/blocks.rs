@@ -19,7 +19,10 @@ impl<T> Default for Blocks<T> {
 impl<T> Blocks<T> {
     pub fn step(&mut self, token: &[u8]) {
         // Parameters outlive the braces of a member's initialiser, and an `if`'s variable lasts through its `else`.
-        if std::mem::take(&mut self.has_closed) && self.parentheses == 0 && !matches!(token, b"," | b"{" | b"else") {
+        if std::mem::take(&mut self.has_closed)
+            && self.parentheses == 0
+            && !matches!(token, b"," | b"{" | b"else")
+        {
             self.leave(|_| true);
         }
         match token {
@@ -38,7 +41,13 @@ impl<T> Blocks<T> {
 
     fn leave(&mut self, may_drop: fn(bool) -> bool) {
         let depth = self.braces.len();
-        while self.declared.pop_if(|(level, is_parameter, _)| *level > depth + 1 || *level > depth && may_drop(*is_parameter)).is_some() {}
+        while self
+            .declared
+            .pop_if(|(level, is_parameter, _)| {
+                *level > depth + 1 || *level > depth && may_drop(*is_parameter)
+            })
+            .is_some()
+        {}
     }
 
     pub fn declare(&mut self, declaration: T) {

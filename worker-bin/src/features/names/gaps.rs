@@ -14,7 +14,9 @@ use super::table::{Mention, Source, Table};
 use super::walk::is_container;
 use crate::clang::indexer::Indexed;
 use crate::clang::{Cursor, Place};
-use crate::protocol::names::{Modifiers, Occurrence, Roles, SymbolFlags, SymbolId, SymbolKind, Token, TokenType};
+use crate::protocol::names::{
+    Modifiers, Occurrence, Roles, SymbolFlags, SymbolId, SymbolKind, Token, TokenType,
+};
 use crate::protocol::text::Span;
 use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::{Lexer, TokenKind};
@@ -30,8 +32,8 @@ struct Gap {
     is_promising: bool,
     /// How it is coloured if it is a dependent name.
     token: Option<TokenType>,
-/// The local symbol of its name that is in scope.
-local: Option<SymbolId>,
+    /// The local symbol of its name that is in scope.
+    local: Option<SymbolId>,
 }
 
 /// Tells whether each of a rising series of offsets is in one of some spans.
@@ -166,24 +168,25 @@ impl<'u> Source<'u> {
                 && !self.expansions.contains_key(&span.start)
         };
         let is_local = |it: &&Mention| {
-    it.roles.contains(Roles::DECLARATION) && it.declared.flags & (SymbolFlags::LOCAL | SymbolFlags::MEMBER) == SymbolFlags::LOCAL
-        && it.declared.kind != SymbolKind::TemplateParameter
-};
-let (mut locals, mut blocks) = (self.mentions.iter().filter(is_local).peekable(), Blocks::default());
-let mut gaps = Vec::new();
+            it.roles.contains(Roles::DECLARATION)
+                && it.declared.flags & (SymbolFlags::LOCAL | SymbolFlags::MEMBER) == SymbolFlags::LOCAL
+                && it.declared.kind != SymbolKind::TemplateParameter
+        };
+        let (mut locals, mut blocks) = (self.mentions.iter().filter(is_local).peekable(), Blocks::default());
+        let mut gaps = Vec::new();
         // For each open parenthesis, the token before it.
         let mut openers: Vec<&[u8]> = Vec::new();
         let (mut previous, mut in_attribute, mut after_typename): (&[u8], _, _) = (b"", false, false);
         for token in self.lexer() {
             let (span, text) = (token.span, token.span.of_bytes(self.text));
             let is_live = !skipped.covers(span.start);
-if is_live && token.kind != TokenKind::Directive {
-    blocks.step(text);
-}
-while let Some(local) = locals.next_if(|it| it.span.start <= span.start) {
-    blocks.declare(&*local.declared);
-}
-match (token.kind, text) {
+            if is_live && token.kind != TokenKind::Directive {
+                blocks.step(text);
+            }
+            while let Some(local) = locals.next_if(|it| it.span.start <= span.start) {
+                blocks.declare(&*local.declared);
+            }
+            match (token.kind, text) {
                 (TokenKind::Directive, _) => {
                     gaps.extend(self.directive_gaps(span).into_iter().filter(|gap| is_gap(gap.span)));
                     continue;
@@ -218,9 +221,12 @@ match (token.kind, text) {
                             .then_some(TokenType::Unknown),
                     };
                     let is_promising = is_dependent || is_live && is_operand();
-                    let in_scope = blocks.visible().take(LOCALS_SEARCHED).find(|it: &&&Declared| it.name.as_bytes() == text);
-let local = in_scope.filter(|_| position(previous).is_empty()).map(|it| it.id);
-gaps.push(Gap { span, roles, is_promising, token, local });
+                    let in_scope = blocks
+                        .visible()
+                        .take(LOCALS_SEARCHED)
+                        .find(|it: &&&Declared| it.name.as_bytes() == text);
+                    let local = in_scope.filter(|_| position(previous).is_empty()).map(|it| it.id);
+                    gaps.push(Gap { span, roles, is_promising, token, local });
                 }
                 (TokenKind::Word, _) => {
                     after_typename &= matches!(self.token_after(span), b"::" | b"<" | b">" | b",")
@@ -256,8 +262,8 @@ gaps.push(Gap { span, roles, is_promising, token, local });
 
     fn record(&mut self, gaps: Vec<Gap>) {
         self.sort();
-self.mark_pasted();
-let macros = self.mentions.iter().filter(|it| it.declared.kind == SymbolKind::Macro);
+        self.mark_pasted();
+        let macros = self.mentions.iter().filter(|it| it.declared.kind == SymbolKind::Macro);
         let macros: FxHashMap<&[u8], &Mention> = macros.map(|it| (it.span.of_bytes(self.text), it)).collect();
         let mut in_directives = Vec::new();
         for Gap { span, roles, token, local, .. } in gaps {
@@ -274,7 +280,12 @@ let macros = self.mentions.iter().filter(|it| it.declared.kind == SymbolKind::Ma
                         if is_entered { Some(it.declared.id) } else { it.container }
                     },
                 );
-            self.unresolved.push(Occurrence { span, symbol: local.unwrap_or_else(|| SymbolId::unresolved(word)), roles, container });
+            self.unresolved.push(Occurrence {
+                span,
+                symbol: local.unwrap_or_else(|| SymbolId::unresolved(word)),
+                roles,
+                container,
+            });
             let modifiers = Modifiers::DEPENDENT_NAME | Modifiers::CLASS_SCOPE;
             self.keywords.extend(token.map(|ty| Token { span, ty, modifiers }));
         }

@@ -67,9 +67,9 @@ impl<'u> Declarations<'u> {
         let first = if cursor.is_declaration() { cursor.canonical() } else { cursor };
         let distance = offset(first).wrapping_sub(owner.map_or(0, offset));
         (owner_id, owner.is_some_and(Cursor::is_definition), distance).hash(hasher);
-if owner.is_none() {
-    self.with_path(cursor, |path| path.as_os_str().hash(hasher));
-}
+        if owner.is_none() {
+            self.with_path(cursor, |path| path.as_os_str().hash(hasher));
+        }
     }
 
     /// What sets the members of `parent` apart. A specialisation has members of its own.

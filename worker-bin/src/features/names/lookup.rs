@@ -29,7 +29,9 @@ impl<'u> Members<'u> {
             let is_class = scope.kind().is_record();
             let written = if is_class { written_class(scope) } else { Some(scope) };
             let Some(written) = written.filter(|it| seen.insert(it.key())) else { continue };
-            if let Some(found) = self.0.entry(written.key()).or_insert_with(|| by_name(written).into()).get(name) {
+            if let Some(found) =
+                self.0.entry(written.key()).or_insert_with(|| by_name(written).into()).get(name)
+            {
                 return found.clone();
             }
             pending.extend(is_class.then(|| base_classes(written)).into_iter().flatten().rev());
@@ -38,7 +40,12 @@ impl<'u> Members<'u> {
     }
 
     /// The name in a dependent member access, and what the primary template has by that name.
-    fn accessed(&mut self, access: Cursor<'u>, source: &Source<'u>, depth: u32) -> Option<(Span, Vec<Cursor<'u>>)> {
+    fn accessed(
+        &mut self,
+        access: Cursor<'u>,
+        source: &Source<'u>,
+        depth: u32,
+    ) -> Option<(Span, Vec<Cursor<'u>>)> {
         let object = access.find_child(Cursor::is_expression)?;
         let end = object.extent().end().place().filter(|it| it.file == source.file)?;
         let mut tokens = source.tokens_from(end.offset).filter(|it| it.of_bytes(source.text) != b"template");
@@ -65,13 +72,16 @@ impl<'u> Members<'u> {
                 Some(declaration) => declaration,
                 None => *self.accessed(expression, source, depth)?.1.first()?,
             },
-            Kind::ParenExpr | Kind::UnexposedExpr | Kind::CallExpr => return self.type_of(operand?, source, depth),
+            Kind::ParenExpr | Kind::UnexposedExpr | Kind::CallExpr => {
+                return self.type_of(operand?, source, depth);
+            }
             Kind::ArraySubscriptExpr | Kind::UnaryOperator => {
                 return self.type_of(operand?, source, depth).and_then(|ty| self.pointee(ty));
             }
             _ => return None,
         };
-        let declared = if declaration.kind().is_function() { declaration.result_type() } else { declaration.ty() };
+        let declared =
+            if declaration.kind().is_function() { declaration.result_type() } else { declaration.ty() };
         declared.filter(is_known).or_else(|| self.type_of(declaration.initializer()?, source, depth))
     }
 
@@ -101,7 +111,10 @@ fn by_name(scope: Cursor<'_>) -> ByName<'_> {
 
 fn class_of(ty: Type<'_>) -> Option<Cursor<'_>> {
     let ty = ty.non_reference();
-    [ty.canonical().non_reference(), ty].into_iter().filter_map(Type::declaration).find(|it| it.kind().is_record())
+    [ty.canonical().non_reference(), ty]
+        .into_iter()
+        .filter_map(Type::declaration)
+        .find(|it| it.kind().is_record())
 }
 
 impl<'u> Table<'u, '_> {
@@ -121,7 +134,12 @@ impl<'u> Table<'u, '_> {
     }
 
     /// The names in `alignas(Block)`, `GUARDED_BY(state->mutex)` or `using enum n::E`, which start at `start`.
-    pub(super) fn hidden_operands(&mut self, start: Place<'u>, owner: Cursor<'u>, parent: &Frame<'u>) -> Option<()> {
+    pub(super) fn hidden_operands(
+        &mut self,
+        start: Place<'u>,
+        owner: Cursor<'u>,
+        parent: &Frame<'u>,
+    ) -> Option<()> {
         let source = &self.sources[self.source_of(start.file)?];
         let (text, mut depth) = (source.text, 0u32);
         let mut tokens = source.tokens_from(start.offset).skip(1).peekable();
@@ -146,14 +164,18 @@ impl<'u> Table<'u, '_> {
                     b"::" => meant.into_iter().collect(),
                     b"." | b"->" => {
                         let ty = meant.and_then(Cursor::ty);
-                        let object = if previous == b"." { ty } else { ty.and_then(|ty| self.members.pointee(ty)) };
+                        let object =
+                            if previous == b"." { ty } else { ty.and_then(|ty| self.members.pointee(ty)) };
                         object.and_then(class_of).into_iter().collect()
                     }
                     _ => std::iter::successors(Some(owner), |scope| scope.semantic_parent()).collect(),
                 };
-                let found = scopes.into_iter().map(|scope| self.members.named(scope, name)).find(|it| !it.is_empty());
+                let found =
+                    scopes.into_iter().map(|scope| self.members.named(scope, name)).find(|it| !it.is_empty());
                 meant = found.filter(|it| it.len() == 1 || !it[0].kind().is_function()).map(|it| it[0]);
-                meant.and_then(|it| self.add(Place { offset: token.start, ..start }, it, it, parent.container));
+                meant.and_then(|it| {
+                    self.add(Place { offset: token.start, ..start }, it, it, parent.container)
+                });
             }
             previous = word;
         }

@@ -92,9 +92,10 @@ fn is_shared(mention: &Mention) -> bool {
 
 /// Of those with one span, the one that the token means most comes first.
 fn occurrences(source: &Source, with_locals: bool) -> Vec<Occurrence> {
-    let mut all: Vec<_> = source.mentions.iter().filter(|it| with_locals || is_shared(it)).map(Mention::occurrence).collect();
+    let mut all: Vec<_> =
+        source.mentions.iter().filter(|it| with_locals || is_shared(it)).map(Mention::occurrence).collect();
     let is_word = |it: &&Occurrence| it.symbol == SymbolId::unresolved(it.span.of_bytes(source.text));
-all.extend(source.unresolved.iter().filter(|it| with_locals || is_word(it)));
+    all.extend(source.unresolved.iter().filter(|it| with_locals || is_word(it)));
     all.sort_by_key(|occurrence| occurrence.span.start);
     all
 }

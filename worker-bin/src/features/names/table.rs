@@ -49,7 +49,7 @@ pub struct Source<'u> {
     pub expansions: FxHashMap<u32, u32>,
     /// Code in which names may depend on a template parameter.
     pub templates: Vec<Span>,
-    
+
     /// Whether it is a system header that only its declarations are wanted of.
     pub is_library: bool,
 }
@@ -72,7 +72,7 @@ pub struct Table<'u, 'a> {
     /// The functions that were instantiated from templates in the wanted files.
     pub(super) instantiations: Vec<Cursor<'u>>,
     pub(super) walked_types: FxHashSet<NodeKey>,
-pub(super) members: Members<'u>,
+    pub(super) members: Members<'u>,
 }
 
 impl<'u, 'a> Table<'u, 'a> {
@@ -104,7 +104,8 @@ impl<'u, 'a> Table<'u, 'a> {
             by_file: FxHashMap::default(),
             includes: FxHashMap::default(),
             instantiations: Vec::new(),
-            walked_types: FxHashSet::default(), members: Members::default(),
+            walked_types: FxHashSet::default(),
+            members: Members::default(),
         }
     }
 
@@ -168,7 +169,7 @@ impl<'u> Source<'u> {
             keywords: Vec::new(),
             expansions: FxHashMap::default(),
             templates: Vec::new(),
-            
+
             is_library: false,
         }
     }
@@ -204,7 +205,10 @@ impl<'u> Source<'u> {
     pub(super) fn doubt(&mut self, offset: u32, roles: Roles, container: Option<SymbolId>) {
         let span = word_at(self.text, offset);
         if span.start == offset && !span.is_empty() {
-            let (symbol, roles) = (SymbolId::unresolved(span.of_bytes(self.text)), roles | Roles::UNRESOLVED | Roles::DEPENDENT);
+            let (symbol, roles) = (
+                SymbolId::unresolved(span.of_bytes(self.text)),
+                roles | Roles::UNRESOLVED | Roles::DEPENDENT,
+            );
             self.unresolved.push(Occurrence { span, symbol, roles, container });
         }
     }
@@ -212,7 +216,9 @@ impl<'u> Source<'u> {
     /// Marks what a rename cannot edit alone: a name that a macro pasted, the argument that it was pasted from,
     /// and an argument that names several symbols.
     pub(super) fn mark_pasted(&mut self) {
-        let is_shared = |it: &Mention| !it.declared.flags.contains(SymbolFlags::LOCAL) && it.declared.kind != SymbolKind::Macro;
+        let is_shared = |it: &Mention| {
+            !it.declared.flags.contains(SymbolFlags::LOCAL) && it.declared.kind != SymbolKind::Macro
+        };
         let (mut pasted, mut expansion_end) = (Vec::<Rc<Declared>>::new(), 0);
         for same_span in self.mentions.chunk_by_mut(|a, b| a.span == b.span) {
             let start = same_span[0].span.start;
@@ -224,14 +230,19 @@ impl<'u> Source<'u> {
                 continue;
             }
             let is_plain = |it: &Mention| {
-                it.is_spelled() && !it.roles.contains(Roles::DEPENDENT) && it.declared.kind != SymbolKind::Constructor
+                it.is_spelled()
+                    && !it.roles.contains(Roles::DEPENDENT)
+                    && it.declared.kind != SymbolKind::Constructor
             };
             let symbols = same_span.iter().filter(|it| is_shared(it) && is_plain(it)).count();
             for mention in same_span {
                 let name = &mention.declared.name;
                 let is_pasted = match mention.roles.contains(Roles::IN_MACRO) {
                     true => mention.node.location().spelling().is_none(),
-                    false => symbols > usize::from(is_shared(mention)) || pasted.iter().any(|it| it.name.contains(name)),
+                    false => {
+                        symbols > usize::from(is_shared(mention))
+                            || pasted.iter().any(|it| it.name.contains(name))
+                    }
                 };
                 mention.roles.set(Roles::PASTED, is_pasted && mention.declared.kind != SymbolKind::Macro);
                 if is_pasted && !mention.is_spelled() && is_shared(mention) {
@@ -241,7 +252,7 @@ impl<'u> Source<'u> {
         }
     }
 
-fn spelling(&self, offset: u32, declared: &Declared) -> Option<Span> {
+    fn spelling(&self, offset: u32, declared: &Declared) -> Option<Span> {
         let (name, rest) = (declared.name.as_bytes(), self.text.get(offset as usize..)?);
         if rest.starts_with(name) && !rest.get(name.len()).is_some_and(|&byte| is_word_byte(byte)) {
             return Some(Span::new(offset, offset + name.len() as u32));

@@ -8,9 +8,7 @@ use super::{forwarding, style, usage};
 use crate::clang::indexer::NodeKey;
 use crate::clang::{Cursor, Kind, Place, Visit};
 use crate::features::targets::deduced;
-use crate::protocol::names::{
-    Modifiers, Roles, SymbolFlags, SymbolId, SymbolKind, Token, TokenType,
-};
+use crate::protocol::names::{Modifiers, Roles, SymbolFlags, SymbolId, SymbolKind, Token, TokenType};
 
 /// A cursor that the walk is inside.
 #[derive(Clone, Copy)]
@@ -18,7 +16,7 @@ pub struct Frame<'u> {
     pub cursor: Cursor<'u>,
     pub kind: Kind,
     key: NodeKey,
- pub container: Option<SymbolId>,
+    pub container: Option<SymbolId>,
     in_template: bool,
     in_library: bool,
 }
@@ -89,13 +87,13 @@ impl<'u> Table<'u, '_> {
             Kind::DeclRefExpr | Kind::MemberRefExpr | Kind::SizeOfPackExpr => match cursor.referenced() {
                 Some(target) if target.is_declaration() => self.reference(cursor, target, stack),
                 unresolved => {
-    if !frame.in_template {
-        self.note_generic_lambda(stack);
-    }
-    if unresolved.is_none() && kind == Kind::MemberRefExpr {
-        self.dependent_member(cursor, parent);
-    }
-}
+                    if !frame.in_template {
+                        self.note_generic_lambda(stack);
+                    }
+                    if unresolved.is_none() && kind == Kind::MemberRefExpr {
+                        self.dependent_member(cursor, parent);
+                    }
+                }
             },
             Kind::TypeRef
             | Kind::TemplateRef
@@ -107,9 +105,9 @@ impl<'u> Table<'u, '_> {
             Kind::CallExpr => self.call(cursor, stack),
             Kind::CXXOverrideAttr | Kind::CXXFinalAttr => self.virtual_specifier(cursor, parent)?,
             Kind::UnexposedAttr | Kind::AlignedAttr => {
-    self.hidden_operands(cursor.location().expansion()?, parent.cursor, parent)?;
-}
-Kind::LabelStmt => self.declaration(&mut frame, cursor.location().place()?),
+                self.hidden_operands(cursor.location().expansion()?, parent.cursor, parent)?;
+            }
+            Kind::LabelStmt => self.declaration(&mut frame, cursor.location().place()?),
             _ if cursor.is_declaration() => return self.enter_declaration(frame, parent),
             _ => {}
         }
@@ -225,9 +223,9 @@ Kind::LabelStmt => self.declaration(&mut frame, cursor.location().place()?),
         }
         let Some(declared) = self.declarations.get(cursor) else {
             if let (Kind::EnumDecl, Some(start)) = (frame.kind, cursor.extent().start().place()) {
-    self.hidden_operands(start, cursor, frame);
-}
-return;
+                self.hidden_operands(start, cursor, frame);
+            }
+            return;
         };
         let is_template = frame.kind.is_template()
             || declared.scope.is_template
@@ -271,7 +269,8 @@ return;
         let container = stack.last().and_then(|frame| frame.container);
         // A walk misses the parameters of variable templates, and of nested classes that are defined outside.
         if target.kind().is_template_parameter()
-            && let Some(declaration) = target.location().place().and_then(|it| self.add(it, target, target, container))
+            && let Some(declaration) =
+                target.location().place().and_then(|it| self.add(it, target, target, container))
         {
             declaration.roles |= Roles::DECLARATION | Roles::DEFINITION;
         }
@@ -303,7 +302,7 @@ return;
         {
             self.sources[index].doubt(place.offset, Roles::CALL, parent.container);
         }
-let is_ambiguous = candidates.iter().any(|it| it.id != candidates[0].id);
+        let is_ambiguous = candidates.iter().any(|it| it.id != candidates[0].id);
         for candidate in candidates {
             let Some(mention) = self.add(place, candidate.cursor, node, parent.container) else { continue };
             mention.roles.set(Roles::DEPENDENT, is_ambiguous);

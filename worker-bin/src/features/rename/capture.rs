@@ -46,8 +46,13 @@ pub fn hidden_use(text: &[u8], uses: &[u32], name: &str) -> Option<u32> {
             b"}" => drop(bodies.pop()),
             b";" | b"class" | b"struct" | b"namespace" => follows_parameters = false,
             _ if !is_unqualified(previous) => {}
-            _ if token == name.as_bytes() && (is_in_function || blocks.is_in_parentheses()) => blocks.declare(()),
-            _ if is_in_function && blocks.visible().next().is_some() && uses.binary_search(&span.start).is_ok() => {
+            _ if token == name.as_bytes() && (is_in_function || blocks.is_in_parentheses()) => {
+                blocks.declare(())
+            }
+            _ if is_in_function
+                && blocks.visible().next().is_some()
+                && uses.binary_search(&span.start).is_ok() =>
+            {
                 return Some(span.start);
             }
             _ => {}

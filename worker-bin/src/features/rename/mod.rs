@@ -14,9 +14,7 @@ use super::targets::meaning;
 use crate::clang::Kind;
 use crate::features::ParsedFile;
 use crate::jobs::parse::parse;
-use crate::protocol::names::{
-    RenameFacts, RenameQuery, Renamed, Roles, SymbolFlags, SymbolId, SymbolKind,
-};
+use crate::protocol::names::{RenameFacts, RenameQuery, Renamed, Roles, SymbolFlags, SymbolId, SymbolKind};
 use crate::protocol::text::Span;
 use crate::syntax::lexer::word_at;
 
@@ -33,7 +31,8 @@ fn examine(file: &ParsedFile, offset: u32, new_name: Option<&str>) -> Result<(Sp
     let mut declarations = Declarations::new(&file.unit, Some(file));
     let mut subject = declarations.get(meant.declarations[0]).ok_or(NO_SYMBOL)?;
     if matches!(subject.kind, SymbolKind::Constructor | SymbolKind::Destructor) {
-        subject = subject.cursor.semantic_parent().and_then(|class| declarations.get(class)).ok_or(NO_SYMBOL)?;
+        subject =
+            subject.cursor.semantic_parent().and_then(|class| declarations.get(class)).ok_or(NO_SYMBOL)?;
     }
     let (old, name) = (&subject.name, word_at(file.text().as_bytes(), meant.span.end));
     if operator_symbol(&subject).is_some() {
@@ -82,7 +81,9 @@ fn check_clashes<'u>(file: &'u ParsedFile, subject: &Declared<'u>, new: &str) ->
     let is_in_namespace = !subject.flags.intersects(SymbolFlags::LOCAL | SymbolFlags::MEMBER);
     let as_macro = format!("{}\n\n#ifdef {new}", file.text());
     let as_name = match file.is_cxx() {
-        true => format!("{as_macro}\n#endif\nnamespace cofferd_probe {{ using ::{}{new}", subject.scope.prefix),
+        true => {
+            format!("{as_macro}\n#endif\nnamespace cofferd_probe {{ using ::{}{new}", subject.scope.prefix)
+        }
         false => format!("{as_macro}\n#endif\n__typeof__({new}"),
     };
     let mut input = file.input.clone();
@@ -113,13 +114,17 @@ fn local_edits(file: &ParsedFile, subject: &Declared, new_name: Option<&str>) ->
     }
     let declaration = mentions.iter().find(|it| it.roles.contains(Roles::DECLARATION));
     let declaration = declaration.ok_or_else(|| format!("`{old}` is declared in another file"))?.span;
-    let owner = subject.scope.function.or(subject.cursor.semantic_parent()).and_then(|it| file.span(it.extent()));
+    let owner =
+        subject.scope.function.or(subject.cursor.semantic_parent()).and_then(|it| file.span(it.extent()));
     let reach = owner.filter(|it| it.end > declaration.start).map_or(file.region, |it| it.join(declaration));
 
     // The member of a local class may be reached through a dependent object, as in a generic lambda.
     let spelling = SymbolId::unresolved(old.as_bytes());
     let is_member = subject.flags.contains(SymbolFlags::MEMBER);
-    let doubt = source.unresolved.iter().find(|it| it.symbol == spelling && it.roles.contains(Roles::AFTER_DOT) && is_member);
+    let doubt = source
+        .unresolved
+        .iter()
+        .find(|it| it.symbol == spelling && it.roles.contains(Roles::AFTER_DOT) && is_member);
     if let Some(doubt) = doubt {
         return Err(format!("`{old}` at line {} may be this member", line(doubt.span.start)));
     }
@@ -131,8 +136,10 @@ fn local_edits(file: &ParsedFile, subject: &Declared, new_name: Option<&str>) ->
         let is_label = subject.kind == SymbolKind::Label;
         let declaration = if is_label { edits[0] } else { declaration };
         let labels = source.mentions.iter().filter(|it| is_label && it.declared.kind == SymbolKind::Label);
-        let label = labels.filter(|it| reach.covers(it.span) && it.declared.name == new).map(|it| it.span).next();
-        if let Some(clash) = label.or_else(|| capture::in_scope_of(text.as_bytes(), reach, declaration, new)) {
+        let label =
+            labels.filter(|it| reach.covers(it.span) && it.declared.name == new).map(|it| it.span).next();
+        if let Some(clash) = label.or_else(|| capture::in_scope_of(text.as_bytes(), reach, declaration, new))
+        {
             return Err(format!("`{new}` is already used at line {}", line(clash.start)));
         }
     }

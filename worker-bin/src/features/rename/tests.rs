@@ -3,7 +3,8 @@ use crate::fixture::Fixture;
 
 fn rename(source: &str, new_name: &str) -> (Fixture, RenameFacts) {
     let fixture = Fixture::new(source);
-    let facts = query(&fixture.parse(), fixture.main().at(), &RenameQuery { new_name: Some(new_name.into()) });
+    let facts =
+        query(&fixture.parse(), fixture.main().at(), &RenameQuery { new_name: Some(new_name.into()) });
     (fixture, facts)
 }
 
@@ -16,7 +17,9 @@ fn a_local_symbol_is_renamed_also_where_the_compiler_does_not_look() {
         "template <class T> struct S { struct In; }; template <class «T»> struct S<«$0T»>::In { «T» t; };",
     ] {
         let (fixture, facts) = rename(source, "fresh");
-        let RenameFacts::Possible { renamed: Renamed::Local(edits), .. } = facts else { panic!("{facts:?} in {source}") };
+        let RenameFacts::Possible { renamed: Renamed::Local(edits), .. } = facts else {
+            panic!("{facts:?} in {source}")
+        };
         assert_eq!(edits, fixture.main().spans, "in {source}");
     }
 }
@@ -40,12 +43,17 @@ fn refusals_give_their_reason() {
         ("struct S { void $0operator+(S); };", "b", "operator"),
     ] {
         let (_, facts) = rename(source, new_name);
-        assert!(matches!(&facts, RenameFacts::Refused(given) if given.contains(reason)), "{facts:?} in {source}");
+        assert!(
+            matches!(&facts, RenameFacts::Refused(given) if given.contains(reason)),
+            "{facts:?} in {source}"
+        );
     }
 }
 
 #[test]
 fn a_constructor_stands_for_its_class() {
     let (_, facts) = rename("struct S { ~$0S(); };", "T");
-    assert!(matches!(facts, RenameFacts::Possible { renamed: Renamed::Shared(symbol), .. } if symbol.kind.is_record()));
+    assert!(
+        matches!(facts, RenameFacts::Possible { renamed: Renamed::Shared(symbol), .. } if symbol.kind.is_record())
+    );
 }

@@ -35,7 +35,8 @@ pub fn related_keywords(file: &ParsedFile, offset: u32) -> Option<Vec<Span>> {
         if is_inside { Visit::Enter } else { Visit::Skip }
     });
     let kind = around.last()?.kind();
-    let is_owner = |it: &&Cursor| belongs_to(kind, it.kind()) || it.kind() == kind && belongs_to(Kind::BreakStmt, kind);
+    let is_owner =
+        |it: &&Cursor| belongs_to(kind, it.kind()) || it.kind() == kind && belongs_to(Kind::BreakStmt, kind);
     let owner = *around.iter().rfind(is_owner)?;
 
     let keyword = |cursor: Cursor| {
@@ -50,7 +51,8 @@ pub fn related_keywords(file: &ParsedFile, offset: u32) -> Option<Vec<Span>> {
         if is_function(kind) {
             return Visit::Skip;
         }
-        let is_jump = [Kind::SwitchStmt, Kind::ForStmt, Kind::FunctionDecl].iter().any(|&it| belongs_to(kind, it));
+        let is_jump =
+            [Kind::SwitchStmt, Kind::ForStmt, Kind::FunctionDecl].iter().any(|&it| belongs_to(kind, it));
         let is_nested_owner = belongs_to(Kind::BreakStmt, kind);
         if let Some(extent) = (is_jump || is_nested_owner).then(|| file.span(cursor.extent())).flatten() {
             inner.retain(|&(_, end)| end > extent.start);

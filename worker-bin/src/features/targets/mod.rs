@@ -1,10 +1,12 @@
 //! What the name at a place means.
 
 pub(super) mod deduced;
+mod jumps;
 #[cfg(test)]
 mod tests;
 
 pub use self::deduced::deduced_type;
+pub use self::jumps::related_keywords;
 use super::names::declarations::{Declarations, pattern};
 pub use super::names::forwarding::constructor as forwarded_constructor;
 use super::names::symbols::written_class;
@@ -166,6 +168,7 @@ fn peeled(ty: Type<'_>) -> Type<'_> {
         let plain = if inner(&ty) { ty.canonical() } else { ty };
         match plain
             .pointee()
+            .filter(|inner| *inner != plain)
             .or(plain.element())
             .or(plain.result())
             .filter(|_| ty.kind() != TypeKind::Typedef)
@@ -208,7 +211,9 @@ fn target<'u>(
     let definition = match declared.kind {
         SymbolKind::Macro | SymbolKind::Label | SymbolKind::NamespaceAlias => Some(written),
         SymbolKind::Namespace => None,
-kind if kind.is_callable() && written.definition().is_none() => precompiled_definition(file, cursor, written),
+        kind if kind.is_callable() && written.definition().is_none() => {
+            precompiled_definition(file, cursor, written)
+        }
         _ => written
             .definition()
             .or(usage::of_declaration(&declared).contains(Roles::DEFINITION).then_some(written)),
@@ -237,7 +242,11 @@ kind if kind.is_callable() && written.definition().is_none() => precompiled_defi
 }
 
 /// A precompiled header has no function bodies, so only the text tells which declaration had one.
-fn precompiled_definition<'u>(file: &'u ParsedFile, used: Cursor<'u>, written: Cursor<'u>) -> Option<Cursor<'u>> {
+fn precompiled_definition<'u>(
+    file: &'u ParsedFile,
+    used: Cursor<'u>,
+    written: Cursor<'u>,
+) -> Option<Cursor<'u>> {
     let has_body = |function: &Cursor<'u>| {
         let Some(end) = function.extent().end().place() else { return false };
         let text = file.contents(end.file);
@@ -252,7 +261,9 @@ fn precompiled_definition<'u>(file: &'u ParsedFile, used: Cursor<'u>, written: C
         let class = written.scopes().take_while(|scope| scope.kind().is_record()).last()?;
         let namespace = class.lexical_parent().filter(|it| it.kind() == Kind::Namespace)?;
         let first = written.canonical();
-        namespace.find_child(|it| it.kind() == first.kind() && it.canonical().key() == first.key()).filter(has_body)
+        namespace
+            .find_child(|it| it.kind() == first.kind() && it.canonical().key() == first.key())
+            .filter(has_body)
     })
 }
 

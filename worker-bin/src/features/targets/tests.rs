@@ -45,7 +45,7 @@ fn dependent_names() {
         "template <class T> struct A { T* «get»(); T* get() const; void «run»(); };
 template <class T> struct P { T* operator->(); };
 template <class T> void f(A<T> all[2], P<A<T>> p) { all[0].$0get(); auto q = p; q->$0run(); }",
-"void «g»(int); template <class T> void f(T t) { $0g(t); }",
+        "void «g»(int); template <class T> void f(T t) { $0g(t); }",
         "struct A { int «n»; }; template <class T> int f(T t) { return t.$0n; } int a = f(A());",
         "template <class T> concept «C» = true; template <$0C T> requires $0C<T> void f($0C auto);",
         "template <class T> int «v» = 1; int a = $0v<int>;",
@@ -61,8 +61,14 @@ fn macros_and_local_names() {
         "struct S { int «a»; S() : $0a(1) {} }; int b = __builtin_offsetof(S, $0a);",
         "void f() { [«n» = 1] { return $0n; }; }",
         "namespace N { void «f»(); enum class «E» { e }; } using N::$0f; using enum N::$0E;",
-"struct «B» {}; struct M { int «mu»; }; struct S { M* m; alignas($0B) int a __attribute__((guarded_by(m->$0mu))); };",
+        "struct «B» {}; struct M { int «mu»; }; struct S { M* m; alignas($0B) int a __attribute__((guarded_by(m->$0mu))); };",
     ]);
+}
+
+#[test]
+fn an_undeduced_auto_has_no_type() {
+    let fixture = Fixture::new("template <class T> void f(T t) { auto $0u = t; }");
+    assert!(query(&fixture.parse(), fixture.main().at(), &TargetsQuery::Type).is_empty());
 }
 
 #[test]
