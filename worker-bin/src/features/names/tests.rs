@@ -101,6 +101,18 @@ fn reads_writes_and_macro_bodies_are_told_apart() {
 }
 
 #[test]
+fn occurrences_know_what_they_are_written_in() {
+    let fixture = Fixture::new(
+        "int g(); struct S { S copy(); int «a»; int f() { return [] { return «g»(); }(); } }; int v = «g»();",
+    );
+    let names = collect(&fixture.parse());
+    let marked = names.occurrences.iter().filter(|it| fixture.main().spans.contains(&it.span));
+    let containers =
+        marked.map(|it| &names.symbols.iter().find(|symbol| Some(symbol.id) == it.container).unwrap().name);
+    assert_eq!(containers.collect::<Vec<_>>(), ["S", "f", "v"]);
+}
+
+#[test]
 fn exported_declarations_are_seen() {
     check_occurrences(
         "export module m;\nexport namespace n { int «$0f»(int a) { return «f»(a); } }\nint b = n::«f»(1);",

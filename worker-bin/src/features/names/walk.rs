@@ -63,9 +63,13 @@ impl<'u> Table<'u, '_> {
             if count.is_multiple_of(NODES_BETWEEN_STOPS) && (self.should_stop)() {
                 return Visit::Stop;
             }
-            let parent = parent.key();
+            // An attribute or a reference has the key of its declaration, so the kind counts too.
+            let parent = (parent.key(), parent.kind());
             stack.truncate(
-                stack.iter().rposition(|frame| frame.key == parent).map_or(stack.len(), |it| it + 1),
+                stack
+                    .iter()
+                    .rposition(|frame| (frame.key, frame.kind) == parent)
+                    .map_or(stack.len(), |it| it + 1),
             );
             self.visit(cursor, &stack).map_or(Visit::Skip, |frame| {
                 stack.push(frame);
