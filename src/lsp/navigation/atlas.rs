@@ -58,7 +58,8 @@ pub fn consult<T: Send + 'static>(
 }
 
 impl Atlas {
-    pub fn of(session: &Session) -> Self {
+    fn of(session: &mut Session) -> Self {
+        let index = crate::index::read(session);
         let mut paths = FxHashSet::default();
         let known =
             session.documents.iter().filter(|it| it.is_analysed() || !it.analysis().occurrences.is_empty());
@@ -67,7 +68,7 @@ impl Atlas {
             text: document.text.clone(),
             analysis: document.analysis().clone(),
         });
-        Self { index: session.index.reader(), open: open.collect() }
+        Self { index, open: open.collect() }
     }
 
     pub fn open_file(&self, path: &Path) -> Option<&OpenFile> {

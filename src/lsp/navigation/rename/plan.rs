@@ -123,7 +123,7 @@ fn family(atlas: &Atlas, symbol: &Symbol) -> Result<Family, String> {
     while let Some(&id) = ids.get(members.len()) {
         let entry = atlas.symbol(id).filter(|entry| !entry.symbol.flags.contains(SymbolFlags::SYSTEM));
         let entry = entry.ok_or_else(|| match id == symbol.id {
-            true => format!("`{}` is declared in a file that is not indexed", symbol.name),
+            true => format!("`{}` is declared in a file that no index covers", symbol.name),
             false => format!("`{}` overrides a method that is declared outside the project", symbol.name),
         })?;
         if symbol.kind == SymbolKind::Method {

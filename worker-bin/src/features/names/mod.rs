@@ -22,6 +22,7 @@ use rustc_hash::FxHashMap;
 use self::declarations::Declarations;
 use self::table::{Mention, Source, Table, operator_symbol};
 
+pub use self::walk::is_instantiation;
 use crate::clang::{File, Unit};
 use crate::features::ParsedFile;
 use crate::protocol::names::{

@@ -370,7 +370,7 @@ pub fn is_container(declared: &Declared) -> bool {
 }
 
 /// An instantiation lies where its template was written, and an explicit specialisation does not.
-fn is_instantiation(cursor: Cursor<'_>) -> bool {
+pub fn is_instantiation(cursor: Cursor<'_>) -> bool {
     if cursor.kind().is_record() {
         return false;
     }
