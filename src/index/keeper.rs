@@ -8,6 +8,7 @@ use cofferd_worker::protocol::input::Digest;
 use super::store::{self, Store};
 use super::survey::{Survey, Surveyor};
 use super::{Reader, pump};
+use crate::cache::Cache;
 use crate::lsp;
 use crate::session::{Progress, Session, Timer};
 
@@ -47,7 +48,9 @@ pub struct Keeper {
     write_pause: Option<Timer>,
     /// When use of the index calls for another survey. `None` before the first.
     survey_due: Option<Instant>,
-    units: usize,
+    pub units: usize,
+    /// The units that the configuration leaves out.
+    pub excluded: Vec<PathBuf>,
     progress: Option<Progress>,
 }
 
@@ -63,10 +66,6 @@ impl Keeper {
     /// Whether the reader may lack what is on its way.
     pub fn is_behind(&self) -> bool {
         self.wants_survey || matches!(self.custody, Custody::Lent(errand) if errand != Errand::Tidy)
-    }
-
-    pub fn units(&self) -> usize {
-        self.units
     }
 }
 
@@ -122,11 +121,11 @@ pub fn tend(session: &mut Session) {
         Errand::Survey => survey(session, store),
         _ => {
             keeper.is_untidy = false;
-            let cache = session.cache.clone();
+
             let tidy = move || {
                 store.compact();
                 store.folder().into_iter().for_each(store::evict_others);
-                cache.trim();
+
                 (store, ())
             };
             run(session, Errand::Tidy, tidy, |_, ()| {});
@@ -145,8 +144,10 @@ fn write(session: &mut Session, mut store: Box<Store>) {
     }
     session.index.keeper.is_untidy = true;
     let (runs, shards) = session.index.pump.take_results();
+    let cache = runs.iter().any(|run| run.built.is_some()).then(|| session.cache.clone());
     let add = move || {
         store.add(runs, shards);
+        cache.inspect(Cache::trim);
         (store, ())
     };
     run(session, Errand::Write, add, |_, ()| {});
@@ -166,7 +167,7 @@ fn survey(session: &mut Session, mut store: Box<Store>) {
         (store, (survey, listing.problems))
     };
     run(session, Errand::Survey, look, move |session, (survey, problems)| {
-        let Survey { wave, units, skipped, interest, folders } = survey;
+        let Survey { wave, units, skipped, excluded, interest, folders } = survey;
         let took = session.now() - began;
         log::log!(
             if wave.is_drained() { log::Level::Debug } else { log::Level::Info },
@@ -178,7 +179,7 @@ fn survey(session: &mut Session, mut store: Box<Store>) {
         // An editor that waits for the index must hear of it once, even if there is nothing to do.
         let is_news = keeper.units == 0 && units > 0 || !wave.is_drained();
         keeper.wants_survey |= keeper.changed_meanwhile.drain(..).any(|path| interest.may_care_about(&path));
-        (keeper.units, keeper.survey_due) = (units, Some(due));
+        (keeper.units, keeper.excluded, keeper.survey_due) = (units, excluded, Some(due));
         if is_news && keeper.progress.is_none() {
             session.index.keeper.progress =
                 Some(Progress::begin(session, "backgroundIndexProgress", "indexing"));

@@ -50,7 +50,7 @@ pub enum Completeness {
     Off,
     /// `left` units are known to be out of date so far.
     Building { left: usize },
-    /// Every unit is indexed, but for those that Clang could not parse.
+    /// Every unit is indexed, but for those that Clang could not parse or that the configuration leaves out.
     Complete { units: usize, skipped: Vec<PathBuf> },
 }
 
@@ -71,7 +71,9 @@ impl Index {
         } else if self.is_building() {
             Completeness::Building { left: self.pump.left() }
         } else {
-            Completeness::Complete { units: self.keeper.units(), skipped: self.pump.skipped_paths() }
+            let failed = self.pump.skipped().values().map(|(path, _)| path);
+            let skipped = failed.chain(&self.keeper.excluded).cloned().collect();
+            Completeness::Complete { units: self.keeper.units, skipped }
         }
     }
 

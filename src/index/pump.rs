@@ -76,12 +76,6 @@ impl Pump {
         &self.skipped
     }
 
-    pub fn skipped_paths(&self) -> Vec<PathBuf> {
-        let mut paths: Vec<_> = self.skipped.values().map(|(path, _)| path.clone()).collect();
-        paths.sort();
-        paths
-    }
-
     fn keep(&mut self, shards: Vec<Shard>) {
         for shard in shards {
             self.wave.known.add(&shard.variant);
@@ -121,7 +115,8 @@ pub fn feed(session: &mut Session) {
         if pump.running.len() + pump.layer_jobs.len() >= width || pump.results.bytes > MOST_UNWRITTEN {
             return;
         }
-        match pump.wave.next(session.documents.iter().map(|document| document.path.as_path())) {
+        let open: Vec<_> = session.documents.iter().map(|document| document.path.as_path()).collect();
+        match pump.wave.next(&open) {
             Some(Order::Layer(layer, build, headers, inputs)) => {
                 start_layer(session, layer, build, headers, inputs)
             }

@@ -23,6 +23,8 @@ pub struct Survey {
     pub units: usize,
     /// The units that were skipped and have not changed since.
     pub skipped: Skipped,
+    /// The units that the configuration leaves out.
+    pub excluded: Vec<PathBuf>,
     pub interest: Interest,
     pub folders: Vec<PathBuf>,
 }
@@ -129,7 +131,8 @@ impl Surveyor<'_> {
         }
         let units = listed.len();
         store.list(listed);
-        Survey { wave, units, skipped, interest, folders }
+        let excluded = listing.units.iter().filter(|it| !it.is_indexed).map(|it| it.path.clone()).collect();
+        Survey { wave, units, skipped, excluded, interest, folders }
     }
 }
 

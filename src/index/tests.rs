@@ -76,7 +76,7 @@ impl Project {
         };
         let (mut wave, mut indexed) =
             (surveyor.survey(&self.projects.units(), store).wave, Indexed::default());
-        while let Some(order) = wave.next(std::iter::empty()) {
+        while let Some(order) = wave.next(&[]) {
             let (Order::Layer(_, _, job, _) | Order::Unit(_, job)) = &order;
             let found = index(job, &context).unwrap();
             found.shards.iter().for_each(|shard| wave.known.add(&shard.variant));

@@ -9,7 +9,6 @@ use std::time::SystemTime;
 use cofferd_worker::jobs::index::file_key;
 use cofferd_worker::protocol::index::{IndexJob, LayerJob, LayerSource, Subject};
 use cofferd_worker::protocol::input::{CompileCommand, Digest};
-use rustc_hash::FxHashMap;
 
 use super::known::Known;
 use super::layers::{Built, Outline};
@@ -27,6 +26,12 @@ pub struct StaleUnit {
 
 /// A layer of the wave, by its place.
 pub type LayerId = usize;
+
+/// Units by path, each with its layer.
+type Queue = BTreeMap<OsString, (StaleUnit, Option<LayerId>)>;
+
+/// No further layer is started while this many units are ready, so that layers are used before they are evicted.
+const ENOUGH_READY: usize = 32;
 
 struct Layer {
     parent: Option<LayerId>,
@@ -67,9 +72,9 @@ pub struct Wave {
     layers: Vec<Layer>,
     /// The pending layers whose parents have settled, and that were not started yet.
     buildable: VecDeque<LayerId>,
-    /// By path, the units whose layers are pending.
-    blocked: FxHashMap<OsString, (StaleUnit, Option<LayerId>)>,
-    ready: BTreeMap<OsString, (StaleUnit, Option<LayerId>)>,
+    /// The units whose layers are pending.
+    blocked: Queue,
+    ready: Queue,
 }
 
 impl Wave {
@@ -134,30 +139,20 @@ impl Wave {
         self.len() == 0
     }
 
-    pub fn next<'a>(&mut self, mut open: impl Iterator<Item = &'a Path>) -> Option<Order> {
-        let near = open.find_map(|file| self.ready_near(file));
-        if near.is_none()
-            && !self.blocked.is_empty()
-            && let Some(id) = self.buildable.pop_front()
-        {
-            let parent = self.record(self.layers.get(id)?.parent);
-            let Pending { command, text, inputs, starts, .. } = self.pending(Some(id))?;
-            let inputs = *inputs;
-            let (source, starts) =
-                (LayerSource { command: command.clone(), text: text.clone(), parent }, starts.clone());
-            let headers = IndexJob {
-                subject: Subject::Headers(source.clone()),
-                known: self.known.reached_from(&starts),
-            };
-            return Some(Order::Layer(
-                id,
-                LayerJob { cache: self.precompiled.clone(), source },
-                headers,
-                inputs,
-            ));
+    pub fn next(&mut self, open: &[&Path]) -> Option<Order> {
+        if let Some(place) = open.iter().find_map(|file| self.buildable_under(near(&self.blocked, file)?)) {
+            return self.layer_order(place);
         }
-        let (unit, layer) =
-            near.and_then(|near| self.ready.remove(&near)).or_else(|| Some(self.ready.pop_first()?.1))?;
+        let urgent = open.iter().find_map(|file| near(&self.ready, file));
+        if urgent.is_none()
+            && self.ready.len() < ENOUGH_READY
+            && !self.blocked.is_empty()
+            && !self.buildable.is_empty()
+        {
+            return self.layer_order(0);
+        }
+        let path = urgent.or(self.ready.keys().next())?.clone();
+        let (unit, layer) = self.ready.remove(&path)?;
         let subject = Subject::Unit {
             path: unit.path.clone(),
             command: unit.command.clone(),
@@ -167,14 +162,21 @@ impl Wave {
         Some(Order::Unit(unit, job))
     }
 
-    /// A unit with the file's name but for the extension, else one in or below its folder.
-    fn ready_near(&self, file: &Path) -> Option<OsString> {
-        let mut stem = file.with_extension("").into_os_string();
-        stem.push(".");
-        [stem, file.with_file_name("").into_os_string()].into_iter().find_map(|prefix| {
-            let (path, _) = self.ready.range(prefix.clone()..).next()?;
-            path.as_encoded_bytes().starts_with(prefix.as_encoded_bytes()).then(|| path.clone())
-        })
+    /// The place among the buildable layers of one that a unit waits for.
+    fn buildable_under(&self, unit: &OsString) -> Option<usize> {
+        let mut layers = std::iter::successors(self.blocked.get(unit)?.1, |&id| self.layers.get(id)?.parent);
+        layers.find_map(|id| self.buildable.iter().position(|&other| other == id))
+    }
+
+    fn layer_order(&mut self, place: usize) -> Option<Order> {
+        let id = self.buildable.remove(place)?;
+        let Layer { parent, state: State::Pending(pending), .. } = self.layers.get(id)? else { return None };
+        let Pending { command, text, inputs, starts, .. } = &**pending;
+        let source =
+            LayerSource { command: command.clone(), text: text.clone(), parent: self.record(*parent) };
+        let headers =
+            IndexJob { subject: Subject::Headers(source.clone()), known: self.known.reached_from(starts) };
+        Some(Order::Layer(id, LayerJob { cache: self.precompiled.clone(), source }, headers, *inputs))
     }
 
     /// Gives the layer's run, if this was the later of its two jobs.
@@ -202,7 +204,7 @@ impl Wave {
         let pending = self.pending(Some(id))?;
         let (record, variants) = (pending.record.clone()?, pending.variants.take()?);
         let children = self.settle(id, Some(record.clone()));
-        self.buildable.extend(children);
+        children.into_iter().rev().for_each(|child| self.buildable.push_front(child));
         let layer = self.layers.get(id)?;
         Some(Run {
             name: file_key(&record),
@@ -235,5 +237,52 @@ impl Wave {
 
     fn record(&self, layer: Option<LayerId>) -> Option<PathBuf> {
         if let State::Settled(record) = &self.layers.get(layer?)?.state { record.clone() } else { None }
+    }
+}
+
+/// A unit with the file's name but for the extension, else one in or below its folder.
+fn near<'a>(units: &'a Queue, file: &Path) -> Option<&'a OsString> {
+    let mut stem = file.with_extension("").into_os_string();
+    stem.push(".");
+    [stem, file.with_file_name("").into_os_string()].into_iter().find_map(|prefix| {
+        let (path, _) = units.range(prefix.clone()..).next()?;
+        path.as_encoded_bytes().starts_with(prefix.as_encoded_bytes()).then_some(path)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use cofferd_worker::protocol::input::Language;
+
+    use super::*;
+
+    #[test]
+    fn open_files_come_first_and_a_failed_layer_holds_up_nobody() {
+        let (directory, compiler) = ("/".into(), "cc".into());
+        let command = Arc::new(CompileCommand {
+            directory,
+            compiler,
+            flags: Vec::new(),
+            language: Language::C,
+            is_header: false,
+        });
+        let mut wave = Wave::default();
+        let mut layer = |parent| {
+            Some(wave.add_planned(parent, command.clone(), "".into(), Outline::default(), Default::default()))
+        };
+        let (far, root) = (layer(None), layer(None));
+        let top = layer(root);
+        for (path, layer) in [("/a/a.c", None), ("/a/b.c", far), ("/n/m.c", root), ("/n/n.c", top)] {
+            let (command, inputs) = (command.clone(), Digest::default());
+            wave.add_unit(StaleUnit { path: path.into(), command, inputs, starts: Vec::new() }, layer);
+        }
+        let next = |wave: &mut Wave| match wave.next(&[Path::new("/n/n.h")]) {
+            Some(Order::Layer(id, ..)) => format!("layer {id}"),
+            Some(Order::Unit(unit, _)) => unit.path.display().to_string(),
+            None => "none".into(),
+        };
+        assert_eq!(next(&mut wave), "layer 1");
+        wave.layer_failed(1);
+        assert_eq!([(); 5].map(|()| next(&mut wave)), ["/n/n.c", "/n/m.c", "layer 0", "/a/a.c", "none"]);
     }
 }
