@@ -119,7 +119,9 @@ impl<'a> Folder<'a> {
                     folder.push(span.start + 2, end, Kind::Comment);
                 }
                 (TokenKind::Directive, _) => folder.directive(Directive::at(text, span)),
-                (TokenKind::Literal, _) => folder.push(span.start, span.end, Kind::Region),
+                (TokenKind::Literal, literal) if literal.contains(&b'\n') => {
+                    folder.push(span.start + 1, span.end, Kind::Region)
+                }
                 (TokenKind::Punctuation, &[byte]) => folder.bracket(byte, span),
                 _ => {}
             }
@@ -227,7 +229,7 @@ mod tests {
 
     #[test]
     fn brackets_comments_and_directives_fold() {
-        let source = "#include <a>\n\n#include <b>\n// a\n// b\n\n// c\nvoid f(int a,\n int b) {\n \"}\";\n}\n\
+        let source = "#include <a>\n\n#include <b>\n// a\n// b\n\n// c\nvoid f(\"a\",\n int b) {\n \"}\";\n}\n\
                       /*\n\n*/\n#pragma region\n#define A \\\n 1\n#pragma endregion";
         assert_eq!(lines(source, false), [(0, 2), (3, 4), (7, 8), (8, 10), (11, 13), (14, 17), (15, 16)]);
         let with_lines_only = [(0, 2), (3, 4), (8, 9), (11, 12), (14, 16), (15, 16)];

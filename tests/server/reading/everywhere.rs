@@ -97,7 +97,7 @@ fn sweep(file: &str, text: &str) {
     }
     assert!(faults.is_empty(), "{faults:#?}");
     let status = client.request("cofferd/status", Value::Null);
-    assert_eq!(status["crashes"], 0, "{status:#}");
+    assert!(status["workers"].as_array().unwrap().iter().all(|worker| worker["crashes"] == 0), "{status:#}");
 }
 
 fn ask(client: &mut Client, file: &str, methods: &[&str], params: &Value, faults: &mut Vec<String>) {

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use crate::clang::{Cursor, Kind};
-use crate::features::ParsedFile;
 use crate::features::hover::types;
 use crate::features::names::declarations::Declarations;
+use crate::features::{ParsedFile, selection};
 use crate::protocol::names::SymbolKind;
 use crate::protocol::reading::OutlineItem;
 use crate::protocol::text::Span;
@@ -18,8 +18,9 @@ const LONGEST_DETAIL: usize = 80;
 
 /// In source order, each item before its members.
 pub fn collect(file: &ParsedFile) -> Vec<OutlineItem> {
-    let (uses, cursors): (Vec<_>, _) =
+    let (uses, mut cursors): (Vec<_>, _) =
         file.top_level().into_iter().partition(|it| it.kind() == Kind::MacroExpansion);
+    cursors.retain(|&it| selection::is_written(it));
     let macro_uses =
         uses.into_iter().filter_map(|it| file.span(it.extent())).map(|it| (it.start, it)).collect();
     let mut builder = Builder { file, declarations: Declarations::new(&file.unit, Some(file)), macro_uses };
@@ -134,8 +135,11 @@ impl<'u> Builder<'u> {
 }
 
 /// With the qualifier and the template arguments that are written around it.
-pub fn written_name(text: &str, cursor: Cursor<'_>, kind: SymbolKind, span: Span, name_span: Span) -> String {
-    let (name, written) = (cursor.spelling(), name_span.of(text));
+fn written_name(text: &str, cursor: Cursor<'_>, kind: SymbolKind, span: Span, name_span: Span) -> String {
+    let (mut name, written) = (cursor.spelling(), name_span.of(text));
+    if matches!(kind, SymbolKind::Constructor | SymbolKind::Destructor) {
+        name.truncate(name.find('<').unwrap_or(name.len()));
+    }
     let is_tag = kind.is_record() || kind == SymbolKind::Enum;
     match cursor.kind() {
         Kind::UsingDirective => return on_one_line(span.of(text)),
@@ -164,8 +168,19 @@ pub fn written_name(text: &str, cursor: Cursor<'_>, kind: SymbolKind, span: Span
     let count = angled_length(after.clone().map(|token| token.span.of(text)), "<", ">");
     let end =
         after.take(count).last().filter(|_| written == name).map_or(name_span.end, |last| last.span.end);
-    let (qualifier, arguments) = (Span::new(start, name_span.start), Span::new(name_span.end, end));
-    [on_one_line(qualifier.of(text)), name, on_one_line(arguments.of(text))].concat()
+    let qualifier = match Span::new(start, name_span.start).of(text) {
+        "" => implied_qualifier(cursor),
+        written => on_one_line(written),
+    };
+    [qualifier, name, on_one_line(Span::new(name_span.end, end).of(text))].concat()
+}
+
+/// For a member defined outside its class by a macro, where the text does not show the qualifier.
+fn implied_qualifier(cursor: Cursor<'_>) -> String {
+    let around = cursor.lexical_parent().map(Cursor::canonical);
+    let is_member = cursor.semantic_parent().is_some_and(|it| it.kind().is_record());
+    let between = cursor.scopes().take_while(|it| is_member && Some(it.canonical()) != around);
+    between.fold(String::new(), |inner, scope| format!("{}::{inner}", scope.display_name()))
 }
 
 /// How many tokens the angle brackets at the start take, if there are any.
@@ -185,7 +200,7 @@ fn on_one_line(code: &str) -> String {
     code.split_whitespace().collect::<Vec<_>>().join(" ").replace(":: ", "::").replace("< ", "<")
 }
 
-pub fn keyword(kind: SymbolKind) -> &'static str {
+fn keyword(kind: SymbolKind) -> &'static str {
     match kind {
         SymbolKind::Class => "class",
         SymbolKind::Struct => "struct",
@@ -227,12 +242,13 @@ mod tests {
         check(
             "namespace { template <class T> struct B { B(int); ~B(); static int n; T f(T) const; }; }\n\
              template <class T> T B<T>::\nf(T) const { int local; }\n\
-             extern \"C\" { typedef struct { int x; } P; } enum E { A }; template <> struct B<int *> {};",
+             extern \"C\" { typedef struct { int x; } P; } enum E { A }; template <> struct B<int *> {};\n\
+             int used = B<int>(1).f(2);",
             &[
                 "Namespace (anonymous namespace) []",
                 " Struct B [template struct]",
-                "  Constructor B<T> [(int)]",
-                "  Destructor ~B<T> []",
+                "  Constructor B [(int)]",
+                "  Destructor ~B []",
                 "  StaticField n [int]",
                 "  Method f [T (T) const]",
                 "Method B<T>::f [T (T) const]",
@@ -242,6 +258,7 @@ mod tests {
                 "Enum E [enum]",
                 " Enumerator A [E]",
                 "Struct B<int *> [struct]",
+                "Variable used [int]",
             ],
         );
     }
@@ -254,7 +271,7 @@ mod tests {
                 "Macro TEST [(x)]",
                 " Struct x_T [struct]",
                 "  Method run [void ()]",
-                " Method run [void ()]",
+                " Method x_T::run [void ()]",
                 "Variable y [int]",
             ],
         );

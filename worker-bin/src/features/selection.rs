@@ -2,6 +2,7 @@
 
 use crate::clang::{Cursor, Kind};
 use crate::features::ParsedFile;
+use crate::features::names::is_instantiation;
 use crate::protocol::reading::SelectionQuery;
 use crate::protocol::text::Span;
 use crate::syntax::lexer::word_at;
@@ -28,13 +29,17 @@ pub fn ancestors(file: &ParsedFile, at: Span) -> Vec<(Cursor<'_>, Span)> {
     descend(file, declarations(file), at)
 }
 
-/// The outermost nodes of the region, without the preprocessor's.
+/// The outermost declarations that are written in the region.
 pub fn declarations(file: &ParsedFile) -> Vec<Cursor<'_>> {
     let mut found = file.top_level();
-    found.retain(|it| {
-        !matches!(it.kind(), Kind::MacroDefinition | Kind::MacroExpansion | Kind::InclusionDirective)
-    });
+    found.retain(|&it| is_written(it));
     found
+}
+
+/// Whether a top-level cursor is neither the preprocessor's nor an instantiation.
+pub fn is_written(cursor: Cursor<'_>) -> bool {
+    !matches!(cursor.kind(), Kind::MacroDefinition | Kind::MacroExpansion | Kind::InclusionDirective)
+        && !is_instantiation(cursor)
 }
 
 fn descend<'u>(file: &'u ParsedFile, mut candidates: Vec<Cursor<'u>>, at: Span) -> Vec<(Cursor<'u>, Span)> {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::Collector;
 use crate::clang::{Cursor, Kind, TypeKind, Visit};
-use crate::features::hover::declarations::{default_argument, parameters};
+use crate::features::hover::declarations::{default_argument, is_pack, parameters, takes};
 use crate::features::hover::types;
 use crate::features::names::forwarding::callee_name;
 use crate::features::names::symbols::written_class;
@@ -115,11 +115,7 @@ impl<'u> Collector<'u> {
         };
         let count = call.arguments().count();
         if candidates.len() > 1 {
-            candidates.retain(|&function| {
-                let all = parameters(function);
-                pack_of(function).is_some()
-                    || all.get(count..).is_some_and(|rest| rest.iter().all(|it| it.initializer().is_some()))
-            });
+            candidates.retain(|&function| takes(function, count));
         }
         if let [only] = candidates[..] { Some(only) } else { None }
     }
@@ -209,7 +205,7 @@ fn pointer_parameters<'u>(pointer: Cursor<'u>) -> Vec<Cursor<'u>> {
 fn pack_of(function: Cursor<'_>) -> Option<Range<usize>> {
     let pattern = if function.kind() == Kind::FunctionTemplate { function } else { function.template()? };
     let written = parameters(pattern);
-    let start = written.iter().position(|it| it.ty().is_some_and(|ty| ty.spelling().ends_with("...")))?;
+    let start = written.iter().position(|&it| is_pack(it))?;
     Some(start..(start + parameters(function).len() + 1).checked_sub(written.len())?)
 }
 
@@ -218,7 +214,7 @@ fn forwarded<'u>(function: Cursor<'u>, first: usize, depth: usize) -> Option<Vec
     let definition = function.definition().filter(|_| depth < FORWARDING_LIMIT)?;
     let pack = *parameters(definition).get(first)?;
     let is_transparent = |it: Cursor| it.spelling() == "forward" || it.referenced().is_some_and(is_copy);
-    let is_pack = |argument: Cursor<'u>| {
+    let passes_pack = |argument: Cursor<'u>| {
         let inner = |it: &Cursor<'u>| match it.kind() {
             Kind::CallExpr => it.arguments().next().filter(|_| is_transparent(*it)),
             Kind::UnexposedExpr | Kind::CXXStaticCastExpr => it.find_child(Cursor::is_expression),
@@ -232,7 +228,7 @@ fn forwarded<'u>(function: Cursor<'u>, first: usize, depth: usize) -> Option<Vec
     definition.walk(|call, _| {
         if call.kind() == Kind::CallExpr
             && !is_transparent(call)
-            && let Some(index) = call.arguments().position(is_pack)
+            && let Some(index) = call.arguments().position(passes_pack)
             && let Some(callee) = call
                 .referenced()
                 .filter(|it| it.kind().is_function() && !it.spelling().starts_with("operator"))

@@ -1,5 +1,7 @@
 //! The types that the compiler deduced.
 
+use rustc_hash::FxHashMap;
+
 use super::Collector;
 use crate::clang::{Cursor, Kind, Type, TypeKind};
 use crate::features::hover::declarations::call_operator;
@@ -28,6 +30,27 @@ impl<'u> Collector<'u> {
         // As written, the type would be some `tuple_element<…>::type`.
         let ty = binding.ty().filter(|_| is_binding)?.canonical();
         self.add_type(self.name_of(binding)?, HintKind::Type, ty, binding)
+    }
+
+    /// The types of `auto` parameters, where all of the instantiations agree on them.
+    pub(super) fn auto_parameters(&mut self, instantiations: &[Cursor<'u>]) {
+        let mut deduced: FxHashMap<Span, Option<Cursor<'u>>> = FxHashMap::default();
+        for parameter in
+            instantiations.iter().filter(|it| it.kind().is_function()).flat_map(|it| it.arguments())
+        {
+            let head = self.file.span(parameter.extent()).map_or("", |span| span.of(self.file.text()));
+            let is_auto =
+                head.split(|it: char| !it.is_alphanumeric() && it != '_').any(|word| word == "auto");
+            let Some(name) = self.name_of(parameter).filter(|_| is_auto && !head.contains("...")) else {
+                continue;
+            };
+            let canonical = |it: Cursor<'u>| it.ty().map(Type::canonical);
+            let known = deduced.entry(name).or_insert(Some(parameter));
+            *known = known.filter(|&first| canonical(first) == canonical(parameter));
+        }
+        for (name, parameter) in deduced.into_iter().filter_map(|(name, it)| Some((name, it?))) {
+            parameter.ty().and_then(|ty| self.add_type(name, HintKind::Type, ty, parameter));
+        }
     }
 
     pub(super) fn function(&mut self, function: Cursor<'u>) -> Option<()> {

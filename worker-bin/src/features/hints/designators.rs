@@ -12,6 +12,9 @@ use crate::protocol::text::Span;
 /// How many levels of braces may be left out.
 const ELISION_LIMIT: usize = 16;
 
+/// A longer list is data, which nobody reads by its indices.
+const LONGEST_LIST: usize = 5000;
+
 type Values<'u> = Peekable<IntoIter<(Cursor<'u>, Option<Span>)>>;
 
 impl<'u> Collector<'u> {
@@ -19,7 +22,7 @@ impl<'u> Collector<'u> {
         let (text, mut previous) = (self.file.text(), self.written(list.extent().start())?);
         let ty = list.ty()?.canonical();
         let mut values = Vec::new();
-        for value in list.children() {
+        for value in Some(list.children()).filter(|all| all.len() <= LONGEST_LIST)? {
             // Values from one macro all have its place.
             let span = self.file.span(value.extent()).filter(|span| previous < span.start);
             previous = span.map_or(previous, |span| span.start);

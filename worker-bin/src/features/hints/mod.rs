@@ -20,7 +20,10 @@ use crate::protocol::text::Span;
 
 pub fn collect(file: &ParsedFile) -> Vec<Hint> {
     let mut collector = Collector { file, hints: Vec::new(), signatures: FxHashMap::default() };
-    for declaration in selection::declarations(file) {
+    let (written, others): (Vec<_>, _) =
+        file.top_level().into_iter().partition(|&it| selection::is_written(it));
+    collector.auto_parameters(&others);
+    for declaration in written {
         if collector.visit(declaration, file.unit.cursor()) == Visit::Enter {
             declaration.walk(|cursor, parent| collector.visit(cursor, parent));
         }

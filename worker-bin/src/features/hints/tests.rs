@@ -70,6 +70,16 @@ fn deduced_types_are_shown() {
 }
 
 #[test]
+fn an_auto_parameter_shows_its_only_type() {
+    check(
+        "void one(auto «a», int b) {} void two(auto c) {}\n\
+         void f() { one(1, 2); two(1); two(1.0); [](const auto &«d») -> void {}('x'); }",
+        &[HintKind::Type],
+        &["int", "const char &"],
+    );
+}
+
+#[test]
 fn designators_follow_omitted_braces() {
     check(
         "struct P { int x, y; }; struct L { P from; int at[2]; char name[4]; }; P p{«1», /*y=*/2}, q{p}, r{.x = 1};\n\

@@ -70,6 +70,18 @@ pub fn parameters(function: Cursor<'_>) -> Vec<Cursor<'_>> {
     function.children().into_iter().filter(|it| it.kind() == Kind::ParmDecl).collect()
 }
 
+/// Whether a function can be called with this many arguments.
+pub fn takes(function: Cursor<'_>, count: usize) -> bool {
+    let all = parameters(function);
+    let is_optional = |it: &Cursor| is_pack(*it) || it.initializer().is_some();
+    let takes_more = function.is_variadic() || all.iter().any(|&it| is_pack(it));
+    all.get(count..).map_or(takes_more, |rest| rest.iter().all(is_optional))
+}
+
+pub fn is_pack(parameter: Cursor<'_>) -> bool {
+    parameter.ty().is_some_and(|ty| ty.spelling().ends_with("..."))
+}
+
 /// A parameter's default, as code.
 pub fn default_argument(parameter: Cursor<'_>) -> Option<String> {
     parameter.initializer()?;

@@ -34,8 +34,7 @@ pub fn expand(file: &ParsedFile, offset: u32) -> Option<Expansion> {
         // `#ifdef` and `defined` only test the name, and `#define` only mentions it.
         return None;
     }
-    let mut expander =
-        Expander { file, offset: span.start, macros: FxHashMap::default(), headers: Vec::new(), work: 0 };
+    let mut expander = Expander { file, span, macros: FxHashMap::default(), headers: Vec::new(), work: 0 };
     let definition = used.referenced().and_then(|definition| expander.read(definition));
     expander.macros.insert(name.of(file.text()).into(), definition);
     let tokens = tokens_of(file, used);
@@ -98,8 +97,8 @@ struct Macro<'u> {
 
 struct Expander<'u> {
     file: &'u ParsedFile,
-    /// Where the use is.
-    offset: u32,
+    /// The use.
+    span: Span,
     macros: FxHashMap<Rc<str>, Option<Rc<Macro<'u>>>>,
     /// The files of the definitions met so far.
     headers: Vec<File<'u>>,
@@ -137,7 +136,7 @@ impl<'u> Expander<'u> {
     /// Clang knows only a name's last definition, so this file's own directives above the use come first.
     fn definition_of(&self, token: &Token<'u>) -> Option<Cursor<'u>> {
         let (file, is_definition) = (self.file, |cursor: &Cursor| cursor.kind() == Kind::MacroDefinition);
-        let above = Span::new(0, self.offset).of_bytes(file.text().as_bytes());
+        let above = Span::new(0, self.span.start).of_bytes(file.text().as_bytes());
         for (kind, offset) in directives_naming(above, &token.text) {
             match file.cursor_at(offset).filter(is_definition) {
                 Some(definition) => return Some(definition),
@@ -171,7 +170,7 @@ impl<'u> Expander<'u> {
         let path = self.file.path();
         let text = match &*token.text {
             "__LINE__" => {
-                (Span::new(0, self.offset).of(self.file.text()).matches('\n').count() + 1).to_string()
+                (Span::new(0, self.span.end).of(self.file.text()).matches('\n').count() + 1).to_string()
             }
             "__FILE__" => quoted(&path.to_string_lossy()),
             "__FILE_NAME__" => quoted(&path.file_name()?.to_string_lossy()),

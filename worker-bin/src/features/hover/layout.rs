@@ -33,7 +33,7 @@ pub(super) fn of(cursor: Cursor<'_>) -> Option<Layout> {
     Some(Layout { padding: (0..counted).filter_map(of_field).map(|field| field.padding).sum(), ..whole })
 }
 
-/// A reference takes the room of a pointer, though `sizeof` gives that of its target.
+/// `None` for a reference, for which libclang gives the size of the target.
 pub(super) fn of_type(ty: Type<'_>) -> Option<Layout> {
     if ty.canonical().is_reference() {
         return None;

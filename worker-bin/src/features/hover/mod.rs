@@ -11,6 +11,7 @@ mod values;
 mod wrapping;
 
 use crate::clang::{Cursor, Kind, Type};
+use crate::features::targets::Meaning;
 use crate::features::{ParsedFile, preprocessor, selection, targets};
 use crate::protocol::reading::{Hover, HoverQuery, TypeName};
 use crate::protocol::text::Span;
@@ -24,7 +25,7 @@ pub fn query(file: &ParsedFile, at: Span, query: &HoverQuery) -> Option<Hover> {
     }
     let cursor = || file.cursor_at(if word.is_empty() { offset } else { word.start });
     let meaning = targets::meaning(file, offset);
-    let meant = meaning.as_ref().and_then(|it| Some((it.span, *it.declarations.first()?)));
+    let meant = meaning.as_ref().and_then(|it| Some((it.span, likeliest(file, it)?)));
     let (span, hover) = match (meant, word.of(file.text())) {
         (Some((span, definition)), _) if definition.kind() == Kind::MacroDefinition => {
             (span, of_macro(file, definition, span, query.macro_limit as usize))
@@ -39,6 +40,20 @@ pub fn query(file: &ParsedFile, at: Span, query: &HoverQuery) -> Option<Hover> {
         (None, _) => return of_expression(file, cursor()?, offset),
     };
     Some(Hover { span, ..hover })
+}
+
+/// Of the overloads that a call in a template may mean, the first declared that takes its arguments.
+fn likeliest<'u>(file: &'u ParsedFile, meaning: &Meaning<'u>) -> Option<Cursor<'u>> {
+    let fitting = || {
+        let path = selection::ancestors(file, meaning.span);
+        let count = path.iter().rfind(|(node, _)| node.kind() == Kind::CallExpr)?.0.arguments().count();
+        let fits = meaning
+            .declarations
+            .iter()
+            .filter(|&&it| it.kind().is_function() && declarations::takes(it, count));
+        fits.min_by_key(|it| it.location().place().map(|place| place.offset))
+    };
+    meaning.declarations.get(1).and_then(|_| fitting()).or(meaning.declarations.first()).copied()
 }
 
 fn of_include(file: &ParsedFile, offset: u32) -> Option<Hover> {

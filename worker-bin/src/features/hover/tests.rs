@@ -47,12 +47,18 @@ fn declarations_show_as_they_are_used() {
 }
 
 #[test]
+fn a_dependent_call_shows_an_overload_that_fits() {
+    let source = "void g(); void g(int a); void g(int a, int b); template <class T> void f(T t) { $0g(t); }";
+    check(source, |it| it.declaration.clone(), &["void g(int a)"]);
+}
+
+#[test]
 fn keywords_show_their_types() {
     check(
-        "struct S { void f() const { $0this; const $0auto *p = this; } };\n\
+        "struct S { void f() const { $0this; $0auto *p = this; } };\n\
          $0decltype(1L) n; template <class T> void g(T t) { $0auto u = t; }",
         |it| format!("{}: {}", it.name, it.declaration),
-        &["this: const S *", "auto: S", "decltype: long", "auto: /* not deduced */"],
+        &["this: const S *", "auto: const S", "decltype: long", "auto: /* not deduced */"],
     );
 }
 

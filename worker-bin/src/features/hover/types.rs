@@ -34,7 +34,7 @@ pub fn is_known(ty: Type<'_>) -> bool {
 
 /// The type, what it points or refers to, and so on.
 pub fn layers(ty: Type<'_>) -> impl Iterator<Item = Type<'_>> {
-    std::iter::successors(Some(ty), |ty| ty.pointee().filter(|inner| inner != ty))
+    std::iter::successors(Some(ty), |ty| ty.pointee())
 }
 
 /// The `auto` or `decltype(auto)` in a declared type. It spells as the type that was deduced.
