@@ -6,3 +6,4 @@
 pub mod client;
 pub mod processes;
 pub mod project;
+pub mod vitals;
