@@ -1,11 +1,12 @@
 //! The command line: clangd's flags and our subcommands.
 
 mod check;
+mod commands;
+mod connection;
 mod flags;
 mod mappings;
 mod options;
 mod parse;
-mod status;
 
 use std::io::{self, Write};
 use std::os::fd::AsFd;
@@ -15,6 +16,7 @@ use std::process::ExitCode;
 use log::{Level, LevelFilter};
 
 use crate::driver::{self, Signals, Streams};
+use commands::{COMMANDS, Command, Invocation};
 use flags::{FLAGS, Takes};
 pub use mappings::PathMappings;
 pub use options::{CompletionStyle, Options};
@@ -34,31 +36,48 @@ pub fn server_version() -> String {
 pub fn run() -> ExitCode {
     let arguments: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
-    let outcome = match &arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["status"] => status::run(false),
-        ["status", "--json"] => status::run(true),
-        ["status", ..] => Err(io::Error::other("the only flag of status is --json")),
-        _ => run_flags(arguments),
+    let command = COMMANDS.iter().find(|command| arguments.first().is_some_and(|word| word == command.name));
+    let (outcome, failed) = match command {
+        Some(command) => (run_command(command, arguments), commands::FAILED),
+        None => (run_flags(arguments), 1),
     };
-    outcome.map_or_else(
-        |error| {
-            let _ = writeln!(io::stderr(), "cofferd: {error}");
-            ExitCode::FAILURE
-        },
-        ExitCode::from,
-    )
+    ExitCode::from(outcome.unwrap_or_else(|error| {
+        _ = writeln!(io::stderr(), "cofferd: {error}");
+        failed
+    }))
+}
+
+fn read(arguments: impl IntoIterator<Item = String>) -> io::Result<CommandLine> {
+    let from_environment = std::env::var("CLANGD_FLAGS").unwrap_or_default();
+    let mut line = CommandLine::parse(shlex::Shlex::new(&from_environment).chain(arguments)).map_err(io::Error::other)?;
+    line.options.project.user_config = user_config();
+    Ok(line)
+}
+
+/// A script must not pass because of a mistyped flag, so here a complaint is an error.
+fn run_command(command: &Command, mut arguments: Vec<String>) -> io::Result<u8> {
+    let as_json = arguments.extract_if(.., |word| word == "--json").count() > 0;
+    let CommandLine { action, options, log_level, operands, complaints, .. } = read(arguments.into_iter().skip(1))?;
+    if action == Action::Help {
+        let Command { name, arguments, summary, details, .. } = command;
+        let flags = "It takes the server's flags too; see cofferd --help. It exits with 2 if it cannot be carried out.";
+        return writeln!(io::stdout(), "cofferd {name} [--json] {arguments}\n  {summary}\n\n{details}\n{flags}").map(|()| 0);
+    }
+    if let Some(complaint) = complaints.first() {
+        return Err(io::Error::other(complaint.trim_start_matches("Ignored ")));
+    }
+    install_logger(log_level.unwrap_or(LevelFilter::Off));
+    (command.run)(Invocation { options, operands, as_json })
 }
 
 fn run_flags(arguments: Vec<String>) -> io::Result<u8> {
-    let from_environment = std::env::var("CLANGD_FLAGS").unwrap_or_default();
-    let mut line = CommandLine::parse(shlex::Shlex::new(&from_environment).chain(arguments))
-        .map_err(io::Error::other)?;
-    line.options.project.user_config = user_config();
+    let line = read(arguments)?;
     // Neovim files each line on standard error as an error, so a server is quiet.
     let usual_level =
         if matches!(line.action, Action::Check(_)) { LevelFilter::Info } else { LevelFilter::Warn };
     install_logger(line.log_level.unwrap_or(usual_level));
     line.complaints.iter().for_each(|complaint| log::warn!("{complaint}"));
+    line.operands.iter().for_each(|word| log::warn!("Ignored the argument '{word}', which is not a flag"));
     log::info!("cofferd {VERSION}, process {}", std::process::id());
     match line.action {
         Action::Version => io::stdout().write_all(version().as_bytes()).map(|()| 0),
@@ -111,11 +130,12 @@ fn help() -> String {
         Takes::Switch(_) => format!("  --{}\n      {}\n", flag.name, flag.help),
         Takes::Value(value, _) => format!("  --{}={value}\n      {}\n", flag.name, flag.help),
     });
+    let commands: String = COMMANDS.iter().map(|it| format!("  {} {}\n      {}\n", it.name, it.arguments, it.summary)).collect();
     format!(
         "cofferd is a C and C++ language server. An editor starts it in place of clangd.\n\n\
          Usage: cofferd [FLAGS]          serve an editor on standard input and output\n       \
          cofferd --check=FILE     parse one file and log its errors\n       \
-         cofferd status [--json]  report on the servers that are running\n\n\
+         cofferd COMMAND [--json] [--help] ...\n\nCommands:\n{commands}\n\
          Flags, with their defaults. Turn one off with =0. CLANGD_FLAGS and @FILE hold more of them.\n{}\n\
          clangd's other flags are accepted and ignored.\n",
         flags.collect::<String>()

@@ -28,6 +28,8 @@ pub struct CommandLine {
     pub options: Options,
     pub log_level: Option<LevelFilter>,
     pub checks_warnings: bool,
+    /// The arguments that are not flags.
+    pub operands: Vec<String>,
     /// Why arguments were passed over. An editor that starts us with a flag of another release still gets a server.
     pub complaints: Vec<String>,
 }
@@ -39,7 +41,7 @@ impl CommandLine {
         let mut arguments = line.with_files_expanded(arguments.into_iter().collect());
         while let Some(argument) = arguments.pop_front() {
             let Some(flag) = argument.strip_prefix("--").or(argument.strip_prefix('-')) else {
-                line.complaints.push(format!("Ignored the argument '{argument}', which is not a flag"));
+                line.operands.push(argument);
                 continue;
             };
             let (name, value) = match flag.split_once('=') {

@@ -35,7 +35,7 @@ impl Area {
     pub const EMPTY: Area = Area { route: |_| None, advertise: |_, _| {}, observe: |_, _| {} };
 }
 
-pub const AREAS: [Area; 10] = [
+pub const AREAS: [Area; 11] = [
     sync::AREA,
     crate::modules::AREA,
     completion::AREA,
@@ -46,4 +46,5 @@ pub const AREAS: [Area; 10] = [
     status::AREA,
     lifecycle::AREA,
     crate::index::AREA,
+    crate::terminal::AREA,
 ];

@@ -1,6 +1,6 @@
 //! Semantic tokens, navigation and rename.
 
-mod atlas;
+pub mod atlas;
 mod caret;
 mod counterpart;
 mod definition;

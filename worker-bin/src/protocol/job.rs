@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::analysis::{CompileJob, Compiled};
 use super::changes::{FormatJob, Formatted, TidyJob, TidyReport};
+use super::check::{CheckJob, Checked};
 use super::completion::{Candidates, CompleteJob, SignatureJob, Signatures};
 use super::index::{IndexJob, IndexedUnit, Layer, LayerJob};
 use super::input::DocumentId;
@@ -74,6 +75,7 @@ jobs! {
     Signature "signature help": SignatureJob => Signatures,
     Layer "layer": LayerJob => Layer,
     Index "index": IndexJob => IndexedUnit,
+    Check "check": CheckJob => Checked,
     Format "format": FormatJob => Formatted,
     Tidy "clang-tidy": TidyJob => TidyReport,
     Echo "echo": Echo => Echo,

@@ -4,6 +4,7 @@
 
 pub mod analysis;
 pub mod changes;
+pub mod check;
 pub mod completion;
 pub mod diagnostic;
 pub mod index;

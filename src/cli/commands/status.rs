@@ -1,62 +1,48 @@
 //! `cofferd status`: asks each of the user's running servers for its report.
 
-use std::io::{self, Read, Write};
-use std::os::unix::net::UnixStream;
+use std::io::{self, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::cache::Cache;
-use crate::driver::control;
-use crate::lsp::framing::{self, Decoder};
+use super::table::{align, table};
+use super::{Command, Invocation, NEGATIVE};
+use crate::cli::connection::Connection;
 use crate::lsp::status::ServerStatus;
 use crate::pool::Transport;
 use crate::schedule::{Limit, WorkerStatus};
 
+pub const COMMAND: Command = Command {
+    name: "status",
+    arguments: "",
+    summary: "report on the servers that are running",
+    details: "The JSON is an array with one report for each server. Exits with 1 if there is none.",
+    run,
+};
+
 const PATIENCE: Duration = Duration::from_secs(5);
 
-/// Fails if no server answers. The JSON is an array with one report for each server.
-pub fn run(as_json: bool) -> io::Result<u8> {
-    let mut servers = control::connect_to_all(&Cache::open());
-    servers.sort_by_key(|&(pid, _)| pid);
-    let mut reports = Vec::new();
-    for (pid, stream) in servers {
-        match ask(stream.into()) {
+fn run(invocation: Invocation) -> io::Result<u8> {
+    let mut reports: Vec<Value> = Vec::new();
+    for (pid, mut server) in Connection::to_running(PATIENCE) {
+        match server.request("cofferd/status", ()) {
             Ok(report) => reports.push(report),
             Err(error) => writeln!(io::stderr(), "cofferd: server {pid} did not answer: {error}")?,
         }
     }
-    if as_json {
-        writeln!(io::stdout(), "{:#}", json!(reports))?;
-    } else {
+    invocation.print(&reports, |reports| {
         let described = reports.iter().map(|report| match serde_json::from_value(report.clone()) {
             Ok(status) => describe(&status),
             Err(_) => format!("Server {} is of another version. Use --json.\n", report["pid"]),
         });
-        write!(io::stdout(), "{}", described.collect::<Vec<_>>().join("\n"))?;
+        described.collect::<Vec<_>>().join("\n")
+    })?;
+    if reports.is_empty() {
+        writeln!(io::stderr(), "cofferd: no server is running")?;
+        return Ok(NEGATIVE);
     }
-    if reports.is_empty() { Err(io::Error::other("no server is running")) } else { Ok(0) }
-}
-
-fn ask(mut stream: UnixStream) -> io::Result<Value> {
-    stream.set_nonblocking(false)?;
-    stream.set_read_timeout(Some(PATIENCE))?;
-    let mut request = Vec::new();
-    framing::frame(br#"{"jsonrpc":"2.0","id":1,"method":"cofferd/status"}"#, &mut request);
-    stream.write_all(&request)?;
-    let (mut decoder, mut chunk) = (Decoder::default(), [0; 8192]);
-    loop {
-        if let Some(body) = decoder.pop() {
-            let body = body.map_err(|error| io::Error::other(error.to_string()))?;
-            let reply: Value = serde_json::from_slice(&body)?;
-            return reply.get("result").cloned().ok_or_else(|| io::Error::other(reply["error"].to_string()));
-        }
-        match stream.read(&mut chunk)? {
-            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-            length => decoder.push(chunk.get(..length).unwrap_or_default()),
-        }
-    }
+    Ok(0)
 }
 
 fn describe(status: &ServerStatus) -> String {
@@ -124,18 +110,3 @@ fn mib(bytes: u64) -> String {
     format!("{} MiB", bytes.div_ceil(1 << 20))
 }
 
-/// Empty if there are no rows.
-fn table<const N: usize>(heading: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    let rows: Vec<_> = std::iter::once(heading.map(String::from)).chain(rows).collect();
-    if rows.len() > 1 { format!("\n{}", align(&rows)) } else { String::new() }
-}
-
-fn align<const N: usize>(rows: &[[String; N]]) -> String {
-    let width = |column: usize| rows.iter().filter_map(|row| Some(row.get(column)?.chars().count())).max();
-    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0).min(200));
-    let line = |row: &[String; N]| {
-        let cells: String = row.iter().zip(widths).map(|(cell, width)| format!("  {cell:width$}")).collect();
-        format!("{}\n", cells.trim_end())
-    };
-    rows.iter().map(line).collect()
-}

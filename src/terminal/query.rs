@@ -1,0 +1,97 @@
+//! `cofferd/query`: questions about a symbol, by its name.
+
+use std::path::PathBuf;
+
+use cofferd_worker::protocol::names::{Roles, Symbol};
+use cofferd_worker::protocol::text::Encoding;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::index::{Among, Entry, Name, Site};
+use crate::lsp::completion::fuzzy::Pattern;
+use crate::lsp::navigation::atlas::{self, Atlas};
+use crate::lsp::rpc::Params;
+use crate::session::{Outcome, Session, reply};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Question {
+    Symbol,
+    Definition,
+    References,
+    Callers,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct QueryParams {
+    pub question: Question,
+    /// With as much of its scope as tells it apart. A leading `::` says that the scope is complete.
+    pub name: String,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Row {
+    pub file: PathBuf,
+    /// From one, as is the column, which counts bytes.
+    pub line: u32,
+    pub column: u32,
+    pub symbol: String,
+    pub kind: String,
+    /// `definition`, `declaration`, `call`, `write` or `use`.
+    pub role: String,
+    /// The function or class that it is in.
+    pub container: Option<String>,
+}
+
+pub(super) fn query(session: &mut Session, params: Params) -> Outcome {
+    let (QueryParams { question, name }, limit) = (params.parse()?, session.options.limit_results);
+    atlas::consult(move |atlas| answer(atlas, question, &name, limit), |_, rows| reply(&rows))
+}
+
+fn answer(atlas: &Atlas, question: Question, written: &str, limit: usize) -> Vec<Row> {
+    let name = written.rsplit("::").next().unwrap_or(written);
+    let scope = written.strip_suffix(name).unwrap_or_default();
+    let is_in_scope = |own: &str| format!("::{own}").ends_with(&format!("::{}", scope.trim_start_matches(':')))
+        && scope.strip_prefix("::").is_none_or(|whole| whole == own);
+    let mut containers = FxHashMap::default();
+    let mut row = |symbol: &Symbol, site: Site| {
+        let describe = |id| containers.entry(id).or_insert_with(|| atlas.describe(id).as_ref().map(qualified)).clone();
+        Row {
+            file: site.range.path,
+            line: site.range.start.line + 1,
+            column: site.range.start.column(Encoding::Utf8) + 1,
+            symbol: qualified(symbol),
+            kind: format!("{:?}", symbol.kind),
+            role: role(site.roles).into(),
+            container: site.container.and_then(describe),
+        }
+    };
+    if question == Question::Symbol {
+        let pattern = Pattern::new(name);
+        let score = |found: Name| pattern.score(found.name).filter(|_| is_in_scope(found.scope));
+        return atlas.index.search(name, Among::All, limit, score).into_iter().map(|hit| row(&hit.symbol, hit.site)).collect();
+    }
+    let mut rows = Vec::new();
+    for Entry { symbol, declarations } in atlas.named(name).into_iter().filter(|entry| is_in_scope(&entry.symbol.scope)) {
+        let mut sites = if question == Question::Definition { declarations } else { atlas.references(symbol.id) };
+        let is_defined = sites.iter().any(|site| site.roles.contains(Roles::DEFINITION));
+        sites.retain(|site| match question {
+            Question::Definition => site.roles.contains(Roles::DEFINITION) || !is_defined,
+            Question::Callers => site.roles.contains(Roles::CALL),
+            _ => atlas::is_certain(site),
+        });
+        rows.extend(sites.into_iter().map(|site| row(&symbol, site)));
+    }
+    rows.sort();
+    rows.dedup();
+    rows
+}
+
+fn qualified(symbol: &Symbol) -> String {
+    format!("{}{}", symbol.scope, symbol.name)
+}
+
+fn role(roles: Roles) -> &'static str {
+    let named = [(Roles::DEFINITION, "definition"), (Roles::DECLARATION, "declaration"), (Roles::CALL, "call"), (Roles::WRITE, "write")];
+    named.into_iter().find(|(role, _)| roles.contains(*role)).map_or("use", |(_, name)| name)
+}
