@@ -25,7 +25,8 @@ fn problems(file: &Path, transport: TransportChoice) -> Result<Vec<String>> {
     let streams = Streams { input: theirs.try_clone()?.into(), output: theirs.into() };
     let server = std::thread::spawn(move || cofferd::serve(options, streams, Signals::Leave));
 
-    let document = json!({"uri": format!("file://{}", file.display()), "text": std::fs::read_to_string(file)?});
+    let document =
+        json!({"uri": format!("file://{}", file.display()), "text": std::fs::read_to_string(file)?});
     let capabilities = json!({"textDocument": {"publishDiagnostics": {"relatedInformation": true}}});
     for message in [
         json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"capabilities": capabilities}}),
@@ -42,7 +43,11 @@ fn problems(file: &Path, transport: TransportChoice) -> Result<Vec<String>> {
     // The end of its input ends the server, and its workers.
     drop(replies);
     server.join().map_err(|_| "the server panicked")??;
-    Ok(diagnostics.iter().filter(|it| it["severity"] == 1).filter_map(|it| Some(it["message"].as_str()?.into())).collect())
+    Ok(diagnostics
+        .iter()
+        .filter(|it| it["severity"] == 1)
+        .filter_map(|it| Some(it["message"].as_str()?.into()))
+        .collect())
 }
 
 fn receive(replies: &mut impl BufRead) -> Result<Value> {

@@ -67,8 +67,10 @@ impl Cache {
 
     /// Evicts the precompiled headers that were used least recently, down to the size limit. It blocks.
     pub fn trim(&self) {
-        if let Some(Err(error)) =
-            self.precompiled().map(|folder| trim(&folder, SIZE_LIMIT, SystemTime::now() - GRACE))
+        if let Some(Err(error)) = self
+            .precompiled()
+            .filter(|folder| folder.exists())
+            .map(|folder| trim(&folder, SIZE_LIMIT, SystemTime::now() - GRACE))
         {
             log::warn!("cannot trim the cache: {error}");
         }

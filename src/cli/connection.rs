@@ -39,7 +39,8 @@ impl Connection {
             stream.set_nonblocking(false).and(stream.set_read_timeout(Some(patience))).ok()?;
             Some((pid, Connection::new(stream, None)))
         };
-        let mut servers: Vec<_> = control::connect_to_all(&Cache::open()).into_iter().filter_map(connect).collect();
+        let mut servers: Vec<_> =
+            control::connect_to_all(&Cache::open()).into_iter().filter_map(connect).collect();
         servers.sort_by_key(|(pid, _)| *pid);
         servers
     }
@@ -49,13 +50,17 @@ impl Connection {
         let options = Options { path_mappings: PathMappings::default(), ..options };
         let (ours, theirs) = UnixStream::pair()?;
         let streams = Streams { input: theirs.try_clone()?.into(), output: theirs.into() };
-        let server = std::thread::Builder::new().spawn(move || driver::serve(options, streams, Signals::Leave))?;
+        let server =
+            std::thread::Builder::new().spawn(move || driver::serve(options, streams, Signals::Leave))?;
         let mut connection = Connection::new(ours, Some(server));
         let capabilities = json!({
             "textDocument": {"publishDiagnostics": {"relatedInformation": true}},
             "window": {"implicitWorkDoneProgressCreate": true},
         });
-        connection.request::<Value>("initialize", json!({"capabilities": capabilities, "rootUri": root.map(uri::from_path)}))?;
+        connection.request::<Value>(
+            "initialize",
+            json!({"capabilities": capabilities, "rootUri": root.map(uri::from_path)}),
+        )?;
         Ok(connection)
     }
 
@@ -89,7 +94,9 @@ impl Connection {
             match (text("/method"), message.get("id").and_then(Value::as_u64), result) {
                 (Some(method), ..) => (self.listener)(method, message.get("params").unwrap_or(&Value::Null)),
                 (None, Some(id), Some(result)) => return Ok((id, Ok(serde_json::from_value(result)?))),
-                (None, id, _) => return Ok((id.unwrap_or(0), Err(text("/error/message").unwrap_or_default().into()))),
+                (None, id, _) => {
+                    return Ok((id.unwrap_or(0), Err(text("/error/message").unwrap_or_default().into())));
+                }
             }
         }
     }
@@ -103,7 +110,9 @@ impl Connection {
         let mut chunk = [0; 1 << 16];
         loop {
             if let Some(body) = self.decoder.pop() {
-                return Ok(serde_json::from_slice(&body.map_err(|error| io::Error::other(error.to_string()))?)?);
+                return Ok(serde_json::from_slice(
+                    &body.map_err(|error| io::Error::other(error.to_string()))?,
+                )?);
             }
             match self.stream.read(&mut chunk)? {
                 0 => return Err(self.stop().unwrap_or_else(|| io::Error::other("the server stopped"))),

@@ -49,7 +49,8 @@ pub fn run() -> ExitCode {
 
 fn read(arguments: impl IntoIterator<Item = String>) -> io::Result<CommandLine> {
     let from_environment = std::env::var("CLANGD_FLAGS").unwrap_or_default();
-    let mut line = CommandLine::parse(shlex::Shlex::new(&from_environment).chain(arguments)).map_err(io::Error::other)?;
+    let mut line = CommandLine::parse(shlex::Shlex::new(&from_environment).chain(arguments))
+        .map_err(io::Error::other)?;
     line.options.project.user_config = user_config();
     Ok(line)
 }
@@ -57,11 +58,16 @@ fn read(arguments: impl IntoIterator<Item = String>) -> io::Result<CommandLine> 
 /// A script must not pass because of a mistyped flag, so here a complaint is an error.
 fn run_command(command: &Command, mut arguments: Vec<String>) -> io::Result<u8> {
     let as_json = arguments.extract_if(.., |word| word == "--json").count() > 0;
-    let CommandLine { action, options, log_level, operands, complaints, .. } = read(arguments.into_iter().skip(1))?;
+    let CommandLine { action, options, log_level, operands, complaints, .. } =
+        read(arguments.into_iter().skip(1))?;
     if action == Action::Help {
         let Command { name, arguments, summary, details, .. } = command;
         let flags = "It takes the server's flags too; see cofferd --help. It exits with 2 if it cannot be carried out.";
-        return writeln!(io::stdout(), "cofferd {name} [--json] {arguments}\n  {summary}\n\n{details}\n{flags}").map(|()| 0);
+        return writeln!(
+            io::stdout(),
+            "cofferd {name} [--json] {arguments}\n  {summary}\n\n{details}\n{flags}"
+        )
+        .map(|()| 0);
     }
     if let Some(complaint) = complaints.first() {
         return Err(io::Error::other(complaint.trim_start_matches("Ignored ")));
@@ -130,7 +136,8 @@ fn help() -> String {
         Takes::Switch(_) => format!("  --{}\n      {}\n", flag.name, flag.help),
         Takes::Value(value, _) => format!("  --{}={value}\n      {}\n", flag.name, flag.help),
     });
-    let commands: String = COMMANDS.iter().map(|it| format!("  {} {}\n      {}\n", it.name, it.arguments, it.summary)).collect();
+    let commands: String =
+        COMMANDS.iter().map(|it| format!("  {} {}\n      {}\n", it.name, it.arguments, it.summary)).collect();
     format!(
         "cofferd is a C and C++ language server. An editor starts it in place of clangd.\n\n\
          Usage: cofferd [FLAGS]          serve an editor on standard input and output\n       \

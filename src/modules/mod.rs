@@ -12,6 +12,7 @@ use cofferd_worker::protocol::diagnostic::Severity;
 use cofferd_worker::protocol::input::{CompileCommand, Overlay};
 
 pub use lines::AREA;
+pub use providers::Providers;
 pub use runs::{Claim, Modules, release, require};
 
 use crate::cache::Pin;

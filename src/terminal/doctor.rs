@@ -14,7 +14,8 @@ use crate::schedule::Priority;
 use crate::session::{Outcome, Session, Step, Task, reply};
 
 /// Each with what is lost without it.
-const TOOLS: [(&str, &str); 3] = [("clang-format", "formatting"), ("clang-tidy", "its checks"), ("clang", "C++20 modules")];
+const TOOLS: [(&str, &str); 3] =
+    [("clang-format", "formatting"), ("clang-tidy", "its checks"), ("clang", "C++20 modules")];
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Examination {
@@ -29,12 +30,26 @@ pub struct Examination {
 pub(super) fn examine(_: &mut Session, params: Params) -> Outcome {
     let file = params.parse::<Option<FileParams>>().ok().flatten().map(|params| params.path);
     // Only a worker can tell which libclang loads.
-    let task = Task { job: Echo(String::new()), priority: Priority::High, subject: "doctor".into(), input: Digest::of("doctor"), affinity: None };
+    let task = Task {
+        job: Echo(String::new()),
+        priority: Priority::High,
+        subject: "doctor".into(),
+        input: Digest::of("doctor"),
+        affinity: None,
+    };
     Step::job(task, |session, echoed| {
         let mut found = Examination::default();
         found.faults.extend(echoed.err().map(|failure| failure.to_string()));
         found.fact("workers", session.scheduler.status(session.now()).transport_reason);
-        found.fact("cache", session.cache.precompiled().as_deref().and_then(|it| it.parent()).map_or("none".into(), |it| it.display().to_string()));
+        found.fact(
+            "cache",
+            session
+                .cache
+                .precompiled()
+                .as_deref()
+                .and_then(|it| it.parent())
+                .map_or("none".into(), |it| it.display().to_string()),
+        );
         found.advice.extend(session.cache.shortcoming().map(String::from));
         let (installation, projects) = (session.scheduler.installation().cloned(), session.projects.clone());
         let look = move || {
@@ -71,8 +86,11 @@ impl Examination {
                     self.fact(if rank == 0 { "parsed" } else { "or else" }, &context.origin);
                 }
                 if let Some(command) = resolution.contexts.first().map(|context| &context.command) {
-                    let (compiler, language) = (command.compiler.to_string_lossy(), command.language.flag_value(command.is_header));
-                    let words = [&*compiler, "-x", language].into_iter().chain(command.flags.iter().map(String::as_str));
+                    let (compiler, language) =
+                        (command.compiler.to_string_lossy(), command.language.flag_value(command.is_header));
+                    let words = [&*compiler, "-x", language]
+                        .into_iter()
+                        .chain(command.flags.iter().map(String::as_str));
                     self.fact("folder", command.directory.display());
                     self.fact("command", shlex::try_join(words).unwrap_or_default());
                 }
@@ -82,7 +100,8 @@ impl Examination {
                 let listing = projects.units();
                 self.fact("units", listing.units.len());
                 if listing.units.is_empty() {
-                    self.advice.push("No compile_commands.json lists any file here, so nothing is indexed.".into());
+                    self.advice
+                        .push("No compile_commands.json lists any file here, so nothing is indexed.".into());
                 }
                 (listing.watched, listing.problems)
             }
@@ -100,9 +119,11 @@ impl Examination {
     fn problem(&mut self, problem: Problem) {
         match problem {
             Problem::Warning(text) => self.faults.push(text),
-            Problem::Advice(text) => self.advice.push(text),
+            Problem::Advice { message: text, .. } => self.advice.push(text),
             Problem::Config { path, mistakes } => {
-                let describe = mistakes.iter().map(|it| format!("{}:{}: {}", path.display(), it.start.line + 1, it.message));
+                let describe = mistakes
+                    .iter()
+                    .map(|it| format!("{}:{}: {}", path.display(), it.start.line + 1, it.message));
                 self.faults.extend(describe);
             }
         }

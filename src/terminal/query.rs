@@ -51,11 +51,14 @@ pub(super) fn query(session: &mut Session, params: Params) -> Outcome {
 fn answer(atlas: &Atlas, question: Question, written: &str, limit: usize) -> Vec<Row> {
     let name = written.rsplit("::").next().unwrap_or(written);
     let scope = written.strip_suffix(name).unwrap_or_default();
-    let is_in_scope = |own: &str| format!("::{own}").ends_with(&format!("::{}", scope.trim_start_matches(':')))
-        && scope.strip_prefix("::").is_none_or(|whole| whole == own);
+    let is_in_scope = |own: &str| {
+        format!("::{own}").ends_with(&format!("::{}", scope.trim_start_matches(':')))
+            && scope.strip_prefix("::").is_none_or(|whole| whole == own)
+    };
     let mut containers = FxHashMap::default();
     let mut row = |symbol: &Symbol, site: Site| {
-        let describe = |id| containers.entry(id).or_insert_with(|| atlas.describe(id).as_ref().map(qualified)).clone();
+        let describe =
+            |id| containers.entry(id).or_insert_with(|| atlas.describe(id).as_ref().map(qualified)).clone();
         Row {
             file: site.range.path,
             line: site.range.start.line + 1,
@@ -69,11 +72,19 @@ fn answer(atlas: &Atlas, question: Question, written: &str, limit: usize) -> Vec
     if question == Question::Symbol {
         let pattern = Pattern::new(name);
         let score = |found: Name| pattern.score(found.name).filter(|_| is_in_scope(found.scope));
-        return atlas.index.search(name, Among::All, limit, score).into_iter().map(|hit| row(&hit.symbol, hit.site)).collect();
+        return atlas
+            .index
+            .search(name, Among::All, limit, score)
+            .into_iter()
+            .map(|hit| row(&hit.symbol, hit.site))
+            .collect();
     }
     let mut rows = Vec::new();
-    for Entry { symbol, declarations } in atlas.named(name).into_iter().filter(|entry| is_in_scope(&entry.symbol.scope)) {
-        let mut sites = if question == Question::Definition { declarations } else { atlas.references(symbol.id) };
+    for Entry { symbol, declarations } in
+        atlas.named(name).into_iter().filter(|entry| is_in_scope(&entry.symbol.scope))
+    {
+        let mut sites =
+            if question == Question::Definition { declarations } else { atlas.references(symbol.id) };
         let is_defined = sites.iter().any(|site| site.roles.contains(Roles::DEFINITION));
         sites.retain(|site| match question {
             Question::Definition => site.roles.contains(Roles::DEFINITION) || !is_defined,
@@ -92,6 +103,11 @@ fn qualified(symbol: &Symbol) -> String {
 }
 
 fn role(roles: Roles) -> &'static str {
-    let named = [(Roles::DEFINITION, "definition"), (Roles::DECLARATION, "declaration"), (Roles::CALL, "call"), (Roles::WRITE, "write")];
+    let named = [
+        (Roles::DEFINITION, "definition"),
+        (Roles::DECLARATION, "declaration"),
+        (Roles::CALL, "call"),
+        (Roles::WRITE, "write"),
+    ];
     named.into_iter().find(|(role, _)| roles.contains(*role)).map_or("use", |(_, name)| name)
 }

@@ -13,6 +13,6 @@ mod project;
 mod protocol;
 mod reading;
 mod supervision;
-mod terminal;
 #[path = "../support/mod.rs"]
 mod support;
+mod terminal;

@@ -19,7 +19,12 @@ template <class T> int broken(T it) { return it.missing; }
 
 /// The exit code, standard output and standard error.
 fn run(project: &Project, folder: &str, arguments: &str) -> (i32, String, String) {
-    let output = project.command(SERVER).current_dir(project.path(folder)).args(arguments.split(' ')).output().unwrap();
+    let output = project
+        .command(SERVER)
+        .current_dir(project.path(folder))
+        .args(arguments.split(' '))
+        .output()
+        .unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
 }
@@ -33,7 +38,10 @@ fn check_fails_on_an_error_in_a_template_of_a_header() {
     project.write("src/till.cpp", "#include \"shop.h\"\nint one = broken(shop::Till());\n");
     let (code, output, _) = run(&project, "src", "check till.cpp");
     assert_eq!(code, 1);
-    assert!(output.starts_with("shop.h:3:49: error: no member named 'missing' in 'shop::Till'\n"), "{output}");
+    assert!(
+        output.starts_with("shop.h:3:49: error: no member named 'missing' in 'shop::Till'\n"),
+        "{output}"
+    );
     assert!(output.contains("till.cpp:2:11: note: in instantiation"), "{output}");
     let listed: Value = serde_json::from_str(&run(&project, "src", "check --json till.cpp").1).unwrap();
     assert_eq!((&listed[0]["level"], &listed[0]["line"]), (&json!("error"), &json!(3)));
@@ -41,7 +49,9 @@ fn check_fails_on_an_error_in_a_template_of_a_header() {
 
 #[test]
 fn check_builds_modules_and_fails_on_a_file_that_defeats_clang() {
-    let project = Project::new("//- a.cpp\nimport m;\nint a = f();\n//- m.cppm\nexport module m;\nexport int f() { return nope; }\n//- crash.c\n#pragma clang __debug crash\n");
+    let project = Project::new(
+        "//- a.cpp\nimport m;\nint a = f();\n//- m.cppm\nexport module m;\nexport int f() { return nope; }\n//- crash.c\n#pragma clang __debug crash\n",
+    );
     let (code, output, _) = run(&project, "", "check");
     let files: Vec<_> = output.lines().map(|line| line.split(':').next().unwrap()).collect();
     assert_eq!((code, files), (1, vec!["m.cppm", "crash.c"]), "{output}");
@@ -90,7 +100,9 @@ fn doctor_shows_what_is_used_and_what_to_fix() {
     let project = Project::new(SHOP);
     let (code, output, _) = run(&project, "", "doctor src/main.cpp");
     assert_eq!(code, 0, "{output}");
-    for fact in ["libclang", "clang-format", "compile_commands.json", "-x c++ -std=c++20 -Wall", "Nothing to fix."] {
+    for fact in
+        ["libclang", "clang-format", "compile_commands.json", "-x c++ -std=c++20 -Wall", "Nothing to fix."]
+    {
         assert!(output.contains(fact), "{fact} in {output}");
     }
     project.write(".clangd", "CompileFlags:\n  Ad: -DX\n");

@@ -26,7 +26,9 @@ fn run(invocation: Invocation) -> io::Result<u8> {
         files = server.request("cofferd/units", ())?;
     }
     if files.is_empty() {
-        return Err(io::Error::other("no compile_commands.json lists any file here; name the files to check"));
+        return Err(io::Error::other(
+            "no compile_commands.json lists any file here; name the files to check",
+        ));
     }
     let at_once = invocation.options.pool.jobs.map_or(workers::machine().cpus, usize::from);
     let (mut waiting, mut running, mut finished) = (files.iter(), BTreeMap::new(), BTreeMap::new());
@@ -54,7 +56,15 @@ fn run(invocation: Invocation) -> io::Result<u8> {
 
 /// A file that defeats Clang must fail the check too.
 fn unchecked(path: &Path, why: String) -> Message {
-    Message { file: path.into(), line: 1, column: 1, level: Level::Error, text: why, flag: None, notes: Vec::new() }
+    Message {
+        file: path.into(),
+        line: 1,
+        column: 1,
+        level: Level::Error,
+        text: why,
+        flag: None,
+        notes: Vec::new(),
+    }
 }
 
 fn describe(message: &Message) -> String {

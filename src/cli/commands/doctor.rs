@@ -26,7 +26,10 @@ fn run(invocation: Invocation) -> io::Result<u8> {
     let found: Examination = server.request("cofferd/doctor", files.pop().map(|path| FileParams { path }))?;
     invocation.print(&found, |Examination { facts, faults, advice }| {
         let facts: Vec<_> = facts.iter().map(|(name, value)| [name.clone(), value.clone()]).collect();
-        let labelled = faults.iter().map(|it| format!("Fix: {it}\n")).chain(advice.iter().map(|it| format!("Advice: {it}\n")));
+        let labelled = faults
+            .iter()
+            .map(|it| format!("Fix: {it}\n"))
+            .chain(advice.iter().map(|it| format!("Advice: {it}\n")));
         let remarks = Some(labelled.collect::<String>()).filter(|it| !it.is_empty());
         format!("{}\n{}", align(&facts), remarks.as_deref().unwrap_or("Nothing to fix.\n"))
     })?;

@@ -20,7 +20,9 @@ fn run(invocation: Invocation) -> io::Result<u8> {
     let indexed: Indexed = invocation.serve(true)?.request("cofferd/indexed", ())?;
     progress::clear();
     if indexed.units == 0 {
-        return Err(io::Error::other("no compile_commands.json lists any file here; cofferd doctor tells more"));
+        return Err(io::Error::other(
+            "no compile_commands.json lists any file here; cofferd doctor tells more",
+        ));
     }
     invocation.print(&indexed, |Indexed { units, skipped }| {
         format!("{} of {units} units are indexed.\n", units.saturating_sub(skipped.len()))

@@ -30,7 +30,8 @@ pub struct Command {
     pub run: fn(Invocation) -> io::Result<u8>,
 }
 
-pub const COMMANDS: [Command; 5] = [index::COMMAND, check::COMMAND, query::COMMAND, doctor::COMMAND, status::COMMAND];
+pub const COMMANDS: [Command; 5] =
+    [index::COMMAND, check::COMMAND, query::COMMAND, doctor::COMMAND, status::COMMAND];
 
 pub struct Invocation {
     pub options: Options,
@@ -43,7 +44,8 @@ impl Invocation {
     /// The nearest folder, from the current one up, that looks like a project's top.
     fn root(&self) -> io::Result<PathBuf> {
         let here = std::env::current_dir()?.canonicalize()?;
-        let marks = ["compile_commands.json", "build/compile_commands.json", "compile_flags.txt", ".clangd", ".git"];
+        let marks =
+            ["compile_commands.json", "build/compile_commands.json", "compile_flags.txt", ".clangd", ".git"];
         let is_top = |folder: &&Path| marks.iter().any(|mark| folder.join(mark).exists());
         Ok(here.ancestors().find(is_top).unwrap_or(&here).to_owned())
     }
@@ -57,13 +59,16 @@ impl Invocation {
     }
 
     fn files(&self) -> io::Result<Vec<PathBuf>> {
-        let resolve = |name: &String| Path::new(name).canonicalize().map_err(|error| io::Error::other(format!("{name}: {error}")));
+        let resolve = |name: &String| {
+            Path::new(name).canonicalize().map_err(|error| io::Error::other(format!("{name}: {error}")))
+        };
         self.operands.iter().map(resolve).collect()
     }
 
     /// Prints a result as JSON, or else as `describe` words it.
     fn print<T: Serialize>(&self, result: &T, describe: impl FnOnce(&T) -> String) -> io::Result<()> {
-        let text = if self.as_json { format!("{:#}\n", serde_json::to_value(result)?) } else { describe(result) };
+        let text =
+            if self.as_json { format!("{:#}\n", serde_json::to_value(result)?) } else { describe(result) };
         match io::stdout().write_all(text.as_bytes()) {
             // The reader, such as `head`, has all that it wants.
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),

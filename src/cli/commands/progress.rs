@@ -28,7 +28,9 @@ pub fn clear() {
 pub fn listener() -> Listener {
     Box::new(|method, params| {
         let text = |pointer| params.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
-        let counts = text("/value/message").split_once('/').and_then(|(done, total)| done.parse().ok().zip(total.parse().ok()));
+        let counts = text("/value/message")
+            .split_once('/')
+            .and_then(|(done, total)| done.parse().ok().zip(total.parse().ok()));
         match (method, counts) {
             ("$/progress", Some((done, total))) => show("indexing", done, total),
             ("$/progress", None) => clear(),

@@ -53,6 +53,10 @@ fn running(folder: &Path) -> Option<Connection> {
 }
 
 fn describe(Row { file, line, column, symbol, role, container, .. }: &Row) -> String {
-    let container = container.as_ref().filter(|_| !role.starts_with("de")).map(|it| format!(" in {it}")).unwrap_or_default();
+    let container = container
+        .as_ref()
+        .filter(|_| !role.starts_with("de"))
+        .map(|it| format!(" in {it}"))
+        .unwrap_or_default();
     format!("{}:{line}:{column}: {role} of {symbol}{container}\n", short(file))
 }

@@ -109,4 +109,3 @@ fn worker_row(worker: &WorkerStatus, short: impl Fn(&str) -> String) -> [String;
 fn mib(bytes: u64) -> String {
     format!("{} MiB", bytes.div_ceil(1 << 20))
 }
-

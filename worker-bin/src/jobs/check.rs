@@ -10,7 +10,8 @@ use crate::protocol::text::{Encoding, Point, Span};
 pub fn check(job: &CheckJob) -> Result<Checked, JobError> {
     let unit = Unit::parse(&Invocation::new(&job.command, &job.path, Purpose::Analysis))?;
     // The driver's complaints, about flags that only another compiler knows, have neither place nor category.
-    let is_about_code = |report: &Report| report.location().place().is_some() || !report.category().is_empty();
+    let is_about_code =
+        |report: &Report| report.location().place().is_some() || !report.category().is_empty();
     let messages = unit.reports().filter(is_about_code).filter_map(|report| message(&unit, job, report));
     Ok(Checked { messages: messages.collect() })
 }

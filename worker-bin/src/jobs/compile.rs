@@ -71,6 +71,9 @@ pub fn query(units: &Units, job: &QueryJob) -> Result<Answer, JobError> {
     Ok(match &job.query {
         Query::Hover(query) => Answer::Hover(features::hover::query(file, at, query).into()),
         Query::Targets(query) => Answer::Targets(features::targets::query(file, at, query).into()),
+        Query::Jumps(_) => {
+            Answer::Jumps(features::targets::related_keywords(file, at.start).unwrap_or_default().into())
+        }
         Query::Tweaks(query) => Answer::Tweaks(features::tweaks::offer(file, at, query).into()),
         Query::Selection(query) => Answer::Selection(features::selection::query(file, at, query).into()),
         Query::Ast(query) => Answer::Ast(features::ast::query(file, at, query).into()),

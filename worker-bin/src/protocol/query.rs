@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::analysis::ParseId;
 use super::changes::{TweakEdits, TweakOffer, TweakQuery, TweaksQuery};
 use super::input::DocumentId;
-use super::names::{RenameFacts, RenameQuery, Target, TargetsQuery};
+use super::names::{JumpsQuery, RenameFacts, RenameQuery, Target, TargetsQuery};
 use super::reading::{AstNode, AstQuery, Hover, HoverQuery, SelectionQuery};
 use super::text::{Span, Spanned};
 
@@ -78,6 +78,7 @@ macro_rules! queries {
 queries! {
     Hover(Nearby): HoverQuery => Option<Hover>,
     Targets(Nearby): TargetsQuery => Vec<Target>,
+    Jumps(Nearby): JumpsQuery => Vec<Span>,
     Tweaks(Nearby): TweaksQuery => Vec<TweakOffer>,
     Selection(Exact): SelectionQuery => Vec<Span>,
     Ast(Exact): AstQuery => Option<AstNode>,
