@@ -49,6 +49,7 @@ fn change_configuration(session: &mut Session, params: Params) -> Outcome {
     if !commands.is_empty() {
         session.projects.set_commands(commands);
         builds::resolve_all(session);
+        crate::index::refresh(session);
     }
     reply(&())
 }
