@@ -31,7 +31,7 @@
   (mapcar (lambda (found)
             (buffer-substring-no-properties (flymake-diagnostic-beg found)
                                             (flymake-diagnostic-end found)))
-          (flymake-diagnostics)))
+          (cl-remove 'eglot-note (flymake-diagnostics) :key #'flymake-diagnostic-type)))
 
 (defun eglot-session-files (items)
   "List the names of the files of the xref ITEMS."

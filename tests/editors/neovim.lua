@@ -24,7 +24,7 @@ local function popup_shows(part)
 end
 
 local function go_to(file, place)
-  vim.cmd('fclose! | edit ' .. file)
+  vim.cmd('fclose! | drop ' .. vim.fn.fnameescape(file))
   vim.fn.cursor(1, 1)
   assert(vim.fn.search('\\V' .. place, 'c') > 0, file .. ' has no ' .. place)
 end

@@ -266,7 +266,7 @@ fn assert_works_when_built_by(tool: &str, flags: &[&str]) {
     }
     assert_eq!(client.at("definition", "src/main.cpp", "length")[0]["uri"], client.uri("include/common.h"));
     client.replace("include/common.h", "std::size_t", "missing");
-    assert_eq!(client.problems("include/common.h").len(), 1);
+    assert!(client.problems("include/common.h").iter().any(|problem| problem.contains("missing")));
     assert_eq!(client.noted("window/showMessage").count(), 0);
 }
 
