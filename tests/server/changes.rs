@@ -90,6 +90,22 @@ fn fixes_are_literals_or_commands_and_only_what_was_asked_for() {
 }
 
 #[test]
+fn a_rename_can_be_a_command() {
+    let project = Project::new("//- a.cpp\nint f(int old) { return old; }\n");
+    let mut client = project.start();
+    client.open("a.cpp");
+    let mut argument = client.params_at("a.cpp", client.find("a.cpp", "old"));
+    argument["newName"] = "count".into();
+    let (result, edit) =
+        execute(&mut client, &json!({"command": "clangd.applyRename", "arguments": [argument]}));
+    assert_eq!(result, "Rename applied.");
+    assert_eq!(
+        apply(client.text("a.cpp"), &edit["changes"][client.uri("a.cpp")]),
+        "int f(int count) { return count; }\n"
+    );
+}
+
+#[test]
 fn a_refactoring_edits_another_files_unsaved_text_in_its_style() {
     let project = Project::new(
         "//- a.h\n#pragma once\nstruct A {\n    int get() { return 1; }\n};\n//- a.cpp\n#include \"a.h\"\n//- .clang-format\nBasedOnStyle: WebKit\n",

@@ -4,13 +4,16 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::tweaks;
+use crate::lsp::navigation;
 use crate::lsp::project::{SWITCH_CONTEXT, switch_context};
 use crate::lsp::rpc::{Params, ResponseError};
+use crate::lsp::types::{DocumentIdentifier, Position};
 use crate::session::{Outcome, Session, Step, reply};
 
 pub const APPLY_FIX: &str = "clangd.applyFix";
 pub const APPLY_TWEAK: &str = "clangd.applyTweak";
-pub const ALL: [&str; 3] = [APPLY_FIX, APPLY_TWEAK, SWITCH_CONTEXT];
+const APPLY_RENAME: &str = "clangd.applyRename";
+pub const ALL: [&str; 4] = [APPLY_FIX, APPLY_RENAME, APPLY_TWEAK, SWITCH_CONTEXT];
 
 pub fn execute(session: &mut Session, params: Params) -> Outcome {
     #[derive(Deserialize)]
@@ -26,9 +29,26 @@ pub fn execute(session: &mut Session, params: Params) -> Outcome {
     match command.as_str() {
         APPLY_FIX => apply_edit(argument?, "Fix applied."),
         APPLY_TWEAK => tweaks::apply(session, argument?),
+        APPLY_RENAME => rename(session, argument?),
         SWITCH_CONTEXT => switch_context(session, argument?),
         _ => Err(ResponseError::invalid_params(format!("unknown command: {command}"))),
     }
+}
+
+fn rename(session: &Session, argument: Value) -> Outcome {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Renaming {
+        text_document: DocumentIdentifier,
+        position: Position,
+        new_name: String,
+    }
+    let Renaming { text_document, position, new_name } =
+        Renaming::deserialize(argument).map_err(ResponseError::invalid_params)?;
+    let document = session.documents.get(session.documents.find(&text_document.uri)?)?;
+    navigation::rename(document.id, document.text.offset(position), new_name, |_, edit| {
+        apply_edit(edit, "Rename applied.")
+    })
 }
 
 /// Has the editor make a `WorkspaceEdit`, and replies with `success` if it did.

@@ -95,7 +95,10 @@ fn start(session: &mut Session, id: DocumentId) {
     let job = TidyJob {
         path: document.path.clone(),
         text: document.text.shared(),
-        command: context.command.clone(),
+        // A parse's command also names the modules that the file imports.
+        command: session
+            .parse_input(document, 0)
+            .map_or_else(|| context.command.clone(), |input| input.command),
         overlays: session.documents.overlays_for(document),
         checks: config.tidy.checks.clone(),
         options: config.tidy.options.clone(),

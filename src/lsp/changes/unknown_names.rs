@@ -88,7 +88,7 @@ impl Search {
         let wanted = diagnostics.into_iter().filter_map(|it| Wanted::of(it, document.text.as_str()));
         Some(Self {
             wanted: Some(wanted.take(MOST_NAMES).collect::<Vec<_>>()).filter(|all| !all.is_empty())?,
-            index: crate::index::Reader::default(),
+            index: session.index.reader(),
             path: document.path.clone(),
             text: document.text.shared(),
             command: document.contexts.current()?.command.clone(),

@@ -79,7 +79,7 @@ pub struct IncludeSurvey {
 pub struct SurveyedHeader {
     pub path: PathBuf,
     pub includes: Vec<u32>,
-    /// The includes that it marks with `IWYU pragma: export`.
+    /// The includes that it marks with `IWYU pragma: export`, or all of them if it declares nothing itself.
     pub exports: Vec<u32>,
     /// Headers that it needs, but leaves to its includer to include first.
     pub leans_on: Vec<u32>,

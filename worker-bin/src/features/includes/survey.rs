@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::Graph;
 use super::pragmas::Pragmas;
@@ -21,6 +21,7 @@ pub fn survey(preamble: &ParsedFile, _names: &Names) -> IncludeSurvey {
         by_file: FxHashMap::default(),
         by_path: FxHashMap::default(),
         direct: Vec::new(),
+        declaring: FxHashSet::default(),
     };
     surveyor.scope(preamble.unit.cursor(), "");
     surveyor.survey.names.sort_unstable();
@@ -28,6 +29,12 @@ pub fn survey(preamble: &ParsedFile, _names: &Names) -> IncludeSurvey {
     surveyor.survey.qualified_names.sort_unstable();
     surveyor.survey.qualified_names.dedup();
     surveyor.find_leaning();
+    // An umbrella header is there to pass on its includes, whether or not it says so.
+    for (header, number) in surveyor.survey.headers.iter_mut().zip(0..) {
+        if !header.is_system && !surveyor.declaring.contains(&number) {
+            header.exports = header.includes.clone();
+        }
+    }
     surveyor.survey
 }
 
@@ -40,6 +47,8 @@ struct Surveyor<'u> {
     by_path: FxHashMap<PathBuf, u32>,
     /// The headers that the file itself includes.
     direct: Vec<u32>,
+    /// The headers that declare more than macros.
+    declaring: FxHashSet<u32>,
 }
 
 impl<'u> Surveyor<'u> {
@@ -132,6 +141,7 @@ impl<'u> Surveyor<'u> {
     fn declaration(&mut self, cursor: Cursor<'u>, prefix: &str) -> Option<()> {
         let is_macro = cursor.kind() == Kind::MacroDefinition;
         let home = (is_macro || cursor.is_declaration()).then(|| self.home(cursor))??;
+        self.declaring.extend((!is_macro).then_some(home));
         let name = cursor.spelling();
         let class = if is_macro { None } else { cursor.semantic_parent().filter(|it| it.kind().is_record()) };
         if !is_macro

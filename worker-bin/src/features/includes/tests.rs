@@ -66,8 +66,18 @@ fn unused_includes_go_singly_or_together() {
 fn one_of_two_ways_to_a_needed_header_stays() {
     check(
         "//- main.c\n«#include \"kit.h\"»\n#include \"other.h\"\nint run(void) { return start(); }
-         //- kit.h\n#pragma once\n#include \"core.h\"\n//- other.h\n#pragma once\n#include \"core.h\"
+         //- kit.h\n#pragma once\nint kit(void);\n#include \"core.h\"\n//- other.h\n#pragma once\nint other(void);\n#include \"core.h\"
          //- core.h\n#pragma once\nint start(void);\n",
+    );
+}
+
+#[test]
+fn an_umbrella_header_provides_what_it_includes() {
+    check_with(
+        "//- main.c\n#include \"kit.h\"\n#include \"more.h\"\nint run(void) { return start() + more(); }
+         //- kit.h\n#pragma once\n#include \"core.h\"\n//- more.h\n#pragma once\n#include \"core.h\"\nint more(void);
+         //- core.h\n#pragma once\nint start(void);\n",
+        IncludePolicy { unused: true, missing: true, ..IncludePolicy::default() },
     );
 }
 

@@ -1,6 +1,7 @@
 //! Defines a constructor with a parameter for each field.
 
 use super::selection::Selection;
+use super::speller::Speller;
 use super::{Plan, code, require, traits};
 use crate::clang::{Cursor, Kind, TypeKind};
 use crate::protocol::text::Span;
@@ -66,8 +67,12 @@ fn parameter(field: Cursor<'_>) -> Option<(String, String)> {
         && field.semantic_parent()?.find_child(|it| it.kind() != Kind::CXXMethod && is_taken(it)).is_none();
     let name = if is_free { short } else { &own_name };
     let written = ty.unqualified().spelling();
-    require(!written.contains(['(', '[']) && !traits::is_array(ty))?;
-    if traits::is_scalar(ty) || ty.canonical().kind() == TypeKind::LValueReference {
+    require(!traits::is_array(ty))?;
+    if written.contains(['(', '[']) && !traits::is_record(ty) {
+        Some((Speller::beside(field).declare_mutable(ty, name)?, name.to_owned()))
+    } else if written.contains("(unnamed") || written.contains("(lambda") {
+        None
+    } else if traits::is_scalar(ty) || ty.canonical().kind() == TypeKind::LValueReference {
         Some((format!("{written} {name}"), name.to_owned()))
     } else if traits::standard_name(ty).is_some_and(|class| class == "unique_ptr") {
         require(

@@ -63,6 +63,9 @@ pub fn create(selection: &Selection) -> Option<Plan> {
     }
     let partner = partner_for(selection, &head).filter(|_| !head.lead().any(|piece| piece.text == "inline"));
     require(partner.as_ref().map_or(!selection.is_header(), |partner| !partner.defines(&head)))?;
+    // A focused parse leaves out other definitions.
+    let own = Partner { path: head.path.clone(), text: selection.file.input.text.clone() };
+    require(selection.file.input.focus.is_none() || !own.defines(&head))?;
     let body = match result.canonical().kind() {
         TypeKind::Void => "{\n}",
         _ if selection.standard() >= 11

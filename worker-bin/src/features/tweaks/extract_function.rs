@@ -89,7 +89,8 @@ pub fn plan(selection: &Selection) -> Option<Plan> {
     require(speller.named().into_iter().all(|named| sight.sees(named)))?;
     let specifier = if function.is_static_method() { "static " } else { "" };
     let start = code::declaration_start(declaration.text, declaration.span.start);
-    let line = format!("{specifier}{};\n{}", signature("")?, code::indentation(declaration.text, start));
+    let gap = if start < declaration.span.start { "\n\n" } else { "\n" };
+    let line = format!("{specifier}{};{gap}{}", signature("")?, code::indentation(declaration.text, start));
     declaration.edit(selection, plan, vec![insert(start, line)])
 }
 

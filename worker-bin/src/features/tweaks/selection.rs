@@ -6,7 +6,7 @@ use crate::features::completion::standard;
 use crate::features::{self, ParsedFile};
 use crate::protocol::changes::TweaksQuery;
 use crate::protocol::diagnostic::Severity;
-use crate::protocol::text::Span;
+use crate::protocol::text::{Edit, Span};
 use crate::syntax::lexer::word_at;
 
 /// Nothing is offered in code nested more deeply than this.
@@ -47,13 +47,35 @@ impl<'u> Selection<'u> {
             wanted.start,
             wanted.end - u32::from(wanted.len() > 1 && wanted.of(text).ends_with(';')),
         );
-        let mut parent = file.unit.cursor();
+        selection.path = selection.outer_declarations(wanted);
+        let mut parent = selection.path.last().map_or_else(|| file.unit.cursor(), |node| node.cursor);
         while let Some(node) = selection.child_covering(parent, wanted) {
             super::require(selection.path.len() < DEEPEST)?;
             selection.path.push(node);
             parent = node.cursor;
         }
         Some(selection)
+    }
+
+    /// The namespaces, or the C function, around a span, as far as Clang's own search finds them.
+    /// That spares a look at each declaration of a long file.
+    fn outer_declarations(&self, wanted: Span) -> Vec<Node<'u>> {
+        // A blank belongs to a statement or a declaration, which knows its parent. A name may not.
+        let blank = code::before(self.text, wanted.start).rfind([' ', '\t', '\n']);
+        let found = blank.and_then(|blank| self.file.cursor_at(blank as u32));
+        let inner = found.and_then(|it| if it.is_declaration() { Some(it) } else { it.semantic_parent() });
+        let chain: Vec<_> = std::iter::successors(inner, |it| it.lexical_parent()).collect();
+        let mut path = Vec::new();
+        for &cursor in chain.iter().rev().filter(|it| it.kind() != Kind::TranslationUnit) {
+            // In C++ the search may end in an instantiation of the function that is written.
+            let is_plain = cursor.kind() == Kind::Namespace
+                || cursor.kind() == Kind::FunctionDecl && !self.file.is_cxx();
+            let Some(node) = self.node(cursor).filter(|node| is_plain && node.span.covers(wanted)) else {
+                break;
+            };
+            path.push(node);
+        }
+        path
     }
 
     /// The smallest one, since the callee of `a[i]` covers the index too.
@@ -100,7 +122,7 @@ impl<'u> Selection<'u> {
     }
 
     /// The edit that adds public members at the end of a class.
-    pub fn add_public(&self, class: Node<'u>, members: &str) -> crate::protocol::text::Edit {
+    pub fn add_public(&self, class: Node<'u>, members: &str) -> Edit {
         let children = self.children(class);
         let label = children.iter().rfind(|child| child.kind == Kind::CXXAccessSpecifier);
         let is_public = match label {
@@ -112,7 +134,7 @@ impl<'u> Selection<'u> {
     }
 
     /// The edit that adds lines before the brace that ends `block`.
-    pub fn add_last(&self, block: Span, lines: &str) -> crate::protocol::text::Edit {
+    pub fn add_last(&self, block: Span, lines: &str) -> Edit {
         let brace = block.end - 1;
         let end = code::before(self.text, brace).trim_end().len() as u32;
         let is_on_own_line = Span::new(end, brace).of(self.text).contains('\n');

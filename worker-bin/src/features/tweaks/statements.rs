@@ -75,7 +75,8 @@ impl<'u> Statements<'u> {
                 && is_balanced(text, span),
         )?;
         require(
-            !code::has_directive(text, Span::new(function.span.start, span.end))
+            code::are_directives_local(text, Span::new(function.span.start, span.start))
+                && !code::has_directive(text, span)
                 && !code::has_any(text, span, &TIED_WORDS),
         )?;
         require(!code::has_any(text, Span::new(function.span.start, span.start), &["using"]))?;
@@ -176,7 +177,15 @@ impl<'u> Statements<'u> {
             }
         }
         self.inputs.sort_by_key(|input| selection.file.offset(input.variable.location()));
-        self.inputs.iter_mut().for_each(|input| input.is_only_read &= !has_lambda);
+        // A lambda may capture a variable, and a local reference may be another name for it.
+        let is_alias = |it: &Input| {
+            it.variable.kind() == Kind::VarDecl
+                && it.variable.ty().is_some_and(|ty| {
+                    ty.canonical().is_reference() && traits::is_scalar(ty.canonical().non_reference())
+                })
+        };
+        let may_be_shared = has_lambda || self.inputs.iter().any(is_alias);
+        self.inputs.iter_mut().for_each(|input| input.is_only_read &= !may_be_shared);
         // The walk misses a few places, such as the first clause of a `switch`, and a macro may drop its argument.
         let declared: Vec<_> =
             cursors.iter().filter(|(it, _)| it.is_declaration()).map(|(it, _)| it.spelling()).collect();

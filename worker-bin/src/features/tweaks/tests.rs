@@ -398,10 +398,10 @@ fn a_constructor_takes_each_field_and_keeps_old_uses_working() {
     check(
         Tweak::MemberwiseConstructor,
         "struct Name { Name(); Name(const Name &); }; struct Lock { Lock(); Lock(const Lock &) = delete; };
-        class $0A { int count_; Name name_; const char *class_; Lock lock_; int set_ = 1; };
+        class $0A { int count_; Name name_; const char *class_; Lock lock_; int set_ = 1; void (*call)(int); };
         struct $0B { int x, y; }; A a; B b = {1, 2};",
         &[
-            "public: A() = default; A(int count, const Name &name, const char *class_) : count_(count), name_(name), class_(class_) {}",
+            "public: A() = default; A(int count, const Name &name, const char *class_, void (*call)(int)) : count_(count), name_(name), class_(class_), call(call) {}",
             "B(int x, int y) : x(x), y(y) {}",
         ],
     );

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use yaml_rust2::{Yaml, YamlLoader};
 
 use super::edits;
+use crate::features::diagnostics::{fix_title, token_at};
 use crate::protocol::changes::TidyJob;
 use crate::protocol::diagnostic::{Diagnostic, Fix, Note, Severity, Source, Tag};
 use crate::protocol::job::JobError;
 use crate::protocol::text::{Edit, FileRange, Location, Span};
-use crate::syntax::lexer::Lexer;
 use crate::syntax::lines::Lines;
 
 pub fn read(report: &str, job: &TidyJob) -> Result<Vec<Diagnostic>, JobError> {
@@ -53,17 +53,14 @@ fn span_of(entry: &Yaml, offset_key: &str, job: &TidyJob) -> Option<Span> {
 
 fn location(message: &Yaml, job: &TidyJob) -> Option<Location> {
     let (path, offset) = (path_of(message, job)?, number(&message["FileOffset"])?);
-    let token_in = |text: &[u8]| {
-        let token = Lexer::within(text, Span::new(offset, u32::MAX)).next().map(|token| token.span);
-        token.filter(|span| span.start == offset).unwrap_or(Span::at(offset.min(text.len() as u32)))
-    };
+
     if path == job.path {
         let mut ranges = items(&message["Ranges"]).iter().filter_map(|it| span_of(it, "FileOffset", job));
         let marked = ranges.find(|range| range.contains(offset));
-        return Some(Location::Here(marked.unwrap_or_else(|| token_in(job.text.as_bytes()))));
+        return Some(Location::Here(marked.unwrap_or_else(|| token_at(job.text.as_bytes(), offset))));
     }
     let text = std::fs::read(&path).ok()?;
-    let (lines, span) = (Lines::of_file(&text), token_in(&text));
+    let (lines, span) = (Lines::of_file(&text), token_at(&text, offset));
     let (start, end) = (lines.point(&text, span.start), lines.point(&text, span.end));
     Some(Location::Elsewhere(FileRange { path, start, end }))
 }
@@ -76,8 +73,8 @@ fn fix(message: &Yaml, job: &TidyJob) -> Option<Fix> {
     };
     let mut edits: Vec<_> = items(&message["Replacements"]).iter().map(edit).collect::<Option<_>>()?;
     edits.sort_by_key(|edit| edit.span);
-    let title = text_of(&message["Message"]).filter(|_| !edits.is_empty())?;
-    Some(Fix { title, edits })
+    let message = text_of(&message["Message"]).filter(|_| !edits.is_empty())?;
+    Some(Fix { title: fix_title(&job.text, &edits, message), edits })
 }
 
 fn finding(entry: &Yaml, job: &TidyJob) -> Option<Diagnostic> {
