@@ -84,7 +84,10 @@ pub enum Happening {
 pub enum Phase {
     Uninitialized,
     Serving,
+    /// `shutdown` has come. Requests are still served.
     ShutDown,
+    /// The driver is about to exit, so nothing more is started or reported.
+    Stopped,
 }
 
 pub struct Session {
@@ -164,7 +167,7 @@ impl Session {
         self.now = now;
         self.scheduler.tick(now);
         callbacks::fire_timers(self);
-        loop {
+        while self.phase != Phase::Stopped {
             self.deliver();
             publishing::publish(self);
             let has_resumed = steps::resume(self);
@@ -179,7 +182,7 @@ impl Session {
     /// Hands out the scheduler's reports and the happenings. Returns whether there were any.
     fn deliver(&mut self) -> bool {
         let mut has_delivered = false;
-        loop {
+        while self.phase != Phase::Stopped {
             if let Some(happening) = self.happenings.pop_front() {
                 AREAS.iter().for_each(|area| (area.observe)(self, &happening));
             } else if let Some(report) = self.scheduler.poll_report() {
@@ -190,10 +193,11 @@ impl Session {
                     Report::Notice(text) => self.show_once(MessageType::Warning, &text),
                 }
             } else {
-                return has_delivered;
+                break;
             }
             has_delivered = true;
         }
+        has_delivered
     }
 
     pub fn poll_action(&mut self) -> Option<Action> {
@@ -235,6 +239,7 @@ impl Session {
     }
 
     pub fn stop(&mut self, exit_code: u8) {
+        self.phase = Phase::Stopped;
         self.scheduler.shut_down();
         self.actions.push_back(Action::Exit(exit_code));
     }

@@ -53,9 +53,12 @@ impl Requests {
         self.pending.is_empty()
     }
 
-    /// A request that waits for the background work itself must not slow that work down.
+    /// A request that waits for the background work, or only watches it, must not slow that work down.
     pub(super) fn is_user_waiting(&self) -> bool {
-        self.pending.values().any(|pending| !matches!(pending.waiting, Waiting::Condition { .. }))
+        let is_watching = |method: &str| matches!(method, "cofferd/status" | "$/memoryUsage");
+        self.pending
+            .values()
+            .any(|it| !matches!(it.waiting, Waiting::Condition { .. }) && !is_watching(&it.method))
     }
 }
 

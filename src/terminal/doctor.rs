@@ -92,7 +92,13 @@ impl Examination {
                         .into_iter()
                         .chain(command.flags.iter().map(String::as_str));
                     self.fact("folder", command.directory.display());
-                    self.fact("command", shlex::try_join(words).unwrap_or_default());
+                    // A shell needs no quotes around `=`, and flags are easier to read without.
+                    let is_plain =
+                        |word: &str| word.chars().all(|it| it.is_alphanumeric() || "=+-_./:,".contains(it));
+                    let quoted = words.map(|word| {
+                        if is_plain(word) { word.into() } else { shlex::try_quote(word).unwrap_or_default() }
+                    });
+                    self.fact("command", quoted.collect::<Vec<_>>().join(" "));
                 }
                 (resolution.watched, resolution.problems)
             }
