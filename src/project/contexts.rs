@@ -23,7 +23,7 @@ const SCAN_ROUNDS: [(usize, usize); 4] = [(48, 3), (256, 1), (1024, 1), (4096, 1
 /// Less is scanned for a source file, which is far more often new than included, and for a library's header.
 const MOST_UNLIKELY_INCLUDERS: usize = 1024;
 
-/// Without a database, so many of the source files near a header are taken for its possible includers.
+/// So many of the files near a header are taken for its possible includers.
 const MOST_SIBLINGS: usize = 256;
 
 /// Never empty. With them comes the database that they are from.
@@ -117,7 +117,7 @@ impl Builder<'_, '_> {
             self.lookup.projects.client_entries(|entries| entries.values().cloned().collect::<Vec<_>>());
         let entries = from_client.iter().chain(found.iter().flat_map(|found| found.database.units()));
         let mut donors: Vec<_> =
-            entries.filter(|entry| entry.is_c_family() && entry.path != self.file).collect();
+            entries.filter(|entry| FileKind::is_c_family(&entry.path) && entry.path != self.file).collect();
         let language = self.kind.language();
         donors.sort_by_cached_key(|entry| {
             let is_same_language = language.is_none() || language == FileKind::of(&entry.path).language();
@@ -145,6 +145,7 @@ impl Builder<'_, '_> {
         }
         let subject = Subject::Borrowing(self.kind, FileKind::of(&neighbour.path));
         self.add(&neighbour.recipe, subject, Origin::Neighbour(neighbour.path.clone()));
+        self.add_unbuilt_includers();
         if self.kind.language().is_none() {
             let as_cxx =
                 Subject::Borrowing(FileKind::Header(Some(Language::Cxx)), FileKind::of(&neighbour.path));
@@ -186,22 +187,29 @@ impl Builder<'_, '_> {
 
     /// For a recipe that serves every file.
     fn add_uniform(&mut self, recipe: &Arc<Recipe>, origin: Origin) {
-        let mut subject = Subject::Any(self.kind, Language::Cxx);
-        if !self.kind.is_source() {
-            let entries: Vec<_> =
-                self.siblings().map(|path| Entry { path, recipe: recipe.clone(), output: None }).collect();
-            self.add_includers(&entries.iter().collect::<Vec<_>>());
-            let is_c = |entry: &Entry| FileKind::of(&entry.path).language() == Some(Language::C);
-            if !entries.is_empty() && entries.iter().all(is_c) {
-                subject = Subject::Any(self.kind, Language::C);
-            }
+        if self.kind.is_source() {
+            return self.add(recipe, Subject::Any(self.kind, Language::Cxx), origin);
         }
-        self.add(recipe, subject, origin);
+        let recent = lock(&self.lookup.projects.recent_sources).clone();
+        let near =
+            self.siblings(|path| FileKind::of(path).is_source() && !recent.iter().any(|open| open == path));
+        let entry = |path| Entry { path, recipe: recipe.clone(), output: None };
+        let entries: Vec<_> = recent.into_iter().chain(near).map(entry).collect();
+        self.add_includers(&entries.iter().collect::<Vec<_>>());
+        let is_included = !self.contexts.is_empty();
+
+        let is_c = |entry: &Entry| FileKind::of(&entry.path).language() == Some(Language::C);
+        let language =
+            if !entries.is_empty() && entries.iter().all(is_c) { Language::C } else { Language::Cxx };
+        self.add(recipe, Subject::Any(self.kind, language), origin);
+        if !is_included {
+            self.add_unbuilt_includers();
+        }
         self.add(recipe, Subject::Any(self.kind, Language::Cxx), Origin::AsCxx);
     }
 
-    /// The open source files, then those beside this file and where a library keeps its sources.
-    fn siblings(&self) -> impl Iterator<Item = PathBuf> + use<> {
+    /// The files beside this one and where a library keeps its sources, the most alike first.
+    fn siblings(&self, accept: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
         let above = self.file.ancestors().skip(1).take(3);
         let own = self.file.parent();
         let inside = |folder: &&Path| {
@@ -209,12 +217,25 @@ impl Builder<'_, '_> {
         };
         let folders = above.filter(inside).flat_map(|folder| [folder.into(), folder.join("src")]);
         let files = folders.flat_map(|folder: PathBuf| folder.read_dir().into_iter().flatten().flatten());
-        let sources = files.map(|file| file.path()).filter(|path| FileKind::of(path).is_source());
-        let mut near: Vec<_> = sources.take(MOST_SIBLINGS).map(|path| resolved(&path)).collect();
+        let accepted = files.map(|file| file.path()).filter(|path| accept(path));
+        let mut near: Vec<_> = accepted.take(MOST_SIBLINGS).map(|path| resolved(&path)).collect();
         near.sort_by_cached_key(|path| (Reverse(likeness(self.file, path)), path.clone()));
-        let recent = lock(&self.lookup.projects.recent_sources).clone();
-        near.retain(|path| !recent.contains(path));
-        recent.into_iter().chain(near)
+        near.dedup();
+        near
+    }
+
+    /// For a file that no unit includes, such as a part of a header-only library: inside a file near it, with the
+    /// flags that were guessed for the file itself.
+    fn add_unbuilt_includers(&mut self) {
+        let Some(guess) = self.contexts.first().filter(|_| !self.kind.is_source()) else { return };
+        let unit = |path| ProjectUnit { path, command: guess.command.clone(), is_indexed: false };
+        let units: Vec<_> = self.siblings(FileKind::is_c_family).into_iter().map(unit).collect();
+        let inclusions = self.lookup.projects.graph.includers(self.file, &units, 1);
+        if let Some(context) =
+            inclusions.first().and_then(|found| inside(found.unit.clone(), found.include_offset))
+        {
+            self.contexts.insert(usize::from(self.kind != FileKind::Fragment), context);
+        }
     }
 
     fn add_includers(&mut self, mut donors: &[&Entry]) {
@@ -249,15 +270,7 @@ impl Builder<'_, '_> {
             let inner = self.lookup.projects.graph.includers(self.file, [&unit], 1);
             offset = inner.first().map(|inner| inner.include_offset);
         }
-        let inside = offset.and_then(|include_offset| {
-            let includer =
-                Includer { text: includer_text(&unit.path)?, path: unit.path.clone(), include_offset };
-            Some(Context {
-                command: unit.command,
-                includer: Some(includer),
-                origin: Origin::Inside(unit.path),
-            })
-        });
+        let inside = offset.and_then(|offset| inside(unit, offset));
         let alone =
             Some(Context { command: alone, includer: None, origin: Origin::IncludedBy(donor.path.clone()) });
         let is_part = match self.kind {
@@ -269,6 +282,11 @@ impl Builder<'_, '_> {
         ordered.into_iter().flatten().for_each(|context| self.push(context));
         self.lookup.findings.watched.push(donor.path.clone());
     }
+}
+
+fn inside(unit: ProjectUnit, include_offset: u32) -> Option<Context> {
+    let includer = Includer { text: includer_text(&unit.path)?, path: unit.path.clone(), include_offset };
+    Some(Context { command: unit.command, includer: Some(includer), origin: Origin::Inside(unit.path) })
 }
 
 /// The members of a unity file from CMake or Meson are written to compile apart, and are far quicker to parse so.

@@ -109,7 +109,7 @@ impl Projects {
         let from_client = self.client_entries(|entries| entries.values().cloned().collect::<Vec<_>>());
         let entries = from_client.iter().chain(databases.iter().flat_map(|found| found.database.units()));
         let mut seen = FxHashSet::default();
-        let units = entries.filter(|entry| entry.is_c_family() && seen.insert(&entry.path));
+        let units = entries.filter(|entry| FileKind::is_c_family(&entry.path) && seen.insert(&entry.path));
         let units = units.map(|entry| lookup.unit(entry, true)).collect();
         let Findings { watched, problems } = lookup.findings.without_repeats();
         Listing { units, watched, problems }

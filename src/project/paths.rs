@@ -33,6 +33,11 @@ impl FileKind {
         }
     }
 
+    /// Whether the name is one that C and its kin use. Databases also list assembly, Fortran and Swift.
+    pub fn is_c_family(path: &Path) -> bool {
+        Self::of(path) != Self::Header(None) || path.extension() == Some("h".as_ref())
+    }
+
     pub fn language(self) -> Option<Language> {
         match self {
             Self::Source(language) => Some(language),

@@ -161,6 +161,15 @@ void draw() { frames++; }
 }
 
 #[test]
+fn a_part_of_a_header_only_library_is_parsed_inside_its_header() {
+    let library = "//- box.hpp\n#pragma once\ntemplate <class T> struct Box { T get(); };\n#include \"box_impl.hpp\"\n\
+                   //- box_impl.hpp\ntemplate <class T> T Box<T>::get() { return {}; }\n";
+    for project in [Project::bare(library), built_by(&["c++ unrelated.cpp"], library)] {
+        assert_eq!(open(&project, "box_impl.hpp").problems("box_impl.hpp"), CLEAN);
+    }
+}
+
+#[test]
 fn a_header_follows_its_includer_when_that_is_saved() {
     let project =
         built_by(&["cc a.c"], "//- a.c\n#define SIZE 1\n#include \"a.h\"\n//- a.h\nint slots[SIZE];\n");

@@ -31,13 +31,6 @@ pub struct Entry {
     pub output: Option<Box<str>>,
 }
 
-impl Entry {
-    /// Databases also list files in assembly, Fortran and Swift.
-    pub fn is_c_family(&self) -> bool {
-        FileKind::of(&self.path) != FileKind::Header(None) || self.path.extension() == Some("h".as_ref())
-    }
-}
-
 impl Database {
     pub fn parse(path: &Path, text: &str) -> Result<Self, String> {
         let folder = path.parent().unwrap_or(path);
@@ -76,7 +69,8 @@ fn use_header_sources(entries: &mut [Entry]) {
     let headers = entries.iter().filter(|entry| !FileKind::of(&entry.path).is_source());
     let source =
         |entry: &Entry| Some((entry.recipe.directory.join(entry.output.as_deref()?), entry.path.clone()));
-    let sources: FxHashMap<_, _> = headers.filter(|entry| entry.is_c_family()).filter_map(source).collect();
+    let sources: FxHashMap<_, _> =
+        headers.filter(|entry| FileKind::is_c_family(&entry.path)).filter_map(source).collect();
     if sources.is_empty() {
         return;
     }
