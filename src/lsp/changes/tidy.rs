@@ -22,6 +22,7 @@ pub struct State {
     is_not_installed: bool,
 }
 
+#[derive(Clone, Copy)]
 enum Run {
     Planned(Timer),
     Started(Ticket),
@@ -55,12 +56,13 @@ pub fn observe(session: &mut Session, happening: &Happening) {
             affected.into_iter().for_each(|id| plan(session, id, PAUSE));
         }
         Happening::Hurried => {
-            let planned = session.changes.runs.iter().filter(|(_, run)| matches!(run, Run::Planned(_)));
-            planned
-                .map(|(&id, _)| id)
-                .collect::<Vec<_>>()
-                .into_iter()
-                .for_each(|id| plan(session, id, Duration::ZERO));
+            let now = session.now();
+            for (id, run) in session.changes.runs.clone() {
+                match run {
+                    Run::Planned(_) => plan(session, id, Duration::ZERO),
+                    Run::Started(ticket) => session.scheduler.set_priority(ticket, Priority::High, now),
+                }
+            }
         }
         _ => {}
     }
@@ -105,7 +107,8 @@ fn start(session: &mut Session, id: DocumentId) {
     };
     let input =
         Digest::of(&("tidy", &job.path, &job.text, &job.command, &job.overlays, &job.checks, &job.options));
-    let task = Task { subject: job.path.clone(), job, priority: Priority::Low, input, affinity: None };
+    let priority = if session.is_hurried() { Priority::High } else { Priority::Low };
+    let task = Task { subject: job.path.clone(), job, priority, input, affinity: None };
     let ticket = session.submit(task, move |session, result| finish(session, id, result));
     session.changes.runs.insert(id, Run::Started(ticket));
 }

@@ -20,6 +20,9 @@ pub fn plan(selection: &Selection) -> Option<Plan> {
         target.kind() != Kind::Namespace && !selection.setting.qualified_namespaces.iter().any(is_excepted),
     )?;
 
+    // Clang warns of these two without their qualifier.
+    require(!(home == "std::" && matches!(word, "move" | "forward")))?;
+
     // The declaration goes in the innermost namespace block, which must be where the code looks names up.
     let is_block = |kind| matches!(kind, Kind::Namespace | Kind::LinkageSpec);
     let depth = selection.path.iter().take_while(|node| is_block(node.kind)).count();

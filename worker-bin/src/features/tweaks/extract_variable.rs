@@ -9,6 +9,11 @@ use crate::protocol::text::Span;
 pub fn plan(selection: &Selection) -> Option<Plan> {
     require(!selection.span.is_empty())?;
     let (text, path) = (selection.text, &selection.path[..]);
+    // In `T(a)` the cast stands for the constructor's call.
+    let is_cast = |node: &Node| {
+        node.kind == Kind::CXXFunctionalCastExpr && path.last().is_some_and(|last| last.span == node.span)
+    };
+    let path = path.iter().position(is_cast).map_or(path, |cast| &path[..=cast]);
     let expression = *path.last().filter(|node| node.cursor.is_expression())?;
     require(selection.span.covers(expression.span) && is_worth_a_name(selection, expression))?;
     let function = selection.innermost(Kind::is_function)?;
@@ -156,11 +161,12 @@ fn can_hoist<'u>(selection: &Selection<'u>, parent: Node<'u>, child: Node<'u>, e
         };
         subtree(expression.cursor).into_iter().all(reads_only_own)
     };
-    let reorders = earlier.iter().any(changes_something) && !is_independent()
-        || has_effects(selection, expression)
-            && parent.kind != CallExpr
-            && is_ordered(parent.kind)
-            && !earlier.is_empty();
+    // An assignment evaluates its right side first.
+    let assigns = code::pieces(selection.text, between).last().is_some_and(|sign| sign.text == "=")
+        && matches!(parent.kind, BinaryOperator | CallExpr)
+        || parent.kind == CompoundAssignOperator;
+    let reorders = !assigns && earlier.iter().any(changes_something) && !is_independent()
+        || has_effects(selection, expression) && is_ordered(parent.kind) && !earlier.is_empty();
     runs_once && !reorders
 }
 
@@ -250,15 +256,18 @@ fn declare<'u>(
     // What points into a temporary would outlive it.
     let mut inner =
         subtree(expression.cursor).into_iter().skip(1).filter(|(cursor, _)| cursor.kind() == Kind::CallExpr);
-    let makes_temporary = |(call, _): (Cursor<'u>, _)| {
-        let is_class = call.ty().is_some_and(traits::is_record);
+    let makes_temporary = |(call, parent): (Cursor<'u>, Cursor)| {
+        let is_class = call.ty().is_some_and(traits::is_record) && parent.kind() != Kind::CXXNewExpr;
         is_class
             && selection.node(call).is_none_or(|it| {
                 it.span != expression.span && self::category(selection, it) != Some(Category::Object)
             })
     };
     let is_read = converted.is_some_and(|it| !it.is_const() && traits::is_scalar(it));
-    let is_copy = category == Category::Value || is_read && !traits::is_record(ty);
+    // `std::min(a + 1, b)` may refer to a temporary too.
+    let is_lent = expression.kind == Kind::CallExpr && ty.canonical().is_const() && traits::is_scalar(ty);
+    require(!is_lent || around.last().is_none_or(|parent| parent.kind != Kind::UnaryOperator || is_read))?;
+    let is_copy = category == Category::Value || is_lent || is_read && !traits::is_record(ty);
     let stands_alone = is_copy && (traits::is_arithmetic(ty) || traits::is_plain_container(ty));
     require(stands_alone || expression.kind == Kind::LambdaExpr || !inner.any(makes_temporary))?;
     require(traits::is_scalar(ty) || traits::is_record(ty) || traits::is_array(ty) && is_read)?;

@@ -128,6 +128,17 @@ fn a_variable_copies_values_and_refers_to_objects() {
 }
 
 #[test]
+fn a_variable_never_refers_to_a_temporary() {
+    check(
+        Tweak::ExtractVariable,
+        "struct P { explicit P(int x) : x(x) {} int x; int &at() { return x; } };
+        const int &same(const int &a) { return a; } int get(const P &p) { return p.x; }
+        int main() { P *p = «new P(1)»; p->at() = «get(*p) + 1»; return same(«same(p->x + 1)») + get(«P(2)»); }",
+        &["auto placeholder = new P(1);", "p->at() = placeholder;", "auto placeholder = same(p->x + 1);", "auto placeholder = P(2);"],
+    );
+}
+
+#[test]
 fn a_variable_in_c_has_its_type_spelled() {
     check(
         Tweak::ExtractVariable,
