@@ -159,10 +159,10 @@ fn survey(session: &mut Session, mut store: Box<Store>) {
 
     let (projects, skipped) = (session.projects.clone(), session.index.pump.skipped().clone());
     let libclang = session.scheduler.installation().map(|installation| installation.version.clone());
-    let (precompiled, began) = (session.cache.precompiled(), session.now());
+    let (root, precompiled, began) = (session.client.root.clone(), session.cache.precompiled(), session.now());
     let look = move || {
         let listing = projects.units();
-        let surveyor = Surveyor { graph: projects.graph(), skipped, precompiled, libclang };
+        let surveyor = Surveyor { projects: &projects, root, skipped, precompiled, libclang };
         let survey = surveyor.survey(&listing, &mut store);
         (store, (survey, listing.problems))
     };

@@ -15,6 +15,7 @@ use super::segment::Run;
 use super::survey::Skipped;
 use super::wave::{LayerId, Order, StaleUnit, Wave};
 use crate::lsp::types::MessageType;
+use crate::modules::{self, Claim, Demand, Supply};
 use crate::schedule::{Cause, Failure, Priority, Ticket};
 use crate::session::{Session, Task};
 
@@ -27,7 +28,7 @@ const SKIPS_TOLD: usize = 3;
 pub struct Pump {
     wave: Wave,
     /// By [`file_key`], each with its path and inputs.
-    running: FxHashMap<Digest, (Ticket, PathBuf, Digest)>,
+    running: FxHashMap<Digest, (Wait, PathBuf, Digest)>,
     /// By layer, and by whether the job builds it or indexes it.
     layer_jobs: FxHashMap<(LayerId, bool), Ticket>,
     results: Results,
@@ -37,6 +38,12 @@ pub struct Pump {
     newly_skipped: Vec<PathBuf>,
     /// How many jobs to keep submitted.
     width: Option<usize>,
+}
+
+/// What a running unit waits for.
+enum Wait {
+Modules(Claim),
+Job(Ticket),
 }
 
 /// What is not in the store yet.
@@ -94,13 +101,13 @@ pub fn begin(session: &mut Session, mut wave: Wave, mut skipped: Skipped) -> Wav
     }
     pump.results.shards.iter().for_each(|shard| wave.known.add(&shard.variant));
     let outdated = pump.running.extract_if(|_, (_, path, inputs)| !wave.withdraw(path, *inputs));
-    let mut tickets: Vec<_> = outdated.map(|(_, (ticket, ..))| ticket).collect();
-    tickets.extend(pump.layer_jobs.drain().map(|(_, ticket)| ticket));
+    let mut waits: Vec<_> = outdated.map(|(_, (wait, ..))| wait).collect();
+waits.extend(pump.layer_jobs.drain().map(|(_, ticket)| Wait::Job(ticket)));
     pump.skipped = skipped;
     let before = std::mem::replace(&mut pump.wave, wave);
     // A job that the new wave submits too is shared, and so goes on.
     feed(session);
-    tickets.into_iter().for_each(|ticket| session.release(ticket));
+    for wait in waits { match wait { Wait::Modules(claim) => modules::release(session, claim), Wait::Job(ticket) => session.release(ticket), } }
     keeper::report_progress(session);
     before
 }
@@ -120,7 +127,8 @@ pub fn feed(session: &mut Session) {
             Some(Order::Layer(layer, build, headers, inputs)) => {
                 start_layer(session, layer, build, headers, inputs)
             }
-            Some(Order::Unit(unit, job)) => start_unit(session, unit, job),
+            Some(Order::Unit(unit, job)) if unit.modules.imports.is_empty() => start_unit(session, unit, job, None),
+Some(Order::Unit(unit, job)) => start_importer(session, unit, job),
             None => return,
         }
     }
@@ -165,7 +173,19 @@ fn end_layer_job(session: &mut Session, job: (LayerId, bool), run: Result<Option
     go_on(session);
 }
 
-fn start_unit(session: &mut Session, unit: StaleUnit, job: IndexJob) {
+fn start_importer(session: &mut Session, unit: StaleUnit, job: IndexJob) {
+    let (path, inputs) = (unit.path.clone(), unit.inputs);
+    let (command, declarations) = (unit.command.clone(), unit.modules.clone());
+    let demand = Demand { path: path.clone(), command, declarations, overlays: Vec::new() };
+    let claim = modules::require(session, demand, Priority::Low, |session, supply| {
+        let subject = Subject::Unit { path: unit.path.clone(), command: supply.command.clone(), layer: None };
+        start_unit(session, unit, IndexJob { subject, ..job }, Some(supply));
+    });
+    session.index.pump.running.insert(file_key(&path), (Wait::Modules(claim), path, inputs));
+}
+
+/// `supply` keeps the unit's modules in the cache until the job ends.
+fn start_unit(session: &mut Session, unit: StaleUnit, job: IndexJob, supply: Option<Supply>) {
     let (path, inputs) = (unit.path.clone(), unit.inputs);
     let bare = match &job.subject {
         Subject::Unit { path, command, layer: Some(_) } => {
@@ -186,7 +206,7 @@ fn start_unit(session: &mut Session, unit: StaleUnit, job: IndexJob) {
             // The layer may be what Clang could not bear.
             (Err(failure), Some(subject)) if is_crash(&failure) => {
                 let job = IndexJob { subject, known: pump.wave.known.reached_from(&[]) };
-                return start_unit(session, unit, job);
+                return start_unit(session, unit, job, supply);
             }
             (Err(failure), _) => {
                 // This run hides what an earlier one found, and is out of date at the next start.
@@ -202,7 +222,7 @@ fn start_unit(session: &mut Session, unit: StaleUnit, job: IndexJob) {
         keeper::report_progress(session);
         go_on(session);
     });
-    session.index.pump.running.insert(file_key(&path), (ticket, path, inputs));
+    session.index.pump.running.insert(file_key(&path), (Wait::Job(ticket), path, inputs));
 }
 
 fn is_crash(failure: &Failure) -> bool {

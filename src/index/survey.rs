@@ -14,8 +14,9 @@ use super::layers::{Built, Header, Layers, Outline, command_key};
 use super::planner::{self, GROUP_SIZE};
 use super::store::Store;
 use super::wave::{StaleUnit, Wave};
-use crate::project::scan::{FileId, IncludeGraph, Node, SearchPath, View, Walk};
-use crate::project::{Listing, ProjectUnit};
+use crate::modules::{Declarations, Providers};
+use crate::project::scan::{FileId, Node, SearchPath, View, Walk};
+use crate::project::{Listing, ProjectUnit, Projects};
 
 pub struct Survey {
     pub wave: Wave,
@@ -56,7 +57,9 @@ impl Interest {
 }
 
 pub struct Surveyor<'a> {
-    pub graph: &'a IncludeGraph,
+    pub projects: &'a Projects,
+/// The workspace's folder.
+pub root: Option<PathBuf>,
     pub skipped: Skipped,
     /// Where layers go, if they can be had.
     pub precompiled: Option<PathBuf>,
@@ -71,7 +74,8 @@ impl Surveyor<'_> {
             by_search.entry(SearchPath::of(&unit.command)).or_default().push(unit);
         }
         let mut scan = Scan {
-            walk: Walk::new(self.graph),
+            walk: Walk::new(self.projects.graph()),
+providers: None,
             intact: store.intact_runs(),
             layers: store.layers(),
             usable: FxHashMap::default(),
@@ -82,24 +86,25 @@ impl Surveyor<'_> {
             surveyor: &self,
         };
         let (mut listed, mut skipped) = (FxHashSet::default(), Skipped::default());
-        for (search, units) in &by_search {
+        let mut adopted = FxHashSet::default();
+for (search, units) in &by_search {
             let mut view = scan.walk.view(search);
             let mut stale = Vec::new();
-            for &unit in units {
-                let Some(main) = scan.walk.file(&unit.path) else { continue };
-                let starts = [vec![main], scan.walk.forced(&view, &unit.command)].concat();
-                let (name, inputs) =
-                    (file_key(&unit.path), Digest::of(&(&unit.command, scan.closure(&mut view, &starts))));
+            let mut units: Vec<_> = units.iter().map(|unit| (unit.path.clone(), &unit.command)).collect();
+            while let Some((path, command)) = units.pop() {
+                let Some(main) = scan.walk.file(&path) else { continue };
+                let (modules, interfaces) = scan.modules(main);
+                // An interface that no database lists is indexed with its first importer's command.
+                let unlisted = interfaces.iter().filter(|&(path, is_listed)| !is_listed && adopted.insert(path.clone()));
+                units.extend(unlisted.map(|(path, _)| (path.clone(), command)));
+                let mut starts = [vec![main], scan.walk.forced(&view, command)].concat();
+                starts.extend(interfaces.keys().filter_map(|interface| scan.walk.file(interface)));
+                let (name, inputs) = (file_key(&path), Digest::of(&(command, scan.closure(&mut view, &starts))));
                 listed.insert(name);
                 if let Some(failure) = self.skipped.get(&name).filter(|(_, then)| *then == inputs) {
                     skipped.insert(name, failure.clone());
                 } else if scan.intact.get(&name) != Some(&inputs) {
-                    stale.push(StaleUnit {
-                        path: unit.path.clone(),
-                        command: unit.command.clone(),
-                        inputs,
-                        starts,
-                    });
+                    stale.push(StaleUnit { path, command: command.clone(), inputs, starts, modules });
                 }
             }
             scan.plan(&mut view, stale);
@@ -139,6 +144,8 @@ impl Surveyor<'_> {
 struct Scan<'a> {
     surveyor: &'a Surveyor<'a>,
     walk: Walk<'a>,
+/// Found when the first unit imports a module.
+providers: Option<Providers>,
     /// The inputs of each run that still holds.
     intact: FxHashMap<Digest, Digest>,
     layers: Layers,
@@ -173,7 +180,26 @@ impl Scan<'_> {
         sum
     }
 
-    fn note_includes(&mut self, view: &View) {
+    /// What a unit says about modules, and the interfaces that it imports at any depth. With each of those
+/// comes whether a database lists it.
+fn modules(&mut self, main: FileId) -> (Declarations, BTreeMap<PathBuf, bool>) {
+    let own = self.walk.source(main).map(|source| Declarations::of(&source.modules)).unwrap_or_default();
+    let (mut interfaces, mut pending) = (BTreeMap::new(), own.imports.clone());
+    let Surveyor { projects, root, .. } = self.surveyor;
+    while let (Some(name), Some(importer)) = (pending.pop(), self.walk.path(main)) {
+        let root = root.as_deref().or(importer.parent()).unwrap_or(importer);
+        let providers = self.providers.get_or_insert_with(|| Providers::scan(projects, root));
+        if let Some(provider) = providers.find(&name, importer)
+            && interfaces.insert(provider.path.clone(), provider.command.is_some()).is_none()
+            && let Some(source) = projects.graph().source(&provider.path)
+        {
+            pending.extend(Declarations::of(&source.modules).imports);
+        }
+    }
+    (own, interfaces)
+}
+
+fn note_includes(&mut self, view: &View) {
         self.includes.resize(self.walk.nodes().len(), Vec::new());
         for (file, edges) in view.edges() {
             let Some(includes) = self.includes.get_mut(file.0 as usize) else { continue };
@@ -191,7 +217,8 @@ impl Scan<'_> {
             let alike = std::iter::from_fn(|| stale.next_if(|unit| command_key(&unit.command) == command));
             let mut groups: BTreeMap<Option<usize>, (Vec<_>, Vec<_>)> = BTreeMap::new();
             for unit in alike.take(GROUP_SIZE) {
-                let main = unit.starts.first().filter(|_| self.surveyor.precompiled.is_some());
+                let can_be_layered = self.surveyor.precompiled.is_some() && unit.modules == Declarations::default();
+let main = unit.starts.first().filter(|_| can_be_layered);
                 let headers =
                     main.map(|&main| Header::all_of(&mut self.walk, view, main)).unwrap_or_default();
                 let base = self.layers.clone().within(command, &headers).find_map(|layer| self.adopt(layer));
@@ -211,7 +238,8 @@ impl Scan<'_> {
         units: Vec<StaleUnit>,
         headers: &[Vec<Header>],
     ) {
-        let Some(first) = units.first() else { return };
+        // Only a unit that can be layered has just its forced includes after itself.
+let Some(first) = units.iter().min_by_key(|unit| unit.starts.len()) else { return };
         let bare = Outline { command, ..Outline::default() };
         let plan = planner::plan(headers, base.and_then(|base| self.wave.outline(base)).unwrap_or(&bare));
         let mut places = Vec::new();

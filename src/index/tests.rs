@@ -69,7 +69,7 @@ impl Project {
         let context = JobContext { installation, stop: &AtomicBool::new(false), signal: &|_| {} };
         let precompiled = with_layers.then(|| self.home.path().join("precompiled"));
         let surveyor = Surveyor {
-            graph: self.projects.graph(),
+            projects: &self.projects, root: None,
             skipped: Skipped::default(),
             precompiled,
             libclang: None,

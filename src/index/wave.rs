@@ -13,6 +13,7 @@ use cofferd_worker::protocol::input::{CompileCommand, Digest};
 use super::known::Known;
 use super::layers::{Built, Outline};
 use super::segment::Run;
+use crate::modules::Declarations;
 use crate::project::scan::FileId;
 
 pub struct StaleUnit {
@@ -20,8 +21,9 @@ pub struct StaleUnit {
     pub command: Arc<CompileCommand>,
     /// The digest of its command and of all that it includes.
     pub inputs: Digest,
-    /// Itself, then its forced includes.
-    pub starts: Vec<FileId>,
+    /// Itself, then its forced includes, then the interfaces that it imports.
+pub starts: Vec<FileId>,
+pub modules: Declarations,
 }
 
 /// A layer of the wave, by its place.
@@ -274,7 +276,7 @@ mod tests {
         let top = layer(root);
         for (path, layer) in [("/a/a.c", None), ("/a/b.c", far), ("/n/m.c", root), ("/n/n.c", top)] {
             let (command, inputs) = (command.clone(), Digest::default());
-            wave.add_unit(StaleUnit { path: path.into(), command, inputs, starts: Vec::new() }, layer);
+            wave.add_unit(StaleUnit { path: path.into(), command, inputs, starts: Vec::new(), modules: Declarations::default() }, layer);
         }
         let next = |wave: &mut Wave| match wave.next(&[Path::new("/n/n.h")]) {
             Some(Order::Layer(id, ..)) => format!("layer {id}"),

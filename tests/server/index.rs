@@ -128,3 +128,18 @@ fn it_can_be_turned_off_for_some_files_or_for_all() {
     client.sync();
     assert_eq!(symbols(&mut client, "launch"), ["launch_pad pad.c:0"]);
 }
+
+#[test]
+fn importers_follow_an_interface_that_no_database_lists() {
+    let project = Project::bare("//- main.cpp\nimport shop;\nauto due = total(1);\n//- shop.cppm\nexport module shop;\nexport int total(int);\n");
+    project.describe(&["main.cpp"], &[]);
+    let mut client = indexed(&project);
+    assert_eq!(symbols(&mut client, "total"), ["total shop.cppm:1"]);
+    client.open("shop.cppm");
+    let uses = |client: &mut Client| client.at("references", "shop.cppm", "total").to_string().matches("main.cpp").count();
+    assert_eq!(uses(&mut client), 1);
+    client.replace("shop.cppm", "(int)", "(long)");
+    client.save("shop.cppm");
+    client.sync();
+    client.eventually("a reference to the new function", |client| (uses(client) == 1).then_some(()));
+}
