@@ -159,7 +159,8 @@ fn survey(session: &mut Session, mut store: Box<Store>) {
 
     let (projects, skipped) = (session.projects.clone(), session.index.pump.skipped().clone());
     let libclang = session.scheduler.installation().map(|installation| installation.version.clone());
-    let (root, precompiled, began) = (session.client.root.clone(), session.cache.precompiled(), session.now());
+    let (root, precompiled, began) =
+        (session.client.root.clone(), session.cache.precompiled(), session.now());
     let look = move || {
         let listing = projects.units();
         let surveyor = Surveyor { projects: &projects, root, skipped, precompiled, libclang };

@@ -42,8 +42,8 @@ pub struct Pump {
 
 /// What a running unit waits for.
 enum Wait {
-Modules(Claim),
-Job(Ticket),
+    Modules(Claim),
+    Job(Ticket),
 }
 
 /// What is not in the store yet.
@@ -102,12 +102,17 @@ pub fn begin(session: &mut Session, mut wave: Wave, mut skipped: Skipped) -> Wav
     pump.results.shards.iter().for_each(|shard| wave.known.add(&shard.variant));
     let outdated = pump.running.extract_if(|_, (_, path, inputs)| !wave.withdraw(path, *inputs));
     let mut waits: Vec<_> = outdated.map(|(_, (wait, ..))| wait).collect();
-waits.extend(pump.layer_jobs.drain().map(|(_, ticket)| Wait::Job(ticket)));
+    waits.extend(pump.layer_jobs.drain().map(|(_, ticket)| Wait::Job(ticket)));
     pump.skipped = skipped;
     let before = std::mem::replace(&mut pump.wave, wave);
     // A job that the new wave submits too is shared, and so goes on.
     feed(session);
-    for wait in waits { match wait { Wait::Modules(claim) => modules::release(session, claim), Wait::Job(ticket) => session.release(ticket), } }
+    for wait in waits {
+        match wait {
+            Wait::Modules(claim) => modules::release(session, claim),
+            Wait::Job(ticket) => session.release(ticket),
+        }
+    }
     keeper::report_progress(session);
     before
 }
@@ -127,8 +132,10 @@ pub fn feed(session: &mut Session) {
             Some(Order::Layer(layer, build, headers, inputs)) => {
                 start_layer(session, layer, build, headers, inputs)
             }
-            Some(Order::Unit(unit, job)) if unit.modules.imports.is_empty() => start_unit(session, unit, job, None),
-Some(Order::Unit(unit, job)) => start_importer(session, unit, job),
+            Some(Order::Unit(unit, job)) if unit.modules.imports.is_empty() => {
+                start_unit(session, unit, job, None)
+            }
+            Some(Order::Unit(unit, job)) => start_importer(session, unit, job),
             None => return,
         }
     }

@@ -58,8 +58,8 @@ impl Interest {
 
 pub struct Surveyor<'a> {
     pub projects: &'a Projects,
-/// The workspace's folder.
-pub root: Option<PathBuf>,
+    /// The workspace's folder.
+    pub root: Option<PathBuf>,
     pub skipped: Skipped,
     /// Where layers go, if they can be had.
     pub precompiled: Option<PathBuf>,
@@ -75,7 +75,7 @@ impl Surveyor<'_> {
         }
         let mut scan = Scan {
             walk: Walk::new(self.projects.graph()),
-providers: None,
+            providers: None,
             intact: store.intact_runs(),
             layers: store.layers(),
             usable: FxHashMap::default(),
@@ -87,7 +87,7 @@ providers: None,
         };
         let (mut listed, mut skipped) = (FxHashSet::default(), Skipped::default());
         let mut adopted = FxHashSet::default();
-for (search, units) in &by_search {
+        for (search, units) in &by_search {
             let mut view = scan.walk.view(search);
             let mut stale = Vec::new();
             let mut units: Vec<_> = units.iter().map(|unit| (unit.path.clone(), &unit.command)).collect();
@@ -95,11 +95,13 @@ for (search, units) in &by_search {
                 let Some(main) = scan.walk.file(&path) else { continue };
                 let (modules, interfaces) = scan.modules(main);
                 // An interface that no database lists is indexed with its first importer's command.
-                let unlisted = interfaces.iter().filter(|&(path, is_listed)| !is_listed && adopted.insert(path.clone()));
+                let unlisted =
+                    interfaces.iter().filter(|&(path, is_listed)| !is_listed && adopted.insert(path.clone()));
                 units.extend(unlisted.map(|(path, _)| (path.clone(), command)));
                 let mut starts = [vec![main], scan.walk.forced(&view, command)].concat();
                 starts.extend(interfaces.keys().filter_map(|interface| scan.walk.file(interface)));
-                let (name, inputs) = (file_key(&path), Digest::of(&(command, scan.closure(&mut view, &starts))));
+                let (name, inputs) =
+                    (file_key(&path), Digest::of(&(command, scan.closure(&mut view, &starts))));
                 listed.insert(name);
                 if let Some(failure) = self.skipped.get(&name).filter(|(_, then)| *then == inputs) {
                     skipped.insert(name, failure.clone());
@@ -144,8 +146,8 @@ for (search, units) in &by_search {
 struct Scan<'a> {
     surveyor: &'a Surveyor<'a>,
     walk: Walk<'a>,
-/// Found when the first unit imports a module.
-providers: Option<Providers>,
+    /// Found when the first unit imports a module.
+    providers: Option<Providers>,
     /// The inputs of each run that still holds.
     intact: FxHashMap<Digest, Digest>,
     layers: Layers,
@@ -181,25 +183,25 @@ impl Scan<'_> {
     }
 
     /// What a unit says about modules, and the interfaces that it imports at any depth. With each of those
-/// comes whether a database lists it.
-fn modules(&mut self, main: FileId) -> (Declarations, BTreeMap<PathBuf, bool>) {
-    let own = self.walk.source(main).map(|source| Declarations::of(&source.modules)).unwrap_or_default();
-    let (mut interfaces, mut pending) = (BTreeMap::new(), own.imports.clone());
-    let Surveyor { projects, root, .. } = self.surveyor;
-    while let (Some(name), Some(importer)) = (pending.pop(), self.walk.path(main)) {
-        let root = root.as_deref().or(importer.parent()).unwrap_or(importer);
-        let providers = self.providers.get_or_insert_with(|| Providers::scan(projects, root));
-        if let Some(provider) = providers.find(&name, importer)
-            && interfaces.insert(provider.path.clone(), provider.command.is_some()).is_none()
-            && let Some(source) = projects.graph().source(&provider.path)
-        {
-            pending.extend(Declarations::of(&source.modules).imports);
+    /// comes whether a database lists it.
+    fn modules(&mut self, main: FileId) -> (Declarations, BTreeMap<PathBuf, bool>) {
+        let own = self.walk.source(main).map(|source| Declarations::of(&source.modules)).unwrap_or_default();
+        let (mut interfaces, mut pending) = (BTreeMap::new(), own.imports.clone());
+        let Surveyor { projects, root, .. } = self.surveyor;
+        while let (Some(name), Some(importer)) = (pending.pop(), self.walk.path(main)) {
+            let root = root.as_deref().or(importer.parent()).unwrap_or(importer);
+            let providers = self.providers.get_or_insert_with(|| Providers::scan(projects, root));
+            if let Some(provider) = providers.find(&name, importer)
+                && interfaces.insert(provider.path.clone(), provider.command.is_some()).is_none()
+                && let Some(source) = projects.graph().source(&provider.path)
+            {
+                pending.extend(Declarations::of(&source.modules).imports);
+            }
         }
+        (own, interfaces)
     }
-    (own, interfaces)
-}
 
-fn note_includes(&mut self, view: &View) {
+    fn note_includes(&mut self, view: &View) {
         self.includes.resize(self.walk.nodes().len(), Vec::new());
         for (file, edges) in view.edges() {
             let Some(includes) = self.includes.get_mut(file.0 as usize) else { continue };
@@ -217,8 +219,9 @@ fn note_includes(&mut self, view: &View) {
             let alike = std::iter::from_fn(|| stale.next_if(|unit| command_key(&unit.command) == command));
             let mut groups: BTreeMap<Option<usize>, (Vec<_>, Vec<_>)> = BTreeMap::new();
             for unit in alike.take(GROUP_SIZE) {
-                let can_be_layered = self.surveyor.precompiled.is_some() && unit.modules == Declarations::default();
-let main = unit.starts.first().filter(|_| can_be_layered);
+                let can_be_layered =
+                    self.surveyor.precompiled.is_some() && unit.modules == Declarations::default();
+                let main = unit.starts.first().filter(|_| can_be_layered);
                 let headers =
                     main.map(|&main| Header::all_of(&mut self.walk, view, main)).unwrap_or_default();
                 let base = self.layers.clone().within(command, &headers).find_map(|layer| self.adopt(layer));
@@ -239,7 +242,7 @@ let main = unit.starts.first().filter(|_| can_be_layered);
         headers: &[Vec<Header>],
     ) {
         // Only a unit that can be layered has just its forced includes after itself.
-let Some(first) = units.iter().min_by_key(|unit| unit.starts.len()) else { return };
+        let Some(first) = units.iter().min_by_key(|unit| unit.starts.len()) else { return };
         let bare = Outline { command, ..Outline::default() };
         let plan = planner::plan(headers, base.and_then(|base| self.wave.outline(base)).unwrap_or(&bare));
         let mut places = Vec::new();

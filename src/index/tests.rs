@@ -69,7 +69,8 @@ impl Project {
         let context = JobContext { installation, stop: &AtomicBool::new(false), signal: &|_| {} };
         let precompiled = with_layers.then(|| self.home.path().join("precompiled"));
         let surveyor = Surveyor {
-            projects: &self.projects, root: None,
+            projects: &self.projects,
+            root: None,
             skipped: Skipped::default(),
             precompiled,
             libclang: None,
@@ -349,4 +350,15 @@ fn finds_subtypes_and_what_an_include_would_bring() {
     let found: Vec<_> =
         reader.search("put", Among::Includable, 9, score).into_iter().map(|hit| hit.symbol.name).collect();
     assert_eq!(found, ["put_all", "puts"]);
+}
+
+#[test]
+fn a_broken_unit_does_not_spoil_a_header_for_the_others() {
+    let project = Project::new(
+        "//- size.h\n#pragma once\ninline int size(Box box) { return box.width; }\n//- a.cc\n#include \"size.h\"\n\
+         //- b.cc\nstruct Box { int width; };\n#include \"size.h\"\n",
+    );
+    let mut store = project.store();
+    project.index(&mut store, false);
+    assert_eq!(references(&store.reader(), "width"), ["b.cc:0:17 size.h:1:38"]);
 }

@@ -22,8 +22,8 @@ pub struct StaleUnit {
     /// The digest of its command and of all that it includes.
     pub inputs: Digest,
     /// Itself, then its forced includes, then the interfaces that it imports.
-pub starts: Vec<FileId>,
-pub modules: Declarations,
+    pub starts: Vec<FileId>,
+    pub modules: Declarations,
 }
 
 /// A layer of the wave, by its place.
@@ -276,7 +276,16 @@ mod tests {
         let top = layer(root);
         for (path, layer) in [("/a/a.c", None), ("/a/b.c", far), ("/n/m.c", root), ("/n/n.c", top)] {
             let (command, inputs) = (command.clone(), Digest::default());
-            wave.add_unit(StaleUnit { path: path.into(), command, inputs, starts: Vec::new(), modules: Declarations::default() }, layer);
+            wave.add_unit(
+                StaleUnit {
+                    path: path.into(),
+                    command,
+                    inputs,
+                    starts: Vec::new(),
+                    modules: Declarations::default(),
+                },
+                layer,
+            );
         }
         let next = |wave: &mut Wave| match wave.next(&[Path::new("/n/n.h")]) {
             Some(Order::Layer(id, ..)) => format!("layer {id}"),

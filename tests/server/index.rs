@@ -131,12 +131,16 @@ fn it_can_be_turned_off_for_some_files_or_for_all() {
 
 #[test]
 fn importers_follow_an_interface_that_no_database_lists() {
-    let project = Project::bare("//- main.cpp\nimport shop;\nauto due = total(1);\n//- shop.cppm\nexport module shop;\nexport int total(int);\n");
+    let project = Project::bare(
+        "//- main.cpp\nimport shop;\nauto due = total(1);\n//- shop.cppm\nexport module shop;\nexport int total(int);\n",
+    );
     project.describe(&["main.cpp"], &[]);
     let mut client = indexed(&project);
     assert_eq!(symbols(&mut client, "total"), ["total shop.cppm:1"]);
     client.open("shop.cppm");
-    let uses = |client: &mut Client| client.at("references", "shop.cppm", "total").to_string().matches("main.cpp").count();
+    let uses = |client: &mut Client| {
+        client.at("references", "shop.cppm", "total").to_string().matches("main.cpp").count()
+    };
     assert_eq!(uses(&mut client), 1);
     client.replace("shop.cppm", "(int)", "(long)");
     client.save("shop.cppm");

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::first_error;
+use super::errors;
 use super::trace::{Facts, Trace, file_key};
 use crate::clang::{Invocation, Purpose, Unit};
 use crate::jobs::freshness::Inputs;
@@ -135,8 +135,8 @@ fn build(job: &LayerJob, key: Digest, context: &JobContext) -> Result<PathBuf, J
     invocation.precompiled = below.last().map(|parent| parent.image.path.as_path());
     invocation.unsaved.push((&header, source.text.as_bytes().into()));
     let unit = Unit::parse(&invocation)?;
-    if let Some(error) = first_error(&unit) {
-        return Err(JobError::Failed(error));
+    if let Some(error) = errors(&unit).next() {
+        return Err(JobError::Failed(error.message()));
     }
 
     let inputs = Inputs::of(&unit, &source.command, &header, &[], began);

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::JobContext;
+use crate::clang::diagnostics::Report;
 use crate::clang::{Invocation, Purpose, Unit};
 use crate::features::names;
 use crate::protocol::diagnostic::Severity;
@@ -71,7 +72,7 @@ fn index_unit(
         let mut trace = Trace::of(&unit, command, path, layers);
         trace.facts.entry(file_key(path)).or_default().content = Digest::of_content(&saved);
         let depth = match fit::depth(&trace, command, layers) {
-            depth if depth == layers.len() && depth > 0 && first_error(&unit).is_some() => 0,
+            depth if depth == layers.len() && depth > 0 && errors(&unit).next().is_some() => 0,
             depth => depth,
         };
         if depth == layers.len() {
@@ -91,10 +92,8 @@ fn invocation<'a>(command: &'a CompileCommand, path: &'a Path, layers: &'a [Arc<
 }
 
 /// Warnings that a flag turns into errors do not count.
-fn first_error(unit: &Unit) -> Option<String> {
-    let mut reports = unit.reports();
-    let error = reports.find(|it| it.severity() == Some(Severity::Error) && it.flag().is_none())?;
-    Some(error.message())
+fn errors(unit: &Unit) -> impl Iterator<Item = Report<'_>> {
+    unit.reports().filter(|report| report.severity() == Some(Severity::Error) && report.flag().is_none())
 }
 
 fn extract(

@@ -10,6 +10,7 @@ use memchr::memmem::Finder;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use super::errors;
 use super::layer::{self, Record};
 use crate::clang::{Cursor, File, Kind, Place, Unit, Visit};
 use crate::protocol::index::Variant;
@@ -128,6 +129,13 @@ impl<'u> Trace<'u> {
             Visit::Skip
         });
         trace.mix_outer_macros(command, own_macros.get(..early).unwrap_or_default());
+        // A module's file is named after its content.
+        let modules: Vec<_> = command.values_of("-fmodule-file=").collect();
+        trace.facts.entry(main_key).or_default().mix(&modules);
+        // What a broken unit makes of a header must not stand for what the others do.
+        for place in errors(unit).filter_map(|error| error.location().place()) {
+            trace.facts.entry(key_of(place.file)).and_modify(|facts| facts.mix(&place.offset));
+        }
         trace
     }
 
