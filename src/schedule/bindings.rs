@@ -37,6 +37,8 @@ pub struct Document {
     last_offence: Option<Instant>,
     usual_focused: Option<Duration>,
     usual_full: Option<Duration>,
+    /// What stands in for [`FIRST_PATIENCE`] after a parse was killed.
+    first_patience: Option<Duration>,
 }
 
 impl Document {
@@ -60,11 +62,19 @@ impl Document {
 
     /// How long a parse may run once its result is no longer wanted.
     pub fn patience(&self, parse: Option<Parse>) -> Duration {
-        match self.usual_focused.filter(|_| parse == Some(Parse::Focused)).or(self.usual_full) {
-            Some(usual) => (usual * PATIENCE_FACTOR).max(LEAST_PATIENCE),
-            None if self.is_trusted() => FIRST_PATIENCE,
-            None => LEAST_PATIENCE,
-        }
+        let Some(full) = self.usual_full else { return self.first_patience.unwrap_or(FIRST_PATIENCE) };
+        let focused = self.usual_focused.filter(|_| parse == Some(Parse::Focused));
+        // A focused parse may cover as much as a full one.
+        (focused.unwrap_or(full) * PATIENCE_FACTOR).max(full * 2).max(LEAST_PATIENCE)
+    }
+
+    /// The file may only be slow, and must get a first parse even if the user never stops typing.
+    pub fn note_overtaking(&mut self) {
+        self.first_patience = Some(self.first_patience.unwrap_or(FIRST_PATIENCE).saturating_mul(2));
+    }
+
+    pub fn note_hang(&mut self) {
+        self.first_patience = Some(LEAST_PATIENCE);
     }
 
     fn has_offended_lately(&self, now: Instant) -> bool {

@@ -107,9 +107,11 @@ impl Scheduler {
         if priority == Priority::Low && rank > Rank::Editing && idle().count() < 2 {
             return None;
         }
+        // Caches for open files gather in one worker, which other jobs leave free.
+        let serves_user = wanted.is_some() && rank == Rank::Editing;
         let (slot, _) = idle().max_by_key(|(_, worker)| {
             let is_warm = wanted.is_some() && worker.affinity == wanted;
-            (is_warm, !worker.serves_user, worker.last_active)
+            (is_warm, worker.serves_user == serves_user, worker.last_active)
         })?;
         Some((id, slot))
     }

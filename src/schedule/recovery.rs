@@ -99,6 +99,11 @@ impl Scheduler {
         }
         if let Some(document) = task.job.document().and_then(|document| self.documents.get_mut(&document)) {
             document.suspect(!matches!(loss, Loss::Death(_)), now);
+            match loss {
+                Loss::Hang(_) => document.note_hang(),
+                Loss::Overtaken(_) => document.note_overtaking(),
+                _ => {}
+            }
         }
     }
 

@@ -205,6 +205,28 @@ fn a_parse_far_slower_than_usual_is_killed_early_but_only_behind_an_edit() {
 }
 
 #[test]
+fn a_slow_file_gets_its_first_parse_though_the_user_never_stops_typing() {
+    let mut world = World::new(2);
+    for (label, lasts) in [("1.c#1", false), ("1.c#2", false), ("1.c#3", true)] {
+        world.submit(label, parse(1), High);
+        world.edit(1);
+        world.pass(seconds(30));
+        assert_eq!(world.running() == [label], lasts);
+    }
+}
+
+#[test]
+fn a_file_that_has_hung_is_soon_overtaken_by_an_edit() {
+    let mut world = World::new(2);
+    world.submit("1.c#1", parse(1), High);
+    world.pass(seconds(121));
+    let outdated = world.submit("1.c#2", parse(1), High);
+    world.edit(1);
+    world.pass(seconds(3));
+    assert!(world.failed_with(outdated, JobError::Stopped));
+}
+
+#[test]
 fn a_hung_parse_of_a_closed_document_is_killed_early() {
     let (mut world, _) = three_open();
     world.submit("1.c", parse(1), High);

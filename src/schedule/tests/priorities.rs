@@ -223,6 +223,9 @@ fn a_job_goes_to_the_worker_whose_caches_suit_it_and_the_index_goes_elsewhere() 
         world.submit(label, build(), High);
         assert_eq!(world.finish(label), warm);
     }
+    world.affinity = Some(Digest::of("c"));
+    world.submit("c", build(), High);
+    assert!([a, b].contains(&world.finish("c")));
 }
 
 #[test]
