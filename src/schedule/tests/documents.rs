@@ -254,3 +254,52 @@ fn above_the_watermark_a_worker_sheds_and_is_recycled_if_that_does_not_help() {
         assert_eq!((world.crashes(), world.scheduler.next_deadline()), (0, None));
     }
 }
+
+#[test]
+fn a_job_under_suspicion_waits_for_an_empty_worker_and_keeps_it_empty() {
+    let mut world = World::new(2);
+    world.open(1);
+    world.submit("1.c#suspect", query(1), High);
+    world.crash("1.c#suspect");
+    world.submit("1.c#before", parse(1), High);
+    world.submit("1.c#suspect", query(1), High);
+    world.submit("1.c#after", query(1), High);
+    for label in ["1.c#before", "1.c#suspect", "1.c#after"] {
+        assert_eq!(world.running(), [label]);
+        world.finish(label);
+    }
+}
+
+#[test]
+fn an_eviction_that_crosses_a_new_parse_keeps_the_binding() {
+    let (mut world, worker) = three_open();
+    world.submit("1.c", parse(1), High);
+    world.say(worker, FromWorker::Evicted(DocumentId(1)));
+    world.finish("1.c");
+    world.submit("1.c#hover", query(1), High);
+    assert_eq!(world.finish("1.c#hover"), worker);
+}
+
+#[test]
+fn a_parse_that_outlasts_its_document_leaves_no_ast() {
+    let (mut world, worker) = three_open();
+    world.submit("1.c", parse(1), High);
+    world.act(|it, now| it.document_closed(DocumentId(1), now));
+    world.workers.get_mut(&worker).unwrap().told.clear();
+    world.finish("1.c");
+    assert_eq!(world.workers[&worker].told, ["Close(DocumentId(1))"]);
+}
+
+#[test]
+fn a_focused_parse_may_take_as_long_as_a_full_one() {
+    let mut world = World::new(2);
+    world.submit("1.c#full", parse(1), High);
+    world.submit("1.c#quick", focused(1), High);
+    world.finish("1.c#quick");
+    world.pass(seconds(4));
+    world.finish("1.c#full");
+    world.submit("1.c#wide", focused(1), High);
+    world.edit(1);
+    world.pass(seconds(5));
+    assert_eq!(world.running(), ["1.c#wide"]);
+}

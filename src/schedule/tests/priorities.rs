@@ -238,3 +238,13 @@ fn an_idle_server_keeps_one_stateless_worker_and_no_timer() {
     world.pass(seconds(2));
     assert_eq!((world.workers.len(), world.scheduler.next_deadline()), (2, None));
 }
+
+#[test]
+fn the_index_leaves_the_only_worker_that_is_ready() {
+    let mut world = World::new(2);
+    world.open(1);
+    world.birth = Birth::Silent;
+    world.submit_index(1);
+    world.submit("high", build(), High);
+    assert_eq!(world.running(), ["high"]);
+}
