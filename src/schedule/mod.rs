@@ -95,9 +95,8 @@ impl Scheduler {
             self.documents.entry(document).or_default().path.get_or_insert_with(|| work.subject.clone());
         }
         let (ticket, id) = self.tasks.add(work);
-        let stopped = self.is_shut_down.then_some(Failure::Job(JobError::Stopped));
         let task = self.tasks.get(id);
-        if let Some(refusal) = stopped.or_else(|| self.outage(now)).or_else(|| self.refusal(task?)) {
+        if let Some(refusal) = self.outage(now).or_else(|| self.refusal(task?)) {
             self.finish(id, Err(refusal));
         } else if let Some(document) = document.filter(|_| task.and_then(Task::parse) == Some(Parse::Full)) {
             self.readmit(document);
@@ -188,7 +187,8 @@ impl Scheduler {
         }
     }
 
-    /// Ends all workers. Every outstanding job, and every later one, ends as `Stopped`.
+    /// Ends all workers, and the outstanding jobs as `Stopped`. Later jobs neither run nor end, or a waiter
+    /// that submits again would keep the server from exiting.
     pub fn shut_down(&mut self) {
         (self.is_shut_down, self.deadline) = (true, None);
         self.retire_where(|_| true);

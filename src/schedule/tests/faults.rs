@@ -171,6 +171,7 @@ fn shutting_down_answers_everything_and_an_exit_then_is_no_crash() {
     world.act(|it, _| it.shut_down());
     world.end(worker, Exit::Status(0));
     let late = world.submit("late", build(), High);
-    assert!(tickets.into_iter().chain([late]).all(|ticket| world.failed_with(ticket, JobError::Stopped)));
+    assert!(tickets.into_iter().all(|ticket| world.failed_with(ticket, JobError::Stopped)));
+    assert!(!world.results.contains_key(&late));
     assert_eq!((world.workers.len(), world.crashes(), world.scheduler.next_deadline()), (0, 0, None));
 }

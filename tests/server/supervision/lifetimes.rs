@@ -123,3 +123,21 @@ fn a_second_interrupt_stops_the_master_before_it_has_tidied_up() {
     assert!(matches!(client.process.wait().unwrap().code(), Some(130 | 143)));
     assert!(has_socket(&project, &client));
 }
+
+#[test]
+fn the_server_exits_in_mid_parse_on_either_transport() {
+    let project = Project::bare(&format!("//- main.cpp\n{SPINNING}"));
+    project.describe(&["main.cpp"], &[ENDLESS_STEPS]);
+    for transport in ["--workers=process", "--workers=in-process"] {
+        let mut client = project.start_with(&[transport, "--background-index=1"]);
+        client.open("main.cpp");
+        client.eventually("a parse", |client| status(client).to_string().contains("\"parse\"").then_some(()));
+        client.start("sync", ().into());
+        client.request("shutdown", ().into());
+        client.notify("exit", ().into());
+        assert_eq!(
+            client.eventually("the exit", |client| client.process.try_wait().unwrap()).code(),
+            Some(0)
+        );
+    }
+}

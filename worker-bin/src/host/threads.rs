@@ -13,7 +13,7 @@ use crate::jobs::lock;
 /// Only the pages that are touched cost memory.
 const STACK_SIZE: usize = 256 << 20;
 /// How long a thread waits for more work. When the last one ends, the worker gives its free memory back.
-const LINGER: Duration = Duration::from_secs(1);
+const LINGER: Duration = Duration::from_secs(2);
 
 type Task = Box<dyn FnOnce() + Send>;
 
