@@ -1,6 +1,8 @@
 //! The places in a document that name what the caret is on.
 
-use cofferd_worker::protocol::names::Roles;
+use cofferd_worker::protocol::names::{JumpsQuery, Roles};
+use cofferd_worker::protocol::text::Span;
+use cofferd_worker::syntax::lexer::word_at;
 use serde::Serialize;
 
 use super::caret::occurrences_at;
@@ -14,19 +16,35 @@ struct Highlight {
     kind: u8,
 }
 
+const JUMP_KEYWORDS: [&str; 10] =
+    ["for", "while", "do", "switch", "case", "default", "break", "continue", "return", "throw"];
+
 const TEXT: u8 = 1;
 const READ: u8 = 2;
 const WRITE: u8 = 3;
 
 pub fn serve(session: &mut Session, params: Params) -> Outcome {
     let (id, offset) = session.caret(params)?;
-    let asked = session.documents.get(id)?.revision();
+    let document = session.documents.get(id)?;
+    let (text, asked) = (document.text.as_str(), document.revision());
+    if JUMP_KEYWORDS.contains(&word_at(text.as_bytes(), offset).of(text)) {
+        return Step::query(id, Span::at(offset), JumpsQuery, move |session, _, keywords| {
+            let text = &session.documents.get(id)?.text;
+            reply(
+                &keywords
+                    .into_iter()
+                    .map(|it| Highlight { range: text.range(it), kind: TEXT })
+                    .collect::<Vec<_>>(),
+            )
+        });
+    }
     Step::analysis(id, move |session| {
         let document = session.documents.get(id)?;
-        let at = document.history.forward(asked, cofferd_worker::protocol::text::Span::at(offset));
+        let at = document.history.forward(asked, Span::at(offset));
         let meant = at.map(|at| occurrences_at(document, at.start)).unwrap_or_default();
         let same = document.analysis().occurrences.iter().filter(|it| {
-            meant.iter().any(|meant| meant.symbol == it.symbol) && !it.roles.contains(Roles::UNRESOLVED)
+            meant.iter().any(|meant| meant.symbol == it.symbol)
+                && !it.roles.intersects(Roles::UNRESOLVED | Roles::SPECIALISED)
         });
         let kind = |roles: Roles| match (roles.contains(Roles::WRITE), roles.contains(Roles::READ)) {
             (true, _) => WRITE,

@@ -93,7 +93,7 @@ fn highlights_tell_reads_from_writes_across_an_edit() {
 }
 
 #[test]
-#[ignore = "the query is not routed yet"]
+
 fn a_jump_highlights_the_others_of_its_loop_or_function() {
     let source = "int f(int n) {\n  while (n) {\n    switch (n) { case 1: break; default: continue; }\n    \
         if (n) break;\n    [] { return; }();\n    return 1;\n  }\n  throw 2;\n}\n";

@@ -130,6 +130,8 @@ bitflags::bitflags! {
         const QUALIFIED = 1 << 10;
         /// A macro pasted the name together, or makes other names of the same token.
         const PASTED = 1 << 11;
+        /// The name is that of one of this template's specialisations, which has an occurrence here too.
+        const SPECIALISED = 1 << 12;
     }
 }
 

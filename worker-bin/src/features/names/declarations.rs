@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::identity::{is_specialisation, specialisation_id};
 use super::style;
 use crate::clang::indexer::NodeKey;
 use crate::clang::{Cursor, Kind, Linkage, Unit};
@@ -20,6 +21,8 @@ pub struct Declared<'u> {
     /// Empty if it has none.
     pub name: String,
     pub scope: Rc<Scope<'u>>,
+    /// The class template that this is an explicit or partial specialisation of.
+    pub primary: Option<Rc<Declared<'u>>>,
     pub token: TokenType,
     pub modifiers: Modifiers,
 }
@@ -76,9 +79,17 @@ impl<'u> Declarations<'u> {
         let kind = if kind == SymbolKind::Variable && scope.is_type { SymbolKind::StaticField } else { kind };
         let name = name_of(cursor, kind);
         let flags = flags_of(cursor, kind, &scope);
-        let id = self.identify(cursor, kind, flags, &name, &scope);
+        let template = cursor.template().filter(|it| kind.is_record() && it.kind().is_template());
+        let template = template.filter(|_| cursor.kind() != Kind::ClassTemplate).and_then(|it| self.get(it));
+        let (id, primary) = match template {
+            Some(template) if is_specialisation(cursor) => {
+                (specialisation_id(template.id, cursor), Some(template))
+            }
+            Some(template) => (template.id, template.primary.clone()),
+            None => (self.identify(cursor, kind, flags, &name, &scope), None),
+        };
         let (token, modifiers) = style::of_declaration(cursor, kind, flags, &scope);
-        Some(Declared { cursor, id, kind, flags, name, scope, token, modifiers })
+        Some(Declared { cursor, id, kind, flags, name, scope, primary, token, modifiers })
     }
 
     fn scope_of(&mut self, member: Cursor<'u>) -> Rc<Scope<'u>> {
@@ -115,7 +126,7 @@ impl<'u> Declarations<'u> {
         let outer = &declared.scope;
         let is_written = !declared.name.is_empty() && !parent.is_inline_namespace();
         Rc::new(Scope {
-            id: self.members_id(&declared),
+            id: declared.id.0,
             prefix: if is_written {
                 [&outer.prefix, &declared.name, "::"].concat()
             } else {

@@ -13,7 +13,7 @@ use super::symbols::macro_parameters;
 use super::table::{Mention, Source, Table};
 use super::walk::is_container;
 use crate::clang::indexer::Indexed;
-use crate::clang::{Cursor, Place};
+use crate::clang::{Cursor, Kind, Place};
 use crate::protocol::names::{
     Modifiers, Occurrence, Roles, SymbolFlags, SymbolId, SymbolKind, Token, TokenType,
 };
@@ -22,6 +22,8 @@ use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::{Lexer, TokenKind};
 
 const LOCALS_SEARCHED: usize = 1024;
+/// In tokens.
+const LONGEST_TYPE: usize = 512;
 
 /// A word that no mention spells.
 struct Gap {
@@ -30,7 +32,7 @@ struct Gap {
     roles: Roles,
     /// Whether the indexer may know it.
     is_promising: bool,
-    /// How it is coloured if it is a dependent name.
+    /// How it is coloured, as a dependent name or a macro that is not defined.
     token: Option<TokenType>,
     /// The local symbol of its name that is in scope.
     local: Option<SymbolId>,
@@ -67,6 +69,7 @@ impl<'u> Table<'u, '_> {
             self.ask_indexer(&promising);
             gaps = self.find_gaps();
         }
+        self.find_macros_in_bodies(&mut gaps);
         self.walk_instantiations(&places(&gaps, |gap| {
             gap.roles.contains(Roles::DEPENDENT) && is_wanted(gap)
         }));
@@ -82,6 +85,28 @@ impl<'u> Table<'u, '_> {
             if source.is_library { Vec::new() } else { source.gaps(unit.skipped(source.file)) }
         };
         self.sources.iter().map(gaps).collect()
+    }
+
+    /// Asks Clang about the capitalised words in an open file's macros, once per word.
+    fn find_macros_in_bodies(&mut self, gaps: &mut [Vec<Gap>]) {
+        let (true, [gaps], Some(source)) = (self.wants_tokens(), gaps, self.sources.first()) else { return };
+        let (file, text, unit) = (source.file, source.text, self.declarations.unit);
+        let mut known: FxHashMap<&[u8], Option<Cursor>> = FxHashMap::default();
+        let used = source.mentions.iter().filter(|it| it.declared.kind == SymbolKind::Macro);
+        known.extend(used.map(|it| (it.span.of_bytes(text), None)));
+        gaps.retain(|gap| {
+            let (word, place) = (gap.span.of_bytes(text), Place { file, offset: gap.span.start });
+            if !gap.roles.contains(Roles::IN_MACRO)
+                || gap.token.is_some()
+                || word.iter().any(u8::is_ascii_lowercase)
+            {
+                return true;
+            }
+            let look_up =
+                || unit.cursor_at(place).filter(|it| it.kind() == Kind::MacroExpansion)?.referenced();
+            let definition = *known.entry(word).or_insert_with(look_up);
+            definition.and_then(|it| self.add(place, it, it, None)).is_none()
+        });
     }
 
     fn ask_indexer(&mut self, gaps: &FxHashSet<(usize, u32)>) {
@@ -176,7 +201,8 @@ impl<'u> Source<'u> {
         let mut gaps = Vec::new();
         // For each open parenthesis, the token before it.
         let mut openers: Vec<&[u8]> = Vec::new();
-        let (mut previous, mut in_attribute, mut after_typename): (&[u8], _, _) = (b"", false, false);
+        let (mut previous, mut in_attribute): (&[u8], _) = (b"", false);
+        let mut type_names = FxHashSet::default();
         for token in self.lexer() {
             let (span, text) = (token.span, token.span.of_bytes(self.text));
             let is_live = !skipped.covers(span.start);
@@ -195,8 +221,7 @@ impl<'u> Source<'u> {
                 (_, b")") => drop(openers.pop()),
                 (_, b"[") => in_attribute |= previous == b"[",
                 (_, b"]") => in_attribute = false,
-                (_, b"typename") => after_typename = true,
-                (_, b";" | b"{" | b"=") => after_typename = false,
+                (_, b"typename") => type_names.extend(self.last_name_after(span)),
                 // The name of an attribute is no symbol, though its arguments may be.
                 _ if in_attribute && previous != b"("
                     || matches!(openers[..], [.., b"__attribute__", b"("]) => {}
@@ -212,11 +237,11 @@ impl<'u> Source<'u> {
                     roles.set(Roles::DEPENDENT, is_dependent);
                     let token = match self.token_after(span) {
                         _ if !is_dependent => None,
-                        b"<" if previous == b"template" && after_typename => Some(TokenType::Class),
-                        b"::" => Some(TokenType::Type),
-                        _ if previous == b"::" && std::mem::take(&mut after_typename) => {
-                            Some(TokenType::Type)
+                        b"<" if previous == b"template" && type_names.contains(&span) => {
+                            Some(TokenType::Class)
                         }
+                        b"::" => Some(TokenType::Type),
+                        _ if previous == b"::" && type_names.contains(&span) => Some(TokenType::Type),
                         next => (next == b"(" || roles.intersects(Roles::AFTER_DOT | Roles::QUALIFIED))
                             .then_some(TokenType::Unknown),
                     };
@@ -228,14 +253,31 @@ impl<'u> Source<'u> {
                     let local = in_scope.filter(|_| position(previous).is_empty()).map(|it| it.id);
                     gaps.push(Gap { span, roles, is_promising, token, local });
                 }
-                (TokenKind::Word, _) => {
-                    after_typename &= matches!(self.token_after(span), b"::" | b"<" | b">" | b",")
-                }
                 _ => {}
             }
             previous = text;
         }
         gaps
+    }
+
+    /// The last part of the qualified name after `keyword`, such as `type` in `typename a<b>::type`.
+    fn last_name_after(&self, keyword: Span) -> Option<Span> {
+        let (mut last, mut expects_name, mut angles, mut parentheses) = (None, true, 0u32, 0u32);
+        for span in self.tokens_from(keyword.end).take(LONGEST_TYPE) {
+            match span.of_bytes(self.text) {
+                b"(" if angles > 0 || last.is_none() => parentheses += 1,
+                b")" if parentheses > 0 => parentheses -= 1,
+                _ if parentheses > 0 => {}
+                b"<" => angles += 1,
+                b">" if angles > 0 => angles -= 1,
+                _ if angles > 0 => {}
+                b"::" => expects_name = true,
+                b"template" | b"decltype" => {}
+                _ if std::mem::take(&mut expects_name) => last = Some(span),
+                _ => break,
+            }
+        }
+        last
     }
 
     /// The words of a directive that may be macros, or come to name something where a macro is used.
@@ -249,12 +291,16 @@ impl<'u> Source<'u> {
             _ => return Vec::new(),
         };
         let (mut gaps, mut previous) = (Vec::new(), &b""[..]);
-        for token in Lexer::within(self.text, directive.arguments).code() {
-            let text = token.span.of_bytes(self.text);
-            if token.kind == TokenKind::Word && !parameters.iter().any(|it| it.as_bytes() == text) {
+        let mut is_test_open = false;
+        for word in Lexer::within(self.text, directive.arguments).code() {
+            let text = word.span.of_bytes(self.text);
+            if word.kind == TokenKind::Word && !parameters.iter().any(|it| it.as_bytes() == text) {
                 let roles = Roles::UNRESOLVED | Roles::IN_MACRO | position(previous);
-                gaps.push(Gap { span: token.span, roles, is_promising: false, token: None, local: None });
+                let is_tested = previous == b"defined" || is_test_open || directive.keyword.ends_with(b"def");
+                let token = is_tested.then_some(TokenType::Macro);
+                gaps.push(Gap { span: word.span, roles, is_promising: false, token, local: None });
             }
+            is_test_open = (previous, text) == (b"defined", b"(");
             previous = text;
         }
         gaps
@@ -286,7 +332,10 @@ impl<'u> Source<'u> {
                 roles,
                 container,
             });
-            let modifiers = Modifiers::DEPENDENT_NAME | Modifiers::CLASS_SCOPE;
+            let modifiers = match token {
+                Some(TokenType::Macro) => Modifiers::GLOBAL_SCOPE,
+                _ => Modifiers::DEPENDENT_NAME | Modifiers::CLASS_SCOPE,
+            };
             self.keywords.extend(token.map(|ty| Token { span, ty, modifiers }));
         }
         if !in_directives.is_empty() {

@@ -2,13 +2,13 @@
 //!
 //! Clang's USRs will not do alone: some hold byte offsets, those of file-local names hold only the file's base
 //! name, and each instantiation has its own. So a symbol is its scope and its name, and only functions, which
-//! can be overloaded, draw on a USR. A template, its instantiations and its specialisations are one symbol.
+//! can be overloaded, draw on a USR. A template and its instantiations are one symbol.
 
 use std::hash::{Hash, Hasher};
 
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::declarations::{Declarations, Declared, Scope, pattern};
+use super::declarations::{Declarations, Scope, pattern};
 use crate::clang::{Cursor, Kind, Value, Visit};
 use crate::protocol::names::{SymbolFlags, SymbolId, SymbolKind};
 
@@ -67,28 +67,36 @@ impl<'u> Declarations<'u> {
         let first = if cursor.is_declaration() { cursor.canonical() } else { cursor };
         let distance = offset(first).wrapping_sub(owner.map_or(0, offset));
         (owner_id, owner.is_some_and(Cursor::is_definition), distance).hash(hasher);
+        // A function's explicit specialisations share its id.
+        owner.filter(|it| it.kind().is_function() && it.template().is_some()).map(Cursor::usr).hash(hasher);
         if owner.is_none() {
             self.with_path(cursor, |path| path.as_os_str().hash(hasher));
         }
     }
+}
 
-    /// What sets the members of `parent` apart. A specialisation has members of its own.
-    pub(super) fn members_id(&mut self, parent: &Declared<'u>) -> u64 {
-        let cursor = parent.cursor;
-        let is_specialisation = match (cursor.kind(), cursor.template().filter(|_| parent.kind.is_record())) {
-            (Kind::ClassTemplatePartialSpecialization, _) => true,
-            (Kind::ClassTemplate, _) | (_, None) => false,
-            (_, Some(template)) if !template.kind().is_template() => false,
-            // Only an explicit specialisation shows its members to a walk.
-            (_, Some(template)) if cursor.find_child(Cursor::is_declaration).is_none() => {
-                return self.inside(template).id;
-            }
-            _ => true,
-        };
-        let mut hasher = Xxh3Default::new();
-        (parent.id, is_specialisation.then(|| cursor.display_name())).hash(&mut hasher);
-        hasher.finish()
-    }
+/// Whether a class with a template was written out, rather than instantiated.
+pub fn is_specialisation(class: Cursor<'_>) -> bool {
+    let is_elsewhere = |template: Cursor| {
+        let places = [Some(template), Some(template.canonical()), template.definition()];
+        places.into_iter().flatten().all(|it| it.location() != class.location())
+    };
+    // An explicit instantiation is elsewhere too, but it shows no members though its template has some.
+    class.kind() == Kind::ClassTemplatePartialSpecialization
+        || class.template().is_some_and(is_elsewhere)
+            && (class.find_child(Cursor::is_declaration).is_some() || !has_members(class))
+}
+
+/// Whether the template behind an instantiation would give it members.
+fn has_members(class: Cursor<'_>) -> bool {
+    let is_member = |it: Cursor| it.is_declaration() && !it.kind().is_template_parameter();
+    class.template().and_then(Cursor::definition).is_some_and(|it| it.find_child(is_member).is_some())
+}
+
+pub fn specialisation_id(template: SymbolId, class: Cursor<'_>) -> SymbolId {
+    let mut hasher = Xxh3Default::new();
+    (template, class.canonical().usr()).hash(&mut hasher);
+    SymbolId(hasher.finish())
 }
 
 /// Symbols of one name and scope differ if this does, as `struct point` and `typedef struct point point` do.

@@ -27,7 +27,11 @@ impl<'u> Members<'u> {
         let (mut pending, mut seen) = (vec![scope], FxHashSet::default());
         while let Some(scope) = pending.pop() {
             let is_class = scope.kind().is_record();
-            let written = if is_class { written_class(scope) } else { Some(scope) };
+            let written = if is_class {
+                written_class(scope).or_else(|| first_specialisation(scope))
+            } else {
+                Some(scope)
+            };
             let Some(written) = written.filter(|it| seen.insert(it.key())) else { continue };
             if let Some(found) =
                 self.0.entry(written.key()).or_insert_with(|| by_name(written).into()).get(name)
@@ -72,6 +76,11 @@ impl<'u> Members<'u> {
                 Some(declaration) => declaration,
                 None => *self.accessed(expression, source, depth)?.1.first()?,
             },
+            Kind::CallExpr
+                if operand.and_then(Cursor::referenced).is_some_and(|it| it.spelling() == "move") =>
+            {
+                return self.type_of(expression.arguments().next()?, source, depth);
+            }
             Kind::ParenExpr | Kind::UnexposedExpr | Kind::CallExpr => {
                 return self.type_of(operand?, source, depth);
             }
@@ -94,6 +103,15 @@ impl<'u> Members<'u> {
             ty.template_argument(0).filter(|_| is_indirect)
         })
     }
+}
+
+/// It stands in for a template that is only declared, as `function` is.
+fn first_specialisation(template: Cursor<'_>) -> Option<Cursor<'_>> {
+    let first = template.canonical().key();
+    template.lexical_parent()?.find_child(|it| {
+        it.kind() == Kind::ClassTemplatePartialSpecialization
+            && it.template().is_some_and(|it| it.canonical().key() == first)
+    })
 }
 
 fn by_name(scope: Cursor<'_>) -> ByName<'_> {

@@ -182,6 +182,8 @@ fn token(mentions: &[Mention], text: &[u8]) -> Option<Token> {
         ty = TokenType::Operator;
         modifiers &= Modifiers::DECLARATION | Modifiers::DEFINITION;
         modifiers.set(Modifiers::USER_DEFINED, !best.roles.contains(Roles::DECLARATION));
+    } else if declared.kind == SymbolKind::TypeAlias && modifiers.contains(Modifiers::DEPENDENT_NAME) {
+        ty = TokenType::Type;
     } else if best.roles.contains(Roles::DEPENDENT) {
         let mut candidates = mentions.iter().filter(|it| it.roles.contains(Roles::DEPENDENT));
         modifiers = candidates.clone().fold(modifiers, |shared, it| shared & it.declared.modifiers);

@@ -231,7 +231,7 @@ impl<'u> Source<'u> {
             }
             let is_plain = |it: &Mention| {
                 it.is_spelled()
-                    && !it.roles.contains(Roles::DEPENDENT)
+                    && !it.roles.intersects(Roles::DEPENDENT | Roles::SPECIALISED)
                     && it.declared.kind != SymbolKind::Constructor
             };
             let symbols = same_span.iter().filter(|it| is_shared(it) && is_plain(it)).count();
@@ -294,23 +294,34 @@ impl<'u> Source<'u> {
     pub(super) fn sort(&mut self) {
         let rank = |mention: &Mention| match mention.declared.kind {
             SymbolKind::Macro => 0,
-            _ if !mention.is_spelled() => 4,
+            _ if !mention.is_spelled() || mention.roles.contains(Roles::SPECIALISED) => 4,
             _ if mention.roles.contains(Roles::DECLARATION) => 1,
             SymbolKind::Constructor => 3,
             _ => 2,
         };
-        self.mentions.sort_by_key(|mention| (mention.span, mention.declared.id));
-        self.mentions.dedup_by(|later, kept| {
-            let is_same = (later.span, later.declared.id) == (kept.span, kept.declared.id);
-            if is_same {
-                let dependent = kept.roles & later.roles & Roles::DEPENDENT;
-                kept.roles = (kept.roles | later.roles).difference(Roles::DEPENDENT) | dependent;
+        self.mentions.sort_by_key(|mention| mention.span);
+        let (mut merged, mut run) = (Vec::<Mention>::with_capacity(self.mentions.len()), 0);
+        let mut positions = FxHashMap::default();
+        for mention in self.mentions.drain(..) {
+            if merged.last().is_some_and(|last| last.span != mention.span) {
+                merged[run..].sort_by_key(rank);
+                run = merged.len();
             }
-            is_same
-        });
-        for same_span in self.mentions.chunk_by_mut(|a, b| a.span == b.span) {
-            same_span.sort_by_key(rank);
+            let known = positions.entry(mention.declared.id).or_insert(usize::MAX);
+            match merged.get_mut(*known).filter(|_| *known >= run) {
+                Some(kept) => {
+                    let only_if_both = Roles::DEPENDENT | Roles::SPECIALISED;
+                    kept.roles =
+                        (kept.roles | mention.roles).difference(only_if_both) | kept.roles & mention.roles;
+                }
+                None => {
+                    *known = merged.len();
+                    merged.push(mention);
+                }
+            }
         }
+        merged[run..].sort_by_key(rank);
+        self.mentions = merged;
     }
 
     /// The tokens of the region, without comments.

@@ -38,6 +38,17 @@ fn a_class_is_named_by_its_special_members_and_specialisations() {
 }
 
 #[test]
+fn a_specialisation_has_its_own_parameters_and_members() {
+    check_occurrences(
+        "template <class «$0T»> struct S { «T» t; }; template <class T> struct S<T*> { T t; };",
+    );
+    check_occurrences(
+        "template <class T> struct S { int n; }; template <class T> struct S<T*> { int «$0n»; }; template struct S<char*>;
+        int a = S<int>().n + S<int*>().«n» + S<char*>().«n»;",
+    );
+}
+
+#[test]
 fn members_of_instantiations_are_those_of_the_template() {
     check_occurrences(
         "template <class T> struct Box { T «$0item»; T get() { return this->«item»; } };

@@ -200,7 +200,19 @@ impl<'u> Table<'u, '_> {
         source
             .expansions
             .insert(place.offset, cursor.extent().place().map_or(place.offset, |(_, it)| it.end));
-        self.add(place, cursor.referenced()?, cursor, None).map(drop)
+        match cursor.referenced() {
+            Some(definition) => self.add(place, definition, cursor, None).map(drop),
+            // One of the compiler's own, such as `__LINE__`.
+            None => {
+                let span = source.tokens_from(place.offset).next()?;
+                source.keywords.push(Token {
+                    span,
+                    ty: TokenType::Macro,
+                    modifiers: Modifiers::GLOBAL_SCOPE,
+                });
+                Some(())
+            }
+        }
     }
 
     /// Adds a mention of `target`, if its place is wanted.
@@ -215,6 +227,10 @@ impl<'u> Table<'u, '_> {
         let declared = self.declarations.get(target)?;
         let source = &mut self.sources[index];
         let mention = source.mention(place.offset, declared, node)?;
+        if let Some(primary) = mention.declared.primary.clone() {
+            let roles = mention.roles | Roles::SPECIALISED;
+            source.mentions.push(Mention { declared: primary, roles, container, ..mention.clone() });
+        }
         source.mentions.push(Mention { container, ..mention });
         source.mentions.last_mut()
     }

@@ -34,6 +34,7 @@ fn examine(file: &ParsedFile, offset: u32, new_name: Option<&str>) -> Result<(Sp
         subject =
             subject.cursor.semantic_parent().and_then(|class| declarations.get(class)).ok_or(NO_SYMBOL)?;
     }
+    let subject = subject.primary.clone().unwrap_or(subject);
     let (old, name) = (&subject.name, word_at(file.text().as_bytes(), meant.span.end));
     if operator_symbol(&subject).is_some() {
         return Err("an operator has no name to change".into());

@@ -11,7 +11,7 @@ use super::names::declarations::{Declarations, pattern};
 pub use super::names::forwarding::constructor as forwarded_constructor;
 use super::names::symbols::written_class;
 use super::names::table::{Mention, Table};
-use super::names::{keywords, usage};
+use super::names::usage;
 use crate::clang::{Cursor, Kind, Type, TypeKind, Visit};
 use crate::features::ParsedFile;
 use crate::protocol::names::{Roles, SymbolKind, Target, TargetsQuery};
@@ -88,6 +88,12 @@ fn in_directive(file: &ParsedFile, word: Span) -> Option<Meaning<'_>> {
 pub fn query(file: &ParsedFile, at: Span, query: &TargetsQuery) -> Vec<Target> {
     let meant = meaning(file, at.start);
     let cursors = match (query, meant) {
+        // From a specialisation's own name, the way leads to its template.
+        (TargetsQuery::Meaning, Some(meant))
+            if meant.node.kind().is_record() && is_specialised_class(meant.node) =>
+        {
+            meant.node.template().into_iter().collect()
+        }
         (TargetsQuery::Meaning, Some(meant)) => meant.declarations,
         (TargetsQuery::Meaning, None) => unnamed_targets(file, at.start).unwrap_or_default(),
         (TargetsQuery::Type, Some(meant)) => meant.declarations.into_iter().flat_map(types_of).collect(),
@@ -125,7 +131,9 @@ fn unnamed_targets(file: &ParsedFile, offset: u32) -> Option<Vec<Cursor<'_>>> {
                 .or(attribute.semantic_parent())?;
             Some(method.overridden())
         }
-        name if name.is_empty() || !keywords::is_keyword(name) => {
+        // A member that only some specialisations have, such as `enable_if`'s.
+        _ if word.contains(offset) => qualifying_template(file, word).map(|template| template.declarations),
+        _ => {
             let token = Lexer::within(text, Span::new(offset, text.len() as u32)).next()?;
             let is_bracket =
                 token.kind == TokenKind::Punctuation && b"(){}".contains(token.span.of_bytes(text).first()?);
@@ -135,7 +143,6 @@ fn unnamed_targets(file: &ParsedFile, offset: u32) -> Option<Vec<Cursor<'_>>> {
                 .filter(|it| it.kind() == Kind::Constructor || it.spelling() == "operator()");
             Some(callee.or_else(|| forwarded_constructor(call)).into_iter().collect())
         }
-        _ => None,
     }
 }
 
@@ -265,6 +272,23 @@ fn precompiled_definition<'u>(
             .find_child(|it| it.kind() == first.kind() && it.canonical().key() == first.key())
             .filter(has_body)
     })
+}
+
+fn is_specialised_class(class: Cursor<'_>) -> bool {
+    class.kind() != Kind::ClassTemplate && class.template().is_some_and(|it| it.kind().is_template())
+}
+
+/// The template in `name<…>::`, if that is what comes before `word`.
+fn qualifying_template(file: &ParsedFile, word: Span) -> Option<Meaning<'_>> {
+    let text = file.text().as_bytes();
+    let before = text[..word.start as usize].trim_ascii_end().strip_suffix(b"::")?.trim_ascii_end();
+    let mut depth = 0i32;
+    let mut inside = before.iter().rev().take_while(|&&byte| byte != b';');
+    let distance = inside.position(|&byte| {
+        depth += i32::from(byte == b'>') - i32::from(byte == b'<');
+        depth <= 0
+    })?;
+    meaning(file, (before.len() - distance - 1) as u32).filter(|_| distance > 0)
 }
 
 fn is_specialisation(function: Cursor<'_>) -> bool {
