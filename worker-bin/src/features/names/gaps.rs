@@ -10,7 +10,7 @@ use super::blocks::Blocks;
 use super::declarations::Declared;
 use super::keywords::is_keyword;
 use super::symbols::macro_parameters;
-use super::table::{Mention, Source, Table};
+use super::table::{Mention, Source, Table, Wanted};
 use super::walk::is_container;
 use crate::clang::indexer::Indexed;
 use crate::clang::{Cursor, Kind, Place};
@@ -80,9 +80,10 @@ impl<'u> Table<'u, '_> {
 
     fn find_gaps(&mut self) -> Vec<Vec<Gap>> {
         let unit = self.declarations.unit;
+        let is_typed = matches!(self.wanted, Wanted::Region(file, _) if file.input.focus.is_some());
         self.sources.iter_mut().for_each(Source::sort);
         let gaps = |source: &Source<'u>| {
-            if source.is_library { Vec::new() } else { source.gaps(unit.skipped(source.file)) }
+            if source.is_library { Vec::new() } else { source.gaps(unit.skipped(source.file), is_typed) }
         };
         self.sources.iter().map(gaps).collect()
     }
@@ -183,7 +184,8 @@ fn places(gaps: &[Vec<Gap>], accept: impl Fn(&Gap) -> bool) -> FxHashSet<(usize,
 }
 
 impl<'u> Source<'u> {
-    fn gaps(&self, skipped: Vec<Span>) -> Vec<Gap> {
+    fn gaps(&self, skipped: Vec<Span>, is_typed: bool) -> Vec<Gap> {
+        let mut in_macro = Sweep::new(self.expansions.iter().map(|(&start, &end)| Span::new(start, end)));
         let mut known = Sweep::new(self.mentions.iter().filter(|it| it.is_spelled()).map(|it| it.span));
         let mut skipped = Sweep::new(skipped.into_iter());
         let mut templates = Sweep::new(self.templates.iter().copied());
@@ -245,7 +247,9 @@ impl<'u> Source<'u> {
                         next => (next == b"(" || roles.intersects(Roles::AFTER_DOT | Roles::QUALIFIED))
                             .then_some(TokenType::Unknown),
                     };
-                    let is_promising = is_dependent || is_live && is_operand();
+                    // A macro may drop its arguments, and a body that is being typed is full of unknown words.
+                    let is_plain = !is_typed && !in_macro.covers(span.start);
+                    let is_promising = is_dependent || is_live && (is_plain || is_operand());
                     let in_scope = blocks
                         .visible()
                         .take(LOCALS_SEARCHED)

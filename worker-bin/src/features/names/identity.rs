@@ -44,8 +44,9 @@ impl<'u> Declarations<'u> {
             fields.iter().for_each(|field| field.spelling().hash(&mut hasher));
         }
         if !scope.is_type && kind != SymbolKind::Namespace {
-            let is_file_local =
-                flags.contains(SymbolFlags::INTERNAL) || kind == SymbolKind::Macro || name.is_empty();
+            // Several system headers may define one macro, and the first to be included wins.
+            let is_own_macro = kind == SymbolKind::Macro && !flags.contains(SymbolFlags::SYSTEM);
+            let is_file_local = flags.contains(SymbolFlags::INTERNAL) || is_own_macro || name.is_empty();
             let lacks_linkage =
                 matches!(kind, SymbolKind::TypeAlias | SymbolKind::Enumerator | SymbolKind::NamespaceAlias);
             self.with_path(first, |path| {

@@ -136,12 +136,21 @@ fn class_of(ty: Type<'_>) -> Option<Cursor<'_>> {
 }
 
 impl<'u> Table<'u, '_> {
-    pub(super) fn dependent_member(&mut self, access: Cursor<'u>, parent: &Frame<'u>) -> Option<()> {
-        let end = access.extent().end().place()?;
-        let source = &self.sources[self.source_of(end.file)?];
+    /// What the primary template has by the name in a dependent member access.
+    pub fn members_accessed(&mut self, access: Cursor<'u>) -> Vec<Cursor<'u>> {
+        self.accessed(access).map(|(_, members)| members).unwrap_or_default()
+    }
+
+    fn accessed(&mut self, access: Cursor<'u>) -> Option<(Place<'u>, Vec<Cursor<'u>>)> {
+        let file = access.extent().end().place()?.file;
+        let source = &self.sources[self.source_of(file)?];
         let (name, members) = self.members.accessed(access, source, LONGEST_CHAIN)?;
+        Some((Place { file, offset: name.start }, members))
+    }
+
+    pub(super) fn dependent_member(&mut self, access: Cursor<'u>, parent: &Frame<'u>) -> Option<()> {
+        let (place, members) = self.accessed(access)?;
         for &member in &members {
-            let place = Place { offset: name.start, ..end };
             let Some(mention) = self.add(place, member, access, parent.container) else { continue };
             mention.modifiers |= Modifiers::DEPENDENT_NAME;
             mention.roles.set(Roles::DEPENDENT, members.len() > 1);

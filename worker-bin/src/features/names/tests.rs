@@ -32,6 +32,7 @@ fn a_class_is_named_by_its_special_members_and_specialisations() {
         template <> struct «Box»<char> {};
         template <class T> struct «Box»<T*> {};
         template struct «Box»<long>;
+        template <class T> void make(); template <> void make<«Box»<int>>() {}
         struct Heir : «Box»<int> { using «Box»<int>::«Box»; };
         void use(«Box»<int>* box) noexcept(sizeof(«Box»<int>)) { box->~«Box»(); new «Box»<int>(); }",
     );
