@@ -160,6 +160,18 @@ impl<'u> Table<'u, '_> {
         Some(())
     }
 
+    /// All that `using Base::name` names. Clang leaves out the functions that the class overrides.
+    pub(super) fn inherited_by_using(&mut self, using: Cursor<'u>) -> Option<Vec<Cursor<'u>>> {
+        let qualifiers = (using.kind() == Kind::UsingDeclaration).then(|| using.children())?;
+        let base = qualifiers
+            .into_iter()
+            .rfind(|it| it.kind() == Kind::TypeRef)
+            .and_then(|it| class_of(it.ty()?))?;
+        let derived = using.semantic_parent().filter(|it| it.kind().is_record())?;
+        let is_base = base_classes(derived).iter().any(|it| it.canonical().key() == base.canonical().key());
+        Some(self.members.named(base, &using.spelling())).filter(|found| is_base && !found.is_empty())
+    }
+
     /// The names in `alignas(Block)`, `GUARDED_BY(state->mutex)` or `using enum n::E`, which start at `start`.
     pub(super) fn hidden_operands(
         &mut self,

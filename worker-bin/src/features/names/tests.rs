@@ -83,6 +83,13 @@ fn uses_are_found_through_instantiations_and_forwarding() {
 }
 
 #[test]
+fn a_using_declaration_names_what_its_class_overrides() {
+    check_occurrences(
+        "struct B { virtual void «$0f»(); }; struct D : B { using B::«f»; void f() override; };",
+    );
+}
+
+#[test]
 fn overloads_differ_by_their_constraints() {
     check_occurrences(
         "template <class T> concept Small = sizeof(T) == 1;

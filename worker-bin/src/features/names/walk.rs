@@ -313,8 +313,9 @@ impl<'u> Table<'u, '_> {
         // A candidate that a using-declaration brought in leads to its definition only.
         let resolve =
             |it: Cursor<'u>| if it.kind() == Kind::UnexposedDecl { it.definition() } else { Some(it) };
+        let found = self.inherited_by_using(parent.cursor).unwrap_or_else(|| node.overloads().collect());
         let candidates: Vec<Rc<Declared>> =
-            node.overloads().filter_map(|it| self.declarations.get(resolve(it).unwrap_or(it))).collect();
+            found.into_iter().filter_map(|it| self.declarations.get(resolve(it).unwrap_or(it))).collect();
         // Each instantiation may find further functions, through the types of the arguments.
         if let (Kind::DeclRefExpr, Some(index)) = (parent.kind, self.source_at(place))
             && parent.cursor.location() == node.location()
