@@ -65,7 +65,9 @@ fn words_that_are_not_compiled_are_edited_where_they_can_mean_nothing_else() {
 void @1write_log();
 struct A { int @0size; void f(int n) { CHECK(@0size > n); LOG(); } void g(int size) { CHECK(size); } };
 struct B { int size; void f() { CHECK(size); } };
-#if 0
+#define TEST(name) void test_##name()
+TEST(write_log) {}
+#ifdef OLD
 void old() { @1write_log(); }
 #endif
 ",

@@ -69,7 +69,7 @@ impl<'u> Table<'u, '_> {
             self.ask_indexer(&promising);
             gaps = self.find_gaps();
         }
-        self.find_macros_in_bodies(&mut gaps);
+        self.look_up_in_place(&mut gaps, is_wanted);
         self.walk_instantiations(&places(&gaps, |gap| {
             gap.roles.contains(Roles::DEPENDENT) && is_wanted(gap)
         }));
@@ -88,25 +88,30 @@ impl<'u> Table<'u, '_> {
         self.sources.iter().map(gaps).collect()
     }
 
-    /// Asks Clang about the capitalised words in an open file's macros, once per word.
-    fn find_macros_in_bodies(&mut self, gaps: &mut [Vec<Gap>]) {
+    /// Resolves, in an open file, the macros in other macros' bodies and the plain names in templates.
+    fn look_up_in_place(&mut self, gaps: &mut [Vec<Gap>], is_wanted: impl Fn(&Gap) -> bool) {
         let (true, [gaps], Some(source)) = (self.wants_tokens(), gaps, self.sources.first()) else { return };
         let (file, text, unit) = (source.file, source.text, self.declarations.unit);
-        let mut known: FxHashMap<&[u8], Option<Cursor>> = FxHashMap::default();
+        // Those that the file uses are found by name later.
         let used = source.mentions.iter().filter(|it| it.declared.kind == SymbolKind::Macro);
-        known.extend(used.map(|it| (it.span.of_bytes(text), None)));
+        let mut macros: FxHashMap<_, _> = used.map(|it| (it.span.of_bytes(text), None)).collect();
         gaps.retain(|gap| {
             let (word, place) = (gap.span.of_bytes(text), Place { file, offset: gap.span.start });
-            if !gap.roles.contains(Roles::IN_MACRO)
-                || gap.token.is_some()
-                || word.iter().any(u8::is_ascii_lowercase)
-            {
-                return true;
-            }
-            let look_up =
-                || unit.cursor_at(place).filter(|it| it.kind() == Kind::MacroExpansion)?.referenced();
-            let definition = *known.entry(word).or_insert_with(look_up);
-            definition.and_then(|it| self.add(place, it, it, None)).is_none()
+            let target = if !is_wanted(gap) || gap.token.is_some() || gap.local.is_some() {
+                None
+            } else if gap.roles.contains(Roles::IN_MACRO) && !word.iter().any(u8::is_ascii_lowercase) {
+                let look_up =
+                    || unit.cursor_at(place).filter(|it| it.kind() == Kind::MacroExpansion)?.referenced();
+                *macros.entry(word).or_insert_with(look_up)
+            } else if gap.roles == Roles::UNRESOLVED | Roles::DEPENDENT {
+                let owner = unit
+                    .cursor_at(place)
+                    .and_then(|it| if it.is_declaration() { Some(it) } else { it.semantic_parent() });
+                owner.and_then(|owner| self.members.visible_from(owner, str::from_utf8(word).ok()?))
+            } else {
+                None
+            };
+            target.and_then(|it| self.add(place, it, it, None)).is_none()
         });
     }
 
@@ -139,7 +144,9 @@ impl<'u> Table<'u, '_> {
         for (place, target, node, container) in references {
             let mut containers = container.into_iter().flat_map(|it| std::iter::once(it).chain(it.scopes()));
             let container = containers.find_map(|it| self.declarations.get(it).filter(|it| is_container(it)));
-            let is_dependent = node.referenced().is_none_or(|it| !it.is_declaration());
+            let in_template = || target.semantic_parent().is_some_and(|it| it.kind().is_template());
+            let is_dependent = node.referenced().is_none_or(|it| !it.is_declaration())
+                || node.kind() == Kind::TypeRef && in_template();
             if let Some(mention) = self.add(place, target, node, container.map(|it| it.id)) {
                 mention.modifiers.set(Modifiers::DEPENDENT_NAME, is_dependent);
                 mention.roles.set(Roles::CALL, mention.declared.kind.is_callable());
@@ -187,10 +194,13 @@ impl<'u> Source<'u> {
     fn gaps(&self, skipped: Vec<Span>, is_typed: bool) -> Vec<Gap> {
         let mut in_macro = Sweep::new(self.expansions.iter().map(|(&start, &end)| Span::new(start, end)));
         let mut known = Sweep::new(self.mentions.iter().filter(|it| it.is_spelled()).map(|it| it.span));
+        let mut disabled =
+            Sweep::new(skipped.iter().copied().filter(|&it| is_commented_out(it.of_bytes(self.text))));
         let mut skipped = Sweep::new(skipped.into_iter());
         let mut templates = Sweep::new(self.templates.iter().copied());
         let mut is_gap = |span: Span| {
             !known.covers(span.start)
+                && !disabled.covers(span.start)
                 && !is_keyword(span.of_bytes(self.text))
                 && !self.expansions.contains_key(&span.start)
         };
@@ -312,7 +322,7 @@ impl<'u> Source<'u> {
 
     fn record(&mut self, gaps: Vec<Gap>) {
         self.sort();
-        self.mark_pasted();
+        let pasted = self.mark_pasted();
         let macros = self.mentions.iter().filter(|it| it.declared.kind == SymbolKind::Macro);
         let macros: FxHashMap<&[u8], &Mention> = macros.map(|it| (it.span.of_bytes(self.text), it)).collect();
         let mut in_directives = Vec::new();
@@ -320,6 +330,13 @@ impl<'u> Source<'u> {
             let word = span.of_bytes(self.text);
             if let Some(&known) = macros.get(word).filter(|_| roles.contains(Roles::IN_MACRO)) {
                 in_directives.push(Mention { span, roles: Roles::empty(), ..known.clone() });
+                continue;
+            }
+            // A macro's argument that became part of another name, as a test's name does, refers to nothing.
+            let (earlier, _) =
+                pasted.split_at(pasted.partition_point(|(expansion, _)| expansion.start <= span.start));
+            let mut around = earlier.iter().rev().take_while(|(expansion, _)| expansion.contains(span.start));
+            if around.any(|(_, made)| memchr::memmem::find(made.name.as_bytes(), word).is_some()) {
                 continue;
             }
             let before = &self.mentions[..self.mentions.partition_point(|it| it.span.start < span.start)];
@@ -347,6 +364,17 @@ impl<'u> Source<'u> {
             self.sort();
         }
     }
+}
+
+/// Whether a skipped range is under `#if 0`, and so in no configuration.
+fn is_commented_out(skipped: &[u8]) -> bool {
+    let mut directives = Directive::all(skipped);
+    let is_never = |it: Directive| {
+        let condition: Vec<_> =
+            Lexer::within(skipped, it.arguments).code().map(|it| it.span.of_bytes(skipped)).collect();
+        it.keyword == b"if" && condition == [b"0"]
+    };
+    directives.next().is_some_and(is_never) && directives.all(|it| !it.keyword.starts_with(b"elif"))
 }
 
 fn position(previous: &[u8]) -> Roles {

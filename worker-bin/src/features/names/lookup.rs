@@ -43,6 +43,12 @@ impl<'u> Members<'u> {
         Vec::new()
     }
 
+    /// What an unqualified name means in a declaration, unless it is overloaded.
+    pub fn visible_from(&mut self, owner: Cursor<'u>, name: &str) -> Option<Cursor<'u>> {
+        let scopes = std::iter::successors(Some(owner), |scope| scope.semantic_parent());
+        only(scopes.map(|scope| self.named(scope, name)).find(|found| !found.is_empty())?)
+    }
+
     /// The name in a dependent member access, and what the primary template has by that name.
     fn accessed(
         &mut self,
@@ -112,6 +118,10 @@ fn first_specialisation(template: Cursor<'_>) -> Option<Cursor<'_>> {
         it.kind() == Kind::ClassTemplatePartialSpecialization
             && it.template().is_some_and(|it| it.canonical().key() == first)
     })
+}
+
+fn only(found: Vec<Cursor<'_>>) -> Option<Cursor<'_>> {
+    found.first().copied().filter(|first| found.len() == 1 || !first.kind().is_function())
 }
 
 fn by_name(scope: Cursor<'_>) -> ByName<'_> {
@@ -199,19 +209,17 @@ impl<'u> Table<'u, '_> {
         for token in operands {
             let word = token.of_bytes(text);
             if let (true, Ok(name)) = (word.iter().all(|&it| is_word_byte(it)), str::from_utf8(word)) {
-                let scopes: Vec<_> = match previous {
-                    b"::" => meant.into_iter().collect(),
-                    b"." | b"->" => {
-                        let ty = meant.and_then(Cursor::ty);
-                        let object =
-                            if previous == b"." { ty } else { ty.and_then(|ty| self.members.pointee(ty)) };
-                        object.and_then(class_of).into_iter().collect()
-                    }
-                    _ => std::iter::successors(Some(owner), |scope| scope.semantic_parent()).collect(),
+                let ty = meant.and_then(Cursor::ty);
+                let scope = match previous {
+                    b"::" => Some(meant),
+                    b"." => Some(ty.and_then(class_of)),
+                    b"->" => Some(ty.and_then(|ty| self.members.pointee(ty)).and_then(class_of)),
+                    _ => None,
                 };
-                let found =
-                    scopes.into_iter().map(|scope| self.members.named(scope, name)).find(|it| !it.is_empty());
-                meant = found.filter(|it| it.len() == 1 || !it[0].kind().is_function()).map(|it| it[0]);
+                meant = match scope {
+                    Some(scope) => scope.and_then(|scope| only(self.members.named(scope, name))),
+                    None => self.members.visible_from(owner, name),
+                };
                 meant.and_then(|it| {
                     self.add(Place { offset: token.start, ..start }, it, it, parent.container)
                 });

@@ -214,16 +214,16 @@ impl<'u> Source<'u> {
     }
 
     /// Marks what a rename cannot edit alone: a name that a macro pasted, the argument that it was pasted from,
-    /// and an argument that names several symbols.
-    pub(super) fn mark_pasted(&mut self) {
+    /// and an argument that names several symbols. Returns the pasted symbols, each with its macro's use.
+    pub(super) fn mark_pasted(&mut self) -> Vec<(Span, Rc<Declared<'u>>)> {
         let is_shared = |it: &Mention| {
             !it.declared.flags.contains(SymbolFlags::LOCAL) && it.declared.kind != SymbolKind::Macro
         };
-        let (mut pasted, mut expansion_end) = (Vec::<Rc<Declared>>::new(), 0);
+        let (mut pasted, mut first, mut expansion_end) = (Vec::<(Span, Rc<Declared>)>::new(), 0, 0);
         for same_span in self.mentions.chunk_by_mut(|a, b| a.span == b.span) {
             let start = same_span[0].span.start;
             if start >= expansion_end {
-                pasted.clear();
+                first = pasted.len();
             }
             expansion_end = expansion_end.max(self.expansions.get(&start).copied().unwrap_or(0));
             if start >= expansion_end {
@@ -241,15 +241,16 @@ impl<'u> Source<'u> {
                     true => mention.node.location().spelling().is_none(),
                     false => {
                         symbols > usize::from(is_shared(mention))
-                            || pasted.iter().any(|it| it.name.contains(name))
+                            || pasted[first..].iter().any(|(_, it)| it.name.contains(name))
                     }
                 };
                 mention.roles.set(Roles::PASTED, is_pasted && mention.declared.kind != SymbolKind::Macro);
                 if is_pasted && !mention.is_spelled() && is_shared(mention) {
-                    pasted.push(mention.declared.clone());
+                    pasted.push((Span::new(start, expansion_end), mention.declared.clone()));
                 }
             }
         }
+        pasted
     }
 
     fn spelling(&self, offset: u32, declared: &Declared) -> Option<Span> {

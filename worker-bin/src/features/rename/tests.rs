@@ -11,7 +11,7 @@ fn rename(source: &str, new_name: &str) -> (Fixture, RenameFacts) {
 #[test]
 fn a_local_symbol_is_renamed_also_where_the_compiler_does_not_look() {
     for source in [
-        "#define CHECK(x)\nint f(int «$0n») { CHECK(«n» > 0); { int n; CHECK(n); }\n#if 0\n«n»++;\n#endif\nreturn «n»; }",
+        "#define CHECK(x)\nint f(int «$0n») { CHECK(«n» > 0); { int n; CHECK(n); }\n#ifdef OLD\n«n»++;\n#endif\nreturn «n»; }",
         "void f() { for (int «$0i» = 0;; «i»++) {} for (int fresh = 0;;) {} }",
         "struct S { int fresh, a; S(int «$0n», S* s) : a{«n»} { s->fresh = «n»; } };",
         "template <class T> struct S { struct In; }; template <class «T»> struct S<«$0T»>::In { «T» t; };",

@@ -57,7 +57,7 @@ pub fn meaning(file: &ParsedFile, offset: u32) -> Option<Meaning<'_>> {
 }
 
 /// Where the line at `offset` starts, with those that backslashes join to it.
-fn logical_line_start(text: &[u8], offset: u32) -> u32 {
+pub fn logical_line_start(text: &[u8], offset: u32) -> u32 {
     let before = &text[..text.len().min(offset as usize)];
     let is_joined = |end: usize| before[..end].strip_suffix(b"\r").unwrap_or(&before[..end]).ends_with(b"\\");
     let first = if text.starts_with(crate::syntax::lexer::BYTE_ORDER_MARK) { 3 } else { 0 };
@@ -69,7 +69,7 @@ fn in_directive(file: &ParsedFile, word: Span) -> Option<Meaning<'_>> {
     let is_it = |cursor: &Cursor| cursor.kind() == Kind::MacroDefinition && cursor.spelling() == name;
     let node = file.cursor_at(word.start);
     let is_named = || Directive::all(file.text().as_bytes()).any(|it| it.words().any(|found| found == word));
-    let definition = node.and_then(Cursor::referenced).filter(is_it).or_else(|| {
+    let definition = node.map(|it| it.referenced().unwrap_or(it)).filter(is_it).or_else(|| {
         // An `#undef` has no cursor, so take the last use or definition of the name before it.
         let mut found = None;
         file.unit.cursor().walk(|cursor, _| {
@@ -77,7 +77,7 @@ fn in_directive(file: &ParsedFile, word: Span) -> Option<Meaning<'_>> {
             {
                 return Visit::Stop;
             }
-            found = cursor.referenced().filter(is_it).or(found);
+            found = cursor.referenced().or(Some(cursor)).filter(is_it).or(found);
             Visit::Skip
         });
         found.filter(|_| is_named())

@@ -45,6 +45,7 @@ fn dependent_names() {
         "template <class T> struct A { T* «get»(); T* get() const; void «run»(); };
 template <class T> struct P { T* operator->(); };
 template <class T> void f(A<T> all[2], P<A<T>> p) { all[0].$0get(); auto q = p; q->$0run(); }",
+        "template <class «T»> void f(int) noexcept(sizeof($0T) > 1);",
         "void «g»(int); template <class T> void f(T t) { $0g(t); }",
         "struct A { int «n»; }; template <class T> int f(T t) { return t.$0n; } int a = f(A());",
         "template <class T> concept «C» = true; template <$0C T> requires $0C<T> void f($0C auto);",
@@ -57,6 +58,7 @@ fn macros_and_local_names() {
     check_meanings(&[
         "#define «A» 1\n#include <stddef.h>\n#define B $0A\n#if $0A\n#endif\nint a = A$0;\n#undef $0A\n",
         "#define ID(x) x\nint «a»; int b = ID(\n$0a);",
+        "#define «$0UNUSED» 1\n#undef $0UNUSED\n",
         "void f() { «out»: goto $0out; }",
         "struct S { int «a»; S() : $0a(1) {} }; int b = __builtin_offsetof(S, $0a);",
         "void f() { [«n» = 1] { return $0n; }; }",
