@@ -77,8 +77,15 @@ fn case_cost(typed: u8, letter: u8) -> u16 {
     }
 }
 
+/// The words that `name` is made of, less single characters.
+pub fn segments(name: &str) -> impl Iterator<Item = &[u8]> {
+    let (name, mut start) = (name.as_bytes(), 0);
+    let ends = (1..=name.len()).filter(move |&at| starts_segment(name, at));
+    ends.filter_map(move |end| name.get(std::mem::replace(&mut start, end)..end).filter(|it| it.len() > 1))
+}
+
 /// Whether the byte at `at` begins a word of `name`, or is a separator.
-pub fn starts_segment(name: &[u8], at: usize) -> bool {
+fn starts_segment(name: &[u8], at: usize) -> bool {
     let is_separator = |byte: u8| byte.is_ascii() && !byte.is_ascii_alphanumeric();
     let (Some(&before), Some(&letter)) = (name.get(at.wrapping_sub(1)), name.get(at)) else { return true };
     is_separator(before)

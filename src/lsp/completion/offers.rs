@@ -63,7 +63,9 @@ pub fn best<'a>(
             let popularity = (index.uses_of_name(&candidate.name) as f32).sqrt();
             let quality = prior(candidate, origin)
                 * fitness(candidate, word)
-                * (1.0 + 4.0 * usage.sqrt())
+                * (1.0 + familiarity(candidate) * usage.sqrt())
+                * (1.0 + 2.0 * word.usage.relatedness(&candidate.name))
+                * if suits(candidate, question.rest()) { 1.0 } else { 0.3 }
                 * (1.0 + popularity / (popularity + 8.0));
             Offer { candidate, origin, inclusion, quality, score: quality * likeness * likeness }
         })
@@ -115,18 +117,40 @@ fn prior(candidate: &Candidate, origin: Origin) -> f32 {
     distance * kind * if is_operator { 0.2 } else { 1.0 }
 }
 
+/// How much a nearby use tells. Keywords are everywhere.
+fn familiarity(candidate: &Candidate) -> f32 {
+    if matches!(candidate.kind, CandidateKind::Keyword | CandidateKind::Pattern) { 1.5 } else { 3.0 }
+}
+
+/// False if the text after the caret could hardly follow the candidate.
+fn suits(candidate: &Candidate, rest: &str) -> bool {
+    let CandidateKind::Symbol(kind) = candidate.kind else { return !rest.starts_with("::") };
+    match rest.as_bytes() {
+        [b':', b':', ..] => !kind.is_variable() && !kind.is_callable() && kind != SymbolKind::Enumerator,
+        [b'.' | b'[', ..] | [b'-', b'>', ..] => kind.is_variable() || kind.is_callable(),
+        _ => true,
+    }
+}
+
 fn fitness(candidate: &Candidate, word: &Word) -> f32 {
     let mut traits = candidate.traits;
-    if word.expected_type.as_deref() == Some(&candidate.ty) {
+    if word.expected_type.as_deref().is_some_and(|expected| bare(expected) == bare(&candidate.ty)) {
         traits |= Traits::FITS;
     }
     let factors = [
-        (Traits::FITS, 2.5),
+        (
+            Traits::FITS,
+            if candidate.kind == CandidateKind::Symbol(SymbolKind::Enumerator) { 8.0 } else { 3.0 },
+        ),
         (Traits::NEARLY_FITS, 1.3),
         (Traits::OTHER_OPERATOR, 0.6),
         (Traits::DEPRECATED, 0.1),
     ];
     factors.into_iter().filter(|&(it, _)| traits.contains(it)).map(|(_, factor)| factor).product()
+}
+
+fn bare(ty: &str) -> &str {
+    ty.trim_start_matches("const ").trim_end_matches([' ', '&'])
 }
 
 /// Drops what a nearer candidate hides or repeats. `offers` come nearest first.

@@ -6,6 +6,7 @@ use cofferd_worker::syntax::lexer::{TokenKind, word_at};
 use rustc_hash::FxHashMap;
 
 use super::Question;
+use super::fuzzy::segments;
 
 /// The distance in bytes at which a use counts half.
 const HALVING_DISTANCE: f32 = 500.0;
@@ -15,7 +16,14 @@ const LEAST_WEIGHT: f32 = 0.05;
 const SAME_LEAD: f32 = 2.0;
 const SAME_PHRASE: f32 = 6.0;
 
-pub struct Usage(FxHashMap<Box<str>, f32>);
+/// How many tokens before the caret tell what the statement is about.
+const TOPIC_TOKENS: usize = 12;
+
+pub struct Usage {
+    weights: FxHashMap<Box<str>, f32>,
+    /// The segments of the words just before the caret.
+    topic: Vec<Box<[u8]>>,
+}
 
 impl Usage {
     /// Enough for ranking, and quick.
@@ -49,15 +57,27 @@ impl Usage {
                 *weights.entry(token.span.of(text)).or_default() += likeness * nearness;
             }
         }
-        Self(weights.into_iter().map(|(word, weight)| (word.into(), weight)).collect())
+        let recent = (1..=TOPIC_TOKENS).map_while(|count| before(own, count)).take_while(|&word| word != ";");
+        Self {
+            weights: weights.into_iter().map(|(word, weight)| (word.into(), weight)).collect(),
+            topic: recent.flat_map(segments).map(Box::from).collect(),
+        }
     }
 
     /// Zero for a word that is not used.
     pub fn weight(&self, word: &str) -> f32 {
-        self.0.get(word).copied().unwrap_or(0.0)
+        self.weights.get(word).copied().unwrap_or(0.0)
+    }
+
+    /// The share of a name's segments that the statement has already, as in `file_size = GetFileSize`.
+    pub fn relatedness(&self, name: &str) -> f32 {
+        let is_topical = |segment: &[u8]| self.topic.iter().any(|known| known.eq_ignore_ascii_case(segment));
+        let (all, shared) = segments(name)
+            .fold((0.0, 0.0), |(all, shared), it| (all + 1.0, shared + f32::from(is_topical(it))));
+        shared / f32::max(all, 2.0)
     }
 
     pub fn words(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(|word| &**word)
+        self.weights.keys().map(|word| &**word)
     }
 }
