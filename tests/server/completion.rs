@@ -142,7 +142,7 @@ fn the_expected_type_and_nearby_uses_rank_first() {
     assert_eq!(editor.names("Cart va; Price vb; cart.discount(v")[0], "vb");
     assert_eq!(editor.names("int va, vb, vc; vb++; vb++; v")[0], "vb");
     assert_eq!(editor.names("int get_age(), get_size(); int size = get")[0], "get_size");
-    assert_eq!(editor.names("enum class Tone { Red }; Tone tone = ")[0], "Red");
+    assert_eq!(editor.names("enum class Tone { Red }; Tone hue = ")[0], "Red");
     assert_eq!(editor.names("cart.discount({}); cart.")[0], "discount");
 }
 

@@ -140,7 +140,7 @@ fn fitness(candidate: &Candidate, word: &Word) -> f32 {
     let factors = [
         (
             Traits::FITS,
-            if candidate.kind == CandidateKind::Symbol(SymbolKind::Enumerator) { 8.0 } else { 3.0 },
+            if candidate.kind == CandidateKind::Symbol(SymbolKind::Enumerator) { 12.0 } else { 3.0 },
         ),
         (Traits::NEARLY_FITS, 1.3),
         (Traits::OTHER_OPERATOR, 0.6),

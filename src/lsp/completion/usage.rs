@@ -57,7 +57,9 @@ impl Usage {
                 *weights.entry(token.span.of(text)).or_default() += likeness * nearness;
             }
         }
-        let recent = (1..=TOPIC_TOKENS).map_while(|count| before(own, count)).take_while(|&word| word != ";");
+        let recent = (1..=TOPIC_TOKENS)
+            .map_while(|count| before(own, count))
+            .take_while(|&word| !matches!(word, ";" | "{" | "}"));
         Self {
             weights: weights.into_iter().map(|(word, weight)| (word.into(), weight)).collect(),
             topic: recent.flat_map(segments).map(Box::from).collect(),

@@ -58,7 +58,7 @@ fn declarator(text: CompletionText) -> String {
     text.chunks().map(piece).collect()
 }
 
-fn may_match(name: &str, initial: u8) -> bool {
+pub fn may_match(name: &str, initial: u8) -> bool {
     let before = std::iter::once(b'_').chain(name.bytes());
     name.bytes().zip(before).any(|(letter, before)| {
         letter.eq_ignore_ascii_case(&initial)

@@ -21,7 +21,7 @@ use super::preamble::Record;
 use super::{JobContext, parse};
 use crate::clang::completion::{Completions, Options};
 use crate::clang::{Invocation, Unit};
-use crate::features::completion::{candidates, nesting};
+use crate::features::completion::{candidates, nesting, pruning};
 use crate::protocol::completion::{Candidate, CandidateKind, Candidates, CompleteJob, Lead};
 use crate::protocol::input::{Digest, ParseInput};
 use crate::protocol::job::JobError;
@@ -75,6 +75,14 @@ impl<'a> Completer<'a> {
         Ok(Self { input, invocation, unit })
     }
 
+    /// Leaves out the statements before `offset` that the one there does not need, nor `is_offered` ask for.
+    fn prune(&mut self, offset: u32, is_offered: impl Fn(&str) -> bool) {
+        let own = self.invocation.unsaved.iter_mut().find(|(path, _)| *path == self.input.path);
+        if let (Some((_, text)), Some(focus)) = (own, &self.input.focus) {
+            pruning::prune(text.to_mut(), Span::new(focus.body.start + 1, offset), is_offered);
+        }
+    }
+
     /// The file as Clang is to read it.
     fn text(&self) -> &[u8] {
         let own = self.invocation.unsaved.iter().find(|(path, _)| *path == self.input.path);
@@ -108,8 +116,12 @@ impl<'a> Completer<'a> {
 
 pub fn complete(cache: &mut Cache, job: &CompleteJob, context: &JobContext) -> Result<Candidates, JobError> {
     let preamble = parse::preamble_of(&job.input)?;
-    let completer = Completer::new(cache, &job.input, &preamble)?;
+    let mut completer = Completer::new(cache, &job.input, &preamble)?;
     context.checkpoint()?;
+    let offers_locals = matches!(job.site.lead, Lead::Plain | Lead::Case);
+    completer.prune(job.site.start, |name| {
+        offers_locals && job.initial.is_none_or(|initial| candidates::may_match(name, initial))
+    });
     let directive = |text: &str| {
         let near = candidates::collect(&completer.after(text, Options::PATTERNS)?, job.site.lead, None);
         Ok(Candidates { near, ..Candidates::default() })

@@ -14,7 +14,8 @@ const OPTIONS: Options = Options::SKIP_PRECOMPILED.union(Options::COMMENTS);
 
 pub fn signatures(cache: &mut Cache, job: &SignatureJob, _: &JobContext) -> Result<Signatures, JobError> {
     let preamble = parse::preamble_of(&job.input)?;
-    let completer = Completer::new(cache, &job.input, &preamble)?;
+    let mut completer = Completer::new(cache, &job.input, &preamble)?;
+    completer.prune(job.offset, |_| false);
     let text = completer.text();
     let from = job.input.focus.as_ref().map_or(0, |focus| focus.body.start.min(job.offset));
     // Clang finds no call from inside a token.
