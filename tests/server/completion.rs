@@ -147,6 +147,25 @@ fn the_expected_type_and_nearby_uses_rank_first() {
 }
 
 #[test]
+fn earlier_statements_keep_their_meaning() {
+    let templates =
+        "template <class T, int N = 1> struct Box { Box(T); T held; };\nvoid bill(Price);\nclass Cart";
+    let project = Project::new(&SHOP.replace("class Cart", templates));
+    let mut editor = Editor::new(project.start());
+    for text in [
+        "cart.clear(); Box<Price> box(cart.total()); box.held.",
+        "cart.clear(); Box box(cart.total()); box.held.",
+        "cart.clear(); const int n = 2; const Box<Price, n> &box = {{}}; auto copy = box; copy.held.",
+        "Price all[2]; if (saved) { cart.clear(); } else for (auto &price : all) { cart.clear(); price.",
+        "cart.clear(); Price cart2; { Price cart; cart.",
+    ] {
+        assert_eq!(editor.names(text), ["cents"], "{text}");
+    }
+    assert_eq!(editor.first("cart.clear(); Box<Price> parcel(cart.total()); parc")["detail"], "Box<Price>");
+    assert_eq!(editor.names("if (saved) { cart.clear(); } els")[0], "else");
+}
+
+#[test]
 fn snippets_hold_the_required_arguments() {
     let project = Project::new(SHOP);
     let mut editor = Editor::new(project.start());

@@ -137,11 +137,13 @@ fn fitness(candidate: &Candidate, word: &Word) -> f32 {
     if word.expected_type.as_deref().is_some_and(|expected| bare(expected) == bare(&candidate.ty)) {
         traits |= Traits::FITS;
     }
+    let fit = match candidate.kind {
+        CandidateKind::Symbol(SymbolKind::Enumerator) => 12.0,
+        CandidateKind::Symbol(kind) if kind.is_variable() || kind.is_callable() => 3.0,
+        _ => 1.5,
+    };
     let factors = [
-        (
-            Traits::FITS,
-            if candidate.kind == CandidateKind::Symbol(SymbolKind::Enumerator) { 12.0 } else { 3.0 },
-        ),
+        (Traits::FITS, fit),
         (Traits::NEARLY_FITS, 1.3),
         (Traits::OTHER_OPERATOR, 0.6),
         (Traits::DEPRECATED, 0.1),

@@ -101,11 +101,7 @@ impl<'a> Nesting<'a> {
     /// Whether the place is in a declaration at namespace level, before any parameter list or initializer.
     pub fn is_in_declarator(&self) -> bool {
         let [outer @ .., statement] = &self.blocks[..] else { return false };
-        let opens_scope = |block: &Block| {
-            self.words(block.head)
-                .iter()
-                .any(|word| matches!(word.of_bytes(self.text), b"namespace" | b"extern"))
-        };
+        let opens_scope = |block: &Block| block.is_namespace || is_transparent(self.text, block);
         let ends_name = |word: &Span| matches!(word.of_bytes(self.text), b"(" | b"=" | b"using");
         outer.iter().skip(1).all(opens_scope) && !self.words(statement.head).iter().any(ends_name)
     }
@@ -174,10 +170,19 @@ fn opener(text: &[u8], block: &Block) -> String {
     format!("{}\n{{", String::from_utf8_lossy(block.head.of_bytes(text)).trim_end())
 }
 
+/// Whether a block is an unnamed namespace or a linkage block, whose names are seen from outside.
+fn is_transparent(text: &[u8], block: &Block) -> bool {
+    let head = Lexer::within(text, block.head).code().take(3).map(|token| token.span.of_bytes(text));
+    matches!(head.collect::<Vec<_>>()[..], [b"namespace"] | [b"extern", _])
+}
+
 /// Ends the innermost block. What a namespace has opened is still open when it is entered again.
 fn close(text: &[u8], blocks: &mut Vec<Block>) {
     if let [.., outer, inner] = &mut blocks[..] {
-        if inner.is_namespace && !inner.lookups.is_empty() {
+        if is_transparent(text, inner) {
+            outer.lookups += &inner.lookups;
+            outer.used.append(&mut inner.used);
+        } else if inner.is_namespace && !inner.lookups.is_empty() {
             outer.lookups += &format!("{}{}}}", opener(text, inner), inner.lookups);
         }
         blocks.pop();
@@ -230,7 +235,7 @@ mod tests {
     #[test]
     fn the_skeleton_keeps_only_what_changes_lookup() {
         let nesting = at_end(
-            "namespace gone { int a; } LIB_NAMESPACE_BEGIN namespace x::y { namespace { using namespace std;
+            "namespace gone { int a; } LIB_NAMESPACE_BEGIN namespace x::y { namespace { using namespace std; }
              void f() { using namespace no; } void n::C::g() { if (a) { namespace fs = a::b; ",
         );
         assert_eq!(

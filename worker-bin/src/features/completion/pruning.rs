@@ -16,15 +16,32 @@ const JUMPS: [&str; 8] = ["return", "co_return", "break", "continue", "goto", "t
 /// These bring in names that are not where a variable's would be.
 const DEFINERS: [&str; 7] = ["using", "namespace", "typedef", "struct", "class", "union", "enum"];
 
-/// `code` runs from just inside a function's brace to the site. `is_offered` tells the locals to keep.
-pub fn prune(text: &mut [u8], code: Span, is_offered: impl Fn(&str) -> bool) {
-    let source = String::from_utf8_lossy(code.of_bytes(text)).into_owned();
-    if source.len() != code.len() as usize {
-        return;
+/// An initializer in error, which leaves its variable valid and chooses no constructor.
+const NO_VALUE: &str = "=$";
+
+/// `code` runs from just inside a function's brace to the site, which stays where it is. `is_offered` tells the
+/// locals to keep. Returns those that were made references, so that their classes are not instantiated.
+pub fn prune(text: &mut [u8], code: Span, is_offered: impl Fn(&str) -> bool) -> Vec<String> {
+    let Some(Ok(source)) = text.get(code.range()).map(str::from_utf8) else { return Vec::new() };
+    let mut plan = Body::new(source).plan(is_offered);
+    plan.edits.sort_by_key(|(span, _)| *span);
+    let (mut pruned, mut done) = (String::new(), 0);
+    for (span, replacement) in plan.edits {
+        pruned.extend([Span::new(done, span.start).of(source), replacement]);
+        done = span.end;
     }
-    for span in Body::new(&source).needless(is_offered) {
-        blank(text, Span::new(code.start + span.start, code.start + span.end));
-    }
+    pruned += &source[done as usize..];
+    let pruned = pruned.trim_start();
+    let Some(spare) = code.len().checked_sub(pruned.len() as u32) else { return Vec::new() };
+    blank(text, code);
+    text[Span::new(code.start + spare, code.end).range()].copy_from_slice(pruned.as_bytes());
+    plan.references
+}
+
+#[derive(Default)]
+struct Plan {
+    edits: Vec<(Span, &'static str)>,
+    references: Vec<String>,
 }
 
 struct Body<'a> {
@@ -108,24 +125,26 @@ impl<'a> Body<'a> {
         Statement::Open(start..self.tokens.len())
     }
 
-    fn needless(&self, is_offered: impl Fn(&str) -> bool) -> Vec<Span> {
-        let (mut needless, mut needed) = (Vec::new(), FxHashSet::default());
+    fn plan(&self, is_offered: impl Fn(&str) -> bool) -> Plan {
+        let (mut plan, mut needed) = (Plan::default(), FxHashSet::default());
         let names =
             |range: Range<usize>| range.filter(|&index| self.is_name(index)).map(|index| self.word(index));
-        let between = |first: usize, last: usize| self.tokens[first].span.join(self.tokens[last].span);
         for statement in self.statements().into_iter().rev() {
             match statement {
                 Statement::Finished(range)
                     if range.end < self.tokens.len() || self.word(range.start) != "if" =>
                 {
-                    let declared = self.declared(range.clone());
-                    let is_needed =
-                        declared.as_ref().is_none_or(|names| names.iter().any(|name| needed.contains(name)));
-                    let is_shown = declared.is_some_and(|names| names.into_iter().any(&is_offered));
-                    if is_needed || is_shown && names(range.clone()).any(|name| name == "auto") {
+                    let Some(declared) = self.declared(range.clone()) else {
                         needed.extend(names(range));
-                    } else if !is_shown {
-                        needless.push(between(range.start, range.end - 1));
+                        continue;
+                    };
+                    let is_needed = declared.iter().any(|&name| needed.contains(self.word(name)));
+                    if is_needed || declared.iter().any(|&name| is_offered(self.word(name))) {
+                        let end = self.drop_value(range.clone(), &declared, is_needed, &mut plan);
+                        needed.extend(names(range.start..end));
+                    } else {
+                        plan.edits
+                            .push((self.tokens[range.start].span.join(self.tokens[range.end - 1].span), ""));
                     }
                 }
                 // An `if` just before the site stays, since an `else` may follow it.
@@ -137,7 +156,7 @@ impl<'a> Body<'a> {
                                 if is_control && self.word(index) == "{" && self.ends_head(index) =>
                             {
                                 let (opener, closer) = (self.tokens[index].span, self.tokens[closer].span);
-                                needless.push(Span::new(opener.end, closer.start));
+                                plan.edits.push((Span::new(opener.end, closer.start), ""));
                             }
                             closer => needed.extend(names(index..closer.unwrap_or(index) + 1)),
                         }
@@ -145,15 +164,41 @@ impl<'a> Body<'a> {
                 }
             }
         }
-        needless
+        plan
+    }
+
+    /// Leaves out a variable's initializer if its type is clear without that. Returns where what stays ends.
+    fn drop_value(
+        &self,
+        statement: Range<usize>,
+        declared: &[usize],
+        is_needed: bool,
+        plan: &mut Plan,
+    ) -> usize {
+        let &[name] = declared else { return statement.end };
+        let has = |words: &[&str]| (statement.start..name).any(|index| words.contains(&self.word(index)));
+        let is_plain = matches!(self.word(name + 1), "=" | "(" | "{" | ";")
+            && self.word(statement.end - 1) == ";"
+            && !has(&["auto", "__auto_type", "constexpr", "extern", "(", "["]);
+        // The value may be a constant that the site uses, or give a template its arguments.
+        if !is_plain || is_needed && !has(&["<", "*", "&"]) && self.word(name + 1) != ";" {
+            return statement.end;
+        }
+        let (span, semicolon) = (self.tokens[name].span, self.tokens[statement.end - 1].span);
+        if !is_needed && has(&["<"]) && !matches!(self.word(name - 1), "*" | "&" | "&&") {
+            plan.edits.push((Span::at(span.start), "&"));
+            plan.references.push(self.word(name).into());
+        }
+        plan.edits.push((Span::new(span.end, semicolon.start), NO_VALUE));
+        name
     }
 
     fn ends_head(&self, brace: usize) -> bool {
         matches!(self.word(brace.wrapping_sub(1)), ")" | "else" | "do" | "try" | ";" | "}" | "")
     }
 
-    /// The names that a finished statement may declare. `None` if they cannot be told.
-    fn declared(&self, range: Range<usize>) -> Option<Vec<&'a str>> {
+    /// The tokens that may be names which a finished statement declares. `None` if they cannot be told.
+    fn declared(&self, range: Range<usize>) -> Option<Vec<usize>> {
         let first = self.word(range.start);
         if CONTROLS.contains(&first) || JUMPS.contains(&first) {
             return Some(Vec::new());
@@ -168,7 +213,7 @@ impl<'a> Body<'a> {
             let arguments = self.outermost(range.start + 2..range.end);
             let given =
                 arguments.filter(|&index| self.is_name(index) && matches!(self.word(index + 1), "," | ")"));
-            return is_busy.then(|| given.map(|index| self.word(index)).collect());
+            return is_busy.then(|| given.collect());
         }
         let (mut names, mut is_in_value) = (Vec::new(), false);
         for index in self.outermost(range.start + 1..range.end) {
@@ -180,10 +225,10 @@ impl<'a> Body<'a> {
                 _ if is_in_value => {}
                 // The brackets of `auto [a, b]` and `int (*f)()`.
                 Some(closer) if word == "[" && follows_type || word == "(" && matches!(after, "*" | "&") => {
-                    names.extend((index..closer).map(|index| self.word(index)));
+                    names.extend(index..closer);
                 }
                 _ if self.is_name(index) && follows_type && !matches!(after, "::" | "<" | ">") => {
-                    names.push(word)
+                    names.push(index)
                 }
                 _ => {}
             }
@@ -207,15 +252,15 @@ mod tests {
     fn what_the_site_depends_on_stays() {
         assert_eq!(
             pruned("A a; B b = g(); f(a); x.y = 1; auto c = a.get(); if (b) { h(); } else i(); C d{1}; c."),
-            "A a; auto c = a.get(); c."
+            "A a=$; auto c = a.get(); c."
         );
         assert_eq!(
             pruned("V<int> v; int n; for (auto &e : v) { do { n++; } while (n); e->"),
-            "V<int> v; for (auto &e : v) { e->"
+            "V<int> v=$; for (auto &e : v) { e->"
         );
         assert_eq!(
             pruned("int u; if (auto p = f()) { g(); } else { k(); auto l = [&](int q) { m(); p."),
-            "if (auto p = f()) { } else { auto l = [&](int q) { p."
+            "if (auto p = f()) {} else { auto l = [&](int q) { p."
         );
     }
 
@@ -225,7 +270,6 @@ mod tests {
             "int a = 1, *w;",
             "auto &[a, w] = f();",
             "void (*w)(int);",
-            "T<int, 2> w(1);",
             "int w[3];",
             "[[maybe_unused]] T w{};",
             "decltype(a) w;",
@@ -238,6 +282,12 @@ mod tests {
         ] {
             assert_eq!(pruned(&format!("{code} f(); ")), code);
         }
+    }
+
+    #[test]
+    fn values_go_where_the_type_is_written() {
+        assert_eq!(pruned("A a; T<int, 2> w(a); W *w2 = f(); "), "T<int, 2> &w=$; W *w2=$;");
+        assert_eq!(pruned("const int n = 2; T<n> t{1}; t."), "const int n = 2; T<n> t=$; t.");
     }
 
     #[test]

@@ -22,7 +22,7 @@ use super::{JobContext, parse};
 use crate::clang::completion::{Completions, Options};
 use crate::clang::{Invocation, Unit};
 use crate::features::completion::{candidates, nesting, pruning};
-use crate::protocol::completion::{Candidate, CandidateKind, Candidates, CompleteJob, Lead};
+use crate::protocol::completion::{Candidate, CandidateKind, Candidates, CompleteJob, Lead, Traits};
 use crate::protocol::input::{Digest, ParseInput};
 use crate::protocol::job::JobError;
 use crate::protocol::names::SymbolKind;
@@ -75,12 +75,11 @@ impl<'a> Completer<'a> {
         Ok(Self { input, invocation, unit })
     }
 
-    /// Leaves out the statements before `offset` that the one there does not need, nor `is_offered` ask for.
-    fn prune(&mut self, offset: u32, is_offered: impl Fn(&str) -> bool) {
+    /// See [`pruning::prune`].
+    fn prune(&mut self, offset: u32, is_offered: impl Fn(&str) -> bool) -> Vec<String> {
         let own = self.invocation.unsaved.iter_mut().find(|(path, _)| *path == self.input.path);
-        if let (Some((_, text)), Some(focus)) = (own, &self.input.focus) {
-            pruning::prune(text.to_mut(), Span::new(focus.body.start + 1, offset), is_offered);
-        }
+        let (Some((_, text)), Some(focus)) = (own, &self.input.focus) else { return Vec::new() };
+        pruning::prune(text.to_mut(), Span::new(focus.body.start + 1, offset), is_offered)
     }
 
     /// The file as Clang is to read it.
@@ -119,7 +118,7 @@ pub fn complete(cache: &mut Cache, job: &CompleteJob, context: &JobContext) -> R
     let mut completer = Completer::new(cache, &job.input, &preamble)?;
     context.checkpoint()?;
     let offers_locals = matches!(job.site.lead, Lead::Plain | Lead::Case);
-    completer.prune(job.site.start, |name| {
+    let references = completer.prune(job.site.start, |name| {
         offers_locals && job.initial.is_none_or(|initial| candidates::may_match(name, initial))
     });
     let directive = |text: &str| {
@@ -133,7 +132,13 @@ pub fn complete(cache: &mut Cache, job: &CompleteJob, context: &JobContext) -> R
         Lead::Condition | Lead::Definition => scopes::in_directive(&completer, job),
         Lead::Goto => Ok(Candidates { near: labels(&job.input), ..Candidates::default() }),
         Lead::Member(operator) => members(&completer, job, operator),
-        Lead::Plain | Lead::Case => scopes::unqualified(&completer, job),
+        Lead::Plain | Lead::Case => scopes::unqualified(&completer, job).map(|mut found| {
+            let locals = found.near.iter_mut().filter(|it| it.traits.contains(Traits::LOCAL));
+            for local in locals.filter(|local| references.iter().any(|name| **name == *local.name)) {
+                local.ty = local.ty.trim_end_matches([' ', '&']).into();
+            }
+            found
+        }),
         Lead::Qualifier(qualifier) => scopes::qualified(&completer, job, qualifier),
     }
 }

@@ -1,7 +1,7 @@
 use super::*;
 use crate::features::completion::site;
 use crate::fixture::{self, Fixture};
-use crate::protocol::completion::{BLANK_END, BLANK_START, SignatureJob, Traits};
+use crate::protocol::completion::{BLANK_END, BLANK_START, SignatureJob};
 
 /// Everything that is offered at each caret.
 fn offers(source: &str) -> Vec<Vec<Candidate>> {
