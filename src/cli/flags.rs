@@ -79,7 +79,6 @@ pub const FLAGS: &[Flag] = &[
             |text| choice(text, &[("iwyu", None), ("never", Some(false))]))),
     flag("header-insertion-decorators", "Mark the items that add an #include (on)",
         switch!(options.header_insertion_decorators)),
-    flag("import-insertions", "Add #import in Objective-C (off)", switch!(options.import_insertions)),
     flag("limit-results", "Most completions and symbols; 0 for all (100)", value!("N", options.limit_results = limit)),
     flag("limit-references", "Most references; 0 for all (1000)", value!("N", options.limit_references = limit)),
     flag("rename-file-limit", "Most files that a rename may change; 0 for all (50)",
@@ -93,7 +92,6 @@ pub const FLAGS: &[Flag] = &[
         })),
     flag("path-mappings", "Translate between the editor's paths and the server's",
         value!("CLIENT=SERVER,...", options.path_mappings = str::parse)),
-    flag("hidden-features", "Offer the refactorings that clangd hides (off)", switch!(options.hidden_features)),
     flag("log", "How much to write to standard error (error)",
         value!("error|info|verbose", log_level = |text| {
             choice(text, &[("error", LevelFilter::Warn), ("info", LevelFilter::Info), ("verbose", LevelFilter::Debug)])
@@ -132,7 +130,7 @@ pub const IGNORED: &str = "\
     cross-file-rename debug-origin enable-test-uri-scheme experimental-modules-support folding-ranges \
     include-cleaner-stdlib include-ineligible-results index inlay-hints lit-test malloc-trim \
     parse-forwarding-functions print-all-options print-options recovery-ast recovery-ast-type stdio \
-    suggest-missing-includes sync use-dirty-headers";
+    suggest-missing-includes sync use-dirty-headers hidden-features import-insertions";
 
 pub fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
     let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
