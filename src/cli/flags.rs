@@ -81,7 +81,7 @@ pub const FLAGS: &[Flag] = &[
         switch!(options.header_insertion_decorators)),
     flag("limit-results", "Most completions and symbols; 0 for all (100)", value!("N", options.limit_results = limit)),
     flag("limit-references", "Most references; 0 for all (1000)", value!("N", options.limit_references = limit)),
-    flag("rename-file-limit", "Most files that a rename may change; 0 for all (50)",
+    flag("rename-file-limit", "Most files that a rename may change; 0 for all (0)",
         value!("N", options.rename_file_limit = limit)),
     flag("fallback-style", "The format of a project without a .clang-format (LLVM)",
         value!("STYLE", options.fallback_style = |text: &str| Ok(text.into()))),

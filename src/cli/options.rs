@@ -35,7 +35,7 @@ impl Default for Options {
             header_insertion_decorators: true,
             limit_results: 100,
             limit_references: 1000,
-            rename_file_limit: 50,
+            rename_file_limit: usize::MAX,
             fallback_style: "LLVM".into(),
             offset_encoding: None,
             path_mappings: PathMappings::default(),
