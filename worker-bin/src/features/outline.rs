@@ -164,15 +164,31 @@ fn written_name(text: &str, cursor: Cursor<'_>, kind: SymbolKind, span: Span, na
             start = before.pop_if(|token| token.kind == TokenKind::Word).unwrap_or(colons).span.start;
         }
     }
-    let after = tokens(Span::new(name_span.end, span.end));
-    let count = angled_length(after.clone().map(|token| token.span.of(text)), "<", ">");
-    let end =
-        after.take(count).last().filter(|_| written == name).map_or(name_span.end, |last| last.span.end);
+    let arguments = match kind.is_record() && cursor.template().is_some() {
+        // As Clang prints them, since a macro may have written them.
+        true => printed_arguments(cursor, &name).unwrap_or_default(),
+        false if written == name => angled(text, Span::new(name_span.end, span.end)),
+        false => String::new(),
+    };
     let qualifier = match Span::new(start, name_span.start).of(text) {
         "" => implied_qualifier(cursor),
         written => on_one_line(written),
     };
-    [qualifier, name, on_one_line(Span::new(name_span.end, end).of(text))].concat()
+    [qualifier, name, arguments].concat()
+}
+
+fn printed_arguments(class: Cursor<'_>, name: &str) -> Option<String> {
+    let printed = class.printed();
+    let heads = ["class", "struct", "union"].map(|keyword| format!("{keyword} {name}<"));
+    let opener = heads.iter().find_map(|head| Some(printed.find(head)? + head.len() - 1))?;
+    Some(angled(&printed, Span::from(opener..printed.len())))
+}
+
+/// The template arguments at the start of `span`. Empty if there are none.
+fn angled(text: &str, span: Span) -> String {
+    let tokens = Lexer::within(text.as_bytes(), span).code().map(|token| token.span);
+    let count = angled_length(tokens.clone().map(|token| token.of(text)), "<", ">");
+    on_one_line(tokens.take(count).reduce(Span::join).unwrap_or_default().of(text))
 }
 
 /// For a member defined outside its class by a macro, where the text does not show the qualifier.
@@ -242,7 +258,7 @@ mod tests {
         check(
             "namespace { template <class T> struct B { B(int); ~B(); static int n; T f(T) const; }; }\n\
              template <class T> T B<T>::\nf(T) const { int local; }\n\
-             extern \"C\" { typedef struct { int x; } P; } enum E { A }; template <> struct B<int *> {};\n\
+             extern \"C\" { typedef struct { int x; } P; } enum E { A }; template <> struct B<int*> {};\n\
              int used = B<int>(1).f(2);",
             &[
                 "Namespace (anonymous namespace) []",

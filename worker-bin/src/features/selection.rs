@@ -29,6 +29,14 @@ pub fn ancestors(file: &ParsedFile, at: Span) -> Vec<(Cursor<'_>, Span)> {
     descend(file, declarations(file), at)
 }
 
+/// The end of [`ancestors`], from the declaration that holds `expression` in. This spares a walk over the file.
+pub fn near_ancestors<'u>(file: &'u ParsedFile, expression: Cursor<'u>, at: Span) -> Vec<(Cursor<'u>, Span)> {
+    let holder = expression.semantic_parent().filter(|_| expression.is_expression());
+    Some(descend(file, holder.into_iter().collect(), at))
+        .filter(|path| !path.is_empty())
+        .unwrap_or_else(|| ancestors(file, at))
+}
+
 /// The outermost declarations that are written in the region.
 pub fn declarations(file: &ParsedFile) -> Vec<Cursor<'_>> {
     let mut found = file.top_level();

@@ -8,11 +8,9 @@ use crate::clang::{Cursor, Kind, TypeKind, Visit};
 use crate::features::hover::declarations::{default_argument, is_pack, parameters, takes};
 use crate::features::hover::types;
 use crate::features::names::forwarding::callee_name;
-use crate::features::names::symbols::written_class;
 use crate::features::targets::forwarded_constructor;
 use crate::protocol::reading::HintKind;
 use crate::protocol::text::Span;
-use crate::syntax::lexer::word_at;
 
 /// Through how many functions a pack is followed.
 const FORWARDING_LIMIT: usize = 5;
@@ -93,7 +91,7 @@ impl<'u> Collector<'u> {
     }
 
     /// The function, or the pointer to one, that is called. In a template, the only one that can be meant.
-    fn callee(&self, call: Cursor<'u>) -> Option<Cursor<'u>> {
+    fn callee(&mut self, call: Cursor<'u>) -> Option<Cursor<'u>> {
         if let Some(resolved) = call.referenced().filter(|it| it.is_declaration()) {
             return Some(resolved);
         }
@@ -101,17 +99,7 @@ impl<'u> Collector<'u> {
         let mut candidates: Vec<_> = match named.referenced() {
             Some(set) if set.kind() == Kind::OverloadedDeclRef => set.overloads().collect(),
             Some(found) => vec![found],
-            None => {
-                let name = word_at(self.file.text().as_bytes(), self.file.span(named.extent())?.end)
-                    .of(self.file.text());
-                let object = types::layers(named.find_child(Cursor::is_expression)?.ty()?).last()?;
-                let class = written_class(object.canonical().declaration().or(object.declaration())?)?;
-                class
-                    .children()
-                    .into_iter()
-                    .filter(|it| it.kind().is_function() && it.spelling() == name)
-                    .collect()
-            }
+            None => self.names.members_accessed(named),
         };
         let count = call.arguments().count();
         if candidates.len() > 1 {
@@ -158,6 +146,11 @@ fn resolve<'u>(callee: Cursor<'u>, call: Cursor<'u>, depth: usize) -> Vec<Parame
         unnamed.for_each(|(parameter, defined)| parameter.name = describe(defined).name);
     }
     let Some(pack) = pack_of(callee).filter(|pack| !pack.is_empty()) else { return found };
+    if callee.kind() == Kind::FunctionTemplate {
+        // It is not known how many arguments the pack takes, nor where they go.
+        found.truncate(pack.end);
+        return found;
+    }
     let to_constructor = || {
         let constructor = forwarded_constructor(call).filter(|&it| !is_copy(it) && pack_of(it).is_none())?;
         Some(parameters(constructor).into_iter().map(describe).collect())
@@ -167,10 +160,6 @@ fn resolve<'u>(callee: Cursor<'u>, call: Cursor<'u>, depth: usize) -> Vec<Parame
         let target = targets.get(index).cloned().unwrap_or_default();
         let is_mutable_reference = parameter.is_mutable_reference && target.is_mutable_reference;
         *parameter = Parameter { name: target.name, is_mutable_reference, default: None };
-    }
-    if callee.kind() == Kind::FunctionTemplate {
-        // It is not known how many arguments the pack takes.
-        found.truncate(pack.start);
     }
     found
 }

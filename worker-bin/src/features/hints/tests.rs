@@ -49,8 +49,8 @@ fn forwarded_arguments_take_the_final_names() {
 #[test]
 fn calls_in_templates_are_named_where_only_one_function_fits() {
     check(
-        "template <class T> struct B { void put(T item); }; template <class T> void one(T only);\n\
-         void two(int a); void two(long b);\ntemplate <class T> void f(B<T> *b, T t) { b->put(«t»); one(«t»); two(t); }",
+        "template <class T> struct B { void put(T item); B *next; }; template <class T> void one(T only);\n\
+         void two(int a); void two(long b);\ntemplate <class T> void f(B<T> *b, T t) { b->next->put(«t»); one(«t»); two(t); }",
         &[HintKind::Parameter],
         &["item", "only"],
     );

@@ -178,7 +178,8 @@ fn declaration<'u>(file: &'u ParsedFile, cursor: Cursor<'u>) -> String {
 
 /// The header to include for a declaration at namespace scope, or a macro. Empty if it is this file's.
 pub(super) fn provider<'u>(file: &'u ParsedFile, cursor: Cursor<'u>, scope: &str) -> String {
-    let location = cursor.location();
+    // A header that only announces a class does not provide it.
+    let location = cursor.definition().filter(|it| it.kind().is_record()).unwrap_or(cursor).location();
     let Some(place) = location.place().filter(|it| !file.is_own(it.file) && cursor.kind() != Kind::Namespace)
     else {
         return String::new();

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::clang::{Cursor, File, Kind, Place, SourceLocation};
 use crate::features::ParsedFile;
+use crate::features::targets::logical_line_start;
 use crate::protocol::text::Span;
 use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::{Lexer, is_word_byte, word_at};
@@ -29,8 +30,7 @@ pub fn expand(file: &ParsedFile, offset: u32) -> Option<Expansion> {
     let name = word_at(file.text().as_bytes(), offset);
     let used = use_at(file, name.start)?;
     let span = file.span(used.extent())?;
-    let line = Span::new(0, span.start).of(file.text()).rsplit('\n').next()?;
-    if line.trim_start().starts_with('#') && line.contains("def") {
+    if directive_around(file.text(), span.start).is_some_and(|before| before.contains("def")) {
         // `#ifdef` and `defined` only test the name, and `#define` only mentions it.
         return None;
     }
@@ -39,6 +39,12 @@ pub fn expand(file: &ParsedFile, offset: u32) -> Option<Expansion> {
     expander.macros.insert(name.of(file.text()).into(), definition);
     let tokens = tokens_of(file, used);
     Some(Expansion { span, text: join(&expander.expand(tokens, 0)?) })
+}
+
+/// The text of the directive that `offset` is in, up to there.
+pub(super) fn directive_around(text: &str, offset: u32) -> Option<&str> {
+    let before = Span::new(logical_line_start(text.as_bytes(), offset), offset).of(text);
+    before.trim_start().starts_with('#').then_some(before)
 }
 
 /// The name and body of a macro that is in no file, as one from a flag is.
@@ -382,8 +388,8 @@ mod tests {
     fn the_definition_in_force_counts_and_none_recurses() {
         check(
             "int X, A;\n#define L X\n#define X 1\nint a = $0L;\n#undef X\nint b = $0L;\n#define X 2\n\
-             #define A B + 1\n#define B A\nint c = $0L + $0A;\n#ifdef $0L\n#endif",
-            &["1", "X", "2", "A + 1", "none"],
+             #define A B + 1\n#define B A\nint c = $0L + $0A;\n#ifdef $0L\n#endif\n#define N \\\n $0L",
+            &["1", "X", "2", "A + 1", "none", "none"],
         );
     }
 

@@ -25,12 +25,13 @@ pub fn query(file: &ParsedFile, at: Span, query: &HoverQuery) -> Option<Hover> {
     }
     let cursor = || file.cursor_at(if word.is_empty() { offset } else { word.start });
     let meaning = targets::meaning(file, offset);
-    let meant = meaning.as_ref().and_then(|it| Some((it.span, likeliest(file, it)?)));
+    let meant = meaning.as_ref().and_then(|it| Some((it, likeliest(file, it)?)));
     let (span, hover) = match (meant, word.of(file.text())) {
-        (Some((span, definition)), _) if definition.kind() == Kind::MacroDefinition => {
-            (span, of_macro(file, definition, span, query.macro_limit as usize))
+        (Some((it, definition)), _) if definition.kind() == Kind::MacroDefinition => {
+            (it.span, of_macro(file, definition, it.span, query.macro_limit as usize))
         }
-        (Some((span, declaration)), _) => (span, of_name(file, declaration, span)?),
+        (Some((it, declaration)), _) => (it.span, of_name(file, declaration, it)?),
+        (None, keyword @ ("override" | "final")) => (word, of_specifier(file, keyword, word)?),
         (None, keyword @ ("auto" | "decltype")) => {
             (word, of_type(file, "type-alias", keyword, targets::deduced_type(file, word.start)?))
         }
@@ -45,7 +46,7 @@ pub fn query(file: &ParsedFile, at: Span, query: &HoverQuery) -> Option<Hover> {
 /// Of the overloads that a call in a template may mean, the first declared that takes its arguments.
 fn likeliest<'u>(file: &'u ParsedFile, meaning: &Meaning<'u>) -> Option<Cursor<'u>> {
     let fitting = || {
-        let path = selection::ancestors(file, meaning.span);
+        let path = selection::near_ancestors(file, meaning.node, meaning.span);
         let count = path.iter().rfind(|(node, _)| node.kind() == Kind::CallExpr)?.0.arguments().count();
         let fits = meaning
             .declarations
@@ -72,8 +73,9 @@ fn of_include(file: &ParsedFile, offset: u32) -> Option<Hover> {
     })
 }
 
-fn of_name<'u>(file: &'u ParsedFile, declaration: Cursor<'u>, span: Span) -> Option<Hover> {
-    let path = || selection::ancestors(file, span);
+fn of_name<'u>(file: &'u ParsedFile, declaration: Cursor<'u>, meaning: &Meaning<'u>) -> Option<Hover> {
+    let span = meaning.span;
+    let path = || selection::near_ancestors(file, meaning.node, span);
     let is_use = file.offset(declaration.location()) != Some(span.start);
     match declaration.kind() {
         Kind::ClassTemplate if is_use => declarations::describe(
@@ -89,8 +91,33 @@ fn of_name<'u>(file: &'u ParsedFile, declaration: Cursor<'u>, span: Span) -> Opt
             }
             Some(hover)
         }
+        // A template's name for itself means what is inside the template.
+        Kind::StructDecl | Kind::ClassDecl | Kind::UnionDecl | Kind::TypeAliasDecl => {
+            let template = match declaration.kind() {
+                Kind::TypeAliasDecl if !is_use => {
+                    path().into_iter().map(|(node, _)| node).rfind(|it| it.kind().is_template())
+                }
+                _ => declaration.find_child(Cursor::is_declaration).and_then(Cursor::semantic_parent),
+            };
+            let is_its_own = |it: &Cursor| it.spelling() == declaration.spelling() && it.kind().is_template();
+            declarations::describe(file, template.filter(is_its_own).unwrap_or(declaration))
+        }
         _ => declarations::describe(file, declaration),
     }
+}
+
+/// `override` or `final`, with the methods that it overrides.
+fn of_specifier(file: &ParsedFile, keyword: &str, span: Span) -> Option<Hover> {
+    let path = selection::ancestors(file, span);
+    let [.., (owner, _), (attribute, _)] = path[..] else { return None };
+    let qualified =
+        |base: Cursor| Some(format!("`{}::{}`", base.semantic_parent()?.display_name(), base.spelling()));
+    let bases: Vec<_> = owner.overridden().into_iter().filter_map(qualified).collect();
+    let documentation =
+        if bases.is_empty() { String::new() } else { format!("Overrides {}.", bases.join(", ")) };
+    let hover =
+        Hover { name: keyword.into(), declaration: keyword.into(), documentation, ..Hover::default() };
+    matches!(attribute.kind(), Kind::CXXOverrideAttr | Kind::CXXFinalAttr).then_some(hover)
 }
 
 fn of_type<'u>(file: &'u ParsedFile, kind: &str, keyword: &str, ty: Type<'u>) -> Hover {
@@ -125,6 +152,10 @@ fn of_macro<'u>(file: &'u ParsedFile, definition: Cursor<'u>, span: Span, limit:
         ..Hover::default()
     };
     let Some(expansion) = expansion::expand(file, span.start) else { return hover };
+    let is_in_directive = expansion::directive_around(file.text(), span.start).is_some();
+    if is_in_directive && hover.declaration.ends_with(&expansion.text) {
+        return hover;
+    }
     if fits(&expansion.text) && !expansion.text.is_empty() {
         hover.declaration += &format!("\n\n// Expands to\n{}", wrapping::statements(&expansion.text));
     }
@@ -144,7 +175,7 @@ fn of_expression<'u>(file: &'u ParsedFile, cursor: Cursor<'u>, offset: u32) -> O
     let extent = file.span(cursor.extent()).filter(|_| cursor.is_expression())?;
     let span = Lexer::within(file.text().as_bytes(), extent).code().find(|it| it.span.touches(offset))?.span;
     let mut hover = Hover { span, ..Hover::default() };
-    let passing = || values::passing(file, &selection::ancestors(file, extent));
+    let passing = || values::passing(file, &selection::near_ancestors(file, cursor, extent));
     match cursor.kind() {
         _ if matches!(span.of(file.text()), "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__") => {
             let name = std::iter::successors(Some(cursor), |it| it.find_child(|_| true)).last()?;

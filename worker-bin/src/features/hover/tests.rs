@@ -53,6 +53,21 @@ fn a_dependent_call_shows_an_overload_that_fits() {
 }
 
 #[test]
+fn a_template_is_shown_whole_inside_itself() {
+    check(
+        "template <class T> struct S { $0S *next; template <class U> using $0A = U; };",
+        |it| it.declaration.clone(),
+        &["template <class T> struct S {}", "public: template <class U> using A = U"],
+    );
+}
+
+#[test]
+fn override_names_the_base() {
+    let source = "struct A { virtual void f(); }; struct B : A { void f() $0override; };";
+    check(source, |it| it.documentation.clone(), &["Overrides `A::f`."]);
+}
+
+#[test]
 fn keywords_show_their_types() {
     check(
         "struct S { void f() const { $0this; $0auto *p = this; } };\n\
