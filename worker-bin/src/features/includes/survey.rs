@@ -7,8 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::graph::Graph;
 use super::pragmas::Pragmas;
 use super::words;
-use crate::clang::{Cursor, File, Kind, Place, Visit};
+use crate::clang::{Cursor, File, Kind, Visit};
 use crate::features::ParsedFile;
+use crate::features::completion::standard;
 use crate::features::names::Names;
 use crate::features::tweaks::traits;
 use crate::protocol::changes::{IncludeSurvey, SurveyedHeader};
@@ -24,6 +25,7 @@ pub fn survey(preamble: &ParsedFile, _names: &Names) -> IncludeSurvey {
         declaring: FxHashSet::default(),
     };
     surveyor.scope(preamble.unit.cursor(), "");
+    (0..surveyor.files.len() as u32).for_each(|number| surveyor.enter(number, || false));
     surveyor.survey.names.sort_unstable();
     surveyor.survey.names.dedup();
     surveyor.survey.qualified_names.sort_unstable();
@@ -41,8 +43,8 @@ pub fn survey(preamble: &ParsedFile, _names: &Names) -> IncludeSurvey {
 struct Surveyor<'u> {
     preamble: &'u ParsedFile,
     survey: IncludeSurvey,
-    /// For each header. Only those of the project have their pragmas read.
-    files: Vec<(File<'u>, Pragmas<'u>)>,
+    /// For each header, with its pragmas once something in it was seen.
+    files: Vec<(File<'u>, Option<Pragmas<'u>>)>,
     by_file: FxHashMap<File<'u>, Option<u32>>,
     by_path: FxHashMap<PathBuf, u32>,
     /// The headers that the file itself includes.
@@ -60,18 +62,13 @@ impl<'u> Surveyor<'u> {
         let unit = &self.preamble.unit;
         let number = (!self.preamble.is_own(file)).then(|| {
             *self.by_path.entry(unit.path(file)).or_insert_with_key(|path| {
-                let text = unit.contents(file);
-                let is_system = unit.location(Place { file, offset: 0 }).is_in_system_header();
-                let pragmas = Pragmas::of(if is_system { &[] } else { text });
+                let is_guarded = unit.is_guarded(file);
                 self.survey.headers.push(SurveyedHeader {
                     path: path.clone(),
-                    public_name: pragmas.public_name(),
-                    is_guarded: unit.is_guarded(file),
-                    is_system,
-                    is_always_kept: pragmas.is_always_kept(),
-                    ..SurveyedHeader::default()
+                    is_guarded,
+                    ..Default::default()
                 });
-                self.files.push((file, pragmas));
+                self.files.push((file, None));
                 self.files.len() as u32 - 1
             })
         });
@@ -79,8 +76,22 @@ impl<'u> Surveyor<'u> {
         number
     }
 
+    /// The header that a cursor is in.
     fn home(&mut self, cursor: Cursor<'u>) -> Option<u32> {
-        self.number(cursor.location().expansion()?.file)
+        let number = self.number(cursor.location().expansion()?.file)?;
+        self.enter(number, || cursor.location().is_in_system_header());
+        Some(number)
+    }
+
+    /// Reads a header's pragmas, once. Clang searches all that it has read for a file's text, so that of a
+    /// system header is not asked for.
+    fn enter(&mut self, number: u32, is_system: impl FnOnce() -> bool) {
+        let (file, read @ None) = &mut self.files[number as usize] else { return };
+        let header = &mut self.survey.headers[number as usize];
+        header.is_system = is_system();
+        let pragmas =
+            read.insert(Pragmas::of(if header.is_system { &[] } else { self.preamble.unit.contents(*file) }));
+        (header.public_name, header.is_always_kept) = (pragmas.public_name(), pragmas.is_always_kept());
     }
 
     fn header(&mut self, number: u32) -> &mut SurveyedHeader {
@@ -117,12 +128,16 @@ impl<'u> Surveyor<'u> {
 
     fn include(&mut self, directive: Cursor<'u>) -> Option<()> {
         let place = directive.location().expansion()?;
-        let (includer, included) = (self.number(place.file), self.number(directive.included_file()?)?);
+        let (includer, included) = (self.home(directive), self.number(directive.included_file()?)?);
         let Some(includer) = includer else {
             self.direct.push(included);
             return None;
         };
-        let is_exported = self.files[includer as usize].1.exports(place.offset);
+        // A header may have no cursor to tell by, but what a system header includes is one too.
+        if self.header(includer).is_system {
+            self.enter(included, || true);
+        }
+        let is_exported = self.files[includer as usize].1.as_ref().is_some_and(|it| it.exports(place.offset));
         self.header(includer).includes.push(included);
         self.header(includer).exports.extend(is_exported.then_some(included));
         Some(())
@@ -218,8 +233,13 @@ impl<'u> Surveyor<'u> {
         let graph = Graph::new(&self.survey);
         let is_read = |number: u32| {
             let header = graph.header(number);
-            // The standard headers of C++, which have no extension, need nothing from their includer.
-            !header.is_system || header.path.extension().is_some() && self.direct.contains(&number)
+            // The standard headers need nothing from their includer, but a library's may.
+            let is_standard = || {
+                header.path.file_name().is_some_and(|name| {
+                    standard::is_header(self.preamble.input.command.language, &name.to_string_lossy())
+                })
+            };
+            !header.is_system || self.direct.contains(&number) && !is_standard()
         };
         let leaning = |number: u32| {
             let reached = graph.ranks([(0, number)]);

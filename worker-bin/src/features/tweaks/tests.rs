@@ -133,7 +133,7 @@ fn a_variable_never_refers_to_a_temporary() {
         Tweak::ExtractVariable,
         "struct P { explicit P(int x) : x(x) {} int x; int &at() { return x; } };
         const int &same(const int &a) { return a; } int get(const P &p) { return p.x; }
-        int main() { P *p = «new P(1)»; p->at() = «get(*p) + 1»; return same(«same(p->x + 1)») + get(«P(2)»); }",
+        int main() { P *p = «new P(1)»; p->at() = «get(*p) + 1»; int a = same(«same(p->x + 1)»); return a + get(«P(2)»); }",
         &["auto placeholder = new P(1);", "p->at() = placeholder;", "auto placeholder = same(p->x + 1);", "auto placeholder = P(2);"],
     );
 }
