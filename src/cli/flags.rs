@@ -113,6 +113,12 @@ pub const FLAGS: &[Flag] = &[
     flag("check", "Parse one file, log its errors, and exit with 3 if it has any",
         value!("FILE", action = |text| absolute(text).map(Action::Check))),
     flag("check-warnings", "With --check, log warnings too", switch!(checks_warnings)),
+    flag("shard", "With index, take only the Kth of N parts of the project",
+        value!("K/N", options.transfer.share = |text: &str| text.parse().map(Some))),
+    flag("export", "With index, write the result to a file",
+        value!("FILE", options.transfer.export = |text| absolute(text).map(Some))),
+    flag("import", "With index, start from exported files",
+        Value("FILES", |line, text| absolute(text).map(|file| line.options.transfer.imports.push(file)))),
     flag("version", "Print the version", Switch(|line, _| line.action = Action::Version)),
     flag("help", "Print this help", Switch(|line, _| line.action = Action::Help)),
 ];

@@ -10,6 +10,7 @@ pub struct Options {
     pub project: ProjectOptions,
     pub pool: crate::schedule::Settings,
     pub background_index: bool,
+    pub transfer: crate::index::Transfer,
     pub clang_tidy: bool,
     /// Without one, the client's capabilities decide.
     pub completion_style: Option<CompletionStyle>,
@@ -30,6 +31,7 @@ impl Default for Options {
             project: ProjectOptions::default(),
             pool: Default::default(),
             background_index: true,
+            transfer: Default::default(),
             clang_tidy: true,
             completion_style: None,
             header_insertion_decorators: true,

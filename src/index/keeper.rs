@@ -3,8 +3,6 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use cofferd_worker::protocol::input::Digest;
-
 use super::store::{self, Store};
 use super::survey::{Survey, Surveyor};
 use super::{Reader, pump};
@@ -70,9 +68,7 @@ impl Keeper {
 }
 
 pub fn start(session: &mut Session) {
-    let project = &session.options.project;
-    let name = Digest::of(&(&project.root, &project.compile_commands_dir)).to_string();
-    let folder = session.cache.folder("index").map(|folder| folder.join(name));
+    let folder = super::folder(&session.cache, session.client.root.as_deref(), &session.options);
     session.index.keeper.wants_survey = true;
     run(session, Errand::Load, move || (Store::open(folder).into(), ()), |_, ()| {});
 }
@@ -161,9 +157,10 @@ fn survey(session: &mut Session, mut store: Box<Store>) {
     let libclang = session.scheduler.installation().map(|installation| installation.version.clone());
     let (root, precompiled, began) =
         (session.client.root.clone(), session.cache.precompiled(), session.now());
+    let share = session.options.transfer.share;
     let look = move || {
         let listing = projects.units();
-        let surveyor = Surveyor { projects: &projects, root, skipped, precompiled, libclang };
+        let surveyor = Surveyor { projects: &projects, root, share, skipped, precompiled, libclang };
         let survey = surveyor.survey(&listing, &mut store);
         (store, (survey, listing.problems))
     };

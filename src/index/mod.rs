@@ -4,6 +4,7 @@ mod directory;
 mod keeper;
 mod known;
 mod layers;
+mod merge;
 mod planner;
 mod pump;
 mod reader;
@@ -13,17 +14,21 @@ mod survey;
 mod symbols;
 #[cfg(test)]
 mod tests;
+mod transfer;
 mod wave;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use cofferd_worker::protocol::input::{DocumentId, Overlay};
+use cofferd_worker::protocol::input::{Digest, DocumentId, Overlay};
 
 pub use directory::{Among, Name};
 pub use keeper::{read, refresh};
 pub use reader::{Entry, Hit, Reader, Site};
+pub use transfer::{Transfer, export, import};
 
+use crate::cache::Cache;
+use crate::cli::Options;
 use crate::lsp::Area;
 use crate::session::{Happening, Outcome, Session, Step};
 
@@ -80,6 +85,12 @@ impl Index {
     fn is_building(&self) -> bool {
         !self.keeper.is_off() && (self.keeper.is_behind() || !self.pump.is_idle())
     }
+}
+
+/// Where a workspace's store is. Each share has its own, or they would drop each other's units.
+pub fn folder(cache: &Cache, root: Option<&Path>, options: &Options) -> Option<PathBuf> {
+    let database = options.project.compile_commands_dir.as_deref().filter(|_| root.is_none());
+    Some(cache.folder("index")?.join(Digest::of(&(root, database, options.transfer.share)).to_string()))
 }
 
 /// Looks at the disk afresh, and waits for `patience` at most until all that changed is indexed.

@@ -202,6 +202,7 @@ fn start_unit(session: &mut Session, unit: StaleUnit, job: IndexJob, supply: Opt
     };
     let (time, input) = (SystemTime::now(), Digest::of(&("index", &job.subject, inputs)));
     let ticket = session.submit(task(job, &path, input), move |session, result| {
+        drop(supply);
         let (pump, name) = (&mut session.index.pump, file_key(&unit.path));
         pump.running.remove(&name);
         let mut run = Run { name, inputs, time, layer: None, variants: Vec::new(), built: None };
@@ -213,7 +214,7 @@ fn start_unit(session: &mut Session, unit: StaleUnit, job: IndexJob, supply: Opt
             // The layer may be what Clang could not bear.
             (Err(failure), Some(subject)) if is_crash(&failure) => {
                 let job = IndexJob { subject, known: pump.wave.known.reached_from(&[]) };
-                return start_unit(session, unit, job, supply);
+                return start_unit(session, unit, job, None);
             }
             (Err(failure), _) => {
                 // This run hides what an earlier one found, and is out of date at the next start.

@@ -24,8 +24,9 @@ use super::layers::Built;
 const FORMAT: u32 = 1;
 /// A block ends at the first change of key past this size, so that one read serves a lookup.
 const BLOCK_SIZE: usize = 4096;
-/// The head's offset and checksum.
-const TRAILER_SIZE: u64 = 16;
+/// The head's offset, the version, and a checksum of the head and the version. Every version keeps this.
+const TRAILER_SIZE: u64 = 24;
+const DAMAGED: &str = "it is damaged, or is no index";
 
 /// The outcome of indexing one unit, or one layer's headers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -127,11 +128,22 @@ impl Segment {
         let read_head = || {
             let end = size.checked_sub(TRAILER_SIZE)?;
             let trailer = storage.read(end, TRAILER_SIZE as usize)?;
-            let offset = u64::from_le_bytes(*trailer.first_chunk()?);
+            let &[offset, version, checksum] = trailer.as_chunks().0 else { return None };
+            let (offset, version) = (u64::from_le_bytes(offset), u64::from_le_bytes(version));
             let head = storage.read(offset, end.checked_sub(offset)? as usize)?;
-            (trailer.last_chunk() == Some(&head_checksum(&head))).then(|| wire::decode(&head).ok())?
+            (checksum == head_checksum(&head, version).to_le_bytes()).then_some((head, version))
         };
-        Ok(Self::new(read_head().ok_or(io::ErrorKind::InvalidData)?, storage))
+        let (head, version) = read_head().ok_or_else(|| invalid(DAMAGED))?;
+        if version != own_version() {
+            return Err(invalid("it was written by another version of cofferd"));
+        }
+        Ok(Self::new(wire::decode(&head).map_err(|_| invalid(DAMAGED))?, storage))
+    }
+
+    /// Reads every block.
+    pub fn verify(&self) -> io::Result<()> {
+        self.blocks().for_each(drop);
+        if self.is_damaged() { Err(invalid(DAMAGED)) } else { Ok(()) }
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -168,8 +180,16 @@ impl Segment {
     }
 }
 
-fn head_checksum(head: &[u8]) -> [u8; 8] {
-    Digest::of(&(FORMAT, SOURCE_DIGEST, Digest::of_content(head))).0.to_le_bytes()
+fn invalid(why: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, why)
+}
+
+fn own_version() -> u64 {
+    Digest::of(&(FORMAT, SOURCE_DIGEST)).0
+}
+
+fn head_checksum(head: &[u8], version: u64) -> u64 {
+    Digest::of_content(head).0 ^ version
 }
 
 pub struct Writer<'a> {
@@ -213,9 +233,9 @@ impl<'a> Writer<'a> {
         self.end_block()?;
         self.head.directory.finish();
         let head = wire::encode(&self.head)?;
-        for part in [&head[..], &self.written.to_le_bytes(), &head_checksum(&head)] {
-            self.output.write_all(part)?;
-        }
+        self.output.write_all(&head)?;
+        let trailer = [self.written, own_version(), head_checksum(&head, own_version())];
+        self.output.write_all(trailer.map(u64::to_le_bytes).as_flattened())?;
         self.output.flush()?;
         Ok(self.head)
     }

@@ -5,7 +5,7 @@
 //! project can therefore add, merge and delete segments without knowing of each other.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -17,6 +17,7 @@ use cofferd_worker::protocol::input::Digest;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layers::Layers;
+use super::merge::Merge;
 use super::reader::{Part, Reader};
 use super::segment::{Head, Run, Segment, Storage, StoredVariant, Writer};
 
@@ -29,6 +30,9 @@ const SIZE_RATIO: u64 = 4;
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 /// How much the indexes of other projects may take, together.
 const OTHERS_SIZE_LIMIT: u64 = 2 << 30;
+
+/// How often a folder is listed while another server's merges take its segments away.
+const LISTINGS: u32 = 4;
 
 pub struct Store {
     /// `None` if there is no cache.
@@ -46,24 +50,12 @@ pub struct Store {
 impl Store {
     /// Reads only the segments' heads. A folder that cannot be read is an empty store.
     pub fn open(folder: Option<PathBuf>) -> Self {
-        let mut segments = Vec::new();
         // Marks it as used, for `evict_others`.
         folder.as_ref().and_then(|folder| File::open(folder).ok()?.set_modified(SystemTime::now()).ok());
-        for entry in folder.iter().flat_map(std::fs::read_dir).flatten().flatten() {
-            let path = entry.path();
-            if path.extension() != Some(EXTENSION.as_ref()) {
-                let age = entry.metadata().and_then(|file| file.modified()).map(|time| time.elapsed());
-                if matches!(age, Ok(Ok(age)) if age > ABANDONED_AFTER) {
-                    remove(&path);
-                }
-                continue;
-            }
-            match Segment::open(&path) {
-                Ok(segment) => segments.push(Arc::new(segment)),
-                Err(error) if error.kind() == io::ErrorKind::InvalidData => remove(&path),
-                Err(error) => log::warn!("Cannot read {}: {error}", path.display()),
-            }
-        }
+        let segments = folder
+            .as_deref()
+            .and_then(|folder| (0..LISTINGS).find_map(|_| segments_in(folder)))
+            .unwrap_or_default();
         let mut store = Self {
             folder,
             segments: Vec::new(),
@@ -77,6 +69,14 @@ impl Store {
 
     pub fn folder(&self) -> Option<&Path> {
         self.folder.as_deref()
+    }
+
+    pub fn segments(&self) -> &[Arc<Segment>] {
+        &self.segments
+    }
+
+    pub fn run(&self, name: Digest) -> Option<&Run> {
+        self.runs.get(&name).map(|run| &**run)
     }
 
     fn insert(&mut self, segment: Arc<Segment>) {
@@ -116,7 +116,7 @@ impl Store {
     /// Drops damaged segments. Gives the inputs of each run whose shards are all there and match the disk.
     pub fn intact_runs(&mut self) -> FxHashMap<Digest, Digest> {
         if !std::mem::replace(&mut self.is_verified, true) {
-            self.segments.iter().flat_map(|segment| segment.blocks()).for_each(drop);
+            self.segments.iter().for_each(|segment| drop(segment.verify()));
         }
         let damaged: Vec<_> = self.segments.extract_if(.., |segment| segment.is_damaged()).collect();
         for path in damaged.iter().filter_map(|segment| segment.path()) {
@@ -177,6 +177,18 @@ impl Store {
             rows.iter().try_for_each(|&row| writer.push(row))?;
             writer.finish()
         });
+        self.bound_segments();
+    }
+
+    /// Writes a segment that is made of others. Fails unless that reached the cache.
+    pub fn add_merged(&mut self, merge: &Merge) -> io::Result<()> {
+        let written = self.write(|output| merge.write(output)).filter(|segment| segment.path().is_some());
+        written.ok_or(io::Error::other("it could not be copied to the cache"))?;
+        self.bound_segments();
+        Ok(())
+    }
+
+    fn bound_segments(&mut self) {
         if self.segments.len() > MOST_SEGMENTS {
             self.merge(self.first_to_merge(1).min(MOST_SEGMENTS / 2), None);
         }
@@ -204,24 +216,14 @@ impl Store {
     fn merge(&mut self, first: usize, kept: Option<FxHashSet<Digest>>) {
         let inputs = self.segments.split_off(first.min(self.segments.len()));
         let mut present: FxHashSet<_> = self.variants().map(|variant| variant.id).collect();
-        let mut variants = Vec::new();
-        let mut renumber = |file: &Arc<StoredVariant>| {
-            let id = file.variant.id;
-            (kept.as_ref().is_none_or(|kept| kept.contains(&id)) && present.insert(id)).then(|| {
-                variants.push(file.clone());
-                variants.len() as u32 - 1
-            })
-        };
-        let numbers: Vec<Vec<_>> =
-            inputs.iter().map(|it| it.head.variants.iter().map(&mut renumber).collect()).collect();
         let is_latest =
             |run: &&Arc<Run>| self.runs.get(&run.name).is_some_and(|latest| Arc::ptr_eq(latest, run));
-        let runs: Vec<_> = inputs.iter().flat_map(|it| &it.head.runs).filter(is_latest).cloned().collect();
-        let merged = self.write(|output| {
-            let mut writer = Writer::new(output, variants.clone(), runs.clone());
-            merge_rows(&inputs, &numbers, &mut writer)?;
-            writer.finish()
+        let runs = inputs.iter().flat_map(|it| &it.head.runs).filter(is_latest).cloned().collect();
+        let merge = Merge::new(&inputs, runs, |file| {
+            let id = file.variant.id;
+            (kept.as_ref().is_none_or(|kept| kept.contains(&id)) && present.insert(id)).then(|| file.clone())
         });
+        let merged = self.write(|output| merge.write(output));
         match merged {
             Some(merged) if merged.path().is_some() => {
                 inputs.iter().filter_map(|it| it.path()).for_each(remove)
@@ -256,35 +258,26 @@ impl Store {
     }
 }
 
-/// Writes the rows of `inputs` in order, holding one block of each. `numbers` renumbers or drops their shards.
-fn merge_rows(inputs: &[Arc<Segment>], numbers: &[Vec<Option<u32>>], writer: &mut Writer) -> io::Result<()> {
-    let mut cursors: Vec<_> = inputs.iter().map(|segment| (segment.blocks(), Vec::new(), 0)).collect();
-    let mut next: BinaryHeap<_> = (0..inputs.len()).map(|input| Reverse((None, input))).collect();
-    while let Some(Reverse((key, input))) = next.pop() {
-        let (Some((blocks, block, at)), Some(numbers)) = (cursors.get_mut(input), numbers.get(input)) else {
-            break;
-        };
-        loop {
-            match Row::split_first(block.get(*at..).unwrap_or_default()) {
-                Some((row, _)) if Some(row.key) != key => break next.push(Reverse((Some(row.key), input))),
-                Some((row, rest)) => {
-                    if let Some(&Some(shard)) = numbers.get(row.shard as usize) {
-                        writer.push(Row { shard, ..row })?;
-                    }
-                    *at = block.len() - rest.len();
-                }
-                None => {
-                    let Some(following) = blocks.next() else { break };
-                    (*block, *at) = (following, 0);
-                }
+/// `None` if one went away meanwhile.
+fn segments_in(folder: &Path) -> Option<Vec<Arc<Segment>>> {
+    let mut segments = Vec::new();
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        let path = entry.path();
+        if path.extension() != Some(EXTENSION.as_ref()) {
+            let age = entry.metadata().and_then(|file| file.modified()).map(|time| time.elapsed());
+            if matches!(age, Ok(Ok(age)) if age > ABANDONED_AFTER) {
+                remove(&path);
             }
+            continue;
+        }
+        match Segment::open(&path) {
+            Ok(segment) => segments.push(Arc::new(segment)),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => remove(&path),
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => return None,
+            Err(error) => log::warn!("Cannot read {}: {error}", path.display()),
         }
     }
-    if inputs.iter().any(|segment| segment.is_damaged()) {
-        Err(io::ErrorKind::InvalidData.into())
-    } else {
-        Ok(())
-    }
+    Some(segments)
 }
 
 /// Another server may have been first, and a read-only cache keeps its files.

@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use cofferd_worker::jobs::index::file_key;
 use cofferd_worker::jobs::index::layer::Record;
-use cofferd_worker::protocol::input::Digest;
+use cofferd_worker::protocol::input::{CompileCommand, Digest};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::known::Known;
 use super::layers::{Built, Header, Layers, Outline, command_key};
 use super::planner::{self, GROUP_SIZE};
 use super::store::Store;
+use super::transfer::Share;
 use super::wave::{StaleUnit, Wave};
 use crate::modules::{Declarations, Providers};
 use crate::project::scan::{FileId, Node, SearchPath, View, Walk};
@@ -60,6 +61,7 @@ pub struct Surveyor<'a> {
     pub projects: &'a Projects,
     /// The workspace's folder.
     pub root: Option<PathBuf>,
+    pub share: Option<Share>,
     pub skipped: Skipped,
     /// Where layers go, if they can be had.
     pub precompiled: Option<PathBuf>,
@@ -70,7 +72,14 @@ pub struct Surveyor<'a> {
 impl Surveyor<'_> {
     pub fn survey(self, listing: &Listing, store: &mut Store) -> Survey {
         let mut by_search: BTreeMap<SearchPath, Vec<&ProjectUnit>> = BTreeMap::new();
-        for unit in listing.units.iter().filter(|unit| unit.is_indexed) {
+        let mut sorted: Vec<_> = listing.units.iter().collect();
+        sorted.sort_by_key(|unit| unit.path.as_os_str());
+        let (included, excluded): (Vec<&ProjectUnit>, Vec<_>) = self
+            .share
+            .map_or(&sorted[..], |share| share.of(&sorted))
+            .iter()
+            .partition(|unit| unit.is_indexed);
+        for unit in included {
             by_search.entry(SearchPath::of(&unit.command)).or_default().push(unit);
         }
         let mut scan = Scan {
@@ -101,7 +110,7 @@ impl Surveyor<'_> {
                 let mut starts = [vec![main], scan.walk.forced(&view, command)].concat();
                 starts.extend(interfaces.keys().filter_map(|interface| scan.walk.file(interface)));
                 let (name, inputs) =
-                    (file_key(&path), Digest::of(&(command, scan.closure(&mut view, &starts))));
+                    (file_key(&path), Digest::of(&(portable(command), scan.closure(&mut view, &starts))));
                 listed.insert(name);
                 if let Some(failure) = self.skipped.get(&name).filter(|(_, then)| *then == inputs) {
                     skipped.insert(name, failure.clone());
@@ -138,9 +147,17 @@ impl Surveyor<'_> {
         }
         let units = listed.len();
         store.list(listed);
-        let excluded = listing.units.iter().filter(|it| !it.is_indexed).map(|it| it.path.clone()).collect();
+        let excluded = excluded.into_iter().map(|unit| unit.path.clone()).collect();
         Survey { wave, units, skipped, excluded, interest, folders }
     }
+}
+
+/// A digest of a command that is the same in every checkout.
+fn portable(command: &CompileCommand) -> Digest {
+    let paths = [&command.directory, &command.compiler].map(|path| path.to_string_lossy());
+    let words = paths.iter().map(|path| &**path).chain(command.flags.iter().map(String::as_str));
+    let text = words.collect::<Vec<_>>().join("\0").replace(&*command.root.to_string_lossy(), "\x01");
+    Digest::of(&(text, command.language, command.is_header))
 }
 
 struct Scan<'a> {
@@ -165,11 +182,14 @@ impl Scan<'_> {
     /// The digest of the paths and contents of all files that `starts` lead to.
     fn closure(&mut self, view: &mut View, starts: &[FileId]) -> u64 {
         self.rounds += 1;
+        let root = self.surveyor.root.as_deref().unwrap_or(Path::new(""));
         let (mut sum, mut pending) = (0u64, starts.to_vec());
         while let Some(file) = pending.pop() {
             let unmarked = self.walk.nodes().get(self.marks.len()..).unwrap_or_default();
             self.marks.extend(unmarked.iter().map(|node| match node {
-                Node::File { path, source } => (Digest::of(&(path.as_os_str(), source.content)).0, 0),
+                Node::File { path, source } => {
+                    (Digest::of(&(path.strip_prefix(root).unwrap_or(path).as_os_str(), source.content)).0, 0)
+                }
                 Node::Unfound { name } => (Digest::of(name).0, 0),
             }));
             if let Some((digest, round)) =

@@ -71,6 +71,7 @@ impl Project {
         let surveyor = Surveyor {
             projects: &self.projects,
             root: None,
+            share: None,
             skipped: Skipped::default(),
             precompiled,
             libclang: None,

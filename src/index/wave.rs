@@ -262,6 +262,7 @@ mod tests {
     fn open_files_come_first_and_a_failed_layer_holds_up_nobody() {
         let (directory, compiler) = ("/".into(), "cc".into());
         let command = Arc::new(CompileCommand {
+            root: PathBuf::new(),
             directory,
             compiler,
             flags: Vec::new(),

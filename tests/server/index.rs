@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::support::client::Client;
-use crate::support::project::Project;
+use crate::support::project::{Project, SERVER};
 
 const ROCKET: &str = "//- api.h\nvoid launch_rocket(void);\n//- main.c\n#include \"api.h\"\nvoid launch_rocket(void) {}\n\
                       //- pad.c\nint launch_pad;\n";
@@ -146,4 +146,80 @@ fn importers_follow_an_interface_that_no_database_lists() {
     client.save("shop.cppm");
     client.sync();
     client.eventually("a reference to the new function", |client| (uses(client) == 1).then_some(()));
+}
+
+/// The exit code of `cofferd ARGUMENTS`, and all that it printed.
+fn run(project: &Project, arguments: &[&str]) -> (Option<i32>, String) {
+    let output = project.command(SERVER).args(arguments).output().unwrap();
+    (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+/// Eight units that share a layer, a macro and a static function.
+fn fleet() -> Project {
+    let unit = |number| {
+        format!("//- ship{number}.c\n#include <sea.h>\nint ship{number}(void) {{ return knots(FULL); }}\n")
+    };
+    let (units, padding) = ((0..8).map(unit).collect::<String>(), " ".repeat(1_100_000));
+    let project = Project::bare(&format!(
+        "//- include/sea.h\n#pragma once\n#include <stddef.h>\n#define FULL 9\n\
+         static int knots(int speed) {{ return speed; }}\n/*{padding}*/\n{units}"
+    ));
+    let names: Vec<_> = (0..8).map(|number| format!("ship{number}.c")).collect();
+    project.describe(&names.iter().map(String::as_str).collect::<Vec<_>>(), &["-I@ROOT@/include"]);
+    project
+}
+
+#[test]
+fn shards_from_gnu_parallel_answer_at_another_path_as_a_local_index_does() {
+    let (farm, laptop, alone) = (fleet(), fleet(), fleet());
+    let mut parallel = farm.command("parallel");
+    parallel
+        .env("PARALLEL_HOME", farm.home.path())
+        .args([SERVER, "index", "--shard", "{}/2", "--export", "{}.index"]);
+    let output = parallel.args([":::", "1", "2"]).output().expect("GNU parallel");
+    assert_eq!(String::from_utf8_lossy(&output.stdout), "4 of 4 units are indexed.\n".repeat(2));
+
+    for project in [&laptop, &alone] {
+        project.write("ship5.c", "#include <sea.h>\n\nint refitted(void) { return knots(FULL); }\n");
+    }
+    let exports = ["1.index", "2.index"].map(|name| farm.path(name).display().to_string());
+    let (code, printed) = run(&laptop, &["index", "--log=info", "--import", &exports[0], &exports[1]]);
+    assert_eq!(code, Some(0), "{printed}");
+    assert!(
+        printed.contains("The imports matched 7.") && printed.contains("1 of 8 units are to be"),
+        "{printed}"
+    );
+    for (question, name, lines) in
+        [("references", "knots", 9), ("references", "FULL", 9), ("symbol", "ship", 7)]
+    {
+        let answer = run(&laptop, &["query", question, name]);
+        assert_eq!(answer.1.lines().count(), lines, "{}", answer.1);
+        assert_eq!(answer, run(&alone, &["query", question, name]));
+    }
+}
+
+#[test]
+fn an_export_that_cannot_be_used_is_named_and_changes_nothing() {
+    let project = Project::new(ROCKET);
+    assert_eq!(run(&project, &["index", "--shard=1/1", "--export=good"]).0, Some(0));
+    let good = fs::read(project.path("good")).unwrap();
+    let flipped = |places: &[usize]| {
+        let mut bytes = good.clone();
+        places.iter().for_each(|&place| bytes[place] ^= 1);
+        bytes
+    };
+    // The trailer ends with the version, and with a checksum that has the version mixed in.
+    let other_version = flipped(&[good.len() - 16, good.len() - 8]);
+    for (bytes, cause) in
+        [(flipped(&[20]), "damaged"), (good[..99].to_vec(), "damaged"), (other_version, "another version")]
+    {
+        fs::write(project.path("bad"), bytes).unwrap();
+        let (code, printed) = run(&project, &["index", "--import", "good", "bad"]);
+        assert!(code == Some(2) && printed.contains("/bad: ") && printed.contains(cause), "{printed}");
+        assert_eq!(fs::read_dir(project.cache().join("index")).unwrap().count(), 1);
+    }
+    assert!(run(&project, &["index", "--shard=0/2"]).1.contains("K from 1 to N"));
+    assert!(run(&project, &["index", "--shard=1/2"]).1.contains("needs --export"));
+    assert_eq!(run(&project, &["index", "--shard=1/9", "--export=empty"]).1, "0 of 0 units are indexed.\n");
+    assert!(run(&project, &["index", "--import", "empty", "good"]).1.contains("matched 2"));
 }

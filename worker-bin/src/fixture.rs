@@ -84,6 +84,7 @@ impl Fixture {
         let (language, standard) =
             if extension == "c" { (Language::C, "-std=gnu17") } else { (Language::Cxx, "-std=c++20") };
         let command = Arc::new(CompileCommand {
+            root: root.clone(),
             directory: root.clone(),
             compiler: "/usr/bin/clang".into(),
             flags: [&[standard], flags].concat().into_iter().map(String::from).collect(),

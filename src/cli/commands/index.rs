@@ -2,30 +2,68 @@
 
 use std::io;
 
+use serde::Serialize;
+
 use super::{Command, Invocation, NEGATIVE, progress};
+use crate::cache::Cache;
+use crate::index::{self, Transfer};
 use crate::terminal::Indexed;
 
 pub const COMMAND: Command = Command {
     name: "index",
-    arguments: "",
+    arguments: "[--shard K/N] [--export FILE] [--import FILES]",
     summary: "build or refresh the project's index ahead of time",
-    details: "Exits with 1 if Clang could not parse some unit.",
+    details: "--shard indexes only the Kth of N parts of the project, apart from the editor's index. --export writes\n\
+              the result to a file, which --import reads in a checkout at any path; only what differs there is\n\
+              indexed. Exits with 1 if Clang could not parse some unit.",
     run,
 };
 
+#[derive(Serialize)]
+struct Summary {
+    #[serde(flatten)]
+    indexed: Indexed,
+    /// How many exported units have the same files here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    imported: Option<usize>,
+}
+
 fn run(invocation: Invocation) -> io::Result<u8> {
-    if let Some(operand) = invocation.operands.first() {
+    let Transfer { share, export, mut imports } = invocation.options.transfer.clone();
+    if let Some(operand) = invocation.operands.first().filter(|_| imports.is_empty()) {
         return Err(io::Error::other(format!("index takes no argument such as {operand}")));
     }
-    let indexed: Indexed = invocation.serve(true)?.request("cofferd/indexed", ())?;
+    if share.is_some() && export.is_none() {
+        return Err(io::Error::other("--shard needs --export, since nothing else reads a part of an index"));
+    }
+    imports.extend(invocation.files()?);
+    let (root, cache) = (invocation.root()?, Cache::open());
+    if let Some(shortcoming) = cache.shortcoming().filter(|_| export.is_some() || !imports.is_empty()) {
+        return Err(io::Error::other(shortcoming));
+    }
+    let store = index::folder(&cache, Some(&root), &invocation.options);
+    let imported =
+        (!imports.is_empty()).then(|| index::import(store.clone(), &root, &imports)).transpose()?;
+
+    let mut server = invocation.serve(true)?;
+    let indexed: Indexed = server.request("cofferd/indexed", ())?;
     progress::clear();
-    if indexed.units == 0 {
+    // There may be more parts than units.
+    if indexed.units == 0 && server.request::<Vec<String>>("cofferd/units", ())?.is_empty() {
         return Err(io::Error::other(
             "no compile_commands.json lists any file here; cofferd doctor tells more",
         ));
     }
-    invocation.print(&indexed, |Indexed { units, skipped }| {
-        format!("{} of {units} units are indexed.\n", units.saturating_sub(skipped.len()))
-    })?;
-    Ok(if indexed.skipped.is_empty() { 0 } else { NEGATIVE })
+    if let Some(file) = &export {
+        index::export(store, &root, file)?;
+    }
+    let code = if indexed.skipped.is_empty() { 0 } else { NEGATIVE };
+    invocation.print(
+        &Summary { indexed, imported },
+        |Summary { indexed: Indexed { units, skipped }, imported }| {
+            let imported = imported.map(|count| format!(" The imports matched {count}.")).unwrap_or_default();
+            format!("{} of {units} units are indexed.{imported}\n", units.saturating_sub(skipped.len()))
+        },
+    )?;
+    Ok(code)
 }

@@ -40,6 +40,7 @@ pub enum Subject {
 }
 
 pub struct Commands {
+    root: PathBuf,
     drivers: Drivers,
     resource_dir: Option<PathBuf>,
     logged_flags: Mutex<FxHashSet<String>>,
@@ -48,6 +49,7 @@ pub struct Commands {
 impl Commands {
     pub fn new(options: &ProjectOptions) -> Self {
         Self {
+            root: options.root.clone().unwrap_or_default(),
             drivers: Drivers::new(&options.query_driver),
             resource_dir: options.resource_dir.clone(),
             logged_flags: Mutex::default(),
@@ -123,6 +125,7 @@ impl Commands {
         // Clang refuses a directory that is gone, as a build folder may be.
         let directory = recipe.directory.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new("/"));
         CompileCommand {
+            root: self.root.clone(),
             directory: directory.components().collect(),
             compiler: installation.stand_in,
             flags,

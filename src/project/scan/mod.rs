@@ -127,6 +127,7 @@ mod tests {
         let unit = |name: &str, flags: &str| ProjectUnit {
             path: root.join(name),
             command: Arc::new(CompileCommand {
+                root: root.clone(),
                 directory: root.clone(),
                 compiler: "cc".into(),
                 flags: flags.split(' ').map(String::from).collect(),

@@ -33,7 +33,14 @@ pub fn millis(count: u64) -> Duration {
 
 fn command() -> Arc<CompileCommand> {
     let (directory, compiler, flags) = Default::default();
-    Arc::new(CompileCommand { directory, compiler, flags, language: Language::C, is_header: false })
+    Arc::new(CompileCommand {
+        root: Default::default(),
+        directory,
+        compiler,
+        flags,
+        language: Language::C,
+        is_header: false,
+    })
 }
 
 pub fn build() -> Job {

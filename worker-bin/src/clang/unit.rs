@@ -145,6 +145,7 @@ pub struct Inclusion<'u> {
 pub struct Unit {
     index: CXIndex,
     pub(super) raw: CXTranslationUnit,
+    root: PathBuf,
     directory: PathBuf,
     paths: RefCell<FxHashMap<CXFile, PathBuf>>,
     lines: RefCell<FxHashMap<CXFile, Rc<Lines>>>,
@@ -175,6 +176,7 @@ impl Unit {
             // SAFETY: the call takes no pointer. The first argument keeps walks out of precompiled headers.
             index: unsafe { clang_createIndex(1, 0) },
             raw: std::ptr::null_mut(),
+            root: invocation.command.root.clone(),
             directory: invocation.command.directory.clone(),
             paths: RefCell::default(),
             lines: RefCell::default(),
@@ -269,6 +271,11 @@ impl Unit {
             path.canonicalize().unwrap_or(path)
         };
         read(self.paths.borrow_mut().entry(file.raw).or_insert_with(resolve))
+    }
+
+    /// A path as it is in every checkout of the workspace.
+    pub fn portable<'p>(&self, path: &'p Path) -> &'p Path {
+        path.strip_prefix(&self.root).unwrap_or(path)
     }
 
     /// A span of any file in lines and columns.

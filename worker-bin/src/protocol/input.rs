@@ -82,6 +82,8 @@ impl Language {
 /// How to compile a file, already made safe: no flag in it writes a file, prints or loads code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CompileCommand {
+    /// The workspace's folder, or empty. Symbols are identified by paths from it, so that an index can be moved.
+    pub root: PathBuf,
     pub directory: PathBuf,
     /// Never run. Clang finds the standard library relative to it.
     pub compiler: PathBuf,

@@ -53,7 +53,7 @@ impl<'u> Declarations<'u> {
                 let extension = path.extension().and_then(|it| it.to_str());
                 let is_source = matches!(extension, Some("c" | "cc" | "cpp" | "cxx" | "c++" | "C"));
                 if is_file_local || lacks_linkage && is_source {
-                    path.as_os_str().hash(&mut hasher);
+                    self.unit.portable(path).as_os_str().hash(&mut hasher);
                 }
             });
         }
@@ -71,7 +71,7 @@ impl<'u> Declarations<'u> {
         // A function's explicit specialisations share its id.
         owner.filter(|it| it.kind().is_function() && it.template().is_some()).map(Cursor::usr).hash(hasher);
         if owner.is_none() {
-            self.with_path(cursor, |path| path.as_os_str().hash(hasher));
+            self.with_path(cursor, |path| self.unit.portable(path).as_os_str().hash(hasher));
         }
     }
 }
