@@ -78,10 +78,10 @@ pub fn splice(analysis: &mut Analysis, focused: Analysis, region: Span, reach: R
     replace(&mut analysis.tokens, focused.tokens, region, |token| token.span);
     replace(&mut analysis.occurrences, focused.occurrences, region, |occurrence| occurrence.span);
     replace(&mut analysis.hints, focused.hints, region, |hint| hint.span);
+    replace(&mut analysis.inactive, focused.inactive, region, |&span| span);
     if reach == Reach::Declarations {
         replace(&mut analysis.outline, focused.outline, region, |item| item.span);
         replace(&mut analysis.includes, focused.includes, region, |include| include.span);
-        replace(&mut analysis.inactive, focused.inactive, region, |&span| span);
         replace(&mut analysis.bodies, focused.bodies, region, |body| body.span);
         // What the edit deleted has shrunk to nothing, at the region's edge.
         analysis.bodies.retain(|body| !body.span.is_empty());

@@ -1,14 +1,15 @@
 //! Finds the function bodies that a focused parse can work on alone, or leave out.
 //!
 //! A body qualifies when nothing else in the file can depend on what is in it. That rules out templates,
-//! `constexpr` functions, deduced return types, and bodies with directives or unbalanced brackets.
+//! `constexpr` functions, deduced return types, and bodies that define macros or leave braces open.
 
 use super::ParsedFile;
 use crate::clang::{Cursor, Kind, Visit};
 use crate::protocol::analysis::Body;
 use crate::protocol::text::Span;
+use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::focus::is_self_contained;
-use crate::syntax::lexer::{Lexer, TokenKind};
+use crate::syntax::lexer::{Lexer, Token, TokenKind};
 
 pub fn collect(file: &ParsedFile) -> Vec<Body> {
     let mut finder = Finder { file, constexpr_macros: Vec::new(), bodies: Vec::new() };
@@ -108,7 +109,7 @@ impl Finder<'_> {
         let is_out_of_line_member = extent == declaration
             && function.semantic_parent().is_some_and(|scope| scope.kind().is_record())
             && function.location().expansion() == function.location().spelling();
-        let is_plain = tokens.iter().all(|token| token.kind != TokenKind::Directive)
+        let is_plain = has_only_whole_conditionals(text, &tokens)
             && !words().any(|word| word == b"template")
             && starts_declaration(text, head.start);
         let omissible = match is_out_of_line_member && is_plain {
@@ -117,6 +118,18 @@ impl Finder<'_> {
         };
         Some(Body { span, omissible, declaration, open_scopes })
     }
+}
+
+/// Whether blanking these tokens leaves the directives around them as they were.
+fn has_only_whole_conditionals(text: &[u8], tokens: &[Token]) -> bool {
+    let mut directives = tokens.iter().filter(|token| token.kind == TokenKind::Directive);
+    let depth = directives.try_fold(0u32, |depth, token| match Directive::at(text, token.span).kind {
+        DirectiveKind::If => Some(depth + 1),
+        DirectiveKind::Else => (depth > 0).then_some(depth),
+        DirectiveKind::Endif => depth.checked_sub(1),
+        _ => None,
+    });
+    depth == Some(0)
 }
 
 /// Whether a function's head has an `auto` that no trailing return type accounts for.
@@ -159,7 +172,7 @@ mod tests {
         check(
             "#include <stddef.h>
             struct A { A(); int f(); int g() {« return 1; »} int h(); int x; };
-            «A::A() : x(1) { f(); }»
+            «A::A() :\n#if 1\nx(1)\n#endif\n{ f(); }»
             «int A::f() { return 2; }»
             [[nodiscard]] int A::h() {« return 3; »}
             auto free() -> int {« return 4; »}",

@@ -55,10 +55,10 @@ pub(super) fn analyse(
     with_file(&mut |file| names = features::names::collect(file));
     with_file(&mut |file| analysis.hints = features::hints::collect(file));
     with_file(&mut |file| {
+        analysis.inactive = features::preprocessor::inactive(file);
         if file.input.focus.as_ref().is_none_or(|focus| focus.reach == Reach::Declarations) {
             analysis.outline = features::outline::collect(file);
             (analysis.includes, analysis.headers) = features::preprocessor::includes(file);
-            analysis.inactive = features::preprocessor::inactive(file);
             analysis.bodies = features::bodies::collect(file);
         }
     });

@@ -1,5 +1,6 @@
 //! Cuts a file down to what a focused parse needs, keeping every offset.
 
+use super::directives::{Directive, DirectiveKind};
 use super::lexer::{Lexer, TokenKind};
 use crate::protocol::input::{Focus, Reach};
 use crate::protocol::text::Span;
@@ -21,16 +22,27 @@ pub fn narrow(text: &mut Vec<u8>, focus: &Focus) {
     }
 }
 
-/// Whether `body` is one block with balanced braces and no directive, so that what is in it stays in it.
+/// Whether what is in `body` stays in it: it is one block, whichever branches of its conditionals are taken,
+/// and it has no directive whose effect lasts.
 pub fn is_self_contained(text: &[u8], body: Span) -> bool {
-    let mut depth = 0u32;
+    // For each open conditional, the depth of braces at its start and at the end of its first branch.
+    let (mut depth, mut conditionals) = (0u32, Vec::<(u32, Option<u32>)>::new());
     for token in Lexer::within(text, body) {
         match (token.kind, token.span.of_bytes(text)) {
-            (TokenKind::Directive, _) | (TokenKind::Word, b"_Pragma" | b"__COUNTER__") => return false,
             (_, b"{") => depth += 1,
             _ if depth == 0 => return false,
-            (_, b"}") if depth == 1 => return token.span.end == body.end,
+            (_, b"}") if depth == 1 => return token.span.end == body.end && conditionals.is_empty(),
             (_, b"}") => depth -= 1,
+            (TokenKind::Word, b"_Pragma" | b"__COUNTER__") => return false,
+            (TokenKind::Directive, _) => match (Directive::at(text, token.span).kind, conditionals.pop()) {
+                (DirectiveKind::If, outer) => conditionals.extend(outer.into_iter().chain([(depth, None)])),
+                (DirectiveKind::Else, Some((start, first))) if first.is_none_or(|first| first == depth) => {
+                    conditionals.push((start, Some(depth)));
+                    depth = start;
+                }
+                (DirectiveKind::Endif, Some((start, first))) if first.unwrap_or(start) == depth => {}
+                _ => return false,
+            },
             _ => {}
         }
     }
@@ -48,6 +60,20 @@ mod tests {
     #[test]
     fn balanced_bodies_are_self_contained() {
         assert!(holds("{ if (a[0]) { f(\"}\"); } // }\n}"));
+    }
+
+    #[test]
+    fn conditionals_must_open_and_close_the_same_braces_in_each_branch() {
+        assert!(holds("{\n#if A\nif (a) {\n#else\nif (b) {\n#if B\n#endif\n#endif\n} }"));
+        for body in [
+            "{\n#if A\n{\n#endif\n} }",
+            "{\n#if A\n}",
+            "{\n#endif\n}",
+            "{\n#else\n}",
+            "{\n#if A\n{\n#else\n#endif\n} }",
+        ] {
+            assert!(!holds(body), "{body}");
+        }
     }
 
     #[test]
