@@ -1,13 +1,16 @@
 //! Code lenses that count references and overrides. The counting waits until a lens is on the screen.
 
+use std::time::Duration;
+
 use cofferd_worker::protocol::names::{Roles, SymbolFlags, SymbolKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::atlas::{Atlas, consult, foremost};
 use super::hierarchy::{decode_id, encode_id};
 use super::references;
+use crate::index::Completeness;
 use crate::lsp::rpc::Params;
 use crate::lsp::types::Range;
 use crate::lsp::uri;
@@ -72,6 +75,9 @@ pub fn resolve(_: &mut Session, params: Params) -> Outcome {
         Counted::Overrides => atlas.descendants(id).iter().filter_map(|it| foremost(it, &origin)).collect(),
     };
     consult(find, move |session, sites| {
+        if is_building(session) && !std::mem::replace(&mut session.navigation.awaits_index, true) {
+            refresh_when_indexed(session);
+        }
         let noun = if counts == Counted::References { "reference" } else { "override" };
         let title = format!("{} {noun}{}", sites.len(), if sites.len() == 1 { "" } else { "s" });
         let command = if session
@@ -87,4 +93,20 @@ pub fn resolve(_: &mut Session, params: Params) -> Outcome {
         };
         reply(&json!({"range": range, "command": command, "data": data}))
     })
+}
+
+fn is_building(session: &Session) -> bool {
+    matches!(session.index.completeness(), Completeness::Building { .. })
+}
+
+/// Counts that were taken from a part of the index are too low.
+fn refresh_when_indexed(session: &mut Session) {
+    if is_building(session) {
+        session.after(Duration::from_secs(1), refresh_when_indexed);
+        return;
+    }
+    session.navigation.awaits_index = false;
+    if session.client.supports("/workspace/codeLens/refreshSupport") {
+        session.call("workspace/codeLens/refresh", Value::Null, |_, _| {});
+    }
 }

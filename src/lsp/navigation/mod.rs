@@ -27,6 +27,8 @@ pub struct State {
     tokens: FxHashMap<DocumentId, tokens::Sent>,
     /// Numbers the results of token requests.
     results: u64,
+    /// Whether code lenses are to be refreshed once the index is complete.
+    awaits_index: bool,
 }
 
 fn route(method: &str) -> Option<Handler> {

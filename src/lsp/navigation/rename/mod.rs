@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use self::plan::Coverage;
 use super::atlas::consult;
 use super::definition::place_of;
+use crate::documents::Need;
 use crate::index::{self, Completeness};
 use crate::lsp::rpc::{Params, ResponseError};
 use crate::lsp::types::TextEdit;
@@ -111,16 +112,36 @@ fn everywhere(
             },
         )
     };
-    Step::all_settled(move |session| {
-        if is_private {
-            return plan(session, Coverage::OwnFile);
-        }
-        index::when_complete(session, PATIENCE, |session, completeness| match completeness {
-            Completeness::Off | Completeness::Complete { units: 0, .. } => plan(session, Coverage::OpenFiles),
-            Completeness::Complete { skipped, .. } => plan(session, Coverage::Project { skipped }),
-            Completeness::Building { left } => {
-                Err(refusal(format!("the project is still being indexed, with {left} files to go")))
+    let open = session.documents.iter().map(|it| it.id).filter(|&it| !is_private || it == id).collect();
+    when_settled(
+        session,
+        open,
+        Box::new(move |session| {
+            if is_private {
+                return plan(session, Coverage::OwnFile);
             }
-        })
-    })
+            index::when_complete(session, PATIENCE, |session, completeness| match completeness {
+                Completeness::Off | Completeness::Complete { units: 0, .. } => {
+                    plan(session, Coverage::OpenFiles)
+                }
+                Completeness::Complete { skipped, .. } => plan(session, Coverage::Project { skipped }),
+                Completeness::Building { left } => {
+                    Err(refusal(format!("the project is still being indexed, with {left} files to go")))
+                }
+            })
+        }),
+    )
+}
+
+/// Waits for the exact results of each document that can have any.
+fn when_settled(
+    session: &mut Session,
+    mut documents: Vec<DocumentId>,
+    then: Box<dyn FnOnce(&mut Session) -> Outcome>,
+) -> Outcome {
+    documents.retain(|&id| session.documents.get(id).is_ok_and(|it| it.failure().is_none()));
+    match documents.pop() {
+        Some(id) => Step::document(id, Need::Settled, |session| when_settled(session, documents, then)),
+        None => then(session),
+    }
 }

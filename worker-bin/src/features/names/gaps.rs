@@ -64,6 +64,15 @@ impl<'u> Table<'u, '_> {
     pub(super) fn fill_gaps(&mut self, only: Option<Span>) {
         let is_wanted = |gap: &Gap| only.is_none_or(|word| word == gap.span);
         let mut gaps = self.find_gaps();
+        // The region may have started inside a comment.
+        if let (Some(word), Some(source)) = (only, self.sources.first()) {
+            let is_code = || {
+                Lexer::new(source.text).find(|it| it.span.end > word.start).is_some_and(|it| it.span == word)
+            };
+            if !gaps.iter().flatten().any(is_wanted) || !is_code() {
+                return;
+            }
+        }
         let promising = places(&gaps, |gap| gap.is_promising && is_wanted(gap));
         if !promising.is_empty() {
             self.ask_indexer(&promising);

@@ -74,6 +74,12 @@ fn an_undeduced_auto_has_no_type() {
 }
 
 #[test]
+fn a_word_in_a_comment_means_nothing() {
+    let fixture = Fixture::new("template <class T> void f(T t) { /*\n $0T\n */ }\n");
+    assert!(meaning(&fixture.parse(), fixture.main().at().start).is_none());
+}
+
+#[test]
 fn types() {
     check(
         TargetsQuery::Type,
