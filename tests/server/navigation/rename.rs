@@ -117,6 +117,14 @@ int sum(int hidden) { return total() + hidden; }
 }
 
 #[test]
+fn a_file_limit_holds_where_one_is_given() {
+    let project = Project::new(ZOO);
+    let mut client = project.start_with(&["--background-index", "--rename-file-limit=2"]);
+    client.open("main.cpp");
+    assert!(rename(&mut client, "count", "fresh").unwrap_err().contains("would change 3 files"));
+}
+
+#[test]
 fn without_an_index_only_what_no_header_declares_is_renamed() {
     let project = Project::new(ZOO);
     let mut client = project.start();

@@ -67,6 +67,12 @@ pub fn rename(
                 .or_default()
                 .push(TextEdit { range: location.range, new_text: new_text.clone() });
         }
+        let (files, limit) = (changes.len(), session.options.rename_file_limit);
+        if files > limit {
+            return Err(refusal(format!(
+                "it would change {files} files, more than --rename-file-limit={limit} allows"
+            )));
+        }
         then(session, json!({"changes": changes}))
     };
     Step::query(id, Span::at(offset), query, move |session, _, facts| match facts {

@@ -90,6 +90,13 @@ fn a_using_declaration_names_what_its_class_overrides() {
 }
 
 #[test]
+fn a_dependent_operator_is_no_use_of_a_visible_one() {
+    check_occurrences(
+        "struct S {}; S «$0operator<<»(S, int); template <class T> T f(T t) { S() «<<» 1; return t << 1; }",
+    );
+}
+
+#[test]
 fn overloads_differ_by_their_constraints() {
     check_occurrences(
         "template <class T> concept Small = sizeof(T) == 1;

@@ -10,6 +10,8 @@ use crate::clang::{Cursor, Kind, Place, Visit};
 use crate::features::targets::deduced;
 use crate::protocol::names::{Modifiers, Roles, SymbolFlags, SymbolId, SymbolKind, Token, TokenType};
 
+use crate::syntax::lexer::is_word_byte;
+
 /// A cursor that the walk is inside.
 #[derive(Clone, Copy)]
 pub struct Frame<'u> {
@@ -307,9 +309,16 @@ impl<'u> Table<'u, '_> {
     }
 
     fn overload_set(&mut self, node: Cursor<'u>, parent: &Frame<'u>) {
-        let Some(place) = node.location().place().filter(|&place| self.source_at(place).is_some()) else {
+        let Some(place) = node.location().place() else {
             return;
         };
+        // The operators that happen to be visible say nothing about what a dependent `a << b` calls.
+        let is_word = |index: usize| {
+            self.sources[index].text.get(place.offset as usize).is_some_and(|&it| is_word_byte(it))
+        };
+        if !self.source_at(place).is_some_and(is_word) {
+            return;
+        }
         // A candidate that a using-declaration brought in leads to its definition only.
         let resolve =
             |it: Cursor<'u>| if it.kind() == Kind::UnexposedDecl { it.definition() } else { Some(it) };
