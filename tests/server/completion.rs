@@ -233,7 +233,17 @@ fn a_dot_after_a_pointer_becomes_an_arrow() {
 fn misplaced_triggers_comments_and_strings_give_nothing() {
     let project = Project::new(SHOP);
     let mut editor = Editor::new(project.start());
-    for text in ["total_items >", "true ? 1 :", "total_items <", "4 /", "auto s = \"", "1.", "// cart."] {
+    for text in [
+        "total_items >",
+        "true ? 1 :",
+        "total_items <",
+        "4 /",
+        "auto s = \"",
+        "1.",
+        "// cart.",
+        "Cart.",
+        "nothing.",
+    ] {
         assert_eq!(editor.triggered(text), 0, "{text}");
     }
     for text in ["cart.", "saved->", "shop::"] {

@@ -28,6 +28,9 @@ bitflags::bitflags! {
     pub struct Contexts: u64 {
         const TYPE = CXCompletionContext_AnyType as u64;
         const VALUE = CXCompletionContext_AnyValue as u64;
+        const MEMBER = (CXCompletionContext_DotMemberAccess
+            | CXCompletionContext_ArrowMemberAccess
+            | CXCompletionContext_ObjCPropertyAccess) as u64;
         const ENUM_TAG = CXCompletionContext_EnumTag as u64;
         const RECORD_TAG =
             (CXCompletionContext_UnionTag | CXCompletionContext_StructTag | CXCompletionContext_ClassTag) as u64;

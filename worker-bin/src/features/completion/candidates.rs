@@ -23,6 +23,10 @@ fn fit(completion: Completion) -> Traits {
 
 /// What may be written after `lead`, less names in which `initial` cannot start a match.
 pub fn collect(completions: &Completions, lead: Lead, initial: Option<u8>) -> Vec<Candidate> {
+    // After an object that makes no sense, Clang lists what could start a statement.
+    if matches!(lead, Lead::Member(_)) && !Contexts::MEMBER.contains(completions.contexts()) {
+        return Vec::new();
+    }
     let usable = completions.iter().filter(|it| it.kind != Kind::OverloadCandidate && it.text.is_usable());
     usable
         .filter(|completion| initial.is_none_or(|initial| may_match(&completion.text.name(), initial)))

@@ -24,6 +24,8 @@ const NO_VALUE: &str = "=$";
 pub fn prune(text: &mut [u8], code: Span, is_offered: impl Fn(&str) -> bool) -> Vec<String> {
     let Some(Ok(source)) = text.get(code.range()).map(str::from_utf8) else { return Vec::new() };
     let mut plan = Body::new(source).plan(is_offered);
+    let is_directive = |token: Token| token.kind == TokenKind::Directive;
+    plan.edits.retain(|&(span, _)| !Lexer::within(source.as_bytes(), span).any(is_directive));
     plan.edits.sort_by_key(|(span, _)| *span);
     let (mut pruned, mut done) = (String::new(), 0);
     for (span, replacement) in plan.edits {
@@ -31,7 +33,7 @@ pub fn prune(text: &mut [u8], code: Span, is_offered: impl Fn(&str) -> bool) -> 
         done = span.end;
     }
     pruned += &source[done as usize..];
-    let pruned = pruned.trim_start();
+    let pruned = Some(pruned.trim_start()).filter(|rest| !rest.starts_with('#')).unwrap_or(&pruned);
     let Some(spare) = code.len().checked_sub(pruned.len() as u32) else { return Vec::new() };
     blank(text, code);
     text[Span::new(code.start + spare, code.end).range()].copy_from_slice(pruned.as_bytes());
@@ -288,6 +290,11 @@ mod tests {
     fn values_go_where_the_type_is_written() {
         assert_eq!(pruned("A a; T<int, 2> w(a); W *w2 = f(); "), "T<int, 2> &w=$; W *w2=$;");
         assert_eq!(pruned("const int n = 2; T<n> t{1}; t."), "const int n = 2; T<n> t=$; t.");
+    }
+
+    #[test]
+    fn directives_stay() {
+        assert_eq!(pruned("\n#if A\nf();\nif (a)\n#endif\ng(); h(); x."), "#if A if (a) #endif g(); x.");
     }
 
     #[test]

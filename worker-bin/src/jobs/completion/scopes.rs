@@ -77,9 +77,15 @@ impl Surroundings {
     }
 }
 
-/// A file that is parsed inside another sees scopes that its own text does not tell of.
+/// A skeleton sees neither what modules export, nor the scopes of a file that includes this one.
 fn near_options(completer: &Completer) -> Options {
-    if completer.input.includer.is_some() { EVERYTHING } else { Options::all() }
+    let names_module =
+        |flag: &String| flag.starts_with("-fmodule-file") || flag.starts_with("-fprebuilt-module");
+    if completer.input.includer.is_some() || completer.input.command.flags.iter().any(names_module) {
+        EVERYTHING
+    } else {
+        Options::all()
+    }
 }
 
 fn near(completions: &Completions, job: &CompleteJob) -> Candidates {

@@ -54,8 +54,10 @@ fn members_are_those_that_can_be_used() {
             void gone() = delete;
             bool operator==(const A &) const;
         };
-        void f(A a, A *p) { a.$0; p.$0; }",
+        void f(A a, A *p) { a.$0; p.$0; }
+        A object; object.$0",
     );
+    assert_eq!(found[2], []);
     assert_eq!(names(&found[0]), ["add", "inherited", "old", "run"]);
     assert_eq!(found[0].len(), 4);
     let add = find(&found[0], "add");
