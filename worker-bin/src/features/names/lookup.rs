@@ -9,7 +9,7 @@ use super::table::{Source, Table};
 use super::walk::Frame;
 use crate::clang::indexer::NodeKey;
 use crate::clang::{Cursor, Kind, Place, Type, TypeKind, Visit};
-use crate::protocol::names::{Modifiers, Roles};
+use crate::protocol::names::{Modifiers, Roles, SymbolFlags};
 use crate::protocol::text::Span;
 use crate::syntax::lexer::is_word_byte;
 
@@ -66,7 +66,10 @@ impl<'u> Members<'u> {
             b"->" => class_of(self.pointee(ty)?)?,
             _ => return None,
         };
-        Some((name, self.named(class, str::from_utf8(name.of_bytes(source.text)).ok()?)))
+        let mut members = self.named(class, str::from_utf8(name.of_bytes(source.text)).ok()?);
+        let is_const = operator == b"." && object.ty().is_some_and(Type::is_const);
+        members.sort_by_key(|member| member.is_const_method() != is_const);
+        Some((name, members))
     }
 
     fn type_of(&mut self, expression: Cursor<'u>, source: &Source<'u>, depth: u32) -> Option<Type<'u>> {
@@ -168,6 +171,31 @@ impl<'u> Table<'u, '_> {
             mention.roles.set(Roles::READ, mention.declared.kind.is_variable());
         }
         Some(())
+    }
+
+    /// The specialisation that `name<…>` chooses, where it is the type or the qualifier of `parent`.
+    pub(super) fn chosen_specialisation(
+        &mut self,
+        name: Cursor<'u>,
+        template: Cursor<'u>,
+        parent: &Frame<'u>,
+    ) -> Option<Cursor<'u>> {
+        let place = name.location().place()?;
+        let text = self.sources[self.source_at(place)?].text;
+        let template =
+            self.declarations.get(template).filter(|it| !it.flags.contains(SymbolFlags::SYSTEM))?;
+        let class = match parent.kind {
+            Kind::DeclRefExpr => parent.cursor.referenced()?.semantic_parent()?,
+            Kind::CXXBaseSpecifier | Kind::VarDecl | Kind::FieldDecl | Kind::ParmDecl => {
+                let ty = parent.cursor.ty()?;
+                class_of(ty.pointee().unwrap_or(ty))?
+            }
+            _ => return None,
+        };
+        self.declarations.get(class)?.primary.as_ref().filter(|primary| primary.id == template.id)?;
+        let start = parent.cursor.extent().start().place()?.offset;
+        let is_argument = Span::new(start, place.offset).of_bytes(text).contains(&b'<');
+        (!is_argument).then_some(class)
     }
 
     /// All that `using Base::name` names. Clang leaves out the functions that the class overrides.

@@ -101,12 +101,14 @@ impl<'u> Table<'u, '_> {
                     }
                 }
             },
-            Kind::TypeRef
-            | Kind::TemplateRef
-            | Kind::NamespaceRef
-            | Kind::MemberRef
-            | Kind::LabelRef
-            | Kind::VariableRef => self.reference(cursor, cursor.referenced()?, stack),
+            Kind::TemplateRef => {
+                let template = cursor.referenced()?;
+                let target = self.chosen_specialisation(cursor, template, parent).unwrap_or(template);
+                self.reference(cursor, target, stack);
+            }
+            Kind::TypeRef | Kind::NamespaceRef | Kind::MemberRef | Kind::LabelRef | Kind::VariableRef => {
+                self.reference(cursor, cursor.referenced()?, stack)
+            }
             Kind::OverloadedDeclRef => self.overload_set(cursor, parent),
             Kind::CallExpr => self.call(cursor, stack),
             Kind::CXXOverrideAttr | Kind::CXXFinalAttr => self.virtual_specifier(cursor, parent)?,

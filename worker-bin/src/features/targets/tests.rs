@@ -80,6 +80,14 @@ fn a_word_in_a_comment_means_nothing() {
 }
 
 #[test]
+fn a_name_with_arguments_leads_to_the_specialisation_that_they_choose() {
+    check_meanings(&[
+        "template <class T> struct «S» { T t; }; template <class T> struct «S»<T*> { static int n; };
+        $0S<int> a; $0S<int*> b; int c = $0S<char*>::n; struct D : $0S<long*> {};",
+    ]);
+}
+
+#[test]
 fn types() {
     check(
         TargetsQuery::Type,
