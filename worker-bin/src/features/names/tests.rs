@@ -186,7 +186,8 @@ fn shared_symbols_keep_their_ids_and_file_local_ones_differ() {
         assert_eq!(id_of(source, name), id_of(&moved, name), "{name}");
     }
     assert_eq!(id_of(source, "x"), id_of(&moved, "x"));
-    assert_ne!(id_of(source, "hidden"), id_of(source, "hidden"));
+    let [one, other] = ["a", "b"].map(|folder| format!("//- {folder}/unit.cpp\n{source}"));
+    assert_ne!(id_of(&one, "hidden"), id_of(&other, "hidden"));
     assert_eq!(id_of("//- a.c\nvoid f(int);", "f"), id_of("extern \"C\" void f(int);", "f"));
 }
 
