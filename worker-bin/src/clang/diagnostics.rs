@@ -67,8 +67,8 @@ impl<'u> Report<'u> {
     fn all_in(set: CXDiagnosticSet) -> impl Iterator<Item = Self> {
         // SAFETY: the set is null, which counts as empty, or belongs to the unit.
         let count = unsafe { clang_getNumDiagnosticsInSet(set) };
-        // SAFETY: the index is in range.
         (0..count).map(move |index| Self {
+            // SAFETY: the index is in range.
             raw: unsafe { clang_getDiagnosticInSet(set, index) },
             unit: PhantomData,
         })

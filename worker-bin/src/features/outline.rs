@@ -115,7 +115,7 @@ impl<'u> Builder<'u> {
     fn item(&mut self, cursor: Cursor<'u>) -> Option<OutlineItem> {
         let kind = match cursor.kind() {
             Kind::UsingDirective | Kind::UsingDeclaration => SymbolKind::NamespaceAlias,
-            kind if kind.is_template_parameter() => return None,
+            kind if kind.is_template_parameter() || kind == Kind::ParmDecl => return None,
             _ => self.declarations.get(cursor)?.kind,
         };
         let (text, offset) = (self.file.text().as_bytes(), self.file.offset(cursor.location())?);
@@ -258,7 +258,7 @@ mod tests {
         check(
             "namespace { template <class T> struct B { B(int); ~B(); static int n; T f(T) const; }; }\n\
              template <class T> T B<T>::\nf(T) const { int local; }\n\
-             extern \"C\" { typedef struct { int x; } P; } enum E { A }; template <> struct B<int*> {};\n\
+             extern \"C\" { typedef struct { int x; } P; } enum E { A }; template <> struct B<int(char*)> {};\n\
              int used = B<int>(1).f(2);",
             &[
                 "Namespace (anonymous namespace) []",
@@ -273,7 +273,7 @@ mod tests {
                 " Field x [int]",
                 "Enum E [enum]",
                 " Enumerator A [E]",
-                "Struct B<int *> [struct]",
+                "Struct B<int (char *)> [struct]",
                 "Variable used [int]",
             ],
         );

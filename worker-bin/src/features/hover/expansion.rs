@@ -94,6 +94,8 @@ impl Token<'_> {
     }
 }
 
+type Argument<'u> = Vec<Token<'u>>;
+
 struct Macro<'u> {
     /// `None` for one that takes no parentheses.
     parameters: Option<Vec<Rc<str>>>,
@@ -220,7 +222,7 @@ impl<'u> Expander<'u> {
         &mut self,
         called: &Macro<'u>,
         mut body: &[Token<'u>],
-        arguments: &[Vec<Token<'u>>],
+        arguments: &[Argument<'u>],
         depth: usize,
     ) -> Option<Vec<Token<'u>>> {
         let parameters = called.parameters.as_deref().unwrap_or_default();
@@ -297,7 +299,7 @@ fn group_length<'a, 'u: 'a>(mut tokens: impl Iterator<Item = &'a Token<'u>>) -> 
 fn take_arguments<'u>(
     input: &mut VecDeque<Token<'u>>,
     called: &Macro<'u>,
-) -> Option<(Vec<Vec<Token<'u>>>, Option<Rc<Hidden>>)> {
+) -> Option<(Vec<Argument<'u>>, Option<Rc<Hidden>>)> {
     let count = called.parameters.as_ref()?.len();
     let mut group = input.drain(..group_length(input.iter())?).skip(1);
     let closer = group.next_back()?;
