@@ -15,6 +15,9 @@ use crate::syntax::lines::Lines;
 
 const PROGRAM: &str = "clang-format";
 
+/// clang-format reads all that it is given once for each branch of an `#if`, which takes minutes on some files.
+const LONGEST_WHOLE_FILE: usize = 128 << 10;
+
 pub fn format(job: &FormatJob, context: &JobContext) -> Result<Formatted, JobError> {
     let program = match child::find(PROGRAM, context) {
         Ok(program) => program,
@@ -41,6 +44,34 @@ fn trimmed(text: &str, span: Span) -> Option<Span> {
     (start < end).then_some(Span::new(start, end))
 }
 
+/// The parts of the text that clang-format must see to format `ranges`, in order. A long file is cut at the
+/// lines that close a top-level block, after which the indentation starts afresh.
+fn excerpts(text: &str, ranges: &[Span]) -> Vec<Span> {
+    let mut cuts = vec![0];
+    if text.len() > LONGEST_WHOLE_FILE {
+        let closers = Lexer::new(text.as_bytes()).filter(|token| token.span.of(text) == "}");
+        cuts.extend(closers.filter_map(|token| {
+            let around = text.get((token.span.start as usize).checked_sub(1)?..)?;
+            let line =
+                ["\n}\n", "\n}\r\n", "\n};\n", "\n};\r\n"].into_iter().find(|it| around.starts_with(it))?;
+            Some(token.span.start - 1 + line.len() as u32)
+        }));
+    }
+    let around = |range: &Span| {
+        let end =
+            cuts.get(cuts.partition_point(|&cut| cut <= range.end)).map_or(text.len() as u32, |&cut| cut);
+        Span::new(cuts[cuts.partition_point(|&cut| cut <= range.start) - 1], end.max(range.end))
+    };
+    let mut excerpts: Vec<_> = ranges.iter().map(around).collect();
+    excerpts.sort();
+    excerpts.dedup_by(|next, kept| {
+        let touches = next.start <= kept.end;
+        kept.end = if touches { kept.end.max(next.end) } else { kept.end };
+        touches
+    });
+    excerpts
+}
+
 struct Formatter<'a> {
     program: &'a Path,
     job: &'a FormatJob,
@@ -49,9 +80,22 @@ struct Formatter<'a> {
 
 impl Formatter<'_> {
     fn within(&self, text: &str, ranges: &[Span]) -> Result<Vec<Edit>, JobError> {
-        if ranges.is_empty() {
-            return Ok(Vec::new());
+        let mut edits = Vec::new();
+        for excerpt in excerpts(text, ranges) {
+            let own = ranges.iter().filter(|&&range| excerpt.covers(range));
+            let own: Vec<_> =
+                own.map(|it| Span::new(it.start - excerpt.start, it.end - excerpt.start)).collect();
+            for Edit { span, text } in self.lines_of(excerpt.of(text), &own)? {
+                edits.push(Edit {
+                    span: Span::new(span.start + excerpt.start, span.end + excerpt.start),
+                    text,
+                });
+            }
         }
+        Ok(edits)
+    }
+
+    fn lines_of(&self, text: &str, ranges: &[Span]) -> Result<Vec<Edit>, JobError> {
         let lines = Lines::new(text.as_bytes());
         // A selection of whole lines ends at the start of the next one.
         let last_line = |span: &Span| lines.line_of(span.end.saturating_sub(1).max(span.start)) + 1;
@@ -172,6 +216,22 @@ mod tests {
         let ranges = |marked: &Marked| FormatScope::Ranges(marked.spans.clone());
         let formatted = run("«int  a;\n»int  b;\nint«  »c;\nint  d;\n«»", &[], ranges).unwrap();
         assert!(formatted.starts_with("int a;\nint  b;\nint c;\n"), "{formatted}");
+    }
+
+    #[test]
+    fn only_the_blocks_around_a_range_of_a_long_file_are_read() {
+        let filler = "void  f() {\r\n}\r\n".repeat(LONGEST_WHOLE_FILE / 16);
+        let source = format!("{filler}void g() {{\r\n«a ( );»\r\n}}\r\n{filler}«int  b;»\r\n");
+        let marked = Marked::new(&source);
+        let read: Vec<_> =
+            excerpts(&marked.text, &marked.spans).iter().map(|it| it.of(&marked.text)).collect();
+        assert_eq!(read, ["void g() {\r\na ( );\r\n}\r\n", "int  b;\r\n"]);
+        let formatted = run(&source, &[], |marked| FormatScope::Ranges(marked.spans.clone())).unwrap();
+        assert!(
+            formatted == format!("{filler}void g() {{ a(); }}\r\n{filler}int b;\r\n"),
+            "{}",
+            formatted.replace(&filler, "")
+        );
     }
 
     #[test]
