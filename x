@@ -65,7 +65,7 @@ case "${1:-}" in
     ;;
   bench)
     set_up
-    need clangd-22
+    need clangd-22 googletest nlohmann-json3-dev
     cargo bench --locked -- "${@:2}"
     ;;
   install)

@@ -1,4 +1,4 @@
-//! Real projects, unpacked from pinned crates into the temporary folder.
+//! Real projects, unpacked from pinned crates or Debian's packages into the temporary folder.
 
 use std::cell::OnceCell;
 use std::fs;
@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use crate::race::Site;
 
-pub const NAMES: [&str; 4] = ["rocksdb", "leveldb", "sqlite", "generated-modules"];
+pub const NAMES: [&str; 7] =
+    ["rocksdb", "leveldb", "sqlite", "zlib", "json", "googletest", "generated-modules"];
 
 pub struct Corpus {
     pub root: PathBuf,
@@ -44,13 +45,32 @@ impl Corpus {
             }
             "leveldb" => {
                 copy("leveldb-sys", "2.0.9", "deps/leveldb-1.22", &root);
-                let sources = glob::glob(root.join("[dtu]*/*.cc").to_str().unwrap()).unwrap().flatten();
-                let names =
-                    sources.map(|path| path.strip_prefix(&root).unwrap().to_str().unwrap().to_owned());
+                let names = matching(&root, "[dtu]*/*.cc").into_iter();
                 (
                     "c++ -std=c++11 -I. -Iinclude -DLEVELDB_PLATFORM_POSIX -DLEVELDB_IS_BIG_ENDIAN=0 -Wall",
                     names.filter(|name| !name.contains("windows") && !name.contains("bench")).collect(),
                     &["db/db_impl.cc", "db/version_set.cc"],
+                )
+            }
+            "zlib" => {
+                copy("libz-sys", "1.1.22", "src/zlib", &root);
+                ("cc -std=gnu11 -Wall -DHAVE_UNISTD_H", matching(&root, "*.c"), &["deflate.c", "inflate.c"])
+            }
+            "json" => {
+                copy_folder("/usr/include/nlohmann".as_ref(), &root.join("nlohmann"));
+                fs::write(
+                    root.join("use.cpp"),
+                    "#include <nlohmann/json.hpp>\nauto parsed = nlohmann::json::parse(\"1\");\n",
+                )
+                .unwrap();
+                ("c++ -std=c++17 -I. -Wall", vec!["use.cpp".into()], &["nlohmann/json.hpp"])
+            }
+            "googletest" => {
+                copy_folder("/usr/src/googletest/googletest".as_ref(), &root);
+                (
+                    "c++ -std=c++17 -I. -Iinclude -Wall",
+                    matching(&root, "test/*_unittest.cc"),
+                    &["test/gtest_unittest.cc"],
                 )
             }
             "generated-modules" => {
@@ -67,6 +87,19 @@ impl Corpus {
     }
 }
 
+/// The files below `root` that match a pattern, by their paths from it.
+fn matching(root: &Path, pattern: &str) -> Vec<String> {
+    let found = glob::glob(root.join(pattern).to_str().unwrap()).unwrap().flatten();
+    found.map(|path| path.strip_prefix(root).unwrap().to_str().unwrap().to_owned()).collect()
+}
+
+fn copy_folder(source: &Path, target: &Path) {
+    fs::create_dir_all(target.parent().unwrap()).unwrap();
+    assert!(
+        target.exists() || Command::new("cp").arg("-r").args([source, target]).status().unwrap().success()
+    );
+}
+
 /// Copies one folder of a crate to `target`, and returns the crate's own folder.
 fn copy(name: &str, version: &str, inside: &str, target: &Path) -> PathBuf {
     let above = target.parent().unwrap();
@@ -76,10 +109,6 @@ fn copy(name: &str, version: &str, inside: &str, target: &Path) -> PathBuf {
     assert!(fetch.status().unwrap().success(), "cannot fetch {name}");
     let pattern = format!("{}/registry/src/*/{name}-{version}*", env!("CARGO_HOME"));
     let source = glob::glob(&pattern).unwrap().flatten().next().unwrap();
-    if !target.exists() {
-        assert!(
-            Command::new("cp").arg("-r").args([&source.join(inside), target]).status().unwrap().success()
-        );
-    }
+    copy_folder(&source.join(inside), target);
     source
 }

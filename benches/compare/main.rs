@@ -7,11 +7,13 @@ mod corpus;
 mod figures;
 mod modules;
 mod race;
+mod requests;
 mod runner;
 mod soak;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 mod transport;
+mod typing;
 
 use std::process::ExitCode;
 
@@ -26,11 +28,13 @@ enum Scenario {
 }
 
 /// Each with its usual project.
-const SCENARIOS: [(&str, &str, Scenario); 8] = [
+const SCENARIOS: [(&str, &str, Scenario); 10] = [
     ("open", "rocksdb", Scenario::Beside(race::open)),
     ("edit", "rocksdb", Scenario::Beside(race::edit)),
     ("index", "rocksdb", Scenario::Beside(race::index)),
     ("busy", "rocksdb", Scenario::Beside(race::busy)),
+    ("requests", "leveldb", Scenario::Beside(requests::run)),
+    ("typing", "leveldb", Scenario::Beside(typing::run)),
     ("changes", "rocksdb", Scenario::Beside(changes::run)),
     ("modules", "generated-modules", Scenario::Beside(modules::run)),
     ("transport", "leveldb", Scenario::Alone(transport::run)),

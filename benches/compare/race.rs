@@ -13,6 +13,7 @@ use crate::support::client::{Client, position};
 use crate::support::processes::memory_mib;
 
 const SITES_PER_FILE: usize = 4;
+const MOST_CANDIDATES: usize = 200;
 const INDEXING: &[&str] = &["--background-index=1"];
 
 /// A statement `object.member(…);` or `object.member = …;` in a function body. Edits go on the line before it.
@@ -25,6 +26,12 @@ pub struct Site {
     member: String,
 }
 
+impl Site {
+    pub fn access(&self) -> String {
+        format!("{}{}{}", self.object, self.arrow, self.member)
+    }
+}
+
 fn is_filled(list: &Value) -> bool {
     list.as_array().is_some_and(|list| !list.is_empty())
 }
@@ -32,11 +39,12 @@ fn is_filled(list: &Value) -> bool {
 /// Each sample file with evenly spaced sites whose names clangd can resolve.
 pub fn sites(corpus: &Corpus) -> impl Iterator<Item = (&'static str, &[Site])> {
     let statement =
-        Regex::new(r"(?m)^[ \t]{1,6}([a-z_]\w{3,})(->|\.)([A-Za-z]\w{4,})(?:\(.*\)| = .*);$").unwrap();
+        Regex::new(r"(?m)^[ \t]{1,12}([a-z_]\w{3,})(->|\.)([A-Za-z]\w{4,})(?:\(.*\)| = .*);$").unwrap();
     let find = |client: &mut Client, file: &str| {
         runner::open(client, file);
         let (text, mut found) = (client.text(file).to_owned(), Vec::new());
-        for parts in statement.captures_iter(&text) {
+        let candidates: Vec<_> = statement.captures_iter(&text).collect();
+        for parts in candidates.iter().step_by(1 + candidates.len() / MOST_CANDIDATES) {
             let start = |index| parts.get(index).unwrap().start();
             let follows_statement = [";\n", "{\n", "}\n"].iter().any(|end| text[..start(0)].ends_with(end));
             if follows_statement
