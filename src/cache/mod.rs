@@ -100,6 +100,16 @@ impl Pin {
     }
 }
 
+/// Removes files that belong together, unless one is pinned. Returns whether it did. It blocks.
+pub fn evict(files: &[PathBuf]) -> io::Result<bool> {
+    let lock = |path: &PathBuf| File::open(path).ok().filter(|file| file.try_lock().is_ok());
+    let Some(_locks) = files.iter().map(lock).collect::<Option<Vec<_>>>() else { return Ok(false) };
+    files
+        .iter()
+        .try_for_each(|path| if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) })?;
+    Ok(true)
+}
+
 #[derive(Default)]
 struct Entry {
     files: Vec<PathBuf>,
@@ -123,9 +133,7 @@ fn trim(folder: &Path, limit: u64, spare_after: SystemTime) -> io::Result<()> {
         if total <= limit {
             break;
         }
-        let lock = |path: &PathBuf| File::open(path).ok().filter(|file| file.try_lock().is_ok());
-        if let Some(_locks) = entry.files.iter().map(lock).collect::<Option<Vec<_>>>() {
-            entry.files.iter().try_for_each(fs::remove_file)?;
+        if evict(&entry.files)? {
             total -= entry.size;
         }
     }

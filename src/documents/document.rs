@@ -45,8 +45,8 @@ pub struct Document {
     bound: u32,
     /// The files that the parses read or missed, and the folders above them.
     dependencies: FxHashSet<PathBuf>,
-    /// When the text, or a header, last changed.
     pub(super) changed_at: Option<Instant>,
+    pub(super) rebuild_at: Option<Instant>,
     /// How long the last full parse took.
     pub(crate) parse_time: Duration,
     /// The client asked for this revision's diagnostics without delay.
@@ -76,6 +76,7 @@ impl Document {
             bound: 0,
             dependencies: FxHashSet::default(),
             changed_at: None,
+            rebuild_at: None,
             parse_time: Duration::ZERO,
             hurried: None,
             abandoned: Vec::new(),
@@ -325,8 +326,9 @@ impl Document {
         self.abandoned.extend(running);
     }
 
-    /// A file that this one depends on has changed; `None` if it is not known which.
-    pub(crate) fn dependency_changed(&mut self, path: Option<&Path>, now: Instant) {
+    /// A file that this one depends on has changed; `None` if it is not known which. Unless someone waits,
+    /// what was built from it is built again no sooner than `due`.
+    pub(crate) fn dependency_changed(&mut self, path: Option<&Path>, due: Instant) {
         let is_affected = |header: &PathBuf| path.is_none_or(|path| header.starts_with(path));
         // Whether the preamble really changed is for a worker to tell.
         if self.analysis().headers.iter().any(is_affected)
@@ -338,7 +340,7 @@ impl Document {
         self.abandoned.extend(self.bases.building.take());
         self.bases.suspect();
         self.suspect_imports();
-        self.changed_at = Some(now);
+        self.rebuild_at = Some(due);
     }
 
     /// A held AST that can answer a query.

@@ -56,6 +56,9 @@ impl Document {
             return Vec::new();
         }
         let is_urgent = !needs.is_empty() || self.hurried == Some(self.revision());
+        if let Some(due) = self.rebuild_at.filter(|&due| due > now && !is_urgent) {
+            return vec![Order::Wait(due)];
+        }
         let wants_exact = needs.iter().any(|need| matches!(need, Need::Settled | Need::Ast(_, Needs::Exact)));
         let pause = self.parse_time.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         let after = |delay: Duration, order: Order| match self.changed_at.map(|changed| changed + delay) {

@@ -10,7 +10,7 @@ use cofferd_worker::protocol::preamble::{Preamble, PreambleJob};
 use rustc_hash::FxHashMap;
 
 use super::{Happening, Progress, Session, Task, invalidation, publishing, snapshots, steps};
-use crate::cache::Pin;
+use crate::cache::{self, Pin};
 use crate::documents::{Change, Document, Footing, Need, Order, Parse, Ready};
 use crate::lsp;
 use crate::modules::{self, Demand};
@@ -206,10 +206,11 @@ fn build_modules(session: &mut Session, id: DocumentId) -> Option<()> {
         declarations: document.imports.declarations().clone(),
         overlays: session.documents.overlays_for(document),
     };
+    let began = session.now;
     let claim = modules::require(session, demand, Priority::High, move |session, supply| {
         if let Ok(document) = session.documents.get_mut(id) {
             document.install_modules(supply);
-            invalidation::dependencies_read(session, id);
+            invalidation::dependencies_read(session, id, began);
         }
     });
     session.documents.get_mut(id).ok()?.imports.building = Some(claim);
@@ -234,11 +235,12 @@ fn build_preamble(session: &mut Session, id: DocumentId, priority: Priority) -> 
     };
     let (overlays, input) = (job.overlays.clone(), Digest::of(&(&job, document.bases.suspicions())));
     let task = Task { job, priority, subject: document.path.clone(), input, affinity: None };
+    let began = session.now;
     let ticket = session.submit(task, move |session, result| {
         let Ok(document) = session.documents.get_mut(id) else { return };
         document.bases.building = None;
         match result {
-            Ok(preamble) => install_preamble(session, id, Ready::new(text, preamble, overlays)),
+            Ok(preamble) => install_preamble(session, id, Ready::new(text, preamble, overlays), began),
             Err(Failure::Job(error)) => {
                 log::warn!("{} is parsed without a preamble: {error}", document.path.display());
                 document.bases.abandon(text);
@@ -252,7 +254,7 @@ fn build_preamble(session: &mut Session, id: DocumentId, priority: Priority) -> 
     Some(())
 }
 
-fn install_preamble(session: &mut Session, id: DocumentId, mut ready: Ready) {
+fn install_preamble(session: &mut Session, id: DocumentId, mut ready: Ready, began: Instant) {
     let Preamble { was_cached, image, record, .. } = &ready.preamble;
     *(if *was_cached {
         &mut session.builds.preambles_reused
@@ -264,10 +266,20 @@ fn install_preamble(session: &mut Session, id: DocumentId, mut ready: Ready) {
     }
     ready.pin = Pin::new(image, record).ok();
     let Ok(document) = session.documents.get_mut(id) else { return };
+    // One that was built from a buffer in mid-typing will never be asked for again.
+    let is_spent = |old: &&Ready| !old.overlays.is_empty() && old.preamble.record != ready.preamble.record;
+    let spent = document
+        .bases
+        .ready()
+        .filter(is_spent)
+        .map(|old| [old.preamble.image.clone(), old.preamble.record.clone()]);
     if document.bases.install(ready) {
         document.outdate();
     }
-    invalidation::dependencies_read(session, id);
+    if let Some(files) = spent {
+        session.offload(move || cache::evict(&files), |_, _| {});
+    }
+    invalidation::dependencies_read(session, id, began);
     session.announce(Happening::PreambleReady(id));
 }
 
@@ -319,7 +331,7 @@ fn end_parse(
         (None, _) => {
             if parse.focus.is_none() {
                 document.parse_time = session.now - began;
-                invalidation::dependencies_read(session, id);
+                invalidation::dependencies_read(session, id, began);
                 snapshots::store(session, id);
             }
             if session.documents.get(id).is_ok_and(Document::is_analysed) {

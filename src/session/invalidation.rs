@@ -4,7 +4,7 @@
 //! checked on disk when it is used.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use cofferd_worker::jobs::freshness::Stamp;
 use cofferd_worker::protocol::input::DocumentId;
@@ -16,6 +16,8 @@ use super::{Happening, Session, Timer, builds};
 const GATHERING: Duration = Duration::from_millis(60);
 /// A document in use has its files checked this often.
 const CHECK_INTERVAL: Duration = Duration::from_secs(2);
+/// While the user types in a header, the files that include it wait this long before they are built again.
+const TYPING_PAUSE: Duration = Duration::from_secs(1);
 /// More changed files than this are not told apart.
 const DISTINCT_CHANGES: usize = 50_000;
 
@@ -24,6 +26,8 @@ pub struct Invalidator {
     /// `None` inside if it is not known what changed.
     gathering: Option<(Timer, Option<FxHashSet<PathBuf>>)>,
     tracked: FxHashMap<DocumentId, Tracked>,
+    /// When each buffer last changed, for a parse that learns only at its end that it read one.
+    buffers: FxHashMap<PathBuf, Instant>,
 }
 
 #[derive(Default)]
@@ -98,10 +102,10 @@ fn may_hold_database(path: &Path) -> bool {
 pub(super) fn buffer_changed(session: &mut Session, id: DocumentId) {
     let Ok(path) = session.documents.get(id).map(|document| document.path.clone()) else { return };
     let readers = session.documents.iter_mut().filter(|reader| reader.path != path);
-    // One that is still on its first parse does not know yet what it reads.
     for reader in readers.filter(|reader| reader.depends_on(&path)) {
-        reader.dependency_changed(Some(&path), session.now);
+        reader.dependency_changed(Some(&path), session.now + TYPING_PAUSE);
     }
+    session.invalidator.buffers.insert(path, session.now);
 }
 
 pub(super) fn settings_read(session: &mut Session, id: DocumentId, mut settings: Vec<PathBuf>) {
@@ -112,35 +116,42 @@ pub(super) fn settings_read(session: &mut Session, id: DocumentId, mut settings:
     settings.push(document.path.clone());
     session.watch(settings.iter().map(PathBuf::as_path));
     session.invalidator.tracked.entry(id).or_default().settings = settings;
-    check(session, id);
+    check(session, id, None);
 }
 
-/// A preamble or a parse has told which files the document depends on.
-pub(super) fn dependencies_read(session: &mut Session, id: DocumentId) {
+/// A job that started at `began` has told which files the document depends on. Nobody was watching the new
+/// ones meanwhile.
+pub(super) fn dependencies_read(session: &mut Session, id: DocumentId, began: Instant) {
     let Ok(document) = session.documents.get_mut(id) else { return };
     let new: Vec<_> = document.dependencies().filter(|path| !document.depends_on(path)).cloned().collect();
-    if !new.is_empty() {
-        document.note_dependencies();
-        session.watch(new.iter().map(PathBuf::as_path));
-        check(session, id);
+    if new.is_empty() {
+        return;
     }
+    document.note_dependencies();
+    let was_edited =
+        |path: &&PathBuf| session.invalidator.buffers.get(*path).is_some_and(|edited| *edited >= began);
+    let edited: Vec<_> = new.iter().filter(was_edited).filter(|path| **path != document.path).collect();
+    edited.into_iter().for_each(|path| document.dependency_changed(Some(path), session.now));
+    session.watch(new.iter().map(PathBuf::as_path));
+    check(session, id, Some(began));
 }
 
 pub(super) fn check_on_use(session: &mut Session, id: DocumentId) {
     let checked_at = session.invalidator.tracked.get(&id).and_then(|tracked| tracked.checked_at);
     if checked_at.is_some_and(|checked| checked + CHECK_INTERVAL <= session.now) {
-        check(session, id);
+        check(session, id, None);
     }
 }
 
 pub(super) fn check_all(session: &mut Session) {
     cascade(session);
     let ids: Vec<_> = session.invalidator.tracked.keys().copied().collect();
-    ids.into_iter().for_each(|id| check(session, id));
+    ids.into_iter().for_each(|id| check(session, id, None));
 }
 
-/// Compares a document's files with how they were last seen.
-fn check(session: &mut Session, id: DocumentId) {
+/// Compares a document's files with how they were last seen. One seen for the first time has changed if it was
+/// written after `read_at`.
+fn check(session: &mut Session, id: DocumentId, read_at: Option<Instant>) {
     let (Ok(document), Some(tracked)) = (session.documents.get(id), session.invalidator.tracked.get_mut(&id))
     else {
         return;
@@ -153,20 +164,26 @@ fn check(session: &mut Session, id: DocumentId) {
         let is_there = stamp.is_some() || path.exists();
         (path, (is_there, stamp))
     };
-    session.try_offload(
-        move || paths.into_iter().map(look).collect::<FxHashMap<_, _>>(),
-        move |session, seen| {
-            let Some(tracked) = session.invalidator.tracked.get_mut(&id) else { return };
-            tracked.checks_running -= 1;
-            let Some(seen) = seen else { return };
-            let differs = |(path, state): &(&PathBuf, &_)| {
-                tracked.stamps.get(*path).is_some_and(|known| known != *state)
-            };
-            let changed: Vec<_> = seen.iter().filter(differs).map(|(path, _)| path.clone()).collect();
-            tracked.stamps = seen;
-            if !changed.is_empty() {
-                note(session, Some(changed));
-            }
-        },
-    );
+    let look_at_all = move || {
+        let read_at = read_at.map(|read_at| SystemTime::now() - read_at.elapsed());
+        (paths.into_iter().map(look).collect::<FxHashMap<_, _>>(), read_at)
+    };
+    session.try_offload(look_at_all, move |session, found| {
+        let Some(tracked) = session.invalidator.tracked.get_mut(&id) else { return };
+        tracked.checks_running -= 1;
+        let Some((seen, read_at)) = found else { return };
+        let has_changed = |path: &PathBuf, state: &(bool, Option<Stamp>)| match tracked.stamps.get(path) {
+            Some(known) => known != state,
+            None => state.1.zip(read_at).is_some_and(|(stamp, read_at)| stamp.changed_at() >= read_at),
+        };
+        let changed: Vec<_> = seen
+            .iter()
+            .filter(|(path, state)| has_changed(path, state))
+            .map(|(path, _)| path.clone())
+            .collect();
+        tracked.stamps = seen;
+        if !changed.is_empty() {
+            note(session, Some(changed));
+        }
+    });
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::client::{Client, describe};
+use crate::support::client::{Client, capabilities, describe};
 use crate::support::project::Project;
 
 const SHAPES: &str = r#"//- main.cpp
@@ -179,8 +179,29 @@ fn an_unsaved_header_is_what_its_includers_see() {
     assert!(client.problems("main.cpp")[0].contains("No member named 'width'"));
     client.replace("main.cpp", "box.width", "box.breadth");
     assert_eq!(client.problems("main.cpp"), [""; 0]);
+    client.replace("shapes.h", "height", "depth");
+    client.sync();
+    let images = project.cache().join("precompiled/*.pch");
+    client.eventually("only the saved and the newest preamble", |_| {
+        (glob::glob(images.to_str()?).ok()?.count() == 2).then_some(())
+    });
     client.close("shapes.h");
     assert!(client.problems("main.cpp")[0].contains("No member named 'breadth'"));
+}
+
+#[test]
+fn a_header_edited_during_the_first_parse_is_not_missed() {
+    let project = Project::new(
+        "//- main.cpp\n#include <regex>\n#include \"a.h\"\nint b = renamed;\n//- a.h\nextern int a;\n",
+    );
+    let mut client = project.spawn(&[]).initialized(capabilities(), json!({"clangdFileStatus": true}));
+    client.open("a.h");
+    client.open("main.cpp");
+    client.wait("the build", |client| {
+        client.noted("textDocument/clangd.fileStatus").find(|it| it["state"] == "parsing includes").map(drop)
+    });
+    client.replace("a.h", "int a", "int renamed");
+    assert!(client.diagnostics("main.cpp").iter().all(|it| it["severity"] != 1));
 }
 
 #[test]

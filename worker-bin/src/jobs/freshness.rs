@@ -41,7 +41,7 @@ impl Stamp {
         self.changed_at() + CLOCK_GRAIN > at
     }
 
-    fn changed_at(self) -> SystemTime {
+    pub fn changed_at(self) -> SystemTime {
         let since_epoch =
             Duration::new(self.changed.0.unsigned_abs(), self.changed.1.clamp(0, 999_999_999) as u32);
         SystemTime::UNIX_EPOCH + since_epoch
