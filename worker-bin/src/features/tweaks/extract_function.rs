@@ -135,5 +135,15 @@ fn pass<'u>(
         let span = Span::new(span.start.checked_sub(statements.start)?, span.end - statements.start);
         rewrites.push(replace(span, format!("(*{name})")));
     }
+    // A macro such as `assert` drops its argument in this build, but may keep it in another.
+    for word in code::pieces(text, statements).filter(|piece| piece.text == name) {
+        let is_member =
+            [".", "->"].iter().any(|sign| code::before(text, word.span.start).trim_end().ends_with(sign));
+        let found = selection.file.cursor_at(word.span.start);
+        if !is_member && found.is_none_or(|it| it.kind() == Kind::MacroExpansion || it.spelling() != name) {
+            let span = Span::new(word.span.start - statements.start, word.span.end - statements.start);
+            rewrites.push(replace(span, format!("(*{name})")));
+        }
+    }
     Some((speller.declare(ty, &format!("*{name}"))?, format!("&{name}")))
 }

@@ -193,9 +193,9 @@ fn a_function_takes_what_it_uses_and_gives_back_what_is_used() {
 fn a_function_in_c_takes_pointers() {
     check(
         Tweak::ExtractFunction,
-        "//- main.c\nint main(void) { int n = 2, total = 1; char text[] = \"ab\"; «total += n * text[0]; total++;» return total; }",
+        "//- main.c\n#define CHECK(x) ((void)0)\nint main(void) { int n = 2, total = 1; char text[] = \"ab\"; «total += n * text[0]; CHECK(total > n); total++;» return total; }",
         &[
-            "extracted(int n, int *total, char *text) { (*total) += n * text[0]; (*total)++; }…extracted(n, &total, text);",
+            "extracted(int n, int *total, char *text) { (*total) += n * text[0]; CHECK((*total) > n); (*total)++; }…extracted(n, &total, text);",
         ],
     );
 }
