@@ -16,6 +16,7 @@ const WRITE_INTERVAL: Duration = Duration::from_secs(2);
 const SURVEY_INTERVAL: Duration = Duration::from_secs(5);
 /// In a large project that is done more rarely, to take no more than one part in this many of the time.
 const SURVEY_SHARE: u32 = 100;
+const MOST_REPORTS: usize = 500;
 /// From a use of the index to that check, so that it does not compete with the request.
 const CHECK_DELAY: Duration = Duration::from_millis(250);
 
@@ -220,8 +221,11 @@ fn run<T: Send + 'static>(
 
 pub fn report_progress(session: &mut Session) {
     if let Some(progress) = session.index.keeper.progress.take() {
-        let done = session.index.pump.done();
-        progress.report(session, done, done + session.index.pump.left());
+        let (done, total) =
+            (session.index.pump.done(), session.index.pump.done() + session.index.pump.left());
+        if done.is_multiple_of(total / MOST_REPORTS + 1) {
+            progress.report(session, done, total);
+        }
         session.index.keeper.progress = Some(progress);
     }
 }

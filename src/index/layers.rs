@@ -132,46 +132,47 @@ impl Layers {
         libclang: &str,
     ) -> Option<PathBuf> {
         let mut walk = Walk::new(graph);
-        for other in unsaved {
-            walk.overlay(&other.path, other.text.as_bytes());
-        }
-        let main = walk.overlay(&file.path, file.text.as_bytes());
+        let buffers: Vec<_> =
+            unsaved.iter().chain([file]).map(|it| walk.overlay(&it.path, it.text.as_bytes())).collect();
         let mut view = walk.view(&SearchPath::of(command));
-        let headers = Header::all_of(&mut walk, &mut view, main);
+        let headers = Header::all_of(&mut walk, &mut view, *buffers.last()?);
         self.within(command_key(command), &headers).find_map(|layer| {
             let chain = Record::verified_chain(&layer.record, Some(libclang))?;
             let holds = |path: &Path| chain.iter().any(|layer| layer.holds(path));
             let is_changed = |name| chain.iter().any(|layer| layer.spells(name));
             let fits = !unsaved.iter().chain([file]).any(|buffer| holds(&buffer.path))
-                && !early_macros(&mut walk, &mut view, main, holds).into_iter().any(is_changed);
+                && !early_macros(&mut walk, &mut view, &buffers, holds).into_iter().any(is_changed);
             chain.last().filter(|_| fits).map(|top| top.image.path.clone())
         })
     }
 }
 
-/// The macros that may be defined or undefined outside a layer before one of its headers is included.
+/// The macros that change outside a layer before the last of `buffers` includes one of its headers.
+///
+/// In buffers all count. In other headers only the sure ones do, since portable code redefines much in branches
+/// for other platforms. A parse over a layer is only provisional.
 fn early_macros(
     walk: &mut Walk,
     view: &mut View,
-    main: FileId,
+    buffers: &[FileId],
     holds: impl Fn(&Path) -> bool,
 ) -> Vec<Digest> {
-    let (mut macros, mut early, mut seen) = (Vec::new(), 0, FxHashSet::from_iter([main]));
+    let (mut macros, mut early, mut seen) = (Vec::new(), 0, FxHashSet::default());
     // Each file, with how many of its includes and of its macros were passed.
-    let mut stack = vec![(main, 0, 0)];
+    let mut stack = Vec::from_iter(buffers.last().map(|&main| (main, 0, 0)));
     while let Some((file, includes, passed)) = stack.pop() {
-        let edge = walk.edges(view, file).get(includes).copied();
+        seen.insert(file);
+        let (edge, is_buffer) = (walk.edges(view, file).get(includes).copied(), buffers.contains(&file));
         let own = walk.source(file).and_then(|source| source.macros.get(passed..)).unwrap_or_default();
-        let before = macros.len();
-        macros.extend(
-            own.iter().take_while(|(at, _)| edge.is_none_or(|edge| *at < edge.offset)).map(|&(_, name)| name),
-        );
+        let count = own.partition_point(|change| edge.is_none_or(|edge| change.offset < edge.offset));
+        macros.extend(own.iter().take(count).filter(|it| is_buffer || it.is_sure).map(|it| it.name));
         let Some(edge) = edge else { continue };
-        stack.push((file, includes + 1, passed + macros.len() - before));
-        match walk.path(edge.target) {
-            _ if !seen.insert(edge.target) => {}
-            Some(path) if !edge.is_system && !holds(path) => stack.push((edge.target, 0, 0)),
-            _ => early = macros.len(),
+        stack.push((file, includes + 1, passed + count));
+        let is_outside = !edge.is_system && walk.path(edge.target).is_some_and(|path| !holds(path));
+        if !is_outside && seen.insert(edge.target) {
+            early = macros.len();
+        } else if !seen.contains(&edge.target) && (edge.is_leading || buffers.contains(&edge.target)) {
+            stack.push((edge.target, 0, 0));
         }
     }
     macros.truncate(early);

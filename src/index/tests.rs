@@ -169,6 +169,7 @@ fn layered_project() -> Project {
     Project::new(&format!(
         "//- log.h\n#pragma once\n#include <stddef.h>\n#ifdef WIDE\nvoid note(long);\n#else\nvoid note(int);\n#endif\n\
          #define LEVEL 1\ninline void flush() {{ note(0); }}\ntemplate <class T> void twice(T) {{ flush(); }}\n/*{}*/\n\
+         //- port.h\n#pragma once\n#ifdef _WIN32\n#define WIDE\n#endif\n\
          //- wide.h\n#pragma once\n#define WIDE\n\
          //- early.h\n#pragma once\n#ifndef LEVEL\nvoid unlevelled();\n#endif\n\
          //- own_macro.cc\n#define WIDE\n#include \"log.h\"\nvoid own() {{ note(1); }}\n\
@@ -221,6 +222,9 @@ fn a_layer_serves_again_for_edited_units_and_for_buffers_that_fit() {
     };
     let fitting = buffer("new.cc", "#include \"log.h\"\n#define WIDE\n");
     assert!(has_layer(fitting.clone(), &[]));
+    let portable = buffer("new.cc", "#include \"port.h\"\n#include \"log.h\"\n");
+    assert!(has_layer(portable.clone(), &[]));
+    assert!(!has_layer(portable, &[buffer("port.h", "#if 1\n#define WIDE\n#endif\n")]));
     assert!(!has_layer(buffer("new.cc", "#define WIDE\n#include \"log.h\"\n"), &[]));
     assert!(!has_layer(buffer("new.cc", "#include \"wide.h\"\n#include \"log.h\"\n"), &[]));
     assert!(!has_layer(buffer("new.cc", "#include <stddef.h>\n"), &[]));

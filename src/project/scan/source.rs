@@ -13,8 +13,7 @@ pub struct Source {
     pub is_guarded: bool,
     /// Those in every branch of every conditional, but none that a macro names.
     pub includes: Vec<Include>,
-    /// Where each `#define` and `#undef` is, with the digest of its macro's name.
-    pub macros: Vec<(u32, Digest)>,
+    pub macros: Vec<MacroChange>,
     pub modules: Vec<ModuleLine>,
 }
 
@@ -34,6 +33,15 @@ pub enum Form {
     Angled,
     /// `#include_next`.
     Next,
+}
+
+/// A `#define` or an `#undef`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MacroChange {
+    pub name: Digest,
+    pub offset: u32,
+    /// Whether it is a `#define` outside any conditional but the file's guard.
+    pub is_sure: bool,
 }
 
 /// A C++20 module declaration or import.
@@ -90,16 +98,20 @@ impl Source {
                 (Guard::Open, ..) => Guard::Open,
                 _ => Guard::Absent,
             };
+            let is_unconditional = depth == u32::from(guard == Guard::Open);
             match directive.kind {
                 DirectiveKind::If => depth += 1,
                 DirectiveKind::Endif => depth = depth.saturating_sub(1),
                 DirectiveKind::Pragma => source.is_guarded |= directive.is_pragma_once(),
-                DirectiveKind::Define | DirectiveKind::Undef => source
-                    .macros
-                    .extend(directive.first_word().map(|name| (token.span.start, Digest::of_content(name)))),
+                DirectiveKind::Define | DirectiveKind::Undef => {
+                    source.macros.extend(directive.first_word().map(|name| MacroChange {
+                        name: Digest::of_content(name),
+                        offset: token.span.start,
+                        is_sure: is_unconditional && directive.kind == DirectiveKind::Define,
+                    }));
+                }
                 DirectiveKind::Include => {
-                    let is_leading = !has_code && depth == u32::from(guard == Guard::Open);
-                    source.includes.extend(Include::of(text, directive, is_leading));
+                    source.includes.extend(Include::of(text, directive, is_unconditional && !has_code));
                 }
                 DirectiveKind::Else | DirectiveKind::Other => {}
             }
