@@ -150,10 +150,15 @@ fn the_expected_type_and_nearby_uses_rank_first() {
 fn earlier_statements_keep_their_meaning() {
     let templates =
         "template <class T, int N = 1> struct Box { Box(T); T held; };\nvoid bill(Price);\nclass Cart";
-    let project = Project::new(&SHOP.replace("class Cart", templates));
+    let project = Project::new(
+        &SHOP
+            .replace("class Cart", templates)
+            .replace("int checkout", "Box<Price> shared = Price{1};\nint checkout"),
+    );
     let mut editor = Editor::new(project.start());
     for text in [
         "cart.clear(); Box<Price> box(cart.total()); box.held.",
+        "shared.held.",
         "cart.clear(); Box box(cart.total()); box.held.",
         "cart.clear(); const int n = 2; const Box<Price, n> &box = {{}}; auto copy = box; copy.held.",
         "Price all[2]; if (saved) { cart.clear(); } else for (auto &price : all) { cart.clear(); price.",

@@ -79,6 +79,9 @@ impl<'a> Completer<'a> {
     fn prune(&mut self, offset: u32, is_offered: impl Fn(&str) -> bool) -> Vec<String> {
         let own = self.invocation.unsaved.iter_mut().find(|(path, _)| *path == self.input.path);
         let (Some((_, text)), Some(focus)) = (own, &self.input.focus) else { return Vec::new() };
+        if self.input.command.language.is_cxx() {
+            pruning::drop_global_values(text.to_mut(), focus.body.start);
+        }
         pruning::prune(text.to_mut(), Span::new(focus.body.start + 1, offset), is_offered)
     }
 
