@@ -18,8 +18,6 @@ pub use outline::Kinds;
 
 pub const AREA: Area = Area { route, advertise, ..Area::EMPTY };
 
-#[derive(Default)]
-pub struct State {}
 
 fn route(method: &str) -> Option<Handler> {
     Some(match method {
