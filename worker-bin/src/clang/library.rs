@@ -85,8 +85,6 @@ fn on_path(name: &str) -> Option<PathBuf> {
 
 pub struct Library {
     shared: Arc<SharedLibrary>,
-    /// The same library again, for functions that `clang-sys` does not bind.
-    pub(super) symbols: libloading::Library,
     pub installation: Installation,
 }
 
@@ -130,10 +128,8 @@ impl Library {
         if !clang_sys::clang_getClangVersion::is_loaded() {
             return Err(format!("{} is not libclang. {INSTALL_HINT}", path.display()));
         }
-        // SAFETY: the library is attached and has the function, and opening it again runs no initialiser.
-        let (version, symbols) =
-            unsafe { (clang_sys::clang_getClangVersion(), libloading::Library::new(&path)) };
-        let version: String = Wrap::wrap(version);
+        // SAFETY: the library is attached and has the function.
+        let version: String = Wrap::wrap(unsafe { clang_sys::clang_getClangVersion() });
         let major = version.split_once("version ").and_then(|(_, number)| first_number(number)).unwrap_or(0);
         if major < OLDEST_VERSION {
             return Err(format!(
@@ -141,7 +137,7 @@ impl Library {
             ));
         }
         let installation = Installation { resource_dir: resource_dir(&path, major), path, version, major };
-        Ok(Library { shared, symbols: symbols.map_err(|error| error.to_string())?, installation })
+        Ok(Library { shared, installation })
     }
 }
 
