@@ -167,8 +167,13 @@ impl Parses {
         let edited = history.edited_since(self.analysed?.revision).filter(|_| !self.is_in_doubt(history))?;
         let span = edited.into_iter().chain(wanted).reduce(Span::join)?;
         let bodies = &self.analysis.bodies;
-        spans::focus_on_body(span, bodies, text)
-            .or_else(|| spans::focus_on_declarations(span, bodies, &self.diagnostics, text))
+        let mut focus = spans::focus_on_body(span, bodies, text)
+            .or_else(|| spans::focus_on_declarations(span, bodies, &self.diagnostics, text))?;
+        // Queries may move about in the body, and completion reads on for its labels.
+        if wanted.is_none() {
+            spans::shorten(&mut focus, span, &self.analysis, &self.diagnostics, text);
+        }
+        Some(focus)
     }
 
     /// A held AST that can answer a query at `at`.

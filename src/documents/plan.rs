@@ -11,6 +11,8 @@ use crate::schedule::Priority;
 
 /// Lets a request that follows an edit, such as completion, go first.
 const FOCUSED_DELAY: Duration = Duration::from_millis(10);
+/// How long at most a focused parse leaves the processor to such a request.
+const YIELDING_DELAY: Duration = Duration::from_millis(100);
 /// Before a full parse of an edit that no focused one covers.
 const UNFOCUSED_DELAY: Duration = Duration::from_millis(50);
 /// The pause in typing after which exact results are made. It grows with the time that a full parse takes.
@@ -50,8 +52,8 @@ impl Document {
         }
     }
 
-    /// What to start now, given the needs that are not met.
-    pub(crate) fn plan(&self, needs: &[Need], now: Instant) -> Vec<Order> {
+    /// What to start now, given the needs that are not met, and whether a request waits for some other job.
+    pub(crate) fn plan(&self, needs: &[Need], is_job_awaited: bool, now: Instant) -> Vec<Order> {
         if self.contexts.current().is_none() || self.failure().is_some() {
             return Vec::new();
         }
@@ -92,7 +94,8 @@ impl Document {
         let is_focus_awaited = focus.is_some()
             && needs.iter().any(|need| !matches!(need, Need::Settled | Need::Ast(_, Needs::Exact)));
         if let Some(focus) = focus.filter(|_| !self.parses.is_running_focused()) {
-            let delay = if is_urgent { Duration::ZERO } else { FOCUSED_DELAY };
+            let usual = if is_job_awaited { YIELDING_DELAY } else { FOCUSED_DELAY };
+            let delay = if is_urgent { Duration::ZERO } else { usual };
             orders.push(after(delay, Order::Focused(focus, footing.clone())));
         }
 

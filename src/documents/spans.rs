@@ -3,9 +3,12 @@
 use cofferd_worker::protocol::analysis::{Analysis, Body};
 use cofferd_worker::protocol::diagnostic::{Diagnostic, Source, Tag};
 use cofferd_worker::protocol::input::{Focus, Reach};
+use cofferd_worker::protocol::names::{Occurrence, Roles};
 use cofferd_worker::protocol::text::{Location, Span};
 use cofferd_worker::syntax::focus::is_self_contained;
 use cofferd_worker::syntax::lexer::Lexer;
+use cofferd_worker::syntax::statements;
+use rustc_hash::FxHashMap;
 
 /// With fewer bytes of bodies than this to leave out, the full parse is as quick.
 const LEAST_SAVING: usize = 2000;
@@ -24,7 +27,32 @@ pub fn focus_on_body(span: Span, bodies: &[Body], text: &str) -> Option<Focus> {
     Some(Focus {
         body: body.span,
         omitted: others.map(|other| other.omissible).collect(),
-        reach: Reach::Body { end: body.declaration.end, open_scopes: body.open_scopes },
+        reach: Reach::Body { end: body.declaration.end, open_scopes: body.open_scopes, is_whole: true },
+    })
+}
+
+/// Narrows a focus on a body to end with the edited statement, if nothing after it is likely to change.
+pub fn shorten(
+    focus: &mut Focus,
+    edited: Span,
+    analysis: &Analysis,
+    diagnostics: &[Diagnostic],
+    text: &str,
+) -> Option<()> {
+    let Reach::Body { is_whole, .. } = &mut focus.reach else { return None };
+    let tails = statements::after(text.as_bytes(), focus.body, edited.end);
+    let rest = Span::new(tails.first()?.start, focus.body.end);
+    let statement = Span::new(Span::new(0, edited.start).of(text).rfind([';', '{', '}'])? as u32, rest.start);
+    let from = analysis.occurrences.partition_point(|it| it.span.start < statement.start);
+    let mut in_statement =
+        analysis.occurrences.get(from..)?.iter().take_while(|it| it.span.start <= statement.end);
+    let is_worthwhile = tails.iter().map(|tail| tail.len() as usize).sum::<usize>() > LEAST_SAVING / 2;
+    let may_matter_later = in_statement.any(|it| it.roles.contains(Roles::DECLARATION))
+        || diagnostics.iter().flat_map(places).any(|place| rest.contains(place));
+    (is_worthwhile && !may_matter_later).then(|| {
+        (*is_whole, focus.body.end) = (false, rest.start);
+        focus.omitted.extend(tails);
+        focus.omitted.sort_unstable();
     })
 }
 
@@ -75,6 +103,11 @@ pub fn splice(analysis: &mut Analysis, focused: Analysis, region: Span, reach: R
         let to = list.partition_point(|item| span(item).start < region.end).max(from);
         list.splice(from..to, new.into_iter().filter(|item| region.contains(span(item).start)));
     }
+    if let (Reach::Body { is_whole: false, .. }, Some(body)) =
+        (reach, body_around(&analysis.bodies, Span::at(region.end)))
+    {
+        rename_locals(&mut analysis.occurrences, &focused.occurrences, body.span);
+    }
     replace(&mut analysis.tokens, focused.tokens, region, |token| token.span);
     replace(&mut analysis.occurrences, focused.occurrences, region, |occurrence| occurrence.span);
     replace(&mut analysis.hints, focused.hints, region, |hint| hint.span);
@@ -86,6 +119,18 @@ pub fn splice(analysis: &mut Analysis, focused: Analysis, region: Span, reach: R
         // What the edit deleted has shrunk to nothing, at the region's edge.
         analysis.bodies.retain(|body| !body.span.is_empty());
     }
+}
+
+/// A local's id depends on its offset, so its occurrences in the omitted statements must follow its declaration.
+fn rename_locals(known: &mut [Occurrence], focused: &[Occurrence], body: Span) {
+    let declared = |it: &&Occurrence| it.roles.contains(Roles::DECLARATION);
+    let new_at: FxHashMap<_, _> = focused.iter().filter(declared).map(|it| (it.span, it.symbol)).collect();
+    let bound = |offset| known.partition_point(|it| it.span.start < offset);
+    let range = bound(body.start)..bound(body.end);
+    let Some(in_body) = known.get_mut(range) else { return };
+    let renamed: FxHashMap<_, _> =
+        in_body.iter().filter(declared).filter_map(|it| Some((it.symbol, *new_at.get(&it.span)?))).collect();
+    in_body.iter_mut().for_each(|it| it.symbol = renamed.get(&it.symbol).copied().unwrap_or(it.symbol));
 }
 
 /// Replaces the diagnostics that a focused parse speaks for with its own, keeping only those that are surely true.
@@ -113,7 +158,12 @@ pub fn splice_diagnostics(
             |old: &Diagnostic| old.span == diagnostic.span && old.message.starts_with(&diagnostic.message);
         let earlier = former.iter().position(is_same).map(|index| former.swap_remove(index));
         let needs_whole_file = has_code(&diagnostic, "-Wundefined-")
-            || reach == Reach::Declarations && is_about_use(&diagnostic);
+            || match reach {
+                Reach::Declarations => is_about_use(&diagnostic),
+                Reach::Body { is_whole, .. } => {
+                    !is_whole && (is_about_use(&diagnostic) || is_about_flow(&diagnostic))
+                }
+            };
         // In a body, what a template has to say may depend on text that was cut off.
         let is_direct = reach == Reach::Declarations
             || region.contains(diagnostic.span.start) && !diagnostic.is_relocated;
@@ -132,6 +182,23 @@ pub fn splice_diagnostics(
 
 fn has_code(diagnostic: &Diagnostic, prefix: &str) -> bool {
     diagnostic.code.as_ref().is_some_and(|code| code.starts_with(prefix))
+}
+
+/// Whether a warning comes from following all of a function's statements.
+fn is_about_flow(diagnostic: &Diagnostic) -> bool {
+    let topics = [
+        "uninitialized",
+        "switch",
+        "loop",
+        "recursion",
+        "thread-safety",
+        "unreachable",
+        "return",
+        "fallthrough",
+        "consumed",
+    ];
+    has_code(diagnostic, "-W")
+        && diagnostic.code.iter().any(|code| topics.iter().any(|topic| code.contains(topic)))
 }
 
 fn is_about_use(diagnostic: &Diagnostic) -> bool {

@@ -167,13 +167,14 @@ fn configure(session: &mut Session, id: DocumentId, resolution: Resolution) {
 /// Starts whatever the documents' plans call for now.
 pub(super) fn start(session: &mut Session) {
     session.builds.next_deadline = None;
+    let is_job_awaited = session.requests.is_job_awaited();
     let ids: Vec<_> = session.documents.iter().map(|document| document.id).collect();
     for id in ids {
         let mut needs = steps::needs(session, id);
         let Ok(document) = session.documents.get_mut(id) else { continue };
         needs.retain(|&need| need != Need::Setup && !document.meets(need));
         let (abandoned, orders) =
-            (std::mem::take(&mut document.abandoned), document.plan(&needs, session.now));
+            (std::mem::take(&mut document.abandoned), document.plan(&needs, is_job_awaited, session.now));
         let claims = std::mem::take(&mut document.abandoned_claims);
         if let Some(ticket) =
             document.bases.building.filter(|_| document.preamble_priority(&needs) == Priority::High)

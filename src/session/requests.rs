@@ -53,6 +53,12 @@ impl Requests {
         self.pending.is_empty()
     }
 
+    pub(super) fn is_job_awaited(&self) -> bool {
+        let is_waiting =
+            |pending: &&Pending| matches!(pending.waiting, Waiting::Job(_) | Waiting::Condition { .. });
+        self.pending.values().filter(is_waiting).any(|pending| pending.method.starts_with("textDocument/"))
+    }
+
     /// A request that waits for the background work, or only watches it, must not slow that work down.
     pub(super) fn is_user_waiting(&self) -> bool {
         let is_watching = |method: &str| matches!(method, "cofferd/status" | "$/memoryUsage");

@@ -134,6 +134,33 @@ fn an_edit_between_bodies_cures_and_causes_problems_at_once() {
 }
 
 #[test]
+fn statements_after_an_edit_keep_their_results() {
+    let later = "  if (sum > 9) { sum += step; }\n".repeat(60);
+    let project = Project::new(&format!(
+        "//- main.cpp\nint f(int sum) {{\n  sum++;\n  int step = 2;\n  sum--;\n{later}  return sum;\n}}\n"
+    ));
+    let mut client = opened(&project);
+    let spans = |client: &mut Client| {
+        (
+            client.on("semanticTokens/full", "main.cpp")["data"].take(),
+            client.at("documentHighlight", "main.cpp", "step"),
+        )
+    };
+    for (old, new, count) in [
+        ("sum++;", "sum += 1;", 0),
+        ("sum--;", "sum -= step + nothing;", 1),
+        (" + nothing", "", 0),
+        ("int step", "int pace", 61),
+    ] {
+        client.replace("main.cpp", old, new);
+        let first = first_problems(&mut client);
+        let quick = (first.len(), spans(&mut client));
+        assert_eq!(quick, (client.problems("main.cpp").len(), spans(&mut client)), "{new}: {first:?}");
+        assert_eq!(first.len(), count, "{first:?}");
+    }
+}
+
+#[test]
 fn reopening_starts_from_the_last_results() {
     let project = Project::new(&long_file());
     let mut client = project.start();

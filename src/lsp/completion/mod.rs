@@ -24,7 +24,8 @@ use serde_json::json;
 use super::Area;
 use super::rpc::Params;
 use crate::documents::{Document, Text};
-use crate::session::{Happening, Outcome, Session, Step, reply};
+use crate::schedule::Priority;
+use crate::session::{Happening, Outcome, Session, Step, Timer, reply};
 pub use unincluded::spell_include;
 use words::{Word, WordKey, Words};
 
@@ -32,6 +33,8 @@ use words::{Word, WordKey, Words};
 const LOOKUP_TIME: Duration = Duration::from_millis(400);
 /// How long to wait for a completion that has to read headers, before answering from the text.
 const PROVISIONAL_PATIENCE: Duration = Duration::from_millis(400);
+/// The pause after an edit in which the next word is anticipated.
+const HESITATION: Duration = Duration::from_millis(100);
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub const AREA: Area = Area {
@@ -54,12 +57,21 @@ pub const AREA: Area = Area {
 pub struct State {
     words: Words,
     opened: FxHashMap<DocumentId, Instant>,
+    hesitation: Option<Timer>,
 }
 
 fn observe(session: &mut Session, happening: &Happening) {
     match *happening {
         Happening::Opened(id) => drop(session.completion.opened.insert(id, session.now())),
         Happening::Analysed(id) => drop(words::prepare(session, id)),
+        Happening::Edited(id, ref changes) => {
+            let caret = changes.last().map(|change| change.inserted().end);
+            let timer = caret
+                .map(|caret| session.after(HESITATION, move |session| _ = anticipate(session, id, caret)));
+            if let Some(earlier) = std::mem::replace(&mut session.completion.hesitation, timer) {
+                session.cancel_timer(earlier);
+            }
+        }
         Happening::Closed(id) => {
             session.completion.opened.remove(&id);
             words::forget(session, id);
@@ -127,6 +139,22 @@ fn complete(session: &mut Session, params: Params) -> Outcome {
     )
 }
 
+/// Lists the names for a word that may start at the caret, so that its first letter need not wait for Clang.
+fn anticipate(session: &mut Session, id: DocumentId, caret: u32) -> Option<()> {
+    let document = session.documents.get(id).ok()?;
+    let site = site_at(document, caret).filter(|site| site.lead == Lead::Plain && site.start == caret)?;
+    let question = Question { document: id, text: document.text.clone(), site, caret };
+    // Outside a function body it costs too much to do on a guess.
+    let input = input(session, id, site).filter(|input| input.focus.is_some())?;
+    let key = WordKey::of(&question, &input);
+    session
+        .completion
+        .words
+        .get(key)
+        .is_none()
+        .then(|| words::list(session, &question, input, key, Priority::Low))
+}
+
 fn site_at(document: &Document, caret: u32) -> Option<Site> {
     // Lexing starts at the last known body, so that a long file costs no more than a short one.
     let bodies = &document.analysis().bodies;
@@ -153,7 +181,7 @@ fn ask(session: &mut Session, question: Question, input: ParseInput) -> Outcome 
         return answer(session, &question, Some(key));
     }
     let patience = if let Some(Base::Layer(_)) = input.base { PROVISIONAL_PATIENCE } else { PATIENCE };
-    words::list(session, &question, input, key);
+    words::list(session, &question, input, key, Priority::High);
     Step::until(
         move |session| !session.completion.words.is_listing(key),
         patience,

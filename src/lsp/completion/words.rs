@@ -150,8 +150,11 @@ impl Words {
 }
 
 /// Has a worker list a word's candidates, unless one is doing that.
-pub fn list(session: &mut Session, question: &Question, input: ParseInput, key: WordKey) {
-    if session.completion.words.is_listing(key) {
+pub fn list(session: &mut Session, question: &Question, input: ParseInput, key: WordKey, priority: Priority) {
+    if let Some((_, ticket)) = session.completion.words.listing.filter(|(listing, _)| listing.serves(key)) {
+        if priority == Priority::High {
+            session.scheduler.set_priority(ticket, priority, session.now());
+        }
         return;
     }
     if let Some((_, ticket)) = session.completion.words.listing.take() {
@@ -159,7 +162,7 @@ pub fn list(session: &mut Session, question: &Question, input: ParseInput, key: 
     }
     let question = Question { text: question.text.clone(), ..*question };
     let job = CompleteJob { input, site: question.site, initial: key.initial, known: Vec::new() };
-    let ticket = submit(session, question.document, job, Priority::High, move |words, found| {
+    let ticket = submit(session, question.document, job, priority, move |words, found| {
         words.listing = None;
         words.last = found.map(|(found, scopes)| (key, Word::new(&question, found, &scopes)));
     });

@@ -18,7 +18,6 @@ pub use outline::Kinds;
 
 pub const AREA: Area = Area { route, advertise, ..Area::EMPTY };
 
-
 fn route(method: &str) -> Option<Handler> {
     Some(match method {
         "textDocument/hover" => hover::serve,

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::cell::RefCell;
-use std::ffi::{CString, OsStr, c_uint};
+use std::ffi::{CString, OsStr, c_char, c_uint};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -148,6 +148,7 @@ pub struct Unit {
     root: PathBuf,
     directory: PathBuf,
     paths: RefCell<FxHashMap<CXFile, PathBuf>>,
+    contents: RefCell<FxHashMap<CXFile, (*const c_char, usize)>>,
     lines: RefCell<FxHashMap<CXFile, Rc<Lines>>>,
 }
 
@@ -179,6 +180,7 @@ impl Unit {
             root: invocation.command.root.clone(),
             directory: invocation.command.directory.clone(),
             paths: RefCell::default(),
+            contents: RefCell::default(),
             lines: RefCell::default(),
         }
     }
@@ -251,12 +253,14 @@ impl Unit {
 
     /// A file's bytes as Clang read them.
     pub fn contents<'u>(&'u self, file: File<'u>) -> &'u [u8] {
-        let mut size = 0;
-        // SAFETY: libclang gives null or a buffer of `size` bytes that lives as long as the unit.
-        unsafe {
-            let bytes = clang_getFileContents(self.raw, file.raw, &mut size);
-            if bytes.is_null() { &[] } else { std::slice::from_raw_parts(bytes.cast(), size) }
-        }
+        // libclang finds the file by a search through every file and macro expansion, so each is asked for once.
+        let (bytes, size) = *self.contents.borrow_mut().entry(file.raw).or_insert_with(|| {
+            let mut size = 0;
+            // SAFETY: the unit is alive, and the file is its own.
+            (unsafe { clang_getFileContents(self.raw, file.raw, &mut size) }, size)
+        });
+        // SAFETY: libclang gave null or a buffer of `size` bytes that lives as long as the unit.
+        if bytes.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(bytes.cast(), size) } }
     }
 
     /// A file's absolute path, with symbolic links resolved.

@@ -7,9 +7,8 @@ use super::ParsedFile;
 use crate::clang::{Cursor, Kind, Visit};
 use crate::protocol::analysis::Body;
 use crate::protocol::text::Span;
-use crate::syntax::directives::{Directive, DirectiveKind};
-use crate::syntax::focus::is_self_contained;
-use crate::syntax::lexer::{Lexer, Token, TokenKind};
+use crate::syntax::focus::{has_whole_conditionals, is_self_contained};
+use crate::syntax::lexer::{Lexer, TokenKind};
 
 pub fn collect(file: &ParsedFile) -> Vec<Body> {
     let mut finder = Finder { file, constexpr_macros: Vec::new(), bodies: Vec::new() };
@@ -109,7 +108,7 @@ impl Finder<'_> {
         let is_out_of_line_member = extent == declaration
             && function.semantic_parent().is_some_and(|scope| scope.kind().is_record())
             && function.location().expansion() == function.location().spelling();
-        let is_plain = has_only_whole_conditionals(text, &tokens)
+        let is_plain = has_whole_conditionals(text, head)
             && !words().any(|word| word == b"template")
             && starts_declaration(text, head.start);
         let omissible = match is_out_of_line_member && is_plain {
@@ -118,18 +117,6 @@ impl Finder<'_> {
         };
         Some(Body { span, omissible, declaration, open_scopes })
     }
-}
-
-/// Whether blanking these tokens leaves the directives around them as they were.
-fn has_only_whole_conditionals(text: &[u8], tokens: &[Token]) -> bool {
-    let mut directives = tokens.iter().filter(|token| token.kind == TokenKind::Directive);
-    let depth = directives.try_fold(0u32, |depth, token| match Directive::at(text, token.span).kind {
-        DirectiveKind::If => Some(depth + 1),
-        DirectiveKind::Else => (depth > 0).then_some(depth),
-        DirectiveKind::Endif => depth.checked_sub(1),
-        _ => None,
-    });
-    depth == Some(0)
 }
 
 /// Whether a function's head has an `auto` that no trailing return type accounts for.

@@ -35,9 +35,11 @@ pub fn serve(
         }
     };
     send(FromWorker::Ready(Ok(library.installation.clone())));
-    let threads = Threads::new(library, recovery == Recovery::Die);
     let host =
         Arc::new(Host { library, worker: Worker::default(), send: Box::new(send), stops: Mutex::default() });
+    let resting = Arc::downgrade(&host);
+    let threads =
+        Threads::new(library, move || resting.upgrade().iter().for_each(|host| host.rest(recovery)));
     for request in requests {
         host.clone().accept(request, &threads);
     }
@@ -73,10 +75,18 @@ impl Host {
             ToWorker::Update(document) => self.worker.update(document),
             ToWorker::Close(document) => threads.run(move || self.worker.close(document)),
             ToWorker::Shed => threads.run(move || {
-                let evicted = self.worker.shed(1);
+                let evicted = self.worker.shed();
                 os::return_free_memory();
                 evicted.into_iter().map(FromWorker::Evicted).chain([FromWorker::Shed]).for_each(&self.send);
             }),
+        }
+    }
+
+    /// Gives back what an idle worker does not need. In another program's process the heap is not ours to trim.
+    fn rest(&self, recovery: Recovery) {
+        self.worker.rest().into_iter().map(FromWorker::Evicted).for_each(&self.send);
+        if recovery == Recovery::Die {
+            os::return_free_memory();
         }
     }
 

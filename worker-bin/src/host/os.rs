@@ -64,12 +64,3 @@ pub fn return_free_memory() {
         libc::malloc_trim(0);
     }
 }
-
-#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
-pub fn allow_huge_pages(allowed: bool) {
-    // SAFETY: the call takes plain values.
-    #[cfg(target_os = "linux")]
-    unsafe {
-        libc::prctl(libc::PR_SET_THP_DISABLE, libc::c_ulong::from(!allowed), 0_usize, 0_usize, 0_usize);
-    }
-}

@@ -12,9 +12,9 @@ use crate::jobs::lock;
 use crate::protocol::job::JobError;
 use crate::protocol::wire::{self, FromWorker};
 
-/// A worker's `GLIBC_TUNABLES`. Clang allocates and frees hundreds of megabytes a parse, so the heap is made
-/// of huge pages and kept until the worker is idle. glibc gives huge pages only to its first arena.
-pub const MALLOC_TUNABLES: &str = "glibc.malloc.hugetlb=1:glibc.malloc.arena_max=1:\
+/// A parse allocates and frees hundreds of megabytes, so the heap is one arena that is kept until the worker is
+/// idle. Huge pages are left off: in a virtual machine their first touch cost more than they ever saved.
+pub const MALLOC_TUNABLES: &str = "glibc.malloc.arena_max=1:\
     glibc.malloc.trim_threshold=1073741824:glibc.malloc.mmap_threshold=33554432:glibc.malloc.tcache_count=64";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

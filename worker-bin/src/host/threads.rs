@@ -12,7 +12,7 @@ use crate::jobs::lock;
 
 /// Only the pages that are touched cost memory.
 const STACK_SIZE: usize = 256 << 20;
-/// How long a thread waits for more work. When the last one ends, the worker gives its free memory back.
+/// How long a thread waits for more work.
 const LINGER: Duration = Duration::from_secs(2);
 
 type Task = Box<dyn FnOnce() + Send>;
@@ -28,13 +28,13 @@ struct Crew {
 pub struct Threads {
     library: &'static Library,
     crew: Arc<Mutex<Crew>>,
-    /// Whether settings of the whole process are ours to change.
-    owns_process: bool,
+    at_rest: Arc<dyn Fn() + Send + Sync>,
 }
 
 impl Threads {
-    pub fn new(library: &'static Library, owns_process: bool) -> Self {
-        Self { library, crew: Arc::default(), owns_process }
+    /// `at_rest` is called whenever the last thread is about to end for want of work.
+    pub fn new(library: &'static Library, at_rest: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { library, crew: Arc::default(), at_rest: Arc::new(at_rest) }
     }
 
     pub fn run(&self, task: impl FnOnce() + Send + 'static) {
@@ -57,8 +57,8 @@ impl Threads {
             task();
             lock(&self.crew).waiting.push(address.clone());
         }
-        if self.resize(-1) == 0 && self.owns_process {
-            os::return_free_memory();
+        if self.resize(-1) == 0 {
+            (self.at_rest)();
         }
     }
 
@@ -71,10 +71,6 @@ impl Threads {
     fn resize(&self, change: isize) -> usize {
         let mut crew = lock(&self.crew);
         crew.size = crew.size.saturating_add_signed(change);
-        if self.owns_process {
-            // Left on, the kernel would slowly fill the holes of an idle heap again.
-            os::allow_huge_pages(crew.size > 0);
-        }
         crew.size
     }
 }

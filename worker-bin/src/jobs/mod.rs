@@ -88,12 +88,21 @@ impl Worker {
         self.units.remove(document);
     }
 
-    /// Frees the caches, and the ASTs of all but the `kept` documents used last. Returns the evicted documents.
-    pub fn shed(&self, kept: usize) -> Vec<DocumentId> {
+    /// Frees the caches, and the ASTs of all but the document used last. Returns the evicted documents.
+    pub fn shed(&self) -> Vec<DocumentId> {
         if let Ok(mut cache) = self.completion.try_lock() {
             *cache = completion::Cache::default();
         }
-        let evicted = self.units.evict_down_to(kept);
+        self.evict(0)
+    }
+
+    /// Frees the large ASTs of documents that are not in use. Returns those documents.
+    pub fn rest(&self) -> Vec<DocumentId> {
+        self.evict(units::RESTING_WEIGHT)
+    }
+
+    fn evict(&self, weight: u64) -> Vec<DocumentId> {
+        let evicted = self.units.evict_down_to(weight);
         units::free_retired();
         evicted
     }

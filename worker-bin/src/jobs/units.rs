@@ -15,6 +15,9 @@ use crate::protocol::input::DocumentId;
 /// How many documents a worker keeps parsed. The master answers most requests on the others from their spans.
 const DOCUMENT_LIMIT: usize = 3;
 
+/// How much their ASTs may weigh together once the worker is idle.
+pub const RESTING_WEIGHT: u64 = 96 << 20;
+
 pub type SharedFile = Arc<Mutex<ParsedFile>>;
 
 #[derive(Default)]
@@ -23,6 +26,7 @@ struct Document {
     focused: Option<(ParseId, SharedFile)>,
     /// Counts the edits that the master has announced.
     edits: u64,
+    weight: u64,
 }
 
 pub struct Units(Mutex<LruCache<DocumentId, Document, FxBuildHasher>>);
@@ -51,16 +55,18 @@ impl Units {
 
     /// Keeps a parse, unless its document was closed meanwhile. Returns the documents evicted to make room.
     pub fn insert(&self, document: DocumentId, parse: ParseId, file: SharedFile) -> Vec<DocumentId> {
-        let is_focused = lock(&file).input.focus.is_some();
-        match lock(&self.0).get_mut(&document) {
-            Some(document) if is_focused => retire(document.focused.replace((parse, file))),
-            Some(document) => {
-                retire(document.focused.take_if(|(focused, _)| *focused < parse));
-                retire(document.full.replace((parse, file)));
-            }
-            None => retire(file),
+        let (is_focused, weight) = {
+            let file = lock(&file);
+            (file.input.focus.is_some(), weigh(&file))
+        };
+        if let Some(document) = lock(&self.0).get_mut(&document) {
+            document.weight = weight;
+            retire(document.focused.take_if(|(focused, _)| *focused < parse));
+            retire(
+                if is_focused { &mut document.focused } else { &mut document.full }.replace((parse, file)),
+            );
         }
-        self.evict_down_to(DOCUMENT_LIMIT)
+        self.evict_down_to(u64::MAX)
     }
 
     pub fn get(&self, document: DocumentId, parse: ParseId) -> Option<SharedFile> {
@@ -78,17 +84,28 @@ impl Units {
         drop(removed);
     }
 
-    pub fn evict_down_to(&self, kept: usize) -> Vec<DocumentId> {
-        let mut documents = lock(&self.0);
-        let is_parsed = |document: &Document| document.full.is_some() || document.focused.is_some();
-        let surplus = documents.iter_mut().filter(|(_, document)| is_parsed(document)).skip(kept);
-        surplus
-            .map(|(&id, document)| {
+    /// Keeps the document used last, and those before it that fit in `weight` and the limit.
+    pub fn evict_down_to(&self, weight: u64) -> Vec<DocumentId> {
+        let (mut documents, mut total, mut evicted) = (lock(&self.0), 0, Vec::new());
+        let parsed = documents
+            .iter_mut()
+            .filter(|(_, document)| document.full.is_some() || document.focused.is_some());
+        for (rank, (&id, document)) in parsed.enumerate() {
+            total += document.weight;
+            if rank >= DOCUMENT_LIMIT || rank > 0 && total > weight {
                 retire((document.full.take(), document.focused.take()));
-                id
-            })
-            .collect()
+                evicted.push(id);
+            }
+        }
+        evicted
     }
+}
+
+/// Roughly the memory that a parse holds: the image that it maps, and an AST that grows with its own text.
+fn weigh(file: &ParsedFile) -> u64 {
+    const AST_BYTES_PER_BYTE: u64 = 200;
+    let image = file.preamble.as_ref().and_then(|preamble| preamble.image.path.metadata().ok());
+    image.map_or(0, |image| image.len()) + AST_BYTES_PER_BYTE * file.text().len() as u64
 }
 
 thread_local! {

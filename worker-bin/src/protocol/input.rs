@@ -155,7 +155,8 @@ impl Focus {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Reach {
     /// One function body, with its braces. The file is cut at `end`, where some namespaces may be open.
-    Body { end: u32, open_scopes: u32 },
+    /// Unless it `is_whole`, the body's statements after the edited one are omitted.
+    Body { end: u32, open_scopes: u32, is_whole: bool },
     /// Whole declarations. Later code may depend on them, so the file is parsed to its end.
     Declarations,
 }

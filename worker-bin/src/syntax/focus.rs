@@ -14,12 +14,24 @@ pub fn blank(text: &mut [u8], span: Span) {
 
 pub fn narrow(text: &mut Vec<u8>, focus: &Focus) {
     focus.omitted.iter().for_each(|&span| blank(text, span));
-    if let Reach::Body { end, open_scopes } = focus.reach {
+    if let Reach::Body { end, open_scopes, .. } = focus.reach {
         text.truncate(end as usize);
         // A class's extent stops short of its semicolon, and a spare one does no harm.
         text.extend(b";\n");
         text.extend(std::iter::repeat_n(b'}', open_scopes as usize));
     }
+}
+
+/// Whether blanking `span` leaves the directives around it as they were.
+pub fn has_whole_conditionals(text: &[u8], span: Span) -> bool {
+    let mut directives = Lexer::within(text, span).filter(|token| token.kind == TokenKind::Directive);
+    let depth = directives.try_fold(0u32, |depth, token| match Directive::at(text, token.span).kind {
+        DirectiveKind::If => Some(depth + 1),
+        DirectiveKind::Else => (depth > 0).then_some(depth),
+        DirectiveKind::Endif => depth.checked_sub(1),
+        _ => None,
+    });
+    depth == Some(0)
 }
 
 /// Whether what is in `body` stays in it: it is one block, whichever branches of its conditionals are taken,

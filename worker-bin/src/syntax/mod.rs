@@ -6,3 +6,4 @@ pub mod focus;
 pub mod lexer;
 pub mod lines;
 pub mod preamble;
+pub mod statements;
