@@ -125,7 +125,7 @@ impl Document {
 
     /// Whether the results may be about headers or modules that have changed since.
     pub(super) fn is_suspect(&self) -> bool {
-        self.bases.is_suspect() || !self.imports.is_settled()
+        self.bases.is_suspect() && self.directives().is_some() || !self.imports.is_settled()
     }
 
     /// Whether the buffer differs from the file on disk.
@@ -133,7 +133,7 @@ impl Document {
         self.is_unsaved
     }
 
-    pub(super) fn may_be_included(&self) -> bool {
+    pub(crate) fn may_be_included(&self) -> bool {
         self.contexts.current().is_none_or(|context| context.command.is_header || context.includer.is_some())
             || self.imports.declarations().provides.is_some()
     }
@@ -214,7 +214,7 @@ impl Document {
     pub(super) fn focus(&self, wanted: Option<Span>) -> Option<Focus> {
         let mut focus = self.parses.focus(wanted, &self.history, self.text.as_str())?;
         // What is in the preamble is parsed there, so an edit to it takes the full parse.
-        focus.body.start = focus.body.start.max(self.bound);
+        focus.region.start = focus.region.start.max(self.bound);
         let edited = self.history.edited_since(self.parses.analysed_revision()?)?;
         edited.iter().chain(&wanted).all(|span| span.start >= self.bound).then_some(focus)
     }
@@ -332,7 +332,7 @@ impl Document {
         let is_affected = |header: &PathBuf| path.is_none_or(|path| header.starts_with(path));
         // Whether the preamble really changed is for a worker to tell.
         if self.analysis().headers.iter().any(is_affected)
-            || self.bases.ready().is_none()
+            || self.bases.ready().and(self.directives()).is_none()
             || self.parses.has_failed()
         {
             self.outdate();

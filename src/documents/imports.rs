@@ -7,7 +7,7 @@ use cofferd_worker::protocol::diagnostic::{Diagnostic, Severity, Source as Origi
 use cofferd_worker::protocol::input::CompileCommand;
 use cofferd_worker::protocol::text::Span;
 
-use super::Document;
+use super::{Document, Revision};
 use crate::modules::{self, Claim, Declarations, Supply};
 use crate::project::scan::{ModuleLine, Source};
 
@@ -19,6 +19,8 @@ pub struct Imports {
     supply: Option<Supply>,
     /// Whether the supply is for these declarations, and for the files as they are.
     is_current: bool,
+    must_repeat: bool,
+    doubted: Option<Revision>,
     pub building: Option<Claim>,
 }
 
@@ -90,11 +92,20 @@ impl Document {
         self.abandoned_claims.extend(self.imports.building.take());
     }
 
-    pub(crate) fn retry_imports(&mut self) {
-        let troubles = self.imports.supply.iter().flat_map(|supply| &supply.troubles);
-        if troubles.map(|trouble| trouble.severity).min() == Some(Severity::Error) {
-            self.suspect_imports();
+    /// A source file has changed, and may be a module that was missing; or, if `have_flags_changed`, a database.
+    /// A running build goes on, or a stream of such changes would starve it.
+    pub(crate) fn retry_imports(&mut self, have_flags_changed: bool) {
+        let mut troubles = self.imports.supply.iter().flat_map(|supply| &supply.troubles);
+        if have_flags_changed || troubles.any(|trouble| trouble.severity == Severity::Error) {
+            (self.imports.is_current, self.imports.must_repeat) = (false, self.imports.building.is_some());
         }
+    }
+
+    /// A parse failed, perhaps because a module's file is gone. Returns whether they are looked for again.
+    pub(crate) fn doubt_modules(&mut self) -> bool {
+        let revision = Some(self.revision());
+        let is_first = std::mem::replace(&mut self.imports.doubted, revision) != revision;
+        (is_first && !self.imports.declarations.imports.is_empty()).then(|| self.suspect_imports()).is_some()
     }
 
     pub(crate) fn install_modules(&mut self, supply: Supply) {
@@ -102,7 +113,8 @@ impl Document {
         if self.imports.supply.as_ref().map(essence) != Some(essence(&supply)) {
             self.outdate();
         }
-        (self.imports.supply, self.imports.is_current, self.imports.building) = (Some(supply), true, None);
+        (self.imports.supply, self.imports.is_current, self.imports.building) =
+            (Some(supply), !std::mem::take(&mut self.imports.must_repeat), None);
     }
 
     /// Learns of imports in headers from Clang's complaints. Returns whether there was a new one.

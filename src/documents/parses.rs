@@ -124,6 +124,7 @@ impl Parses {
 
     pub fn shift(&mut self, change: Change) {
         change.shift(Arc::make_mut(&mut self.analysis));
+        self.diagnostics.retain(|it| it.source != Source::Includes || !it.span.overlaps(change.replaced));
         change.shift(&mut self.diagnostics);
         let running = self.focused.running.iter_mut().map(|(parse, _)| parse);
         let regions = running.chain(&mut self.focused.held).filter_map(|parse| parse.focus.as_mut());
@@ -246,14 +247,21 @@ impl Parses {
                 diagnostic.severity == Severity::Error
                     && parse.focus.is_none_or(|(region, _)| region.start <= diagnostic.span.start)
             });
+        if !self.improves(parse, self.diagnosed, history) {
+            return;
+        }
         if may_be_false {
             self.diagnosed = None;
             return;
         }
-        if !self.improves(parse, self.diagnosed, history) {
-            return;
-        }
         let Some(mut found) = history.forward(parse.revision, found) else { return };
+        if matches!(parse.footing, Footing::Provisional(_)) {
+            // The directives are read a second time, on top of their precompiled selves.
+            let is_about_repeat = |code: &String| {
+                code.contains("macro") || code.contains("redundant") || code.contains("redef")
+            };
+            found.retain(|diagnostic| !diagnostic.code.as_ref().is_some_and(is_about_repeat));
+        }
         match parse.focus {
             Some((region, reach)) => {
                 let is_in_doubt = spans::splice_diagnostics(
@@ -283,7 +291,10 @@ impl Parses {
         }
         let Some(found) = history.forward(parse.revision, found) else { return };
         match parse.focus {
-            Some((region, reach)) => spans::splice(Arc::make_mut(&mut self.analysis), found, region, reach),
+            Some((region, reach)) => {
+                spans::drop_used(&mut self.diagnostics, &self.analysis.occurrences, &found.occurrences);
+                spans::splice(Arc::make_mut(&mut self.analysis), found, region, reach);
+            }
             None => self.analysis = Arc::new(found),
         }
         self.analyses += 1;

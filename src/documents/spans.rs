@@ -1,5 +1,7 @@
 //! Finds the part of a file to focus a parse on, and merges that parse's results into the file's.
 
+use std::cell::LazyCell;
+
 use cofferd_worker::protocol::analysis::{Analysis, Body};
 use cofferd_worker::protocol::diagnostic::{Diagnostic, Source, Tag};
 use cofferd_worker::protocol::input::{Focus, Reach};
@@ -8,7 +10,7 @@ use cofferd_worker::protocol::text::{Location, Span};
 use cofferd_worker::syntax::focus::is_self_contained;
 use cofferd_worker::syntax::lexer::Lexer;
 use cofferd_worker::syntax::statements;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// With fewer bytes of bodies than this to leave out, the full parse is as quick.
 const LEAST_SAVING: usize = 2000;
@@ -25,7 +27,7 @@ pub fn focus_on_body(span: Span, bodies: &[Body], text: &str) -> Option<Focus> {
     let others =
         bodies.iter().filter(|other| other.span != body.span && other.span.end <= body.declaration.end);
     Some(Focus {
-        body: body.span,
+        region: body.span,
         omitted: others.map(|other| other.omissible).collect(),
         reach: Reach::Body { end: body.declaration.end, open_scopes: body.open_scopes, is_whole: true },
     })
@@ -40,17 +42,28 @@ pub fn shorten(
     text: &str,
 ) -> Option<()> {
     let Reach::Body { is_whole, .. } = &mut focus.reach else { return None };
-    let tails = statements::after(text.as_bytes(), focus.body, edited.end);
-    let rest = Span::new(tails.first()?.start, focus.body.end);
+    let tails = statements::after(
+        text.as_bytes(),
+        focus.region,
+        edited.start + edited.of(text).trim_end().len() as u32,
+    );
+    let rest = Span::new(tails.first()?.start, focus.region.end);
     let statement = Span::new(Span::new(0, edited.start).of(text).rfind([';', '{', '}'])? as u32, rest.start);
     let from = analysis.occurrences.partition_point(|it| it.span.start < statement.start);
     let mut in_statement =
         analysis.occurrences.get(from..)?.iter().take_while(|it| it.span.start <= statement.end);
     let is_worthwhile = tails.iter().map(|tail| tail.len() as usize).sum::<usize>() > LEAST_SAVING / 2;
+    // A problem after it stays true unless it is about one of the statement's names, or follows from one in it.
+    let (words, is_troubled) =
+        (word_counts(statement, text), diagnostics.iter().any(|it| statement.contains(it.span.start)));
+    let may_be_cured = |later: &Diagnostic| {
+        let mut names = later.message.split(|it: char| !it.is_alphanumeric() && it != '_');
+        is_troubled || is_about_flow(later) || names.any(|name| words.contains_key(name))
+    };
     let may_matter_later = in_statement.any(|it| it.roles.contains(Roles::DECLARATION))
-        || diagnostics.iter().flat_map(places).any(|place| rest.contains(place));
+        || diagnostics.iter().any(|it| places(it).any(|place| rest.contains(place)) && may_be_cured(it));
     (is_worthwhile && !may_matter_later).then(|| {
-        (*is_whole, focus.body.end) = (false, rest.start);
+        (*is_whole, focus.region.end) = (false, rest.start);
         focus.omitted.extend(tails);
         focus.omitted.sort_unstable();
     })
@@ -80,8 +93,11 @@ pub fn focus_on_declarations(
     };
     let omitted: Vec<_> = bodies.iter().filter(is_omissible).map(|body| body.omissible).collect();
     let saved: usize = omitted.iter().map(|span| span.len() as usize).sum();
-    (saved > LEAST_SAVING.max(text.len() / 4)).then_some(Focus {
-        body: region,
+    // An open comment may be closed in a body that is left out.
+    let last = Lexer::within(text.as_bytes(), region).last().map_or("", |token| token.span.of(text));
+    let is_closed = next.is_none() || last == "}" || last == ";";
+    (is_closed && saved > LEAST_SAVING.max(text.len() / 4)).then_some(Focus {
+        region,
         omitted,
         reach: Reach::Declarations,
     })
@@ -149,7 +165,22 @@ pub fn splice_diagnostics(
         diagnostic.source == Source::Clang && places(diagnostic).any(|it| judged.contains(it))
     };
     let mut former: Vec<_> = known.extract_if(.., |diagnostic| belongs(diagnostic)).collect();
-    known.retain(|known| body_around(bodies, known.span).is_some() || !may_be_cured(known, region, text));
+    let words = LazyCell::new(|| word_counts(region, text));
+    let may_be_cured = |diagnostic: &Diagnostic| {
+        let name = diagnostic.message.split('\'').nth(1).unwrap_or_else(|| diagnostic.span.of(text));
+        let own = usize::from(region.covers(diagnostic.span));
+        diagnostic.source == Source::Clang
+            && is_about_use(diagnostic)
+            && words.get(name).is_some_and(|&count| count > own)
+    };
+    let may_be_defined = |known: &Diagnostic| {
+        reach == Reach::Declarations
+            && has_code(known, "-Wundefined-")
+            && !focused.iter().any(|it| it.span == known.span)
+    };
+    known.retain(|known| {
+        !may_be_defined(known) && (body_around(bodies, known.span).is_some() || !may_be_cured(known))
+    });
 
     let mut is_in_doubt = false;
     for diagnostic in focused.into_iter().filter(belongs) {
@@ -168,7 +199,7 @@ pub fn splice_diagnostics(
         let is_direct = reach == Reach::Declarations
             || region.contains(diagnostic.span.start) && !diagnostic.is_relocated;
         match earlier {
-            Some(earlier) if needs_whole_file && may_be_cured(&earlier, region, text) => {}
+            Some(earlier) if needs_whole_file && may_be_cured(&earlier) => {}
             Some(earlier) if earlier.message != diagnostic.message => known.push(earlier),
             Some(_) => known.push(diagnostic),
             None if needs_whole_file => {}
@@ -207,11 +238,30 @@ fn is_about_use(diagnostic: &Diagnostic) -> bool {
         || has_code(diagnostic, "-Wunneeded")
 }
 
-/// Whether a diagnostic calls something unused that the region now names elsewhere.
-fn may_be_cured(diagnostic: &Diagnostic, region: Span, text: &str) -> bool {
-    let name = diagnostic.message.split('\'').nth(1).unwrap_or_else(|| diagnostic.span.of(text));
-    let is_use = |word: Span| word.of(text) == name && !diagnostic.span.covers(word);
-    diagnostic.source == Source::Clang
-        && is_about_use(diagnostic)
-        && Lexer::within(text.as_bytes(), region).any(|token| is_use(token.span))
+fn word_counts(region: Span, text: &str) -> FxHashMap<&str, usize> {
+    let mut counts = FxHashMap::default();
+    Lexer::within(text.as_bytes(), region)
+        .for_each(|token| *counts.entry(token.span.of(text)).or_default() += 1);
+    counts
+}
+
+/// Drops the complaints about unused declarations and includes that a focused parse's occurrences may have cured.
+pub fn drop_used(diagnostics: &mut Vec<Diagnostic>, known: &[Occurrence], focused: &[Occurrence]) {
+    if !diagnostics.iter().any(is_about_use) {
+        return;
+    }
+    let (declared, used): (Vec<&Occurrence>, Vec<_>) =
+        focused.iter().partition(|it| it.roles.contains(Roles::DECLARATION));
+    let mut used: FxHashSet<_> = used.iter().map(|it| it.symbol).collect();
+    declared.iter().for_each(|it| _ = used.remove(&it.symbol));
+    let subject = |span: Span| {
+        known
+            .get(known.partition_point(|it| it.span.start < span.start))
+            .filter(|it| it.span.start == span.start && it.roles.contains(Roles::DECLARATION))
+    };
+    diagnostics
+        .retain(|it| !is_about_use(it) || !subject(it.span).is_some_and(|it| used.contains(&it.symbol)));
+    // Only the full parse can tell which header a name that is new to the file comes from.
+    known.iter().for_each(|it| _ = used.remove(&it.symbol));
+    diagnostics.retain(|it| it.source != Source::Includes || !is_about_use(it) || used.is_empty());
 }

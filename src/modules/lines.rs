@@ -1,5 +1,6 @@
 //! Requests about the module's name in an `import` or `module` line, which Clang has no answers for.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use cofferd_worker::protocol::input::DocumentId;
@@ -7,16 +8,18 @@ use cofferd_worker::protocol::text::Span;
 use serde_json::{Value, json};
 
 use super::Declarations;
-use super::providers::Providers;
+use super::providers::{Providers, is_interface};
 use crate::documents::Need;
 use crate::lsp::rpc::{Params, ResponseError};
 use crate::lsp::types::{Location, Position, Range};
 use crate::lsp::{self, Area, Handler};
+use crate::project::FileKind;
 use crate::session::{Happening, Outcome, Session, Step, reply};
 
 /// It goes before the areas whose methods it shares, and passes on what is not about a module's name.
 pub const AREA: Area = Area { route, observe, ..Area::EMPTY };
 
+const SETTINGS: [&str; 4] = ["compile_commands.json", "compile_flags.txt", ".clangd", "config.yaml"];
 const MODULE_COMPLETION: u8 = 9;
 
 fn route(method: &str) -> Option<Handler> {
@@ -29,11 +32,22 @@ fn route(method: &str) -> Option<Handler> {
 }
 
 fn observe(session: &mut Session, happening: &Happening) {
-    if let Happening::FilesChanged(_) = happening {
+    let Happening::FilesChanged(paths) = happening else { return };
+    let has = |is_wanted: fn(&Path) -> bool| {
+        paths.as_ref().is_none_or(|paths| paths.iter().any(|path| is_wanted(path)))
+    };
+    let have_flags_changed = has(|path| SETTINGS.iter().any(|name| path.ends_with(name)));
+    let is_folder = |path: &Path| {
+        path.extension().is_none()
+            && path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
+    };
+    session.modules.epoch += 1;
+    if have_flags_changed
+        || has(is_folder)
+        || has(|path| FileKind::of(path).is_source() || is_interface(path))
+    {
         session.modules.providers = None;
-        session.modules.epoch += 1;
-        // A module that was missing may have come.
-        session.documents.iter_mut().for_each(|document| document.retry_imports());
+        session.documents.iter_mut().for_each(|document| document.retry_imports(have_flags_changed));
     }
 }
 

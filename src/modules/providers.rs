@@ -60,6 +60,10 @@ impl Providers {
     }
 }
 
+pub fn is_interface(path: &Path) -> bool {
+    path.extension().is_some_and(|found| INTERFACE_EXTENSIONS.iter().any(|known| found == *known))
+}
+
 fn interfaces_below(root: &Path, folders: &mut Vec<PathBuf>) -> Vec<PathBuf> {
     let mut found = Vec::new();
     folders.push(root.to_owned());
@@ -71,10 +75,7 @@ fn interfaces_below(root: &Path, folders: &mut Vec<PathBuf>) -> Vec<PathBuf> {
                 && !entry.file_name().as_encoded_bytes().starts_with(b".")
             {
                 folders.push(path);
-            } else if path
-                .extension()
-                .is_some_and(|found| INTERFACE_EXTENSIONS.iter().any(|known| found == *known))
-            {
+            } else if is_interface(&path) {
                 found.extend(path.canonicalize());
             }
         }

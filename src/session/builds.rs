@@ -287,7 +287,7 @@ fn install_preamble(session: &mut Session, id: DocumentId, mut ready: Ready, beg
 fn parse(session: &mut Session, id: DocumentId, focus: Option<Focus>, footing: Footing) -> Option<()> {
     let document = session.documents.get(id).ok()?;
     session.builds.parses += 1;
-    let region = focus.as_ref().map(|focus| (focus.body, focus.reach));
+    let region = focus.as_ref().map(|focus| (focus.region, focus.reach));
     let parse =
         Parse { id: ParseId(session.builds.parses), revision: document.revision(), focus: region, footing };
     let job = CompileJob {
@@ -328,6 +328,11 @@ fn end_parse(
     let Ok(document) = session.documents.get_mut(id) else { return };
     let failure = result.map(|compiled| document.take(parse, compiled)).err();
     let Some(parse) = document.parses.ended(parse) else { return };
+    if matches!(failure, Some(Failure::Job(JobError::BadBase | JobError::Failed(_))))
+        && document.doubt_modules()
+    {
+        return;
+    }
     match (failure, parse.footing.base()) {
         (None, _) => {
             if parse.focus.is_none() {

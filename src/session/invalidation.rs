@@ -122,14 +122,19 @@ pub(super) fn settings_read(session: &mut Session, id: DocumentId, mut settings:
 /// A job that started at `began` has told which files the document depends on. Nobody was watching the new
 /// ones meanwhile.
 pub(super) fn dependencies_read(session: &mut Session, id: DocumentId, began: Instant) {
+    // A source file's buffer is given only to those who are known to include it.
+    let withheld = session.documents.iter().filter(|it| it.is_unsaved() && !it.may_be_included());
+    let withheld: Vec<_> = withheld.map(|it| it.path.clone()).collect();
     let Ok(document) = session.documents.get_mut(id) else { return };
     let new: Vec<_> = document.dependencies().filter(|path| !document.depends_on(path)).cloned().collect();
     if new.is_empty() {
         return;
     }
     document.note_dependencies();
-    let was_edited =
-        |path: &&PathBuf| session.invalidator.buffers.get(*path).is_some_and(|edited| *edited >= began);
+    let was_edited = |path: &&PathBuf| {
+        session.invalidator.buffers.get(*path).is_some_and(|edited| *edited >= began)
+            || withheld.contains(path)
+    };
     let edited: Vec<_> = new.iter().filter(was_edited).filter(|path| **path != document.path).collect();
     edited.into_iter().for_each(|path| document.dependency_changed(Some(path), session.now));
     session.watch(new.iter().map(PathBuf::as_path));

@@ -87,6 +87,30 @@ fn a_header_that_was_only_asked_about_is_noticed() {
 }
 
 #[test]
+fn a_link_that_is_pointed_elsewhere_is_followed() {
+    let project = Project::new(
+        "//- main.c\n#include <limit.h>\nint cap = LIMIT;\n//- a/limit.h\n#define LIMIT 11\n//- b/limit.h\n#define LIMIT 222\n",
+    );
+    project.describe(&["main.c"], &["-Icurrent"]);
+    for (folder, limit) in [("a", "11"), ("b", "222")] {
+        _ = fs::remove_file(project.path("current"));
+        std::os::unix::fs::symlink(folder, project.path("current")).unwrap();
+        assert!(cap(&project).contains(limit));
+    }
+}
+
+#[test]
+fn a_forced_include_that_appears_is_read() {
+    let project = Project::new("//- main.c\nint cap = LIMIT;\n");
+    project.describe(&["main.c"], &["-include", "config.h"]);
+    let mut client = project.start();
+    client.open("main.c");
+    assert_ne!(client.problems("main.c"), [""; 0]);
+    project.write("config.h", "#define LIMIT 11\n");
+    assert_eq!(client.problems("main.c"), [""; 0]);
+}
+
+#[test]
 fn damaged_cache_files_are_rebuilt() {
     let project = Project::new(LIMIT);
     let truncate: fn(&mut Vec<u8>) = |bytes| bytes.truncate(bytes.len() / 2);
@@ -173,6 +197,7 @@ fn conditionals_open_around_the_includes_keep_their_meaning() {
         "#if 1\n#include \"limit.h\"\n#elif 1\n#include \"none.h\"\nerror\n#else\nerror\n#endif\nint cap = LIMIT;\n",
         "#if 0\n#elif 0\n#include \"none.h\"\nerror\n#else\n#include \"limit.h\"\n#endif\nint cap = LIMIT;\n",
         "#if 0\n#elif 1\n#include \"limit.h\"\n#elif 1\n#include \"none.h\"\nerror\n#else\nerror\n#endif\nint cap = LIMIT;\n",
+        "#pragma GCC diagnostic push\n#include \"limit.h\"\n#pragma GCC diagnostic pop\nint cap = LIMIT;\n",
         "\u{feff}#pragma clang diagnostic ignored \"-Wunused\"\r\n#include \"limit.h\"\r\nstatic int cap = LIMIT;\r\n",
     ] {
         project.write("main.c", text);

@@ -151,6 +151,7 @@ fn statements_after_an_edit_keep_their_results() {
         ("sum--;", "sum -= step + nothing;", 1),
         (" + nothing", "", 0),
         ("int step", "int pace", 61),
+        ("sum += 1;", "int step = 1;", 1),
     ] {
         client.replace("main.cpp", old, new);
         let first = first_problems(&mut client);
@@ -229,6 +230,42 @@ fn a_header_edited_during_the_first_parse_is_not_missed() {
     });
     client.replace("a.h", "int a", "int renamed");
     assert!(client.diagnostics("main.cpp").iter().all(|it| it["severity"] != 1));
+}
+
+#[test]
+fn a_file_that_lost_its_includes_goes_on() {
+    let project =
+        Project::new("//- main.cpp\n#include \"a.h\"\nint f() { return kA; }\n//- a.h\nconst int kA = 1;\n");
+    let mut client = opened(&project);
+    client.replace("main.cpp", "#include \"a.h\"", "");
+    project.write("a.h", "");
+    assert_eq!(client.problems("main.cpp").len(), 1);
+    client.replace("main.cpp", "kA", "1");
+    assert_eq!(client.problems("main.cpp"), [""; 0]);
+}
+
+#[test]
+fn an_unsaved_source_file_is_what_its_includer_sees() {
+    let project =
+        Project::new("//- main.cpp\n#include \"part.cpp\"\nint b = renamed;\n//- part.cpp\nint a;\n");
+    let mut client = project.start();
+    client.open_with("part.cpp", "int renamed;\n");
+    client.sync();
+    client.open("main.cpp");
+    assert_eq!(client.problems("main.cpp"), [""; 0]);
+}
+
+#[test]
+fn a_use_takes_back_complaints_about_the_unused() {
+    let source =
+        "#include \"a.h\"\n#define CALL hidden()\nstatic int hidden() { return 1; }\nint f() { return 0; }\n";
+    let project = Project::new(&format!("//- main.cpp\n{source}//- a.h\n#pragma once\nint a();\n"));
+    let mut client = project.start();
+    client.open("main.cpp");
+    assert_eq!(client.problems("main.cpp").len(), 2);
+    client.replace("main.cpp", "return 0", "return CALL + a()");
+    client.on("semanticTokens/full", "main.cpp");
+    assert_eq!(client.diagnostics_when("main.cpp", |_| true), [] as [Value; 0]);
 }
 
 #[test]

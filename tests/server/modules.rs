@@ -165,6 +165,24 @@ fn a_cycle_or_a_missing_module_is_named_on_the_import() {
 }
 
 #[test]
+fn importers_follow_headers_flags_and_a_lost_cache() {
+    let project = Project::new(
+        "//- main.cpp\nimport m;\nstatic_assert(kLevel == 2);\n\
+         //- m.cppm\nmodule;\n#include \"outer.h\"\nexport module m;\nexport constexpr int kLevel = LEVEL;\n\
+         //- outer.h\n#include \"made.h\"\n",
+    );
+    let mut client = opened(&project, "main.cpp");
+    assert_ne!(client.problems("main.cpp"), [""; 0]);
+    project.write("made.h", "#ifndef LEVEL\n#define LEVEL 2\n#endif\n");
+    assert_eq!(client.problems("main.cpp"), [""; 0]);
+    fs::remove_dir_all(project.cache().join("precompiled")).unwrap();
+    client.replace("main.cpp", "== 2", "== 3");
+    assert!(client.problems("main.cpp")[0].contains("Static assertion"));
+    project.write(".clangd", "If: {PathMatch: m.cppm}\nCompileFlags: {Add: -DLEVEL=3}\n");
+    assert_eq!(client.problems("main.cpp"), [""; 0]);
+}
+
+#[test]
 fn an_interface_with_errors_still_serves() {
     let project = Project::new(
         "//- main.cpp\nimport m;\nint one = good();\n//- m.cppm\nexport module m;\nexport Bad bad;\nexport int good();\n",
@@ -196,7 +214,10 @@ export constexpr int kLevel = LEVEL;
 not a module
 "#,
     );
-    assert_eq!(opened(&project, "main.cpp").problems("main.cpp"), [""; 0]);
+    let mut client = opened(&project, "main.cpp");
+    assert_eq!(client.problems("main.cpp"), [""; 0]);
+    project.write("m.cppm", "export module m;\nexport constexpr int kLevel = 4;\n");
+    assert_eq!(client.problems("main.cpp").len(), 1);
 }
 
 #[test]

@@ -60,7 +60,7 @@ pub fn focused(document: u32) -> Job {
     compile(
         document,
         Some(Focus {
-            body: Span::new(0, 0),
+            region: Span::new(0, 0),
             omitted: Vec::new(),
             reach: cofferd_worker::protocol::input::Reach::Declarations,
         }),

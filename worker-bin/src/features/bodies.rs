@@ -102,14 +102,17 @@ impl Finder<'_> {
         let first_macro = self.constexpr_macros.partition_point(|&offset| offset < head.start);
         let is_constexpr = words().any(may_mean_constexpr)
             || self.constexpr_macros.get(first_macro).is_some_and(|&offset| head.contains(offset));
-        if is_constexpr || self.file.is_cxx() && deduces_return_type(words()) {
+        // Clang takes a function that only throws for one that does not return.
+        let only_throws =
+            Lexer::within(text, span).code().nth(1).is_some_and(|it| it.span.of_bytes(text) == b"throw");
+        if is_constexpr || only_throws || self.file.is_cxx() && deduces_return_type(words()) {
             return None;
         }
         let is_out_of_line_member = extent == declaration
             && function.semantic_parent().is_some_and(|scope| scope.kind().is_record())
             && function.location().expansion() == function.location().spelling();
         let is_plain = has_whole_conditionals(text, head)
-            && !words().any(|word| word == b"template")
+            && !words().any(|word| word == b"template" || word == b"=")
             && starts_declaration(text, head.start);
         let omissible = match is_out_of_line_member && is_plain {
             true => Span::new(head.start, span.end),
@@ -120,8 +123,19 @@ impl Finder<'_> {
 }
 
 /// Whether a function's head has an `auto` that no trailing return type accounts for.
-fn deduces_return_type<'a>(words: impl DoubleEndedIterator<Item = &'a [u8]>) -> bool {
-    words.rev().find(|&word| word == b"auto" || word == b"->") == Some(b"auto")
+fn deduces_return_type<'a>(words: impl Iterator<Item = &'a [u8]>) -> bool {
+    let (mut depth, mut before, mut is_deduced) = (0u32, &b""[..], false);
+    for word in words {
+        match word {
+            b"(" | b"{" => depth += 1,
+            b")" | b"}" => depth = depth.saturating_sub(1),
+            b"auto" => is_deduced = true,
+            b"->" if depth == 0 && before != b"operator" => is_deduced = false,
+            _ => {}
+        }
+        before = word;
+    }
+    is_deduced
 }
 
 /// Whether nothing before `offset` belongs to the declaration there, as an attribute or an empty macro would.
@@ -158,9 +172,10 @@ mod tests {
     fn only_definitions_that_add_no_name_go_whole() {
         check(
             "#include <stddef.h>
-            struct A { A(); int f(); int g() {« return 1; »} int h(); int x; };
+            struct A { A(); int f(); int g() {« return 1; »} int h(); int i(int); int x; };
             «A::A() :\n#if 1\nx(1)\n#endif\n{ f(); }»
             «int A::f() { return 2; }»
+            int A::i(int by = 1) {« return by; »}
             [[nodiscard]] int A::h() {« return 3; »}
             auto free() -> int {« return 4; »}",
         );
@@ -174,6 +189,8 @@ mod tests {
             FIXED int b() { return 1; }
             auto c() { return 1; }
             auto d() -> auto { return 1; }
+            struct P { P *p; auto operator->() { return p; } };
+            void fail() { throw 1; }
             template <class T> void e() { }
             template <class T> struct F { void f(); void g() { } };
             template <class T> void F<T>::f() { }

@@ -4,43 +4,38 @@ use std::path::PathBuf;
 
 use super::ParsedFile;
 use crate::clang::{Kind, Visit};
+use crate::jobs::search::Search;
 use crate::protocol::analysis::Include;
 use crate::protocol::text::Span;
 use crate::syntax::directives::Directive;
 use crate::syntax::lexer::Lexer;
 
-/// The file's own includes, and every header that this parse looked up.
-pub fn includes(file: &ParsedFile) -> (Vec<Include>, Vec<PathBuf>) {
-    let (mut includes, mut headers) = (Vec::new(), Vec::new());
+pub fn includes(file: &ParsedFile) -> Vec<Include> {
+    let mut includes = Vec::new();
     file.unit.cursor().walk(|cursor, _| {
-        match cursor.kind() {
-            Kind::InclusionDirective => {
-                let target = cursor.included_file().map(|header| file.unit.path(header));
-                match &target {
-                    Some(header) => headers.push(header.clone()),
-                    None => headers.extend(search_folders(file).map(|folder| folder.join(cursor.spelling()))),
-                }
-                if let Some(directive) = file.span(cursor.extent()).filter(|&span| file.region.covers(span)) {
-                    let read = Directive::at(file.text().as_bytes(), directive);
-                    let span = read.header().or_else(|| read.words().next()).unwrap_or(directive);
-                    includes.push(Include { span, directive, target });
-                }
-            }
-            // All of the preprocessor's cursors come before the first declaration.
-            _ if cursor.is_declaration() => return Visit::Stop,
-            _ => {}
+        let directive =
+            (cursor.kind() == Kind::InclusionDirective).then(|| file.span(cursor.extent())).flatten();
+        if let Some(directive) = directive.filter(|&span| file.region.covers(span)) {
+            let read = Directive::at(file.text().as_bytes(), directive);
+            let span = read.header().or_else(|| read.words().next()).unwrap_or(directive);
+            includes.push(Include {
+                span,
+                directive,
+                target: cursor.included_file().map(|header| file.unit.path(header)),
+            });
         }
-        Visit::Skip
+        // All of the preprocessor's cursors come before the first declaration.
+        if cursor.is_declaration() { Visit::Stop } else { Visit::Skip }
     });
-    headers.sort();
-    headers.dedup();
-    (includes, headers)
+    includes
 }
 
-fn search_folders(file: &ParsedFile) -> impl Iterator<Item = PathBuf> {
-    let command = &file.input.command;
-    let named = ["-iquote", "-I", "-isystem"].into_iter().flat_map(|flag| command.folders_of(flag));
-    file.path().parent().map(PathBuf::from).into_iter().chain(named)
+/// The headers that this parse read, and the paths where a new one would change it.
+pub fn headers(file: &ParsedFile) -> Vec<PathBuf> {
+    let search = Search::replay(&file.unit, &file.input.command, file.path());
+    let mut headers: Vec<_> = search.read.into_keys().chain(search.absent).collect();
+    headers.sort();
+    headers
 }
 
 pub fn inactive(file: &ParsedFile) -> Vec<Span> {

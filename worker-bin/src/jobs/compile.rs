@@ -37,6 +37,7 @@ pub fn compile(units: &Units, job: &CompileJob, context: &JobContext) -> Result<
     let (own, names) = analyse(|work| work(&lock(&shared)), diagnostics);
     analysis.append(own);
     if is_full {
+        analysis.headers = features::preprocessor::headers(&lock(&shared));
         let findings = features::includes::check(&lock(&shared), &names, &analysis, &job.include_policy);
         analysis.diagnostics.extend(findings);
         analysis.symbols.extend(names.symbols);
@@ -58,7 +59,7 @@ pub(super) fn analyse(
         analysis.inactive = features::preprocessor::inactive(file);
         if file.input.focus.as_ref().is_none_or(|focus| focus.reach == Reach::Declarations) {
             analysis.outline = features::outline::collect(file);
-            (analysis.includes, analysis.headers) = features::preprocessor::includes(file);
+            analysis.includes = features::preprocessor::includes(file);
             analysis.bodies = features::bodies::collect(file);
         }
     });

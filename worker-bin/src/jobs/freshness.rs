@@ -7,12 +7,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::clang::{File, Kind, Unit, Visit};
+use super::search::{Outcome, Search};
+use crate::clang::{File, Unit};
 use crate::protocol::input::{CompileCommand, Digest};
-use crate::protocol::text::Span;
 use crate::syntax::directives::{Directive, DirectiveKind};
 
 /// The coarsest clock that a file system keeps. A second write within it may leave the times unchanged.
@@ -104,37 +104,14 @@ impl Inputs {
         overlaid: &[&Path],
         began: SystemTime,
     ) -> Self {
-        let mut search = Search::new(command);
-        let mut read: FxHashMap<PathBuf, File> = FxHashMap::default();
-        unit.cursor().walk(|cursor, _| {
-            if cursor.kind() == Kind::InclusionDirective {
-                let found = cursor.included_file();
-                read.extend(found.map(|file| (unit.path(file), file)));
-                if let Some((includer, span)) = cursor.extent().place() {
-                    let is_quoted = !span.of_bytes(unit.contents(includer)).ends_with(b">");
-                    search.note(
-                        &unit.path(includer),
-                        &cursor.spelling(),
-                        is_quoted,
-                        found.map(|file| unit.path(file)),
-                    );
-                }
-            }
-            if cursor.is_declaration() { Visit::Stop } else { Visit::Skip }
-        });
-        for (path, &file) in read
-            .iter()
-            .map(|(path, file)| (path.as_path(), file))
-            .chain(unit.file(main).as_ref().map(|file| (main, file)))
-        {
-            for (name, is_quoted) in probed_headers(unit.contents(file)) {
-                search.note(path, &name, is_quoted, None);
-            }
-        }
+        let Search { absent, read, .. } = Search::replay(unit, command, main);
         let describe = |(path, file): (PathBuf, File)| {
             Input::new(overlaid.contains(&path.as_path()), path, unit.contents(file), began)
         };
-        Self::sorted(read.into_iter().map(describe).collect(), search)
+        let is_link_to_buffer = |(path, file): &(PathBuf, File)| {
+            unit.with_path(*file, |resolved| resolved != path && overlaid.contains(&resolved))
+        };
+        Self::sorted(read.into_iter().filter(|it| !is_link_to_buffer(it)).map(describe).collect(), absent)
     }
 
     /// Takes stock of the files that another program began to read at `began`.
@@ -161,7 +138,7 @@ impl Inputs {
                 .take_while(|_| !path.starts_with("/usr"))
             {
                 let name = String::from_utf8_lossy(&header[1..header.len() - 1]);
-                search.note(&path, &name, header.starts_with(b"\""), None);
+                search.note(&path, &name, header.starts_with(b"\""), Outcome::Unknown);
             }
             // What we read now may not be what that program read.
             let was_written =
@@ -169,12 +146,12 @@ impl Inputs {
             Input::new(is_overlaid, path, if was_written { b"\0" } else { &text }, began)
         };
         let files = paths.into_iter().map(describe).collect();
-        Self::sorted(files, search)
+        Self::sorted(files, search.absent)
     }
 
-    fn sorted(mut files: Vec<Input>, search: Search) -> Self {
+    fn sorted(mut files: Vec<Input>, absent: FxHashSet<PathBuf>) -> Self {
         files.sort_by(|a, b| a.path.cmp(&b.path));
-        let mut absent: Vec<_> = search.absent.into_iter().collect();
+        let mut absent: Vec<_> = absent.into_iter().collect();
         absent.sort();
         Self { files, absent }
     }
@@ -195,73 +172,14 @@ impl Inputs {
 
     /// Whether a parse with these texts in place of files would read the same as the build did.
     pub fn match_overlays(&self, overlays: &[(&Path, &[u8])]) -> bool {
-        self.files.iter().all(|input| match overlays.iter().find(|(path, _)| *path == input.path) {
-            Some((_, text)) => {
-                matches!(input.origin, Origin::Overlay) && Digest::of_content(text) == input.content
-            }
-            None => matches!(input.origin, Origin::Disk { .. }),
-        })
-    }
-}
-
-/// The headers that a text asks about with `__has_include`, and whether each is in quotes.
-fn probed_headers(text: &[u8]) -> Vec<(String, bool)> {
-    if memchr::memmem::find(text, b"__has_include").is_none() {
-        return Vec::new();
-    }
-    let conditions =
-        Directive::all(text).filter(|it| matches!(it.kind, DirectiveKind::If | DirectiveKind::Else));
-    let probes = conditions.flat_map(|condition| {
-        let calls = condition.words().filter(|word| word.of_bytes(text) == b"__has_include");
-        calls.map(move |call| String::from_utf8_lossy(Span::new(call.end, condition.span.end).of_bytes(text)))
-    });
-    probes
-        .filter_map(|rest| {
-            let argument = rest.trim_start().strip_prefix('(')?.trim_start();
-            let name = argument.strip_prefix(['"', '<'])?.split(['"', '>']).next()?;
-            Some((name.to_owned(), argument.starts_with('"')))
-        })
-        .collect()
-}
-
-/// Replays header search over the project's own folders, to learn where it found nothing.
-struct Search {
-    quoted: Vec<PathBuf>,
-    angled: Vec<PathBuf>,
-    /// Whether each path that was tried exists.
-    tried: FxHashMap<PathBuf, bool>,
-    absent: FxHashSet<PathBuf>,
-}
-
-impl Search {
-    fn new(command: &CompileCommand) -> Self {
-        let folders = |flag| command.folders_of(flag);
-        Self {
-            quoted: folders("-iquote").collect(),
-            angled: ["-I", "-isystem", "-idirafter"].into_iter().flat_map(folders).collect(),
-            tried: FxHashMap::default(),
-            absent: FxHashSet::default(),
-        }
-    }
-
-    fn note(&mut self, includer: &Path, name: &str, is_quoted: bool, found: Option<PathBuf>) {
-        let quoted = includer
-            .parent()
-            .into_iter()
-            .chain(self.quoted.iter().map(PathBuf::as_path))
-            .filter(|_| is_quoted);
-        // A header that was found nowhere may yet be installed with the system's.
-        let system =
-            ["/usr/local/include", "/usr/include"].map(Path::new).into_iter().filter(|_| found.is_none());
-        for folder in quoted.chain(self.angled.iter().map(PathBuf::as_path)).chain(system) {
-            let mut exists =
-                |path: &Path| *self.tried.entry(path.to_owned()).or_insert_with(|| path.exists());
-            let candidate = folder.join(name);
-            // One missing folder stands for every header that was looked for in it.
-            match candidate.ancestors().take_while(|path| !exists(path)).last() {
-                Some(missing) => self.absent.insert(missing.to_owned()),
-                None => return,
-            };
-        }
+        let is_new =
+            |path: &Path| self.absent.iter().any(|it| it == path) && !self.files().any(|it| it == path);
+        !overlays.iter().any(|(path, _)| is_new(path))
+            && self.files.iter().all(|input| match overlays.iter().find(|(path, _)| *path == input.path) {
+                Some((_, text)) => {
+                    matches!(input.origin, Origin::Overlay) && Digest::of_content(text) == input.content
+                }
+                None => matches!(input.origin, Origin::Disk { .. }),
+            })
     }
 }

@@ -9,6 +9,7 @@ mod module;
 pub mod parse;
 pub mod preamble;
 pub mod records;
+pub mod search;
 pub mod tools;
 mod units;
 

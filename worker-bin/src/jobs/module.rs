@@ -49,16 +49,14 @@ pub fn provide(job: &ModuleJob, context: &JobContext) -> Result<Module, JobError
     let (scratch, began) = (tempfile::tempdir_in(&job.cache)?, SystemTime::now());
     let (output, listing) = (scratch.path().join("module"), scratch.path().join("inputs"));
     let mut command = compiler(job, scratch.path(), context)?;
-    let finished = child::run(
-        command.arg("-o").arg(&output).args(["-MD", "-MT", "m", "-MF"]).arg(&listing),
-        "",
-        context,
-    )?;
+    // A makefile rule is not written once an include is missing, but this list is.
+    command.args(["-Xclang", "-sys-header-deps", "-Xclang", "-header-include-file", "-Xclang"]).arg(&listing);
+    let finished = child::run(command.arg("-o").arg(&output), "", context)?;
     if !output.is_file() {
         return Err(finished.failure("clang"));
     }
-    let mut read = prerequisites(&std::fs::read_to_string(listing).unwrap_or_default());
-    read.retain(|path| !path.starts_with(&job.cache));
+    let mut read: Vec<_> =
+        std::fs::read_to_string(listing).unwrap_or_default().lines().map(PathBuf::from).collect();
     read.push(job.path.clone());
     let inputs = Inputs::of_files(read, &job.command, &overlays, began);
     let image = Image::create(&job.cache, key, "pcm", inputs, |path| std::fs::rename(&output, path))?;
@@ -100,21 +98,4 @@ fn compiler(job: &ModuleJob, scratch: &Path, context: &JobContext) -> Result<Com
         command.arg("-Xclang").arg(format!("-fmodules-embed-file={}", path.display()));
     }
     Ok(command)
-}
-
-/// The files in a rule of a makefile, as Clang escapes them.
-fn prerequisites(rule: &str) -> Vec<PathBuf> {
-    let names = rule.split_once(':').unwrap_or_default().1.replace("\\\n", " ").replace("\\ ", "\0");
-    let unescape = |name: &str| name.replace('\0', " ").replace("\\#", "#").replace("$$", "$").into();
-    names.split_ascii_whitespace().map(unescape).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn reads_escaped_prerequisites() {
-        assert_eq!(prerequisites("m: a\\ b.h \\\n  /c\\#$$.h\n"), [Path::new("a b.h"), Path::new("/c#$.h")]);
-    }
 }

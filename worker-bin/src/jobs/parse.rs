@@ -24,7 +24,7 @@ pub fn parse(input: &ParseInput) -> Result<ParsedFile, JobError> {
     }
     let unit = Unit::parse(&invocation(input, preamble.as_deref()))?;
     let start = preamble.as_ref().filter(|_| input.includer.is_none()).map_or(0, |preamble| preamble.bound());
-    let region = input.focus.as_ref().map_or(Span::new(start, input.text.len() as u32), |focus| focus.body);
+    let region = input.focus.as_ref().map_or(Span::new(start, input.text.len() as u32), |focus| focus.region);
     let file = ParsedFile::new(unit, input.clone(), preamble, region, input.path.clone());
     match &input.includer {
         Some(includer) if !is_included(&file) => Err(JobError::Failed(format!(

@@ -97,7 +97,7 @@ fn build(
     let file = ParsedFile::new(unit, input, None, region, header.clone());
     let (mut analysis, names) = compile::analyse(|work| work(&file), features::diagnostics::collect(&file));
     let survey = features::includes::survey(&file, &names);
-    (analysis.tokens, analysis.occurrences, analysis.headers) = (names.tokens, names.occurrences, Vec::new());
+    (analysis.tokens, analysis.occurrences) = (names.tokens, names.occurrences);
     analysis.symbols = names.symbols;
     analysis.visit_spans(&mut |span| *span = Span::new(span.start.min(region.end), span.end.min(region.end)));
     units::retire(file);

@@ -137,7 +137,7 @@ pub enum Base {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Focus {
     /// Only results inside it count.
-    pub body: Span,
+    pub region: Span,
     /// Text to blank, in order.
     pub omitted: Vec<Span>,
     pub reach: Reach,

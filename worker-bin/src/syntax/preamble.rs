@@ -12,21 +12,27 @@ use crate::protocol::text::Span;
 /// The length of the preamble: up to the last leading `#include`, and the `#endif`s that close around it.
 pub fn bound(text: &[u8]) -> u32 {
     let (mut bound, mut depth, mut depth_at_bound) = (0, 0u32, 0);
+    // A stack of pragmas does not outlive a precompiled header, so the bound is never inside one.
+    let (mut pushes, mut is_extended) = (0u32, false);
     for token in Lexer::new(text).filter(|token| token.kind != TokenKind::Comment) {
         if token.kind != TokenKind::Directive {
             break;
         }
         let directive = Directive::at(text, token.span);
+        let has_word = |wanted: &[u8]| directive.words().any(|word| word.of_bytes(text) == wanted);
         match directive.kind {
             DirectiveKind::If => depth += 1,
             DirectiveKind::Endif if depth == 0 => break,
             DirectiveKind::Endif => depth -= 1,
             DirectiveKind::Pragma if !survives_precompiling(directive) => break,
+            DirectiveKind::Pragma if has_word(b"push") => pushes += 1,
+            DirectiveKind::Pragma if has_word(b"pop") => pushes = pushes.saturating_sub(1),
             DirectiveKind::Other if directive.keyword == b"line" => break,
             _ => {}
         }
-        if directive.kind == DirectiveKind::Include || depth < depth_at_bound {
-            (bound, depth_at_bound) = (token.span.end, depth);
+        is_extended |= directive.kind == DirectiveKind::Include || depth < depth_at_bound;
+        if is_extended && pushes == 0 {
+            (bound, depth_at_bound, is_extended) = (token.span.end, depth, false);
         }
     }
     bound
@@ -141,6 +147,14 @@ mod tests {
             preamble("#if A\n#include <a>\n#else\n#endif\n#if B\n#endif\n"),
             "#if A\n#include <a>\n#else\n#endif"
         );
+    }
+
+    #[test]
+    fn never_ends_between_a_push_and_its_pop() {
+        let pushed = "#include <a>\n#pragma GCC diagnostic push\n#include <b>\n";
+        assert_eq!(preamble(&format!("{pushed}int c;")), "#include <a>");
+        let popped = format!("{pushed}#pragma GCC diagnostic pop");
+        assert_eq!(preamble(&popped), popped);
     }
 
     #[test]

@@ -60,7 +60,7 @@ fn likeliest<'u>(file: &'u ParsedFile, meaning: &Meaning<'u>) -> Option<Cursor<'
 fn of_include(file: &ParsedFile, offset: u32) -> Option<Hover> {
     let line =
         Span::new(0, offset + 1).of_bytes(file.text().as_bytes()).rsplit(|&byte| byte == b'\n').next()?;
-    let in_rest = line.contains(&b'#').then(|| preprocessor::includes(file).0)?;
+    let in_rest = line.contains(&b'#').then(|| preprocessor::includes(file))?;
     let in_preamble =
         file.preamble.iter().filter(|_| file.input.includer.is_none()).flat_map(|it| &it.analysis.includes);
     let include = in_preamble.chain(&in_rest).find(|include| include.directive.touches(offset))?;

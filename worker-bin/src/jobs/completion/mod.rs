@@ -80,9 +80,9 @@ impl<'a> Completer<'a> {
         let own = self.invocation.unsaved.iter_mut().find(|(path, _)| *path == self.input.path);
         let (Some((_, text)), Some(focus)) = (own, &self.input.focus) else { return Vec::new() };
         if self.input.command.language.is_cxx() {
-            pruning::drop_global_values(text.to_mut(), focus.body.start);
+            pruning::drop_global_values(text.to_mut(), focus.region.start);
         }
-        pruning::prune(text.to_mut(), Span::new(focus.body.start + 1, offset), is_offered)
+        pruning::prune(text.to_mut(), Span::new(focus.region.start + 1, offset), is_offered)
     }
 
     /// The file as Clang is to read it.
@@ -158,7 +158,7 @@ fn members(completer: &Completer, job: &CompleteJob, operator: Span) -> Result<C
 
 /// Clang offers no labels, and has not read the later ones.
 fn labels(input: &ParseInput) -> Vec<Candidate> {
-    let body = input.focus.as_ref().map_or(Span::from(0..input.text.len()), |focus| focus.body);
+    let body = input.focus.as_ref().map_or(Span::from(0..input.text.len()), |focus| focus.region);
     let tokens = Lexer::within(input.text.as_bytes(), body).code();
     let words: Vec<_> = tokens.map(|token| token.span.of(&input.text)).collect();
     let label = |window: &[&str]| match *window {
@@ -177,7 +177,7 @@ fn drop_designated(fields: &mut Vec<Candidate>, job: &CompleteJob, operator: Spa
     if !Span::new(0, operator.start).of_bytes(text).trim_ascii_end().ends_with(b",") {
         return;
     }
-    let from = job.input.focus.as_ref().map_or(0, |focus| focus.body.start);
+    let from = job.input.focus.as_ref().map_or(0, |focus| focus.region.start);
     let tokens = nesting::unclosed(text, Lexer::within(text, Span::new(from, operator.start)));
     let words = tokens.iter().map(|token| token.of_bytes(text));
     let list: Vec<_> = words.rev().take_while(|&word| word != b"{").collect();

@@ -17,7 +17,7 @@ pub fn signatures(cache: &mut Cache, job: &SignatureJob, _: &JobContext) -> Resu
     let mut completer = Completer::new(cache, &job.input, &preamble)?;
     completer.prune(job.offset, |_| false);
     let text = completer.text();
-    let from = job.input.focus.as_ref().map_or(0, |focus| focus.body.start.min(job.offset));
+    let from = job.input.focus.as_ref().map_or(0, |focus| focus.region.start.min(job.offset));
     // Clang finds no call from inside a token.
     let offset = match site::tokens(text, from, job.offset).last().filter(|last| last.span.end == job.offset)
     {
