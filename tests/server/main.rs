@@ -7,6 +7,7 @@ mod completion;
 mod editing;
 mod editors;
 mod index;
+mod minimal;
 mod modules;
 mod navigation;
 mod project;

@@ -19,8 +19,8 @@ use crate::protocol::job::JobError;
 use crate::protocol::modules::{Module, ModuleJob};
 
 const KEPT_ERRORS: usize = 8;
-/// The first version of Clang that can leave out function bodies, which importers do not need to be checked.
-const SKIPS_BODIES: u32 = 20;
+/// The first version of Clang that can leave out of a module what its importers do not need.
+const LEAN_SINCE: u32 = 20;
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -48,10 +48,19 @@ pub fn provide(job: &ModuleJob, context: &JobContext) -> Result<Module, JobError
     std::fs::create_dir_all(&job.cache)?;
     let (scratch, began) = (tempfile::tempdir_in(&job.cache)?, SystemTime::now());
     let (output, listing) = (scratch.path().join("module"), scratch.path().join("inputs"));
-    let mut command = compiler(job, scratch.path(), context)?;
-    // A makefile rule is not written once an include is missing, but this list is.
-    command.args(["-Xclang", "-sys-header-deps", "-Xclang", "-header-include-file", "-Xclang"]).arg(&listing);
-    let finished = child::run(command.arg("-o").arg(&output), "", context)?;
+    let build = |form: &[&str]| {
+        let mut command = compiler(job, scratch.path(), context)?;
+        // A makefile rule is not written once an include is missing, but this list is.
+        command
+            .args(["-Xclang", "-sys-header-deps", "-Xclang", "-header-include-file", "-Xclang"])
+            .arg(&listing);
+        child::run(command.args(form).arg("-o").arg(&output), "", context)
+    };
+    // The reduced form leaves out the unused part of each module's headers, which every importer would have to
+    // merge. Clang does not write it for a module with errors.
+    let is_recent = context.installation.major >= LEAN_SINCE;
+    let reduced = is_recent.then(|| build(&["-Xclang", "-emit-reduced-module-interface"])).transpose()?;
+    let finished = reduced.filter(|_| output.is_file()).map_or_else(|| build(&[]), Ok)?;
     if !output.is_file() {
         return Err(finished.failure("clang"));
     }
@@ -88,7 +97,7 @@ fn compiler(job: &ModuleJob, scratch: &Path, context: &JobContext) -> Result<Com
         "-fno-crash-diagnostics",
     ]);
     command.args(["-Xclang", "-fallow-pcm-with-compiler-errors"]);
-    if installation.major >= SKIPS_BODIES {
+    if installation.major >= LEAN_SINCE {
         command.args(["-Xclang", "-skip-function-bodies"]);
     }
     let overlays = job.overlays.iter().map(|overlay| (overlay.path.as_path(), &*overlay.text));

@@ -96,6 +96,10 @@ pub struct CompileCommand {
 }
 
 impl CompileCommand {
+    pub fn loads_modules(&self) -> bool {
+        self.flags.iter().any(|flag| flag.starts_with("-fmodule-file="))
+    }
+
     /// Each flag together with the values after it.
     pub fn flag_groups(&self) -> impl Iterator<Item = &[String]> {
         self.flags.chunk_by(|before, word| !word.starts_with('-') || before.starts_with("-X"))

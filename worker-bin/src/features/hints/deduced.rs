@@ -17,6 +17,14 @@ impl<'u> Collector<'u> {
         if types::placeholder(ty).is_none() {
             return self.decltype(variable);
         }
+        // In a template, a plain `auto` is not deduced yet.
+        if ty.kind() == TypeKind::Auto && !types::is_known(ty) && !variable.is_invalid_declaration() {
+            let likely = self.names.likely_type(variable.initializer()?)?.non_reference().unqualified();
+            let label = Some(types::brief(likely, variable))
+                .filter(|it| !it.contains("auto") && !it.contains("<dependent"))?;
+            self.hints.push(Hint { span: self.name_of(variable)?, kind: HintKind::Type, alias: None, label });
+            return Some(());
+        }
         self.add_type(self.name_of(variable)?, HintKind::Type, ty, variable)
     }
 

@@ -63,9 +63,22 @@ fn deduced_types_are_shown() {
          template <class T> struct V { using value_type = T; value_type &get(); };\n\
          auto f(P p, Id i«)» { const auto &«q» = p; auto «j» = i; auto [«a», «b»] = p; auto &«v» = V<float>().get();\n\
          decltype(i«)» d; auto «l» = [«c» = 1](«)» { return 1.0; }; [«]» {}; []() -> int { return 1; }; return 1; }\n\
-         template <class T> auto g(T t) { auto u = t; return u; }",
+         template <class T> auto g(T t) { auto «u» = t; return u; }",
         &[HintKind::Type, HintKind::ReturnType],
-        &["int", "const P &", "Id", "int", "char", "float &", "long", "(lambda)", "int", "double", "void"],
+        &[
+            "int",
+            "const P &",
+            "Id",
+            "int",
+            "char",
+            "float &",
+            "long",
+            "(lambda)",
+            "int",
+            "double",
+            "void",
+            "T",
+        ],
     );
 }
 
@@ -106,5 +119,15 @@ fn default_arguments_are_listed() {
         "void f(int a = 1, int b = 2); void g() { f(«)»; f(0«)»; f(0, 0); }",
         &[HintKind::DefaultArguments],
         &["a: 1, b: 2", ", b: 2"],
+    );
+}
+
+#[test]
+fn auto_in_a_template_takes_the_primary_templates_type() {
+    check(
+        "template <class T> struct Row { struct Cell {}; Cell first(); };\n\
+         template <class T> void f(Row<T> row, T any) { auto «cell» = row.first(); auto «copy» = any; auto open = any.f(); }",
+        &[HintKind::Type],
+        &["Cell", "T"],
     );
 }

@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::blocks::Blocks;
 use super::declarations::Declared;
 use super::keywords::is_keyword;
+use super::lookup::{innermost_declaration, is_alias};
 use super::symbols::macro_parameters;
 use super::table::{Mention, Source, Table, Wanted};
 use super::walk::is_container;
@@ -32,6 +33,8 @@ struct Gap {
     roles: Roles,
     /// Whether the indexer may know it.
     is_promising: bool,
+    /// Whether it is in code that is compiled.
+    is_live: bool,
     /// How it is coloured, as a dependent name or a macro that is not defined.
     token: Option<TokenType>,
     /// The local symbol of its name that is in scope.
@@ -104,9 +107,11 @@ impl<'u> Table<'u, '_> {
         // Those that the file uses are found by name later.
         let used = source.mentions.iter().filter(|it| it.declared.kind == SymbolKind::Macro);
         let mut macros: FxHashMap<_, _> = used.map(|it| (it.span.of_bytes(text), None)).collect();
+        let mut aliases = FxHashMap::default();
         gaps.retain(|gap| {
             let (word, place) = (gap.span.of_bytes(text), Place { file, offset: gap.span.start });
-            let target = if !is_wanted(gap) || gap.token.is_some() || gap.local.is_some() {
+            let is_qualifier = gap.token == Some(TokenType::Type);
+            let target = if !is_wanted(gap) || gap.token.is_some() && !is_qualifier || gap.local.is_some() {
                 None
             } else if gap.roles.contains(Roles::IN_MACRO) && !word.iter().any(u8::is_ascii_lowercase) {
                 let look_up =
@@ -116,7 +121,17 @@ impl<'u> Table<'u, '_> {
                 let owner = unit
                     .cursor_at(place)
                     .and_then(|it| if it.is_declaration() { Some(it) } else { it.semantic_parent() });
-                owner.and_then(|owner| self.members.visible_from(owner, str::from_utf8(word).ok()?))
+                let owner = owner.unwrap_or_else(|| innermost_declaration(unit, place));
+                str::from_utf8(word).ok().and_then(|name| self.members.visible_from(owner, name))
+            } else if gap.roles == Roles::UNRESOLVED && gap.is_live {
+                // Clang shows nothing of an alias that a using-declaration brought in, as in `using std::string`.
+                *aliases.entry(word).or_insert_with(|| {
+                    memchr::memmem::find(text, &[b"::", word, b";"].concat())?;
+                    let found = self
+                        .members
+                        .visible_from(innermost_declaration(unit, place), str::from_utf8(word).ok()?);
+                    found.filter(|&it| is_alias(it))
+                })
             } else {
                 None
             };
@@ -274,7 +289,7 @@ impl<'u> Source<'u> {
                         .take(LOCALS_SEARCHED)
                         .find(|it: &&&Declared| it.name.as_bytes() == text);
                     let local = in_scope.filter(|_| position(previous).is_empty()).map(|it| it.id);
-                    gaps.push(Gap { span, roles, is_promising, token, local });
+                    gaps.push(Gap { span, roles, is_promising, is_live, token, local });
                 }
                 _ => {}
             }
@@ -321,7 +336,14 @@ impl<'u> Source<'u> {
                 let roles = Roles::UNRESOLVED | Roles::IN_MACRO | position(previous);
                 let is_tested = previous == b"defined" || is_test_open || directive.keyword.ends_with(b"def");
                 let token = is_tested.then_some(TokenType::Macro);
-                gaps.push(Gap { span: word.span, roles, is_promising: false, token, local: None });
+                gaps.push(Gap {
+                    span: word.span,
+                    roles,
+                    is_promising: false,
+                    is_live: false,
+                    token,
+                    local: None,
+                });
             }
             is_test_open = (previous, text) == (b"defined", b"(");
             previous = text;

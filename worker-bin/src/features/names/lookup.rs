@@ -8,7 +8,7 @@ use super::symbols::{base_classes, written_class};
 use super::table::{Source, Table};
 use super::walk::Frame;
 use crate::clang::indexer::NodeKey;
-use crate::clang::{Cursor, Kind, Place, Type, TypeKind, Visit};
+use crate::clang::{Cursor, Kind, Place, Type, TypeKind, Unit, Visit};
 use crate::protocol::names::{Modifiers, Roles, SymbolFlags};
 use crate::protocol::text::Span;
 use crate::syntax::lexer::is_word_byte;
@@ -134,10 +134,35 @@ fn by_name(scope: Cursor<'_>) -> ByName<'_> {
         if member.is_declaration() && !matches!(kind, Kind::UsingDeclaration | Kind::Constructor) {
             members.entry(member.spelling()).or_default().push(member);
         }
+        if kind == Kind::UsingDeclaration {
+            let set = member.find_child(|it| it.kind() == Kind::OverloadedDeclRef);
+            let named = set.into_iter().flat_map(Cursor::overloads).map(|it| it.definition().unwrap_or(it));
+            named
+                .filter(|&it| is_alias(it))
+                .for_each(|it| members.entry(member.spelling()).or_default().push(it));
+        }
         let is_open = member.is_anonymous_member() || kind == Kind::EnumDecl && !member.is_scoped_enum();
         if is_open { Visit::Enter } else { Visit::Skip }
     });
     members
+}
+
+pub(super) fn is_alias(declaration: Cursor<'_>) -> bool {
+    matches!(declaration.kind(), Kind::TypedefDecl | Kind::TypeAliasDecl)
+}
+
+/// The innermost namespace, class or function around a place, else the unit's root.
+pub(super) fn innermost_declaration<'u>(unit: &'u Unit, place: Place<'u>) -> Cursor<'u> {
+    let is_around = |it: Cursor<'u>| {
+        it.is_declaration()
+            && it
+                .extent()
+                .place()
+                .is_some_and(|(file, extent)| file == place.file && extent.contains(place.offset))
+    };
+    std::iter::successors(Some(unit.cursor()), |outer| outer.find_child(is_around))
+        .last()
+        .unwrap_or(unit.cursor())
 }
 
 fn class_of(ty: Type<'_>) -> Option<Cursor<'_>> {
@@ -152,6 +177,12 @@ impl<'u> Table<'u, '_> {
     /// What the primary template has by the name in a dependent member access.
     pub fn members_accessed(&mut self, access: Cursor<'u>) -> Vec<Cursor<'u>> {
         self.accessed(access).map(|(_, members)| members).unwrap_or_default()
+    }
+
+    /// The type that a dependent expression has in the primary templates.
+    pub fn likely_type(&mut self, expression: Cursor<'u>) -> Option<Type<'u>> {
+        let source = &self.sources[self.source_of(expression.extent().end().place()?.file)?];
+        self.members.type_of(expression, source, LONGEST_CHAIN)
     }
 
     fn accessed(&mut self, access: Cursor<'u>) -> Option<(Place<'u>, Vec<Cursor<'u>>)> {

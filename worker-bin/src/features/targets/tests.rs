@@ -95,3 +95,12 @@ fn types() {
     );
     check(TargetsQuery::Type, "struct «S» {}; template <class T> struct my_ptr {}; my_ptr<S> $0p;");
 }
+
+#[test]
+fn aliases_through_using_declarations_and_as_dependent_qualifiers() {
+    check_meanings(&[
+        "namespace n { typedef int «I»; } namespace m { using n::I; void f() { $0I i; } }",
+        "namespace n { template <class> struct B { static B make(); }; using «J» = B<int>; } using n::J; $0J j = $0J::make();",
+        "template <class T> struct P { using «kind» = typename T::kind; bool f(int k) { return k == $0kind::first; } };",
+    ]);
+}

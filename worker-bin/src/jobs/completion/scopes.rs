@@ -79,9 +79,7 @@ impl Surroundings {
 
 /// A skeleton sees neither what modules export, nor the scopes of a file that includes this one.
 fn near_options(completer: &Completer) -> Options {
-    let names_module =
-        |flag: &String| flag.starts_with("-fmodule-file") || flag.starts_with("-fprebuilt-module");
-    if completer.input.includer.is_some() || completer.input.command.flags.iter().any(names_module) {
+    if completer.input.includer.is_some() || completer.input.command.loads_modules() {
         EVERYTHING
     } else {
         Options::all()
