@@ -281,6 +281,7 @@ fn install_preamble(session: &mut Session, id: DocumentId, mut ready: Ready, beg
         session.offload(move || cache::evict(&files), |_, _| {});
     }
     invalidation::dependencies_read(session, id, began);
+    snapshots::store(session, id);
     session.announce(Happening::PreambleReady(id));
 }
 

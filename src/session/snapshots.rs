@@ -10,8 +10,9 @@ use super::{Happening, Session};
 use crate::cache::Snapshot;
 use crate::documents::Document;
 
-/// A file that parses faster than this gains nothing.
-const WORTHWHILE: Duration = Duration::from_millis(50);
+/// A file that is both shorter and quicker to parse than this gains nothing.
+const WORTHWHILE_LENGTH: usize = 16 << 10;
+const WORTHWHILE_TIME: Duration = Duration::from_millis(50);
 
 /// Named after all that the results depend on but the file's own text. `None` while an unsaved header counts too.
 fn path(session: &Session, document: &Document) -> Option<PathBuf> {
@@ -22,10 +23,13 @@ fn path(session: &Session, document: &Document) -> Option<PathBuf> {
     is_plain.then(|| Some(session.cache.precompiled()?.join(format!("{key}.snapshot"))))?
 }
 
-/// Call it when a full parse has ended. Text in mid-typing is not worth the write.
+fn is_worthwhile(document: &Document) -> bool {
+    document.parse_time > WORTHWHILE_TIME || document.text.as_str().len() > WORTHWHILE_LENGTH
+}
+
+/// Call it when a document may have settled. Text in mid-typing is not worth the write.
 pub(super) fn store(session: &mut Session, id: DocumentId) -> Option<()> {
-    let document =
-        session.documents.get(id).ok().filter(|it| it.is_settled() && it.parse_time > WORTHWHILE)?;
+    let document = session.documents.get(id).ok().filter(|it| it.is_settled() && is_worthwhile(it))?;
     let path = path(session, document).filter(|_| !document.is_unsaved() || document.history.is_empty())?;
     let diagnostics = document.parses.diagnostics().to_vec();
     let snapshot =

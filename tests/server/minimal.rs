@@ -56,5 +56,6 @@ fn serves_with_no_shell_no_proc_no_home_and_nowhere_to_write() {
         )
     };
     assert_eq!(answers(&mut bare), answers(&mut project.start_with(&["--background-index"])));
+    assert_eq!(bare.request("cofferd/status", json!({}))["transport"], "process");
     assert!(memory_mib(bare.process.id()) < 512.0);
 }

@@ -11,7 +11,17 @@ use crate::pool::Usage;
 
 /// The running program, even after an upgrade has replaced its file with a build that speaks another protocol.
 pub fn own_program() -> io::Result<Command> {
-    let path = env::current_exe()?;
+    let path = match env::current_exe() {
+        Ok(path) => path,
+        // Without `/proc`. A relative name could be a program of the project's.
+        Err(error) => {
+            return env::args_os()
+                .next()
+                .filter(|name| Path::new(name).is_absolute())
+                .map(Command::new)
+                .ok_or(error);
+        }
+    };
     let mut command =
         Command::new(if cfg!(target_os = "linux") { Path::new("/proc/self/exe") } else { &path });
     command.arg0(&path);

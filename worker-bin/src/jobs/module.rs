@@ -19,8 +19,8 @@ use crate::protocol::job::JobError;
 use crate::protocol::modules::{Module, ModuleJob};
 
 const KEPT_ERRORS: usize = 8;
-/// The first version of Clang that can leave out of a module what its importers do not need.
-const LEAN_SINCE: u32 = 20;
+/// The first version of Clang whose reduced module files are dependable.
+const REDUCED_SINCE: u32 = 20;
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -58,7 +58,7 @@ pub fn provide(job: &ModuleJob, context: &JobContext) -> Result<Module, JobError
     };
     // The reduced form leaves out the unused part of each module's headers, which every importer would have to
     // merge. Clang does not write it for a module with errors.
-    let is_recent = context.installation.major >= LEAN_SINCE;
+    let is_recent = context.installation.major >= REDUCED_SINCE;
     let reduced = is_recent.then(|| build(&["-Xclang", "-emit-reduced-module-interface"])).transpose()?;
     let finished = reduced.filter(|_| output.is_file()).map_or_else(|| build(&[]), Ok)?;
     if !output.is_file() {
@@ -97,9 +97,6 @@ fn compiler(job: &ModuleJob, scratch: &Path, context: &JobContext) -> Result<Com
         "-fno-crash-diagnostics",
     ]);
     command.args(["-Xclang", "-fallow-pcm-with-compiler-errors"]);
-    if installation.major >= LEAN_SINCE {
-        command.args(["-Xclang", "-skip-function-bodies"]);
-    }
     let overlays = job.overlays.iter().map(|overlay| (overlay.path.as_path(), &*overlay.text));
     command.arg("-ivfsoverlay").arg(child::write_overlay(scratch, overlays)?);
     // With their text inside it, places in these files stay right whatever happens to them.
