@@ -61,7 +61,7 @@ impl Process {
             .env("GLIBC_TUNABLES", tunables)
             .stdin(OwnedFd::from(input))
             .stdout(OwnedFd::from(output))
-            .stderr(log.as_ref().map_or(Ok(Stdio::null()), Log::stream)?)
+            .stderr(log.as_ref().map_or_else(|| Ok(nowhere()), Log::stream)?)
             .process_group(0);
         let child = command.spawn().map_err(|error| {
             io::Error::new(error.kind(), format!("{}: {error}", command.get_program().display()))
@@ -165,4 +165,9 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.reap();
     }
+}
+
+/// A bare chroot has no `/dev/null`. Our own standard error carries no protocol either.
+fn nowhere() -> Stdio {
+    std::fs::File::options().write(true).open("/dev/null").map_or_else(|_| Stdio::inherit(), Stdio::from)
 }
