@@ -179,6 +179,8 @@ fn check(session: &mut Session, id: DocumentId, read_at: Option<Instant>) {
         let Some((seen, read_at)) = found else { return };
         let has_changed = |path: &PathBuf, state: &(bool, Option<Stamp>)| match tracked.stamps.get(path) {
             Some(known) => known != state,
+            // A folder is among a parse's dependencies only because it was missing.
+            None if state.0 && state.1.is_none() => read_at.is_some() && !tracked.settings.contains(path),
             None => state.1.zip(read_at).is_some_and(|(stamp, read_at)| stamp.changed_at() >= read_at),
         };
         let changed: Vec<_> = seen

@@ -12,7 +12,7 @@ const NICENESS: libc::c_int = 10;
 pub fn take_standard_streams() -> io::Result<(File, File)> {
     let input = io::stdin().as_fd().try_clone_to_owned()?;
     let output = io::stdout().as_fd().try_clone_to_owned()?;
-    let nothing = File::open("/dev/null")?;
+    let nothing = io::pipe()?.0;
     for (from, to) in [(nothing.as_raw_fd(), libc::STDIN_FILENO), (libc::STDERR_FILENO, libc::STDOUT_FILENO)]
     {
         // SAFETY: both descriptors are open, and nothing owns the standard ones.

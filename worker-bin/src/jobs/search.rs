@@ -1,9 +1,11 @@
 //! Replays header search over the project's own folders, to learn what it read and where it found nothing.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::freshness::Stamp;
 use crate::clang::{File, Kind, Unit, Visit};
 use crate::protocol::input::CompileCommand;
 use crate::protocol::text::Span;
@@ -92,8 +94,12 @@ impl<'u> Search<'u> {
             // One missing folder stands for every header that was looked for in it.
             match folder.join(name).ancestors().take_while(|path| !exists(path)).last() {
                 Some(missing) => _ = self.absent.insert(missing.to_owned()),
-                // An `#include_next` looks past the file that is there.
-                None if outcome == Outcome::Missing => {}
+                // Either an `#include_next` looked past the file that is there, or it came after Clang had looked.
+                None if outcome == Outcome::Missing => {
+                    let found = folder.join(name);
+                    let is_new = Stamp::of(&found).is_some_and(|stamp| stamp.is_recent(SystemTime::now()));
+                    self.absent.extend((is_new && found != includer).then_some(found));
+                }
                 None => return,
             }
         }
