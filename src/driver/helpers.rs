@@ -45,9 +45,7 @@ impl Helpers {
         }
     }
 
-    pub fn finished(&mut self) -> Vec<ErrandResult> {
-        let finished: Vec<_> = self.results.1.try_iter().collect();
-        self.unfinished -= finished.len();
-        finished
+    pub fn next_finished(&mut self) -> Option<ErrandResult> {
+        self.results.1.try_recv().ok().inspect(|_| self.unfinished -= 1)
     }
 }

@@ -5,6 +5,7 @@ pub mod control;
 mod helpers;
 mod signals;
 mod streams;
+mod turns;
 mod watches;
 pub mod workers;
 
@@ -25,6 +26,7 @@ use control::Control;
 use helpers::Helpers;
 use signals::Interrupts;
 use streams::{Connection, Received};
+use turns::Turn;
 use watches::Watches;
 use workers::Workers;
 
@@ -35,10 +37,6 @@ const SIGNALS: Token = Token(3);
 const WATCHES: Token = Token(4);
 const FIRST_WORKER: usize = 1 << 20;
 
-/// A turn of the loop that takes longer is logged, since every request waits behind it.
-const SLOW_TURN: Duration = Duration::from_millis(10);
-/// How long the client's messages are read in one turn, before the workers' get theirs.
-const READING_BUDGET: Duration = Duration::from_millis(2);
 /// How long the last replies may take to be read, once the server is to exit.
 const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 
@@ -87,9 +85,11 @@ impl Driver {
         loop {
             let deadline = if has_more { Some(Instant::now()) } else { self.session.next_deadline() };
             self.wait(&mut ready, deadline)?;
-            let began = Instant::now();
+            let turn = Turn::begin();
             ready.iter().for_each(|event| self.ready(event.token()));
-            has_more = self.read_client(began);
+            has_more = turns::serve(|| self.finish_errand());
+            has_more |= turns::serve(|| self.tend_watches());
+            has_more |= turns::serve(|| self.read_client());
             self.session.advance(Instant::now());
             let was_congested = self.session.outbox.is_congested();
             if self.connection.write(&mut self.session.outbox.bytes).is_err() {
@@ -109,11 +109,9 @@ impl Driver {
             while let Some(command) = self.session.scheduler.poll_command() {
                 self.workers.execute(command, &mut events);
             }
-            has_more |= !events.is_empty();
+            has_more |= !events.is_empty() || self.watches.has_work();
             self.handle(events.into_iter().map(Event::Pool));
-            if began.elapsed() > SLOW_TURN {
-                log::info!("a turn of the loop took {:.0?}", began.elapsed());
-            }
+            turn.end();
         }
     }
 
@@ -132,18 +130,11 @@ impl Driver {
     fn ready(&mut self, token: Token) {
         let mut from_workers = Vec::new();
         match token {
-            WAKER => {
-                self.workers.woken(&mut from_workers);
-                let done = self.helpers.finished();
-                self.handle(done.into_iter().map(Event::ErrandDone));
-            }
+            WAKER => self.workers.woken(&mut from_workers),
             INPUT => self.connection.mark_readable(),
             OUTPUT => {}
             SIGNALS => self.interrupts.received().into_iter().for_each(|code| self.session.stop(code)),
-            WATCHES => {
-                let changed = self.watches.changes();
-                self.handle(changed.map(Event::FilesChanged));
-            }
+            WATCHES => self.watches.mark_readable(),
             token if control::TOKENS.contains(&token.0) => {
                 let messages = self.control.as_mut().map(|it| it.ready(token, self.poll.registry()));
                 self.handle(messages.unwrap_or_default());
@@ -153,23 +144,32 @@ impl Driver {
         self.handle(from_workers.into_iter().map(Event::Pool));
     }
 
-    /// Returns whether the turn ended with messages left to read.
-    fn read_client(&mut self, began: Instant) -> bool {
+    /// Returns whether there was one.
+    fn finish_errand(&mut self) -> bool {
+        self.helpers.next_finished().map(|done| self.handle([Event::ErrandDone(done)])).is_some()
+    }
+
+    /// Returns whether there is more to do.
+    fn tend_watches(&mut self) -> bool {
+        let changed = self.watches.step();
+        self.handle(changed.map(Event::FilesChanged));
+        self.watches.has_work()
+    }
+
+    /// Returns whether there was a message.
+    fn read_client(&mut self) -> bool {
         // A file cannot wait for a reply before it goes on, so we wait for it.
-        while !self.session.outbox.is_congested()
-            && (!self.connection.is_script() || self.session.has_answered_all())
-        {
-            match self.connection.read() {
-                Received::Message(message) => self.handle([Event::Message(Peer::Client, message)]),
-                Received::Nothing => return false,
-                Received::End => {
-                    self.session.stop(1);
-                    return false;
-                }
-            }
-            if began.elapsed() > READING_BUDGET {
+        let must_wait = self.connection.is_script() && !self.session.has_answered_all();
+        if must_wait || self.session.outbox.is_congested() {
+            return false;
+        }
+        match self.connection.read() {
+            Received::Message(message) => {
+                self.handle([Event::Message(Peer::Client, message)]);
                 return true;
             }
+            Received::Nothing => {}
+            Received::End => self.session.stop(1),
         }
         false
     }

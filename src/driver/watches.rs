@@ -14,7 +14,13 @@ impl Watches {
 
     pub fn add(&mut self, _: Vec<std::path::PathBuf>) {}
 
-    pub fn changes(&mut self) -> Option<Option<Vec<std::path::PathBuf>>> {
+    pub fn mark_readable(&mut self) {}
+
+    pub fn has_work(&self) -> bool {
+        false
+    }
+
+    pub fn step(&mut self) -> Option<Option<Vec<std::path::PathBuf>>> {
         None
     }
 }
@@ -37,6 +43,9 @@ mod linux {
         .union(WatchMask::MOVE_SELF)
         .union(WatchMask::ONLYDIR);
 
+    /// So many folders are watched in one step, which then takes a millisecond or two.
+    const FOLDERS_AT_ONCE: usize = 256;
+
     pub struct Watches {
         inotify: Option<Inotify>,
         /// One folder may be watched under several names.
@@ -44,6 +53,9 @@ mod linux {
         watched: FxHashSet<PathBuf>,
         /// Wanted, but not there. The nearest folder above each is watched in its place.
         awaited: FxHashSet<PathBuf>,
+        /// Wanted, and left for later steps.
+        backlog: Vec<PathBuf>,
+        is_readable: bool,
     }
 
     impl Watches {
@@ -63,11 +75,35 @@ mod linux {
                 names: FxHashMap::default(),
                 watched: FxHashSet::default(),
                 awaited: FxHashSet::default(),
+                backlog: Vec::new(),
+                is_readable: false,
             }
         }
 
+        /// A few folders are watched at once, so that a look at their files that follows misses nothing.
         pub fn add(&mut self, folders: Vec<PathBuf>) {
-            for folder in folders {
+            let count = folders.len();
+            self.backlog.extend(folders);
+            self.watch_newest(count);
+        }
+
+        pub fn mark_readable(&mut self) {
+            self.is_readable = true;
+        }
+
+        pub fn has_work(&self) -> bool {
+            self.is_readable || !self.backlog.is_empty()
+        }
+
+        /// Does a little of the work. Gives what has changed, if anything; `None` inside if events were lost.
+        pub fn step(&mut self) -> Option<Option<Vec<PathBuf>>> {
+            self.watch_newest(self.backlog.len());
+            std::mem::take(&mut self.is_readable).then(|| self.read())?
+        }
+
+        fn watch_newest(&mut self, count: usize) {
+            let kept = self.backlog.len().saturating_sub(count.min(FOLDERS_AT_ONCE));
+            for folder in self.backlog.split_off(kept) {
                 if folder.ancestors().position(|it| self.watch(it)) != Some(0) {
                     self.awaited.insert(folder);
                 }
@@ -90,25 +126,24 @@ mod linux {
             true
         }
 
-        /// What has changed, if anything; `None` inside if events were lost.
-        pub fn changes(&mut self) -> Option<Option<Vec<PathBuf>>> {
+        fn read(&mut self) -> Option<Option<Vec<PathBuf>>> {
             let (mut changed, mut is_complete, mut have_folders_changed) = (Vec::new(), true, false);
             let (inotify, mut buffer) = (self.inotify.as_mut()?, [0; 16384]);
-            while let Ok(events) = inotify.read_events(&mut buffer) {
-                for event in events {
-                    is_complete &= !event.mask.contains(EventMask::Q_OVERFLOW);
-                    have_folders_changed |= event.mask.intersects(EventMask::ISDIR | EventMask::IGNORED);
-                    if let Some(name) = event.name {
-                        changed.extend(
-                            self.names.get(&event.wd).into_iter().flatten().map(|folder| folder.join(name)),
-                        );
-                    } else if let Some(gone) = self.names.remove(&event.wd) {
-                        // The folder itself was moved or removed, and is watched again when it is back.
-                        _ = inotify.watches().remove(event.wd);
-                        gone.iter().for_each(|folder| _ = self.watched.remove(folder));
-                        self.awaited.extend(gone.iter().cloned());
-                        changed.extend(gone);
-                    }
+            let events = inotify.read_events(&mut buffer).ok()?;
+            self.is_readable = true;
+            for event in events {
+                is_complete &= !event.mask.contains(EventMask::Q_OVERFLOW);
+                have_folders_changed |= event.mask.intersects(EventMask::ISDIR | EventMask::IGNORED);
+                if let Some(name) = event.name {
+                    changed.extend(
+                        self.names.get(&event.wd).into_iter().flatten().map(|folder| folder.join(name)),
+                    );
+                } else if let Some(gone) = self.names.remove(&event.wd) {
+                    // The folder itself was moved or removed, and is watched again when it is back.
+                    _ = inotify.watches().remove(event.wd);
+                    gone.iter().for_each(|folder| _ = self.watched.remove(folder));
+                    self.awaited.extend(gone.iter().cloned());
+                    changed.extend(gone);
                 }
             }
             if have_folders_changed || !is_complete {

@@ -1,17 +1,20 @@
 //! Carries out the pool's commands, with worker processes or with threads.
 
+mod launches;
 mod linux;
 mod logs;
 mod machine;
 mod process;
 mod threads;
 
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use mio::{Registry, Token, Waker};
 use rustc_hash::FxHashMap;
 
+use self::launches::Launches;
 pub(super) use self::linux::with_short_path;
 pub use self::linux::{own_usage, usage};
 use self::logs::Logs;
@@ -25,9 +28,7 @@ use crate::schedule::Settings;
 pub struct Workers {
     registry: Registry,
     first_token: usize,
-    /// `None` for the running program.
-    program: Option<PathBuf>,
-    logs: Logs,
+    launches: Launches,
     /// A killed process stays here until its pipe ends.
     processes: FxHashMap<WorkerId, Process>,
     threads: Threads,
@@ -45,8 +46,7 @@ impl Workers {
         Self {
             registry,
             first_token,
-            program: settings.worker_path.clone(),
-            logs: Logs::new(log_folder),
+            launches: Launches::new(settings.worker_path.clone(), Logs::new(log_folder), waker.clone()),
             processes: FxHashMap::default(),
             threads: Threads::new(waker),
         }
@@ -57,25 +57,11 @@ impl Workers {
         match command {
             Command::Start { worker, name, role, transport } => {
                 let started = match transport {
-                    Transport::InProcess => self.threads.start(worker, name).map(|()| Event::Started {
-                        worker,
-                        pid: None,
-                        log: None,
-                    }),
-                    Transport::Process => {
-                        let (log, token) = (self.logs.open(&name), Token(self.first_token + worker.0));
-                        Process::start(self.program.as_deref(), role, log, &self.registry, token).map(
-                            |process| {
-                                let (pid, log) = (Some(process.pid()), process.log_path());
-                                self.processes.insert(worker, process);
-                                Event::Started { worker, pid, log }
-                            },
-                        )
-                    }
+                    Transport::InProcess => (self.threads.start(worker, name))
+                        .map(|()| events.push(Event::Started { worker, pid: None, log: None })),
+                    Transport::Process => self.launches.start(worker, name, role),
                 };
-                events.push(
-                    started.unwrap_or_else(|error| Event::Ended(worker, Exit::Broken(error.to_string()))),
-                );
+                events.extend(started.err().map(|error| broken(worker, error)));
             }
             Command::Send(worker, message) => match self.processes.get_mut(&worker) {
                 Some(process) => {
@@ -85,7 +71,10 @@ impl Workers {
             },
             Command::Kill(worker) => match self.processes.get_mut(&worker) {
                 Some(process) => process.kill(),
-                None => self.threads.abandon(worker),
+                None => {
+                    self.launches.abandon(worker);
+                    self.threads.abandon(worker);
+                }
             },
             Command::Measure(worker) => {
                 events.push(Event::Usage(worker, self.processes.get(&worker).and_then(Process::measure)));
@@ -108,7 +97,22 @@ impl Workers {
     /// The waker has fired.
     pub fn woken(&mut self, events: &mut Vec<Event>) {
         events.extend(self.threads.events());
+        while let Some((worker, started)) = self.launches.next_finished() {
+            let adopted = started.and_then(|process| self.adopt(worker, process));
+            events.push(adopted.unwrap_or_else(|error| broken(worker, error)));
+        }
     }
+
+    fn adopt(&mut self, worker: WorkerId, mut process: Process) -> io::Result<Event> {
+        process.register(&self.registry, Token(self.first_token + worker.0))?;
+        let started = Event::Started { worker, pid: Some(process.pid()), log: process.log_path() };
+        self.processes.insert(worker, process);
+        Ok(started)
+    }
+}
+
+fn broken(worker: WorkerId, error: io::Error) -> Event {
+    Event::Ended(worker, Exit::Broken(error.to_string()))
 }
 
 impl Drop for Workers {

@@ -33,14 +33,9 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn start(
-        program: Option<&Path>,
-        role: Role,
-        log: Option<Log>,
-        registry: &Registry,
-        token: Token,
-    ) -> io::Result<Self> {
-        let ((mut requests, input), (output, mut replies)) = (pipe::new()?, pipe::new()?);
+    /// It blocks.
+    pub fn start(program: Option<&Path>, role: Role, log: Option<Log>) -> io::Result<Self> {
+        let ((requests, input), (output, replies)) = (pipe::new()?, pipe::new()?);
         input.set_nonblocking(false)?;
         output.set_nonblocking(false)?;
         // A file's text or its spans should cross in one piece. A user's pipes share a quota, though, and
@@ -48,8 +43,6 @@ impl Process {
         let capacity = if role == Role::Stateful { 1 << 20 } else { 256 << 10 };
         linux::enlarge_pipe(&requests, capacity);
         linux::enlarge_pipe(&replies, capacity);
-        registry.register(&mut requests, token, Interest::WRITABLE)?;
-        registry.register(&mut replies, token, Interest::READABLE)?;
 
         let mut tunables = std::ffi::OsString::from(MALLOC_TUNABLES);
         if let Some(chosen) = std::env::var_os("GLIBC_TUNABLES") {
@@ -68,6 +61,11 @@ impl Process {
         })?;
         let (unsent, unread) = Default::default();
         Ok(Self { child, is_reaped: false, log, requests, replies, unsent, unread, has_greeted: false })
+    }
+
+    pub fn register(&mut self, registry: &Registry, token: Token) -> io::Result<()> {
+        registry.register(&mut self.requests, token, Interest::WRITABLE)?;
+        registry.register(&mut self.replies, token, Interest::READABLE)
     }
 
     pub fn pid(&self) -> u32 {
