@@ -3,6 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 
+target=${CARGO_TARGET_DIR:-$PWD/target}
+
 fail() { echo "x: $*" >&2; exit 1; }
 as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
@@ -34,24 +36,83 @@ set_up() {
 
 build() { set_up; cargo build --release --locked --bin cofferd "$@"; }
 
-# The editor tests need newer editors than most distributions have.
+# Some tests need newer editors, and a newer CMake, than most distributions have.
 set_up_editors() {
   [ -x target/editors/bin/nvim ] && return
   command -v micromamba >/dev/null || return 1
   micromamba create -y -q -p "$PWD/target/editors" -c conda-forge nvim=0.12 emacs=30 cmake ninja || exit
 }
 
+cmake_knows_modules() { cmake --version | awk 'NR == 1 { split($3, part, "."); exit part[1] * 100 + part[2] < 328 }'; }
+
+# leave_out FILTER WHY
+leave_out() { skipped+=(--skip "$1"); reasons+=("x: left out $1, for want of $2"); }
+
+set_up_tests() {
+  set_up
+  need make cmake ninja-build meson bear parallel "libc++-$llvm-dev" "clang-tools-$llvm"
+  skipped=() reasons=()
+  if ! set_up_editors; then
+    leave_out editors:: "micromamba, which fetches Neovim and Emacs"
+    cmake_knows_modules || leave_out modules::a_cmake_project "CMake 3.28 or micromamba"
+  fi
+  unshare --map-root-user --mount true 2>/dev/null || leave_out minimal::chroot "the right to make user namespaces"
+}
+
+run_tests() {
+  local status=0
+  cargo test --locked --no-fail-fast "$@" "${skipped[@]}" || status=$?
+  [ ${#reasons[@]} = 0 ] || printf '%s\n' "${reasons[@]}" >&2
+  return $status
+}
+
+# Installs in each way, and tests the programs that come of it.
+check_release() {
+  set_up_tests
+  need git binutils libclang-16-dev libclang-19-dev libclang-22-dev
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+
+  mkdir -p "$scratch/taken/bin"
+  echo real >"$scratch/taken/bin/clangd"
+  if PREFIX=$scratch/taken ./x install --as-clangd || [ "$(cat "$scratch/taken/bin/clangd")" != real ]; then
+    fail "the install did not leave another clangd alone"
+  fi
+  PREFIX=$scratch/prefix ./x install --as-clangd
+  tar -C "$scratch" -xzf "$(./x dist)" --strip-components=1
+  cargo install --git "file://$PWD" --rev "$(git rev-parse HEAD)" --root "$scratch/cargo" --target-dir "$target" cofferd
+  [ "$(ls "$scratch/cargo/bin")" = cofferd ] || fail "cargo installed more than one executable"
+
+  local bytes libraries program version
+  bytes=$(wc -c <"$scratch/cofferd")
+  libraries=$(readelf -d "$scratch/cofferd" | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p' | grep -v '^ld-')
+  echo "x: the packed executable has $bytes bytes, and links $libraries"
+  [ "$bytes" -lt $((10 << 20)) ] || fail "that is over 10 MiB"
+  [ "$libraries" = libc.so.6 ] || fail "that is more than libc"
+
+  for program in prefix/bin/clangd cargo/bin/cofferd; do
+    echo "x: serving with $program"
+    COFFERD_TEST_PROGRAM=$scratch/$program run_tests -q --test server -- smoke::
+  done
+  export COFFERD_TEST_PROGRAM=$scratch/cofferd
+  for version in 16 19 22; do
+    echo "x: serving with the packed executable and libclang $version"
+    LIBCLANG_PATH=/usr/lib/llvm-$version/lib run_tests -q --test server -- smoke::
+  done
+  run_tests --test server -- minimal:: --nocapture
+  run_tests --test embed --
+  cargo run -q --locked --example embed -- docs/examples/shapes/main.cpp | grep surfase
+  echo "x: the release is sound"
+}
+
 case "${1:-}" in
   run)
     build --example tour
-    target/release/examples/tour "$PWD/target/release/cofferd"
+    "$target/release/examples/tour" "$target/release/cofferd"
     ;;
   test)
-    set_up
-    need make cmake ninja-build meson bear parallel "libc++-$llvm-dev" "clang-tools-$llvm"
-    skipped=()
-    set_up_editors || { echo "x: without micromamba, the tests in Neovim and Emacs are left out" >&2; skipped=(--skip editors::); }
-    cargo test --workspace --locked --no-fail-fast -- "${skipped[@]}" "${@:2}"
+    set_up_tests
+    run_tests --workspace -- "${@:2}"
     ;;
   lint)
     need shellcheck lua-check
@@ -70,22 +131,31 @@ case "${1:-}" in
     ;;
   install)
     folder=${PREFIX:-$HOME/.local}/bin
-    if [ "${2:-}" = --as-clangd ] && [ -e "$folder/clangd" ] && [ "$(readlink "$folder/clangd")" != cofferd ]; then
+    case "${*:2}" in "" | --as-clangd) ;; *) fail "install takes --as-clangd, not ${*:2}" ;; esac
+    if [ $# = 2 ] && [[ -e $folder/clangd || -L $folder/clangd ]] && ! [[ -L $folder/clangd && $(basename "$(readlink "$folder/clangd")") = cofferd ]]; then
       fail "$folder/clangd is another program, and is left alone; choose another PREFIX"
     fi
     build
-    install -D target/release/cofferd "$folder/cofferd"
-    [ "${2:-}" != --as-clangd ] || ln -sfn cofferd "$folder/clangd"
+    mkdir -p "$folder"
+    install -s "$target/release/cofferd" "$folder/cofferd"
+    [ $# = 1 ] || ln -sfn cofferd "$folder/clangd"
     echo "Installed in $folder."
+    for name in cofferd ${2:+clangd}; do
+      [ "$(command -v "$name")" -ef "$folder/cofferd" ] || echo "Put that folder first on your PATH, so that editors find this $name."
+    done
     ;;
   dist)
-    build
-    name="cofferd-$(target/release/cofferd --version | awk 'NR == 1 { print $2 }' | tr -d ,)-$(uname -m)-$(uname -s | tr '[:upper:]' '[:lower:]')"
-    rm -rf "target/dist/$name"
-    install -D -s target/release/cofferd "target/dist/$name/cofferd"
-    cp -r README.md LICENSE CHANGELOG.md docs "target/dist/$name"
-    tar -C target/dist -czf "target/dist/$name.tar.gz" "$name"
-    echo "target/dist/$name.tar.gz"
+    build >&2
+    name="cofferd-$("$target/release/cofferd" --version | awk 'NR == 1 { print $2 }' | tr -d ,)-$(uname -m)-$(uname -s | tr '[:upper:]' '[:lower:]')"
+    rm -rf "$target/dist/$name"
+    mkdir -p "$target/dist/$name"
+    install -s "$target/release/cofferd" "$target/dist/$name/cofferd"
+    cp -r README.md LICENSE CHANGELOG.md docs "$target/dist/$name"
+    tar -C "$target/dist" -czf "$target/dist/$name.tar.gz" "$name"
+    echo "$target/dist/$name.tar.gz"
+    ;;
+  check-release)
+    check_release
     ;;
   *)
     cat >&2 <<'USAGE'
@@ -95,6 +165,7 @@ case "${1:-}" in
 ./x bench [NAME...]         time the server beside clangd
 ./x install [--as-clangd]   install in $PREFIX/bin (~/.local/bin), if asked with a link named clangd
 ./x dist                    pack a release archive
+./x check-release           install the last commit in each way, and test the results
 USAGE
     exit 2
     ;;
