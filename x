@@ -56,7 +56,7 @@ set_up_tests() {
     leave_out editors:: "micromamba, which fetches Neovim and Emacs"
     cmake_knows_modules || leave_out modules::a_cmake_project "CMake 3.28 or micromamba"
   fi
-  unshare --map-root-user --mount true 2>/dev/null || leave_out minimal::chroot "the right to make user namespaces"
+  unshare --map-root-user --mount true 2>/dev/null || leave_out minimal::confined "the right to make user namespaces"
 }
 
 run_tests() {
@@ -97,7 +97,7 @@ check_release() {
   export COFFERD_TEST_PROGRAM=$scratch/cofferd
   for version in 16 19 22; do
     echo "x: serving with the packed executable and libclang $version"
-    LIBCLANG_PATH=/usr/lib/llvm-$version/lib run_tests -q --test server -- smoke::
+    COFFERD_TEST_LIBCLANG=$version LIBCLANG_PATH=/usr/lib/llvm-$version/lib run_tests -q --test server -- smoke::
   done
   run_tests --test server -- minimal:: --nocapture
   run_tests --test embed --

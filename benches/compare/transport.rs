@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use cofferd::driver::workers::{self, Workers};
-use cofferd::schedule::{Priority, Report, Scheduler, Settings, Work};
+use cofferd::internals::workers::{self, Workers};
+use cofferd::internals::{Priority, Report, Scheduler, Settings, Work};
 use cofferd_worker::protocol::input::Digest;
 use cofferd_worker::protocol::job::{Echo, TypedJob};
 use mio::{Events, Poll, Token, Waker};
@@ -20,7 +20,14 @@ pub fn run(_: &Corpus) {
     let (mut poll, mut ready) = (Poll::new().unwrap(), Events::with_capacity(8));
     let settings = Settings { worker_path: Some(SERVER.into()), ..Settings::default() };
     let waker = Arc::new(Waker::new(poll.registry(), WAKER).unwrap());
-    let mut workers = Workers::new(poll.registry().try_clone().unwrap(), waker, 1, &settings, None);
+    let mut workers = Workers::new(
+        poll.registry().try_clone().unwrap(),
+        waker,
+        1,
+        &settings,
+        None,
+        cofferd::Signals::Leave,
+    );
     let mut scheduler = Scheduler::new(settings, workers::machine(), Instant::now());
     let mut round_trip = |trip: u64, length: usize| {
         let (job, began) = (Echo("x".repeat(length)).into(), Instant::now());

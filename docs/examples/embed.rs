@@ -1,26 +1,25 @@
-//! A program that serves LSP to itself: `cargo run --example embed -- FILE` prints the file's errors.
+//! A program that serves LSP to itself: `cargo run --example embed -- FILE [FLAGS]` prints the file's errors.
 
 use std::error::Error;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 
-use cofferd::{Options, Signals, Streams, TransportChoice};
+use cofferd::{Options, Signals, Streams};
 use serde_json::{Value, json};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 fn main() -> Result<()> {
-    // Workers are this program, started again. Set `options.pool.worker_path` to run `cofferd-worker` instead.
+    // Workers are this program, started again, unless the flags say `--workers=in-process` or `--worker-path`.
     cofferd::run_if_worker();
-    let file = Path::new(&std::env::args().nth(1).ok_or("name a file")?).canonicalize()?;
-    problems(&file, TransportChoice::Process)?.iter().for_each(|message| println!("{message}"));
+    let mut arguments = std::env::args().skip(1);
+    let file = Path::new(&arguments.next().ok_or("name a file")?).canonicalize()?;
+    errors(&file, Options::from_flags(arguments)?)?.iter().for_each(|message| println!("{message}"));
     Ok(())
 }
 
-fn problems(file: &Path, transport: TransportChoice) -> Result<Vec<String>> {
-    let mut options = Options { background_index: false, clang_tidy: false, ..Options::default() };
-    options.pool.transport = transport;
+pub fn errors(file: &Path, options: Options) -> Result<Vec<String>> {
     let (mut ours, theirs) = UnixStream::pair()?;
     let streams = Streams { input: theirs.try_clone()?.into(), output: theirs.into() };
     let server = std::thread::spawn(move || cofferd::serve(options, streams, Signals::Leave));
@@ -31,23 +30,25 @@ fn problems(file: &Path, transport: TransportChoice) -> Result<Vec<String>> {
     for message in [
         json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"capabilities": capabilities}}),
         json!({"jsonrpc": "2.0", "method": "textDocument/didOpen", "params": {"textDocument": document}}),
+        // Answered once the exact diagnostics are out.
+        json!({"jsonrpc": "2.0", "id": 2, "method": "sync"}),
     ] {
         write!(ours, "Content-Length: {}\r\n\r\n{message}", message.to_string().len())?;
     }
-    let mut replies = BufReader::new(ours);
-    let diagnostics = loop {
-        if let Value::Array(found) = receive(&mut replies)?["params"]["diagnostics"].take() {
-            break found;
+    let (mut replies, mut diagnostics) = (BufReader::new(ours), Vec::new());
+    loop {
+        let mut message = receive(&mut replies)?;
+        match message["params"]["diagnostics"].take() {
+            Value::Array(found) => diagnostics = found,
+            _ if message["id"] == 2 && message["method"].is_null() => break,
+            _ => {}
         }
-    };
+    }
     // The end of its input ends the server, and its workers.
     drop(replies);
     server.join().map_err(|_| "the server panicked")??;
-    Ok(diagnostics
-        .iter()
-        .filter(|it| it["severity"] == 1)
-        .filter_map(|it| Some(it["message"].as_str()?.into()))
-        .collect())
+    let errors = diagnostics.iter().filter(|it| it["severity"] == 1);
+    Ok(errors.filter_map(|it| Some(it["message"].as_str()?.into())).collect())
 }
 
 fn receive(replies: &mut impl BufRead) -> Result<Value> {
@@ -56,11 +57,4 @@ fn receive(replies: &mut impl BufRead) -> Result<Value> {
     let length = header.trim_start_matches("Content-Length:").trim().parse()?;
     replies.read_line(&mut header)?;
     Ok(serde_json::from_reader(replies.take(length))?)
-}
-
-#[test]
-fn serves_on_threads_of_the_host() {
-    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/examples/shapes/main.cpp");
-    let found = problems(&file, TransportChoice::InProcess).unwrap();
-    assert_eq!(found, ["Use of undeclared identifier 'surfase'; did you mean 'surface'? (fix available)"]);
 }

@@ -1,5 +1,6 @@
 //! How a subcommand talks to a server: one that is running for an editor, or one of its own on a thread.
 
+use std::fmt;
 use std::io::{self, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
@@ -18,6 +19,18 @@ use crate::lsp::uri;
 
 /// Hears each notification's method and parameters.
 pub type Listener = Box<dyn FnMut(&str, &Value)>;
+
+/// A signal has stopped our own server. It holds the exit code that a shell expects.
+#[derive(Debug)]
+pub struct Interrupted(pub u8);
+
+impl fmt::Display for Interrupted {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("interrupted")
+    }
+}
+
+impl std::error::Error for Interrupted {}
 
 pub struct Connection {
     stream: UnixStream,
@@ -51,7 +64,7 @@ impl Connection {
         let (ours, theirs) = UnixStream::pair()?;
         let streams = Streams { input: theirs.try_clone()?.into(), output: theirs.into() };
         let server =
-            std::thread::Builder::new().spawn(move || driver::serve(options, streams, Signals::Leave))?;
+            std::thread::Builder::new().spawn(move || driver::serve(options, streams, Signals::Handle))?;
         let mut connection = Connection::new(ours, Some(server));
         let capabilities = json!({
             "textDocument": {"publishDiagnostics": {"relatedInformation": true}},
@@ -71,7 +84,7 @@ impl Connection {
     fn send(&mut self, message: Value) -> io::Result<()> {
         let mut frame = Vec::new();
         framing::frame(message.to_string().as_bytes(), &mut frame);
-        self.stream.write_all(&frame)
+        self.stream.write_all(&frame).map_err(|error| self.stop().unwrap_or(error))
     }
 
     pub fn notify(&mut self, method: &str, params: impl Serialize) -> io::Result<()> {
@@ -114,9 +127,11 @@ impl Connection {
                     &body.map_err(|error| io::Error::other(error.to_string()))?,
                 )?);
             }
-            match self.stream.read(&mut chunk)? {
-                0 => return Err(self.stop().unwrap_or_else(|| io::Error::other("the server stopped"))),
-                length => self.decoder.push(chunk.get(..length).unwrap_or_default()),
+            match self.stream.read(&mut chunk) {
+                Ok(0) => return Err(self.stop().unwrap_or_else(|| io::Error::other("the server stopped"))),
+                Ok(length) => self.decoder.push(chunk.get(..length).unwrap_or_default()),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(self.stop().unwrap_or(error)),
             }
         }
     }
@@ -124,7 +139,10 @@ impl Connection {
     /// Waits for a server of our own to end, and returns what made it fail, if anything did.
     fn stop(&mut self) -> Option<io::Error> {
         _ = self.stream.shutdown(std::net::Shutdown::Both);
-        self.server.take()?.join().ok()?.err()
+        match self.server.take()?.join().ok()? {
+            Ok(code @ 128..) => Some(io::Error::other(Interrupted(code))),
+            ended => ended.err(),
+        }
     }
 }
 

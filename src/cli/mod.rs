@@ -4,92 +4,87 @@ mod check;
 mod commands;
 mod connection;
 mod flags;
+mod help;
 mod mappings;
 mod options;
 mod parse;
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use log::{Level, LevelFilter};
 
 use crate::driver::{self, Signals, Streams};
 use commands::{COMMANDS, Command, Invocation};
-use flags::{FLAGS, Takes};
+pub use help::server_version;
 pub use mappings::PathMappings;
 pub use options::{CompletionStyle, Options};
 use parse::{Action, CommandLine};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// The release of clangd that cofferd stands in for. Editors turn features on by it.
-const CLANGD_VERSION: &str = "22.1.0";
-
-/// For `serverInfo`. Qt Creator needs it to start with clangd's words.
-pub fn server_version() -> String {
-    format!("clangd version {CLANGD_VERSION} compatible (cofferd {VERSION})")
-}
-
 /// Does what the process's arguments and environment ask.
 pub fn run() -> ExitCode {
     let arguments: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
-    let command = COMMANDS.iter().find(|command| arguments.first().is_some_and(|word| word == command.name));
-    let (outcome, failed) = match command {
-        Some(command) => (run_command(command, arguments), commands::FAILED),
-        None => (run_flags(arguments), 1),
-    };
-    ExitCode::from(outcome.unwrap_or_else(|error| {
-        _ = writeln!(io::stderr(), "cofferd: {error}");
-        failed
+    let from_environment = std::env::var("CLANGD_FLAGS").unwrap_or_default();
+    let line = CommandLine::parse(shlex::Shlex::new(&from_environment).chain(arguments.iter().cloned()));
+    let first = line.as_ref().map_or(arguments.first(), |line| line.operands.first());
+    let command = COMMANDS.iter().find(|command| first.is_some_and(|word| word == command.name));
+    let outcome = line.map_err(io::Error::other).and_then(|line| match command {
+        Some(command) => run_command(command, line),
+        None => run_flags(line),
+    });
+    ExitCode::from(outcome.unwrap_or_else(|error| match error.downcast() {
+        Ok(connection::Interrupted(code)) => code,
+        Err(error) => {
+            _ = writeln!(io::stderr(), "cofferd: {error}");
+            if command.is_some() { commands::FAILED } else { 1 }
+        }
     }))
 }
 
-fn read(arguments: impl IntoIterator<Item = String>) -> io::Result<CommandLine> {
-    let from_environment = std::env::var("CLANGD_FLAGS").unwrap_or_default();
-    let mut line = CommandLine::parse(shlex::Shlex::new(&from_environment).chain(arguments))
-        .map_err(io::Error::other)?;
-    line.options.project.user_config = user_config();
-    Ok(line)
-}
-
 /// A script must not pass because of a mistyped flag, so here a complaint is an error.
-fn run_command(command: &Command, mut arguments: Vec<String>) -> io::Result<u8> {
-    let as_json = arguments.extract_if(.., |word| word == "--json").count() > 0;
-    let CommandLine { action, options, log_level, operands, complaints, .. } =
-        read(arguments.into_iter().skip(1))?;
-    if action == Action::Help {
-        let Command { name, arguments, summary, details, .. } = command;
-        let flags = "It takes the server's flags too; see cofferd --help. It exits with 2 if it cannot be carried out.";
-        return writeln!(
-            io::stdout(),
-            "cofferd {name} [--json] {arguments}\n  {summary}\n\n{details}\n{flags}"
-        )
-        .map(|()| 0);
+fn run_command(command: &Command, line: CommandLine) -> io::Result<u8> {
+    let CommandLine { action, options, log_level, mut operands, complaints, given, as_json, .. } = line;
+    let is_foreign = |flag: &&str| {
+        let is_own = |command: &Command| command.flags.contains(flag);
+        flag.starts_with("check") || !is_own(command) && COMMANDS.iter().any(is_own)
+    };
+    let foreign =
+        given.into_iter().find(is_foreign).map(|flag| format!("{} takes no --{flag}", command.name));
+    match (action, complaints.into_iter().next().or(foreign)) {
+        (Action::Help, _) => print(&help::of_command(command)),
+        (Action::Version, _) => print(&help::version()),
+        (_, Some(complaint)) => Err(io::Error::other(complaint)),
+        (_, None) => {
+            install_logger(log_level.unwrap_or(LevelFilter::Off));
+            (command.run)(Invocation { options, operands: operands.split_off(1), as_json })
+        }
     }
-    if let Some(complaint) = complaints.first() {
-        return Err(io::Error::other(complaint.trim_start_matches("Ignored ")));
-    }
-    install_logger(log_level.unwrap_or(LevelFilter::Off));
-    (command.run)(Invocation { options, operands, as_json })
 }
 
-fn run_flags(arguments: Vec<String>) -> io::Result<u8> {
-    let line = read(arguments)?;
+fn run_flags(line: CommandLine) -> io::Result<u8> {
     // Neovim files each line on standard error as an error, so a server is quiet.
     let usual_level =
         if matches!(line.action, Action::Check(_)) { LevelFilter::Info } else { LevelFilter::Warn };
     install_logger(line.log_level.unwrap_or(usual_level));
-    line.complaints.iter().for_each(|complaint| log::warn!("{complaint}"));
-    line.operands.iter().for_each(|word| log::warn!("Ignored the argument '{word}', which is not a flag"));
+    let strays = line.operands.iter().map(|word| parse::not_a_flag(word));
+    line.complaints.iter().cloned().chain(strays).for_each(|complaint| log::warn!("Ignored {complaint}"));
     log::info!("cofferd {VERSION}, process {}", std::process::id());
     match line.action {
-        Action::Version => io::stdout().write_all(version().as_bytes()).map(|()| 0),
-        Action::Help => io::stdout().write_all(help().as_bytes()).map(|()| 0),
+        Action::Version => print(&help::version()),
+        Action::Help => print(&help::general()),
         Action::Check(file) => check::run(&file, line.checks_warnings, line.options),
+        // A person has mistyped a command, and would wait for ever.
+        Action::Serve if io::stdin().is_terminal() && !line.operands.is_empty() => {
+            print(&help::usage()).map(|_| commands::FAILED)
+        }
         Action::Serve => {
+            if io::stdin().is_terminal() {
+                writeln!(io::stderr(), "cofferd is waiting for an editor to speak LSP. See cofferd --help.")?;
+            }
             let input = io::stdin().as_fd().try_clone_to_owned()?;
             let output = io::stdout().as_fd().try_clone_to_owned()?;
             driver::serve(line.options, Streams { input, output }, Signals::Handle)
@@ -97,15 +92,13 @@ fn run_flags(arguments: Vec<String>) -> io::Result<u8> {
     }
 }
 
-fn user_config() -> Option<PathBuf> {
-    let folder = if cfg!(target_os = "macos") {
-        std::env::home_dir()?.join("Library/Preferences")
-    } else {
-        let chosen =
-            std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-        chosen.or_else(|| Some(std::env::home_dir()?.join(".config")))?
-    };
-    Some(folder.join("clangd/config.yaml"))
+/// Gives the exit code 0.
+fn print(text: &str) -> io::Result<u8> {
+    match io::stdout().write_all(text.as_bytes()) {
+        // The reader, such as `head`, has all that it wants.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(0),
+        written => written.map(|()| 0),
+    }
 }
 
 /// Lines have clangd's shape, `I[07:02:15.699] text`, which editors colour and people search for.
@@ -121,30 +114,4 @@ fn install_logger(level: LevelFilter) {
         writeln!(line, "{letter}[{}] {}", time.get(11..23).unwrap_or_default(), record.args())
     });
     logger.init();
-}
-
-/// VS Code and Qt Creator read the number after `clangd version`.
-fn version() -> String {
-    use std::env::consts::{ARCH, OS};
-    format!(
-        "cofferd {VERSION}, compatible with clangd version {CLANGD_VERSION}\nFeatures: {OS}\nPlatform: {ARCH}-{OS}\n"
-    )
-}
-
-fn help() -> String {
-    let flags = FLAGS.iter().map(|flag| match flag.takes {
-        Takes::Switch(_) => format!("  --{}\n      {}\n", flag.name, flag.help),
-        Takes::Value(value, _) => format!("  --{}={value}\n      {}\n", flag.name, flag.help),
-    });
-    let commands: String =
-        COMMANDS.iter().map(|it| format!("  {} {}\n      {}\n", it.name, it.arguments, it.summary)).collect();
-    format!(
-        "cofferd is a C and C++ language server. An editor starts it in place of clangd.\n\n\
-         Usage: cofferd [FLAGS]          serve an editor on standard input and output\n       \
-         cofferd --check=FILE     parse one file and log its errors\n       \
-         cofferd COMMAND [--json] [--help] ...\n\nCommands:\n{commands}\n\
-         Flags, with their defaults. Turn one off with =0. CLANGD_FLAGS and @FILE hold more of them.\n{}\n\
-         clangd's other flags are accepted and ignored.\n",
-        flags.collect::<String>()
-    )
 }

@@ -1,37 +1,56 @@
 //! What the command line decides.
 
+use std::io;
+use std::path::PathBuf;
+
 use cofferd_worker::protocol::text::Encoding;
 
 use super::PathMappings;
+use super::parse::{CommandLine, not_a_flag};
 use crate::project::ProjectOptions;
 
+/// How a server behaves. The default is that of `cofferd` with no flag.
 #[derive(Clone, Debug)]
 pub struct Options {
-    pub project: ProjectOptions,
-    pub pool: crate::schedule::Settings,
-    pub background_index: bool,
-    pub transfer: crate::index::Transfer,
-    pub clang_tidy: bool,
+    pub(crate) project: ProjectOptions,
+    pub(crate) pool: crate::schedule::Settings,
+    pub(crate) background_index: bool,
+    pub(crate) transfer: crate::index::Transfer,
+    /// Whether `cofferd check` compiles every file.
+    pub(crate) generates_code: bool,
+    pub(crate) clang_tidy: bool,
     /// Without one, the client's capabilities decide.
-    pub completion_style: Option<CompletionStyle>,
-    pub header_insertion_decorators: bool,
+    pub(crate) completion_style: Option<CompletionStyle>,
+    pub(crate) header_insertion_decorators: bool,
     /// The three limits are `usize::MAX` where the command line says 0.
-    pub limit_results: usize,
-    pub limit_references: usize,
-    pub rename_file_limit: usize,
-    pub fallback_style: String,
-    pub offset_encoding: Option<Encoding>,
-    pub path_mappings: PathMappings,
-    pub pretty: bool,
+    pub(crate) limit_results: usize,
+    pub(crate) limit_references: usize,
+    pub(crate) rename_file_limit: usize,
+    pub(crate) fallback_style: String,
+    pub(crate) offset_encoding: Option<Encoding>,
+    pub(crate) path_mappings: PathMappings,
+    pub(crate) pretty: bool,
+}
+
+impl Options {
+    /// Reads the flags that `cofferd --help` lists. One that is not understood is an error.
+    pub fn from_flags(flags: impl IntoIterator<Item = impl Into<String>>) -> io::Result<Self> {
+        let line = CommandLine::parse(flags.into_iter().map(Into::into)).map_err(io::Error::other)?;
+        match line.complaints.into_iter().chain(line.operands.iter().map(|word| not_a_flag(word))).next() {
+            Some(complaint) => Err(io::Error::other(complaint)),
+            None => Ok(line.options),
+        }
+    }
 }
 
 impl Default for Options {
     fn default() -> Self {
         Self {
-            project: ProjectOptions::default(),
+            project: ProjectOptions { user_config: user_config(), ..ProjectOptions::default() },
             pool: Default::default(),
             background_index: true,
             transfer: Default::default(),
+            generates_code: false,
             clang_tidy: true,
             completion_style: None,
             header_insertion_decorators: true,
@@ -44,6 +63,17 @@ impl Default for Options {
             pretty: false,
         }
     }
+}
+
+fn user_config() -> Option<PathBuf> {
+    let folder = if cfg!(target_os = "macos") {
+        std::env::home_dir()?.join("Library/Preferences")
+    } else {
+        let chosen =
+            std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+        chosen.or_else(|| Some(std::env::home_dir()?.join(".config")))?
+    };
+    Some(folder.join("clangd/config.yaml"))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

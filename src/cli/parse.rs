@@ -28,6 +28,9 @@ pub struct CommandLine {
     pub options: Options,
     pub log_level: Option<LevelFilter>,
     pub checks_warnings: bool,
+    pub as_json: bool,
+    /// The names of the flags that were read.
+    pub given: Vec<&'static str>,
     /// The arguments that are not flags.
     pub operands: Vec<String>,
     /// Why arguments were passed over. An editor that starts us with a flag of another release still gets a server.
@@ -40,6 +43,10 @@ impl CommandLine {
         let mut line = Self::default();
         let mut arguments = line.with_files_expanded(arguments.into_iter().collect());
         while let Some(argument) = arguments.pop_front() {
+            if argument == "--" {
+                line.operands.extend(arguments);
+                break;
+            }
             let Some(flag) = argument.strip_prefix("--").or(argument.strip_prefix('-')) else {
                 line.operands.push(argument);
                 continue;
@@ -55,7 +62,7 @@ impl CommandLine {
                 Err(error) if matches!(name, "check" | "path-mappings") => {
                     return Err(format!("--{name}: {error}"));
                 }
-                Err(error) => line.complaints.push(format!("Ignored --{name}: {error}")),
+                Err(error) => line.complaints.push(format!("--{name}: {error}")),
                 Ok(()) => {}
             }
         }
@@ -69,7 +76,9 @@ impl CommandLine {
             let next = || rest.pop_front_if(|next| !next.starts_with('-'));
             value.map(String::from).or_else(next).ok_or("it needs a value")
         };
-        match FLAGS.iter().find(|flag| flag.name == name).map(|flag| &flag.takes) {
+        let flag = FLAGS.iter().find(|flag| flag.name == name);
+        self.given.extend(flag.map(|flag| flag.name));
+        match flag.map(|flag| &flag.takes) {
             Some(Takes::Value(_, set)) => set(self, &required()?)?,
             Some(Takes::Switch(set)) => {
                 let is_truth = |next: &mut String| flags::choice(next, &TRUTH_VALUES).is_ok();
@@ -94,11 +103,15 @@ impl CommandLine {
             files += 1;
             match crate::project::response_file(path.as_ref()) {
                 Ok(words) => words.into_iter().rev().for_each(|word| pending.push_front(word)),
-                Err(error) => self.complaints.push(format!("Ignored {argument}: {error}")),
+                Err(error) => self.complaints.push(format!("{argument}: {error}")),
             }
         }
         expanded
     }
+}
+
+pub fn not_a_flag(word: &str) -> String {
+    format!("'{word}', which is neither a flag nor a command")
 }
 
 #[cfg(test)]
@@ -146,10 +159,10 @@ mod tests {
         assert_eq!(
             line.complaints,
             [
-                "Ignored --frobnicate: there is no such flag; --help lists them",
-                "Ignored --j: '0' is not a whole number above 0",
-                "Ignored --log: 'loud' is not one of error, info, verbose",
-                "Ignored --limit-results: it needs a value",
+                "--frobnicate: there is no such flag; --help lists them",
+                "--j: '0' is not a whole number above 0",
+                "--log: 'loud' is not one of error, info, verbose",
+                "--limit-results: it needs a value",
             ]
         );
         assert!(CommandLine::parse(["--path-mappings=/a".into()]).is_err());

@@ -330,6 +330,9 @@ impl Document {
     /// what was built from it is built again no sooner than `due`.
     pub(crate) fn dependency_changed(&mut self, path: Option<&Path>, due: Instant) {
         let is_affected = |header: &PathBuf| path.is_none_or(|path| header.starts_with(path));
+        if self.analysis().headers.iter().any(is_affected) {
+            self.forget_imports_of_headers();
+        }
         // Whether the preamble really changed is for a worker to tell.
         if self.analysis().headers.iter().any(is_affected)
             || self.bases.ready().and(self.directives()).is_none()

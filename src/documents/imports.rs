@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use cofferd_worker::protocol::diagnostic::{Diagnostic, Severity, Source as Origin};
-use cofferd_worker::protocol::input::CompileCommand;
+use cofferd_worker::protocol::input::{CompileCommand, Digest};
 use cofferd_worker::protocol::text::Span;
+use cofferd_worker::syntax::lexer::{Lexer, TokenKind};
 
 use super::{Document, Revision};
 use crate::modules::{self, Claim, Declarations, Supply};
@@ -16,6 +17,8 @@ pub struct Imports {
     /// Those in the text, and then those that its headers turned out to have.
     declarations: Declarations,
     from_headers: Vec<String>,
+    /// Of the text's directives, when `from_headers` was learned.
+    directives: Option<Digest>,
     supply: Option<Supply>,
     /// Whether the supply is for these declarations, and for the files as they are.
     is_current: bool,
@@ -77,7 +80,25 @@ impl Document {
             .map(|(_, path)| path.clone())
     }
 
+    fn digest_directives(&self) -> Digest {
+        let text = self.text.as_str();
+        let directives = Lexer::new(text.as_bytes()).filter(|token| token.kind == TokenKind::Directive);
+        Digest::of(&directives.map(|token| token.span.of(text)).collect::<Vec<_>>())
+    }
+
+    /// The headers may import nothing any more. If they still do, the next parse tells.
+    pub(super) fn forget_imports_of_headers(&mut self) {
+        if self.imports.are_in_headers() {
+            self.abandoned_claims.extend(std::mem::take(&mut self.imports).building);
+            self.outdate();
+            self.find_imports();
+        }
+    }
+
     pub(super) fn find_imports(&mut self) {
+        if self.imports.directives.is_some_and(|known| known != self.digest_directives()) {
+            return self.forget_imports_of_headers();
+        }
         let mut declarations = Declarations::of(&self.module_lines());
         declarations.imports.extend(self.imports.from_headers.iter().cloned());
         if declarations != self.imports.declarations {
@@ -120,11 +141,12 @@ impl Document {
     /// Learns of imports in headers from Clang's complaints. Returns whether there was a new one.
     pub(super) fn learn_imports(&mut self, diagnostics: &[Diagnostic]) -> bool {
         let names =
-            diagnostics.iter().filter(|it| it.is_relocated).filter_map(|it| unfound_module(&it.message));
+            diagnostics.iter().filter(|it| it.is_relocated).filter_map(|it| modules::unfound(&it.message));
         let new: Vec<_> =
             names.filter(|name| !self.imports.from_headers.iter().any(|known| known == name)).collect();
         self.imports.from_headers.extend(new.iter().map(|name| name.to_string()));
         if !new.is_empty() {
+            self.imports.directives = Some(self.digest_directives());
             self.find_imports();
             self.outdate();
         }
@@ -140,17 +162,13 @@ impl Document {
         let lines = self.module_lines();
         for (line, name) in modules::imports(&lines) {
             let is_live = inactive.is_some_and(|inactive| !inactive.iter().any(|it| it.covers(line.span)))
-                || diagnostics.iter().any(|known| unfound_module(&known.message) == Some(&name));
+                || diagnostics.iter().any(|known| modules::unfound(&known.message) == Some(&name));
             if let Some(trouble) = supply.troubles.iter().find(|trouble| is_live && trouble.import == name) {
-                diagnostics.retain(|known| unfound_module(&known.message) != Some(&name));
+                diagnostics.retain(|known| modules::unfound(&known.message) != Some(&name));
                 let explanation =
                     Diagnostic::new(line.span, trouble.severity, Origin::Server, trouble.message.clone());
                 diagnostics.push(Diagnostic { code: Some("module_not_built".into()), ..explanation });
             }
         }
     }
-}
-
-fn unfound_module(message: &str) -> Option<&str> {
-    message.split_once("odule '")?.1.strip_suffix("' not found")
 }

@@ -6,12 +6,12 @@ use std::io::{self, Read};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use cofferd_worker::os::with_short_path;
 use mio::net::{UnixListener, UnixStream};
 use mio::{Interest, Registry, Token};
 use rustc_hash::FxHashMap;
 
 use super::backlog::write_what_fits;
-use super::workers::with_short_path;
 use crate::cache::Cache;
 use crate::lsp::framing::{self, Decoder};
 use crate::session::{Event, Peer};

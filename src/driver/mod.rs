@@ -56,12 +56,14 @@ pub fn serve(options: Options, streams: Streams, signals: Signals) -> io::Result
             FIRST_WORKER,
             &options.pool,
             cache.folder("logs"),
+            signals,
         ),
         helpers: Helpers::new(waker),
         control: Control::listen(&cache, registry),
         session: Session::new(options, scheduler, cache, Instant::now()),
         poll,
     };
+    driver.session.shortcomings.extend(driver.watches.shortcoming());
     let exit_code = driver.run()?;
     driver.flush()?;
     Ok(exit_code)

@@ -4,12 +4,14 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use cofferd_worker::os;
 use libc::{SIGHUP, SIGINT, SIGTERM};
 use mio::{Interest, Registry};
 
 /// Whether the server installs signal handlers. A program that embeds it keeps its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Signals {
+    /// An interrupt ends it in good order, and a crash of Clang on one of its threads is caught.
     Handle,
     Leave,
 }
@@ -26,7 +28,9 @@ impl Interrupts {
             return Ok(Self(None));
         }
         let stopping = Arc::new(AtomicBool::new(false));
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
+        // `nohup` asks for a hangup to be ignored.
+        let heeded = [SIGINT, SIGTERM].into_iter().chain((!os::is_ignored(SIGHUP)).then_some(SIGHUP));
+        for signal in heeded.clone() {
             // In this order, the first signal arms what the second one triggers: an exit from the handler itself.
             signal_hook::flag::register_conditional_shutdown(
                 signal,
@@ -35,7 +39,7 @@ impl Interrupts {
             )?;
             signal_hook::flag::register(signal, stopping.clone())?;
         }
-        let mut source = signal_hook_mio::v1_0::Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+        let mut source = signal_hook_mio::v1_0::Signals::new(heeded)?;
         registry.register(&mut source, super::SIGNALS, Interest::READABLE)?;
         Ok(Self(Some(source)))
     }

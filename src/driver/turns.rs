@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use cofferd_worker::os::thread_cpu_time;
+
 const SLOW: Duration = Duration::from_millis(10);
 /// How long one source of events is served, before the others get their share.
 const SHARE: Duration = Duration::from_millis(2);
@@ -36,11 +38,4 @@ pub fn serve(mut step: impl FnMut() -> bool) -> bool {
         }
     }
     false
-}
-
-fn thread_cpu_time() -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a live value of the right type.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }

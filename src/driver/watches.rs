@@ -1,156 +1,117 @@
 //! Hears of changes to files. Where the system cannot tell, they are found when a file is next used.
 
-#[cfg(target_os = "linux")]
-pub use linux::Watches;
+use std::io::{self, ErrorKind};
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
 
-#[cfg(not(target_os = "linux"))]
-pub struct Watches;
+use cofferd_worker::os::{Notice, Notifier, WatchId};
+use mio::unix::SourceFd;
+use mio::{Interest, Registry};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-#[cfg(not(target_os = "linux"))]
-impl Watches {
-    pub fn new(_: &mio::Registry) -> Self {
-        Self
-    }
+/// So many folders are watched in one step, which then takes a millisecond or two.
+const FOLDERS_AT_ONCE: usize = 256;
 
-    pub fn add(&mut self, _: Vec<std::path::PathBuf>) {}
-
-    pub fn mark_readable(&mut self) {}
-
-    pub fn has_work(&self) -> bool {
-        false
-    }
-
-    pub fn step(&mut self) -> Option<Option<Vec<std::path::PathBuf>>> {
-        None
-    }
+pub struct Watches {
+    notifier: io::Result<Notifier>,
+    /// One folder may be watched under several names.
+    names: FxHashMap<WatchId, Vec<PathBuf>>,
+    watched: FxHashSet<PathBuf>,
+    /// Wanted, but not there. The nearest folder above each is watched in its place.
+    awaited: FxHashSet<PathBuf>,
+    /// Wanted, and left for later steps.
+    backlog: Vec<PathBuf>,
+    is_readable: bool,
 }
 
-#[cfg(target_os = "linux")]
-mod linux {
-    use std::io::{self, ErrorKind};
-    use std::os::fd::AsRawFd;
-    use std::path::{Path, PathBuf};
-
-    use inotify::{EventMask, Inotify, WatchDescriptor, WatchMask};
-    use mio::unix::SourceFd;
-    use mio::{Interest, Registry};
-    use rustc_hash::{FxHashMap, FxHashSet};
-
-    const CHANGES: WatchMask = WatchMask::CLOSE_WRITE
-        .union(WatchMask::CREATE)
-        .union(WatchMask::DELETE)
-        .union(WatchMask::MOVE)
-        .union(WatchMask::MOVE_SELF)
-        .union(WatchMask::ONLYDIR);
-
-    /// So many folders are watched in one step, which then takes a millisecond or two.
-    const FOLDERS_AT_ONCE: usize = 256;
-
-    pub struct Watches {
-        inotify: Option<Inotify>,
-        /// One folder may be watched under several names.
-        names: FxHashMap<WatchDescriptor, Vec<PathBuf>>,
-        watched: FxHashSet<PathBuf>,
-        /// Wanted, but not there. The nearest folder above each is watched in its place.
-        awaited: FxHashSet<PathBuf>,
-        /// Wanted, and left for later steps.
-        backlog: Vec<PathBuf>,
-        is_readable: bool,
+impl Watches {
+    pub fn new(registry: &Registry) -> Self {
+        let notifier = Notifier::new().and_then(|notifier| {
+            registry.register(&mut SourceFd(&notifier.as_raw_fd()), super::WATCHES, Interest::READABLE)?;
+            Ok(notifier)
+        });
+        let (names, watched, awaited, backlog) = Default::default();
+        Self { notifier, names, watched, awaited, backlog, is_readable: false }
     }
 
-    impl Watches {
-        pub fn new(registry: &Registry) -> Self {
-            let start = || {
-                let inotify = Inotify::init()?;
-                registry.register(
-                    &mut SourceFd(&inotify.as_raw_fd()),
-                    crate::driver::WATCHES,
-                    Interest::READABLE,
-                )?;
-                io::Result::Ok(inotify)
-            };
-            let inotify = start().inspect_err(|error| log::warn!("files cannot be watched: {error}")).ok();
-            Self {
-                inotify,
-                names: FxHashMap::default(),
-                watched: FxHashSet::default(),
-                awaited: FxHashSet::default(),
-                backlog: Vec::new(),
-                is_readable: false,
+    /// What the user has lost, if this system could watch files and does not.
+    pub fn shortcoming(&self) -> Option<&'static str> {
+        let loss = "cofferd cannot watch files, so it notices a change on disk only when a file is next used. \
+                    Raising fs.inotify.max_user_instances may help.";
+        self.notifier.as_ref().is_err_and(|error| error.kind() != ErrorKind::Unsupported).then_some(loss)
+    }
+
+    /// A few folders are watched at once, so that a look at their files that follows misses nothing.
+    pub fn add(&mut self, folders: Vec<PathBuf>) {
+        let count = folders.len();
+        self.backlog.extend(folders);
+        self.watch_newest(count);
+    }
+
+    pub fn mark_readable(&mut self) {
+        self.is_readable = true;
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.is_readable || !self.backlog.is_empty()
+    }
+
+    /// Does a little of the work. Gives what has changed, if anything; `None` inside if events were lost.
+    pub fn step(&mut self) -> Option<Option<Vec<PathBuf>>> {
+        self.watch_newest(self.backlog.len());
+        std::mem::take(&mut self.is_readable).then(|| self.read())?
+    }
+
+    fn watch_newest(&mut self, count: usize) {
+        let kept = self.backlog.len().saturating_sub(count.min(FOLDERS_AT_ONCE));
+        for folder in self.backlog.split_off(kept) {
+            if folder.ancestors().position(|it| self.watch(it)) != Some(0) {
+                self.awaited.insert(folder);
             }
         }
+    }
 
-        /// A few folders are watched at once, so that a look at their files that follows misses nothing.
-        pub fn add(&mut self, folders: Vec<PathBuf>) {
-            let count = folders.len();
-            self.backlog.extend(folders);
-            self.watch_newest(count);
+    /// Returns whether the folder is there.
+    fn watch(&mut self, folder: &Path) -> bool {
+        let Some(notifier) = self.notifier.as_ref().ok().filter(|_| !self.watched.contains(folder)) else {
+            return true;
+        };
+        match notifier.add(folder) {
+            Ok(watch) => self.names.entry(watch).or_default().push(folder.to_owned()),
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                return false;
+            }
+            Err(error) => log::info!("{} cannot be watched: {error}", folder.display()),
         }
+        self.watched.insert(folder.to_owned());
+        true
+    }
 
-        pub fn mark_readable(&mut self) {
+    fn read(&mut self) -> Option<Option<Vec<PathBuf>>> {
+        let (mut changed, mut is_complete, mut have_folders_changed) = (Vec::new(), true, false);
+        for notice in self.notifier.as_mut().ok()?.read() {
             self.is_readable = true;
-        }
-
-        pub fn has_work(&self) -> bool {
-            self.is_readable || !self.backlog.is_empty()
-        }
-
-        /// Does a little of the work. Gives what has changed, if anything; `None` inside if events were lost.
-        pub fn step(&mut self) -> Option<Option<Vec<PathBuf>>> {
-            self.watch_newest(self.backlog.len());
-            std::mem::take(&mut self.is_readable).then(|| self.read())?
-        }
-
-        fn watch_newest(&mut self, count: usize) {
-            let kept = self.backlog.len().saturating_sub(count.min(FOLDERS_AT_ONCE));
-            for folder in self.backlog.split_off(kept) {
-                if folder.ancestors().position(|it| self.watch(it)) != Some(0) {
-                    self.awaited.insert(folder);
+            match notice {
+                Notice::Changed { watch, name, is_folder } => {
+                    have_folders_changed |= is_folder;
+                    changed.extend(self.names.get(&watch).into_iter().flatten().map(|it| it.join(&name)));
                 }
-            }
-        }
-
-        /// Returns whether the folder is there.
-        fn watch(&mut self, folder: &Path) -> bool {
-            let Some(inotify) = self.inotify.as_ref().filter(|_| !self.watched.contains(folder)) else {
-                return true;
-            };
-            match inotify.watches().add(folder, CHANGES) {
-                Ok(descriptor) => self.names.entry(descriptor).or_default().push(folder.to_owned()),
-                Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-                    return false;
+                // It is watched again when it is back.
+                Notice::Gone(watch) => {
+                    have_folders_changed = true;
+                    for folder in self.names.remove(&watch).into_iter().flatten() {
+                        self.watched.remove(&folder);
+                        self.awaited.insert(folder.clone());
+                        changed.push(folder);
+                    }
                 }
-                Err(error) => log::info!("{} cannot be watched: {error}", folder.display()),
+                Notice::Overflow => is_complete = false,
             }
-            self.watched.insert(folder.to_owned());
-            true
         }
-
-        fn read(&mut self) -> Option<Option<Vec<PathBuf>>> {
-            let (mut changed, mut is_complete, mut have_folders_changed) = (Vec::new(), true, false);
-            let (inotify, mut buffer) = (self.inotify.as_mut()?, [0; 16384]);
-            let events = inotify.read_events(&mut buffer).ok()?;
-            self.is_readable = true;
-            for event in events {
-                is_complete &= !event.mask.contains(EventMask::Q_OVERFLOW);
-                have_folders_changed |= event.mask.intersects(EventMask::ISDIR | EventMask::IGNORED);
-                if let Some(name) = event.name {
-                    changed.extend(
-                        self.names.get(&event.wd).into_iter().flatten().map(|folder| folder.join(name)),
-                    );
-                } else if let Some(gone) = self.names.remove(&event.wd) {
-                    // The folder itself was moved or removed, and is watched again when it is back.
-                    _ = inotify.watches().remove(event.wd);
-                    gone.iter().for_each(|folder| _ = self.watched.remove(folder));
-                    self.awaited.extend(gone.iter().cloned());
-                    changed.extend(gone);
-                }
-            }
-            if have_folders_changed || !is_complete {
-                let awaited = self.awaited.drain().collect();
-                self.add(awaited);
-            }
-            (!changed.is_empty() || !is_complete).then(|| is_complete.then_some(changed))
+        if have_folders_changed || !is_complete {
+            let awaited = self.awaited.drain().collect();
+            self.add(awaited);
         }
+        (!changed.is_empty() || !is_complete).then(|| is_complete.then_some(changed))
     }
 }

@@ -30,8 +30,12 @@ fn route(method: &str) -> Option<Handler> {
 }
 
 fn observe(session: &mut Session, happening: &Happening) {
-    if let (Happening::Initialized, Some(loss)) = (happening, session.cache.shortcoming()) {
-        session.show_once(MessageType::Warning, loss);
+    if let Happening::Initialized = happening {
+        session
+            .shortcomings
+            .clone()
+            .into_iter()
+            .for_each(|loss| session.show_once(MessageType::Warning, loss));
     }
 }
 

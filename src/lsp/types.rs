@@ -61,7 +61,6 @@ pub struct PositionParams {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MessageType {
-    Error = 1,
     Warning = 2,
     Info = 3,
 }

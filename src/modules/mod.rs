@@ -64,12 +64,19 @@ pub struct Demand {
 pub struct Supply {
     /// The demand's command, with the flags that load them.
     pub command: Arc<CompileCommand>,
+    /// The same without the modules that have errors, which a compiler would not have built.
+    pub strict_command: Arc<CompileCommand>,
     /// The source file of each.
     pub sources: Vec<(String, PathBuf)>,
     /// The files that they were built from, and the paths where a new file would change them.
     pub dependencies: Vec<PathBuf>,
     pub troubles: Vec<Trouble>,
     _pins: Vec<Pin>,
+}
+
+/// The module that Clang's message says it could not find.
+pub fn unfound(message: &str) -> Option<&str> {
+    message.split_once("odule '")?.1.strip_suffix("' not found")
 }
 
 /// What is wrong with one of the file's imports, or with what that imports in turn.

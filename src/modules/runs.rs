@@ -135,7 +135,7 @@ impl Run {
     /// `command`, able to import these modules.
     fn loading(&self, command: &CompileCommand, closure: &BTreeSet<usize>) -> Arc<CompileCommand> {
         let flag = |&index: &usize| match (self.plan.modules.get(index)?, self.builds.get(index)?) {
-            (planned, Build::Done { module, .. }) => {
+            (planned, Build::Done { module, .. }) if module.is_loadable => {
                 Some(format!("-fmodule-file={}={}", planned.name, module.image.display()))
             }
             _ => None,
@@ -204,9 +204,11 @@ impl Run {
                 Build::Failed(why) => {
                     Some((Severity::Error, format!("Module '{}' cannot be built: {why}", planned.name)))
                 }
-                _ => errors.first().map(|first| {
-                    (Severity::Warning, format!("Module '{}' has errors: {first}", planned.name))
+                Build::Done { module, .. } => errors.first().map(|first| {
+                    let severity = if module.is_loadable { Severity::Warning } else { Severity::Error };
+                    (severity, format!("Module '{}' has errors: {first}", planned.name))
                 }),
+                Build::Waiting | Build::Running(_) => None,
             };
             let all = inherited.filter_map(|(_, link)| trouble_of(link, &troubles)).chain(own);
             let worst = all.min_by_key(|(severity, _)| *severity);
@@ -225,8 +227,10 @@ impl Run {
             })
         };
         let troubles = self.plan.imports.iter().filter_map(trouble).collect();
-        let command =
-            self.loading(&self.demand.command, &self.closure(&self.plan.imports).unwrap_or_default());
+        let mut closure = self.closure(&self.plan.imports).unwrap_or_default();
+        let command = self.loading(&self.demand.command, &closure);
+        closure.retain(|&index| matches!(self.builds.get(index), Some(Build::Done { module, .. }) if module.errors.is_empty()));
+        let strict_command = self.loading(&self.demand.command, &closure);
         let sources: Vec<_> =
             self.plan.modules.into_iter().map(|planned| (planned.name, planned.path)).collect();
         let (mut dependencies, mut pins) =
@@ -244,7 +248,10 @@ impl Run {
         if has_built {
             session.trim_cache();
         }
-        (self.then)(session, Supply { command, sources, dependencies, troubles, _pins: pins });
+        (self.then)(
+            session,
+            Supply { command, strict_command, sources, dependencies, troubles, _pins: pins },
+        );
     }
 }
 

@@ -2,9 +2,9 @@
 
 use std::fmt;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use cofferd_worker::host::Role;
+pub use cofferd_worker::os::Usage;
 use cofferd_worker::protocol::wire::{FromWorker, ToWorker};
 use serde::{Deserialize, Serialize};
 
@@ -64,16 +64,6 @@ pub enum Exit {
     Status(i32),
     /// It could not be started, or did not keep to the protocol.
     Broken(String),
-}
-
-/// What a worker and the programs that it runs have used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Usage {
-    /// Bytes of anonymous memory. Mapped files are shared, and the kernel can drop them.
-    pub memory: u64,
-    pub cpu: Duration,
-    /// Whether a signal has suspended it.
-    pub is_suspended: bool,
 }
 
 /// Bytes of the machine's memory, or of the container's if that leaves less.

@@ -30,7 +30,7 @@ use self::blame::Blame;
 use self::dispatch::GRACE;
 pub use self::failure::{Cause, Defeat, Failure};
 use self::recovery::Loss;
-pub use self::status::{JobStatus, PoisonousFile, Status, WorkerStatus};
+pub use self::status::{Status, WorkerStatus};
 use self::tasks::{Parse, Task, Tasks};
 pub use self::work::{Machine, Priority, Report, Settings, Ticket, TransportChoice, Work};
 use crate::pool::slot::{Kind, Run, Shedding, Worker};

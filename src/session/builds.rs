@@ -223,7 +223,7 @@ fn build_preamble(session: &mut Session, id: DocumentId, priority: Priority) -> 
     let (context, text): (_, Arc<str>) = (document.contexts.current()?, document.directives()?.into());
     let Some(cache) = session.cache.precompiled() else {
         session.documents.get_mut(id).ok()?.bases.abandon(text);
-        session.announce(Happening::PreambleReady(id));
+        session.announce(Happening::PreambleReady);
         return None;
     };
     let job = PreambleJob {
@@ -282,7 +282,7 @@ fn install_preamble(session: &mut Session, id: DocumentId, mut ready: Ready, beg
     }
     invalidation::dependencies_read(session, id, began);
     snapshots::store(session, id);
-    session.announce(Happening::PreambleReady(id));
+    session.announce(Happening::PreambleReady);
 }
 
 fn parse(session: &mut Session, id: DocumentId, focus: Option<Focus>, footing: Footing) -> Option<()> {

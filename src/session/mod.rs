@@ -71,7 +71,7 @@ pub enum Happening {
     Edited(DocumentId, Vec<Change>),
     Saved(DocumentId),
     Closed(DocumentId),
-    PreambleReady(DocumentId),
+    PreambleReady,
     /// Its span lists were brought up to date.
     Analysed(DocumentId),
     /// Files or folders were written, made or removed. `None` if it is not known which.
@@ -99,6 +99,8 @@ pub struct Session {
     /// Its methods block, so call them only in errands.
     pub projects: Arc<Projects>,
     pub cache: Cache,
+    /// What the user has lost, because the system is not set up as usual.
+    pub shortcomings: Vec<&'static str>,
     pub outbox: Outbox,
     pub index: Index,
     pub modules: Modules,
@@ -126,6 +128,7 @@ impl Session {
             client: Client::default(),
             documents: Documents::default(),
             scheduler,
+            shortcomings: cache.shortcoming().into_iter().chain(cofferd_worker::os::shortcoming()).collect(),
             cache,
             index: Default::default(),
             modules: Default::default(),

@@ -16,6 +16,7 @@ use super::requests::Request;
 use super::{Happening, Session, Task, Timer, invalidation};
 use crate::documents::{Change, Need};
 use crate::lsp::rpc::ResponseError;
+use crate::modules::{self, Claim, Demand, Supply};
 use crate::schedule::{Failure, Priority, Ticket};
 
 pub type Outcome = Result<Step, ResponseError>;
@@ -35,6 +36,7 @@ pub(super) enum Waiting {
     /// An errand or the client will call back, or the handler is running.
     Callback,
     Job(Ticket),
+    Modules(Claim),
     /// `then` is given the need, whose span has moved with the edits meanwhile.
     Document {
         id: DocumentId,
@@ -54,6 +56,7 @@ impl Waiting {
     pub(super) fn end(self, session: &mut Session) {
         match self {
             Waiting::Job(ticket) => session.release(ticket),
+            Waiting::Modules(claim) => modules::release(session, claim),
             Waiting::Condition { timer, .. } => session.cancel_timer(timer),
             _ => {}
         }
@@ -126,6 +129,15 @@ impl Step {
         Step::new(|session, request| {
             Waiting::Job(session.submit(task, move |session, result| {
                 follow(session, request, |session| then(session, result))
+            }))
+        })
+    }
+
+    /// Builds the modules that a file imports.
+    pub fn modules(demand: Demand, then: impl FnOnce(&mut Session, Supply) -> Outcome + 'static) -> Outcome {
+        Step::new(|session, request| {
+            Waiting::Modules(modules::require(session, demand, Priority::High, move |session, supply| {
+                follow(session, request, |session| then(session, supply))
             }))
         })
     }

@@ -1,98 +1,125 @@
 //! `cofferd/check`: one file's diagnostics, as its compiler would give them.
 
-use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
 
-use cofferd_worker::protocol::check::{CheckJob, Checked, Level};
+use cofferd_worker::protocol::check::{CheckJob, Level, Message};
 use cofferd_worker::protocol::input::{CompileCommand, Digest};
 
 use super::FileParams;
 use crate::lsp::rpc::{Params, ResponseError};
-use crate::modules::{self, Declarations, Demand, Supply};
+use crate::modules::{self, Declarations, Demand, Supply, Trouble};
 use crate::project::{Context, Origin};
-use crate::schedule::Priority;
+use crate::schedule::{Failure, Priority};
 use crate::session::{Outcome, Session, Step, Task, reply};
 
 /// How many contexts are tried for a file that the build does not compile by itself.
 const TRIALS: usize = 3;
-/// Each build has its own limit, so this is never reached.
-const MODULES_PATIENCE: Duration = Duration::from_secs(24 * 3600);
 
 pub(super) fn check(session: &mut Session, params: Params) -> Outcome {
     let (FileParams { path }, projects) = (params.parse()?, session.projects.clone());
     let prepare = move || {
-        let source =
-            projects.graph().source(&path).ok_or_else(|| format!("cannot read {}", path.display()))?;
-        Ok((projects.resolve(&path), Declarations::of(&source.modules), path))
+        let source = projects.graph().source(&path);
+        (source.map(|source| Declarations::of(&source.modules)), projects.resolve(&path), path)
     };
-    Step::errand(prepare, |session, prepared: Result<_, String>| {
-        let (resolution, declarations, path) = prepared.map_err(ResponseError::failed)?;
+    Step::errand(prepare, |session, (declarations, resolution, path)| {
+        let Some(declarations) = declarations else {
+            return reply(&[Message::error_about(path, "cannot read this file".into())]);
+        };
         crate::lsp::project::report(session, resolution.problems);
-        let mut contexts = resolution.contexts;
-        let is_compiled =
-            contexts.first().is_some_and(|it| matches!(it.origin, Origin::Entry { .. } | Origin::Client));
-        contexts.truncate(if is_compiled { 1 } else { TRIALS });
-        contexts.reverse();
-        Trial { path, declarations, contexts, first: None }.next(session)
+        let mut contexts = VecDeque::from(resolution.contexts);
+        let is_own = |context: &Context| matches!(context.origin, Origin::Entry { .. } | Origin::Client);
+        let is_built = contexts.front().is_some_and(is_own);
+        if is_built {
+            contexts.retain(is_own);
+        } else {
+            contexts.truncate(TRIALS);
+        }
+        Check { path, declarations, contexts, is_built, messages: Vec::new() }.start(session)
     })
 }
 
-struct Trial {
+struct Check {
     path: PathBuf,
+    /// With the imports that its headers turned out to have.
     declarations: Declarations,
-    /// Those left to try, the next one last.
-    contexts: Vec<Context>,
-    /// What the best context gave, which stands if no other is free of errors.
-    first: Option<Checked>,
+    /// Those that are left.
+    contexts: VecDeque<Context>,
+    /// A file that the build compiles must pass with each of its commands. Any other needs one context that works.
+    is_built: bool,
+    messages: Vec<Message>,
 }
 
-impl Trial {
-    fn next(mut self, session: &mut Session) -> Outcome {
-        let Some(Context { command, includer, .. }) = self.contexts.pop() else { return reply(&self.first) };
+impl Check {
+    fn start(self, session: &mut Session) -> Outcome {
+        let Some(Context { command, includer, .. }) = self.contexts.front().cloned() else {
+            return reply(&self.messages);
+        };
         let path = includer.map_or(self.path.clone(), |includer| includer.path);
         if self.declarations.imports.is_empty() {
-            return self.run(path, command, None);
+            return self.run(session, path, command, None);
         }
-        let demand = Demand {
-            path: path.clone(),
-            command,
-            declarations: self.declarations.clone(),
-            overlays: Vec::new(),
-        };
-        let supplied: Rc<RefCell<Option<Supply>>> = Rc::default();
-        let (slot, probe) = (supplied.clone(), supplied.clone());
-        modules::require(session, demand, Priority::High, move |_, supply| *slot.borrow_mut() = Some(supply));
-        Step::until(
-            move |_| probe.borrow().is_some(),
-            MODULES_PATIENCE,
-            move |_, _| {
-                let supply =
-                    supplied.take().ok_or_else(|| ResponseError::failed("its modules were never built"))?;
-                self.run(path, supply.command.clone(), Some(supply))
-            },
-        )
-    }
-
-    fn run(mut self, path: PathBuf, command: Arc<CompileCommand>, supply: Option<Supply>) -> Outcome {
-        let job = CheckJob { path: path.clone(), command };
-        let task = Task {
-            input: Digest::of(&("check", &job)),
-            job,
-            priority: Priority::High,
-            subject: path,
-            affinity: None,
-        };
-        Step::job(task, move |session, checked| {
-            drop(supply);
-            let checked = checked?;
-            if checked.messages.iter().all(|message| message.level != Level::Error) {
-                return reply(&checked);
-            }
-            self.first.get_or_insert(checked);
-            self.next(session)
+        let declarations = self.declarations.clone();
+        let demand = Demand { path: path.clone(), command, declarations, overlays: Vec::new() };
+        Step::modules(demand, |session, supply| {
+            self.run(session, path, supply.strict_command.clone(), Some(supply))
         })
     }
+
+    fn run(
+        self,
+        session: &Session,
+        path: PathBuf,
+        command: Arc<CompileCommand>,
+        supply: Option<Supply>,
+    ) -> Outcome {
+        let job = CheckJob { path: path.clone(), command, generates_code: session.options.generates_code };
+        let input = Digest::of(&("check", &job));
+        let task = Task { input, job, priority: Priority::High, subject: path, affinity: None };
+        Step::job(task, move |session, checked| {
+            let troubles = supply.as_ref().map_or(&[][..], |supply| &supply.troubles);
+            let error = |text| Message::error_about(self.path.clone(), text);
+            let messages = match checked {
+                Ok(checked) => checked.messages,
+                Err(Failure::NoClang(why)) => return Err(ResponseError::failed(why)),
+                // libclang gives no unit if an imported module imports one that is not there.
+                Err(Failure::Job(_)) if !troubles.is_empty() => {
+                    troubles.iter().map(|it| error(it.message.clone())).collect()
+                }
+                // A file that defeats Clang must fail the check too.
+                Err(failure) => vec![error(failure.to_string())],
+            };
+            self.take(messages, troubles).start(session)
+        })
+    }
+
+    /// Moves on to the next context, unless this one has shown that a header imports a module.
+    fn take(mut self, mut messages: Vec<Message>, troubles: &[Trouble]) -> Self {
+        let unfound = messages.iter().filter_map(|message| modules::unfound(&message.text));
+        let is_new = |name: &&str| !self.declarations.imports.iter().any(|known| known == name);
+        let new: Vec<_> = unfound.filter(is_new).map(String::from).collect();
+        if !new.is_empty() {
+            self.declarations.imports.extend(new);
+            return self;
+        }
+        self.contexts.pop_front();
+        // The compiler stops at an import that fails.
+        if let Some(index) = messages.iter_mut().position(|message| explain(message, troubles)) {
+            messages.truncate(index + 1);
+        }
+        if !self.is_built && messages.iter().all(|message| message.level != Level::Error) {
+            self.contexts.clear();
+            self.messages = messages;
+        } else if self.is_built || self.messages.is_empty() {
+            self.messages.extend(messages);
+        }
+        self
+    }
+}
+
+/// Puts the cause in place of Clang's complaint about an import. Returns whether it was one.
+fn explain(message: &mut Message, troubles: &[Trouble]) -> bool {
+    let cause = modules::unfound(&message.text).and_then(|name| troubles.iter().find(|it| it.import == name));
+    cause.map(|trouble| message.text.clone_from(&trouble.message)).is_some()
 }

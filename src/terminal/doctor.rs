@@ -50,7 +50,7 @@ pub(super) fn examine(_: &mut Session, params: Params) -> Outcome {
                 .and_then(|it| it.parent())
                 .map_or("none".into(), |it| it.display().to_string()),
         );
-        found.advice.extend(session.cache.shortcoming().map(String::from));
+        found.advice.extend(session.shortcomings.iter().map(|loss| loss.to_string()));
         let (installation, projects) = (session.scheduler.installation().cloned(), session.projects.clone());
         let look = move || {
             installation.iter().for_each(|installation| found.toolchain(installation));

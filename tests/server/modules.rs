@@ -1,13 +1,15 @@
 //! C++20 modules, in projects that were never built.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
+use cofferd_worker::clang::{Library, Recovery};
 use serde_json::{Value, json};
 
-use crate::support::client::{Client, describe};
-use crate::support::processes;
-use crate::support::project::Project;
+use crate::support::client::{Client, capabilities, describe};
+use crate::support::project::{Project, SERVER};
+use crate::support::{processes, vitals};
 
 const DIAMOND: &str = "//- main.cpp
 import left;
@@ -221,6 +223,47 @@ not a module
 }
 
 #[test]
+fn a_file_whose_headers_no_longer_import_gets_its_preamble_back() {
+    let project = Project::new(
+        "//- main.cpp\n#include \"use.h\"\nint one = kOne;\n//- use.h\nimport m;\n\
+         //- plain.h\nconst int kOne = 1;\n//- m.cppm\nexport module m;\nexport const int kOne = 1;\n",
+    );
+    let mut client = opened(&project, "main.cpp");
+    let mut builds_preamble = |change: &dyn Fn(&mut Client)| {
+        let count = |client: &mut Client| {
+            assert_eq!(client.problems("main.cpp"), [""; 0]);
+            let preambles = &client.request("cofferd/status", json!({}))["preambles"];
+            preambles["built"].as_u64().unwrap() + preambles["cacheHits"].as_u64().unwrap()
+        };
+        let before = count(&mut client);
+        change(&mut client);
+        count(&mut client) > before
+    };
+    assert!(builds_preamble(&|client| client.replace("main.cpp", "use.h", "plain.h")));
+    builds_preamble(&|client| client.replace("main.cpp", "plain.h", "use.h"));
+    assert!(!builds_preamble(&|client| client.replace("main.cpp", "int one", "int uno")));
+    assert!(builds_preamble(&|_| project.write("use.h", "#include \"plain.h\"\n")));
+}
+
+#[test]
+fn without_clang_the_import_says_what_to_install() {
+    let project = Project::new("//- main.cpp\nimport m;\n//- m.cppm\nexport module m;\n");
+    let libclang = &Library::load(Recovery::Survive).unwrap().installation;
+    let alone = project.home.path().join("llvm/lib");
+    fs::create_dir_all(alone.join("clang")).unwrap();
+    symlink(&libclang.path, alone.join("libclang.so")).unwrap();
+    symlink(libclang.resource_dir.as_ref().unwrap(), alone.join(format!("clang/{}", libclang.major)))
+        .unwrap();
+    let mut command = project.command(SERVER);
+    command.env("LIBCLANG_PATH", alone).env("PATH", "").arg("--clang-tidy=0");
+    let mut client = Client::spawn(&mut command, &project.root).initialized(capabilities(), json!({}));
+    client.open("main.cpp");
+    let [problem] = &client.problems("main.cpp")[..] else { panic!() };
+    let advice = format!("apt install clang-{}", libclang.major);
+    assert!(problem.starts_with("0:0 Module 'm' cannot be built") && problem.contains(&advice), "{problem}");
+}
+
+#[test]
 fn the_standard_library_can_be_imported() {
     let project = Project::new("//- main.cpp\nimport std;\nstd::vector<int> numbers{1, 2};\n");
     project.describe(&["main.cpp"], &["-std=c++23", "-stdlib=libc++"]);
@@ -229,11 +272,16 @@ fn the_standard_library_can_be_imported() {
     assert!(client.hover("main.cpp", "vector").contains("class vector"));
 }
 
-/// Opens a file that imports a slow module, and returns with the worker and the compiler that are building it.
-fn in_mid_build() -> (Project, Client, u32, u32) {
+fn slow_project() -> Project {
     let project =
         Project::new(&format!("//- main.cpp\nimport slow;\nlong value = kSlow;\n//- slow.cppm\n{SLOW}"));
     project.describe(&["main.cpp", "slow.cppm"], &["-fconstexpr-steps=2147483647"]);
+    project
+}
+
+/// Opens a file that imports a slow module, and returns with the worker and the compiler that are building it.
+fn in_mid_build() -> (Project, Client, u32, u32) {
+    let project = slow_project();
     let mut client = opened(&project, "main.cpp");
     let (worker, compiler) = building(&mut client, 0);
     (project, client, worker, compiler)
@@ -249,8 +297,7 @@ fn building(client: &mut Client, other_than: u32) -> (u32, u32) {
 }
 
 fn wait_for_end(client: &mut Client, pid: u32) {
-    let has_ended =
-        || fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z "));
+    let has_ended = || vitals::state(pid).is_none_or(|state| state == 'Z');
     client.eventually("the end of the compiler", |_| has_ended().then_some(()));
 }
 
@@ -259,6 +306,16 @@ fn a_build_that_nobody_waits_for_is_cancelled() {
     let (_project, mut client, _, compiler) = in_mid_build();
     client.replace("main.cpp", "import slow;", "long kSlow;");
     assert_eq!(client.problems("main.cpp"), [""; 0]);
+    wait_for_end(&mut client, compiler);
+}
+
+#[test]
+fn a_check_that_is_cancelled_stops_its_builds() {
+    let project = slow_project();
+    let mut client = project.start();
+    let id = client.start("cofferd/check", json!({"path": project.path("main.cpp")}));
+    let (_, compiler) = building(&mut client, 0);
+    client.notify("$/cancelRequest", json!({"id": id}));
     wait_for_end(&mut client, compiler);
 }
 
@@ -277,8 +334,7 @@ fn a_cmake_project_that_was_only_configured() {
     let lists = "cmake_minimum_required(VERSION 3.28)\nproject(demo CXX)\nset(CMAKE_CXX_STANDARD 20)\n\
                  add_executable(demo main.cpp)\ntarget_sources(demo PRIVATE FILE_SET CXX_MODULES FILES left.cppm right.cpp base.cppm)\n";
     let project = Project::bare(&format!("{DIAMOND}//- CMakeLists.txt\n{lists}"));
-    let installation =
-        &cofferd_worker::clang::Library::load(cofferd_worker::clang::Recovery::Survive).unwrap().installation;
+    let installation = &Library::load(Recovery::Survive).unwrap().installation;
     let own = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("target/editors/bin/cmake");
     let mut cmake = project.command(if own.exists() { own } else { "cmake".into() });
     cmake.args(["-GNinja", "-Bbuild", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]);

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::Write;
 use std::process::Stdio;
 
-use cofferd::lsp::framing::frame;
-use cofferd::lsp::uri;
+use cofferd::internals::framing::frame;
+use cofferd::internals::uri;
 use serde_json::{Value, json};
 
 use crate::support::client::{Client, capabilities, describe};

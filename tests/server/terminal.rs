@@ -1,8 +1,11 @@
 //! The subcommands, run as a script would run them.
 
+use std::process::Stdio;
+
 use serde_json::{Value, json};
 
 use crate::support::project::{Project, SERVER};
+use crate::support::{processes, vitals};
 
 const SHOP: &str = "//- src/till.cpp
 #include \"shop.h\"
@@ -54,7 +57,151 @@ fn check_builds_modules_and_fails_on_a_file_that_defeats_clang() {
     );
     let (code, output, _) = run(&project, "", "check");
     let files: Vec<_> = output.lines().map(|line| line.split(':').next().unwrap()).collect();
-    assert_eq!((code, files), (1, vec!["crash.c", "m.cppm"]), "{output}");
+    assert_eq!((code, files), (1, vec!["a.cpp", "crash.c", "m.cppm"]), "{output}");
+    assert!(output.contains("error: Module 'm' has errors: "), "{output}");
+}
+
+#[test]
+fn check_follows_the_imports_of_headers_and_names_a_missing_module() {
+    let project = Project::new(
+        "//- a.cpp\n#include \"use.h\"\n#if 0\nimport broken;\n#endif\nint a = f() + g();\n//- use.h\nimport m;\nimport n;\n\
+         //- m.cppm\nexport module m;\nexport int f();\n//- n.cppm\nexport module n;\nexport int g();\n\
+         //- broken.cppm\nexport module broken;\nBad bad;\n",
+    );
+    assert_eq!(
+        run(&project, "", "check a.cpp"),
+        (0, String::new(), "files: 1, errors: 0, warnings: 0\n".into())
+    );
+    project.write("m.cppm", "export module m;\nimport broken;\nexport int f();\n");
+    let (code, output, _) = run(&project, "", "check a.cpp");
+    assert!(code == 1 && output.contains("error: Module 'broken' has errors: "), "{output}");
+    project.write("use.h", "import n;\nimport lost;\n");
+    let (code, output, _) = run(&project, "", "check a.cpp");
+    assert!(
+        code == 1 && output.starts_with("use.h:2:8: error: Module 'lost' not found: no file"),
+        "{output}"
+    );
+}
+
+#[test]
+fn check_uses_each_command_of_a_file_and_its_werror() {
+    let project = Project::new(
+        r#"//- a.c
+#ifdef SECOND
+int f(void) { int unused; return 0; }
+#endif
+//- compile_commands.json
+[{"directory": "@ROOT@", "file": "a.c", "command": "cc -c a.c -o one.o"},
+ {"directory": "@ROOT@", "file": "a.c", "command": "cc -DSECOND -Wall -Werror -c a.c -o two.o"}]
+"#,
+    );
+    let (code, output, _) = run(&project, "", "check");
+    assert_eq!(
+        (code, output.as_str()),
+        (1, "a.c:2:19: error: unused variable 'unused' [-Wunused-variable]\n")
+    );
+}
+
+#[test]
+fn check_finds_the_errors_of_the_code_generator() {
+    let project = Project::new(
+        "//- asm.c\nvoid f(void) { __asm__(\"frobnicate\"); }\n\
+         //- alias.c\nvoid f(void) __attribute__((alias(\"nothing\")));\n\
+         //- good.c\nvoid f(void) { __asm__(\"nop\"); }\n\
+         //- ban.h\nvoid banned(void) __attribute__((error(\"use another\")));\n\
+         //- ban.c\n#include \"ban.h\"\nvoid f(void) { banned(); }\n",
+    );
+    let failing = |arguments| {
+        let output = run(&project, "", arguments).1;
+        output.lines().map(|line| line.split(": error: ").next().unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    assert_eq!(failing("check asm.c alias.c good.c"), ["asm.c:1:24", "alias.c:1:29"]);
+    assert_eq!(failing("check --generate-code good.c ban.c"), ["ban.c:2:16"]);
+}
+
+#[test]
+fn each_command_has_json_and_help() {
+    let project = Project::new(SHOP);
+    let _server = project.start();
+    for (command, pointer, expected) in [
+        ("index", "/units", json!(2)),
+        ("check", "/0/flag", json!("-Wunused-variable")),
+        ("query definition Till", "/0/line", json!(2)),
+        ("doctor", "/faults", json!([])),
+        ("status", "/0/root", json!(project.root)),
+    ] {
+        let (code, output, _) = run(&project, "", &format!("--json {command}"));
+        let printed: Value = serde_json::from_str(&output).unwrap();
+        assert_eq!((code, printed.pointer(pointer)), (0, Some(&expected)), "{command}");
+        let (name, help) =
+            (command.split(' ').next().unwrap(), run(&project, "", &format!("{command} --help")));
+        assert!(help.0 == 0 && help.1.starts_with(&format!("cofferd {name} [--json]")), "{help:?}");
+    }
+}
+
+#[test]
+fn a_terminal_is_shown_progress_and_told_of_a_mistyped_command() {
+    let on_terminal = |arguments: &str| {
+        let project = Project::new(SHOP);
+        let mut script = project.command("script");
+        script.env("SHELL", "/bin/sh").env("SERVER", SERVER).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut script =
+            script.args(["-qec", &format!("\"$SERVER\" {arguments}"), "/dev/null"]).spawn().unwrap();
+        let _open = script.stdin.take();
+        let output = script.wait_with_output().unwrap();
+        (output.status.code().unwrap(), String::from_utf8(output.stdout).unwrap())
+    };
+    for (arguments, bar, last) in [
+        ("check", "checking [###############               ] 1/2", "files: 2, errors: 0, warnings: 1"),
+        ("index", "indexing [", "2 of 2 units are indexed."),
+        ("query symbol Till", "indexing [", "src/shop.h:2:25: definition of shop::Till"),
+    ] {
+        let (code, shown) = on_terminal(arguments);
+        assert!(code == 0 && shown.contains(bar) && shown.ends_with(&format!("{last}\r\n")), "{shown:?}");
+    }
+    let (code, shown) = on_terminal("chek");
+    assert!(code == 2 && shown.contains("'chek'") && shown.contains("Commands:"), "{shown}");
+}
+
+#[test]
+fn an_interrupt_ends_a_command_and_its_workers() {
+    let project = Project::new("//- a.c\n#include \"never.h\"\n");
+    assert!(project.command("mkfifo").arg("never.h").status().unwrap().success());
+    let mut check = project.command(SERVER).arg("check").spawn().unwrap();
+    // This returns once Clang is reading it.
+    let _writer = std::fs::File::create(project.path("never.h")).unwrap();
+    let workers = processes::family(check.id());
+    processes::signal(check.id(), libc::SIGINT);
+    assert_eq!(check.wait().unwrap().code(), Some(130));
+    assert!(workers.len() > 1 && workers.into_iter().all(|pid| vitals::state(pid).is_none()));
+}
+
+#[test]
+fn index_fails_on_a_unit_that_defeats_clang_but_not_on_one_that_is_left_out() {
+    let project = Project::new("//- a.c\nint a;\n//- crash.c\n#pragma clang __debug crash\n");
+    let (code, output, error) = run(&project, "", "index");
+    assert!(
+        code == 1 && output == "1 of 2 units are indexed.\n" && error.contains("crash.c"),
+        "{output}{error}"
+    );
+    project.write(".clangd", "If: {PathMatch: crash.c}\nIndex: {Background: Skip}\n");
+    let (code, output, _) = run(&project, "", "index");
+    assert_eq!((code, output.as_str()), (0, "1 of 1 units are indexed. The configuration leaves out 1.\n"));
+}
+
+#[test]
+fn without_libclang_a_command_cannot_be_carried_out() {
+    let project = Project::new(SHOP);
+    for arguments in ["check", "index", "query symbol Till"] {
+        let output = project
+            .command(SERVER)
+            .args(arguments.split(' '))
+            .env("LIBCLANG_PATH", "/nowhere")
+            .output()
+            .unwrap();
+        let error = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(2) && error.contains("no libclang"), "{arguments}: {output:?}");
+    }
 }
 
 #[test]
@@ -65,12 +212,14 @@ fn misuse_is_refused_with_its_cause() {
         ("check --jsno a.c", "--jsno: there is no such flag"),
         ("check", "no compile_commands.json"),
         ("index", "no compile_commands.json"),
+        ("check .", ". is a folder"),
+        ("check --shard=1/2 a.c", "check takes no --shard"),
+        ("status now", "no argument such as now"),
         ("query friends a", "symbol|definition"),
     ] {
         let (code, _, error) = run(&project, "", arguments);
         assert!(code == 2 && error.contains(cause), "{arguments}: {code} {error}");
     }
-    assert!(run(&project, "", "query --help").1.starts_with("cofferd query [--json] symbol|"));
 }
 
 #[test]

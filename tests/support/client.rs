@@ -7,8 +7,8 @@ use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use cofferd::lsp::framing::{Decoder, frame};
-use cofferd::lsp::uri;
+use cofferd::internals::framing::{Decoder, frame};
+use cofferd::internals::uri;
 use crossbeam_channel::{Receiver, unbounded};
 use serde_json::{Value, json};
 

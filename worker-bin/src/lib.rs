@@ -4,6 +4,7 @@ pub mod clang;
 pub mod features;
 pub mod host;
 pub mod jobs;
+pub mod os;
 pub mod protocol;
 pub mod syntax;
 

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::path::Path;
 
-use cofferd_worker::protocol::check::{Checked, Level, Message};
+use cofferd_worker::protocol::check::{Level, Message};
 use rustc_hash::FxHashSet;
 
 use super::{Command, Invocation, NEGATIVE, progress, short};
@@ -15,10 +14,14 @@ pub const COMMAND: Command = Command {
     name: "check",
     arguments: "[FILE...]",
     summary: "print the diagnostics of some files, or of the whole project",
-    details: "Each file is parsed whole, with nothing precompiled, so no error of the compiler's is missed.\n\
+    details: "Each file is parsed whole, with nothing precompiled, once for each of its compile commands.\n\
               Exits with 1 if there is an error.",
+    flags: &["generate-code"],
     run,
 };
+
+/// The server refuses more requests than a few thousand, and uses no more CPUs than this.
+const MOST_AT_ONCE: usize = 256;
 
 fn run(invocation: Invocation) -> io::Result<u8> {
     let (mut files, mut server) = (invocation.files()?, invocation.serve(false)?);
@@ -30,41 +33,35 @@ fn run(invocation: Invocation) -> io::Result<u8> {
             "no compile_commands.json lists any file here; name the files to check",
         ));
     }
-    let at_once = invocation.options.pool.jobs.map_or(workers::machine().cpus, usize::from);
-    let (mut waiting, mut running, mut finished) = (files.iter(), BTreeMap::new(), BTreeMap::new());
-    while finished.len() < files.len() {
-        for path in waiting.by_ref().take(at_once.saturating_sub(running.len())) {
-            running.insert(server.start("cofferd/check", FileParams { path: path.clone() })?, path);
+    let at_once = invocation.options.pool.jobs.map_or(workers::machine().cpus, usize::from).min(MOST_AT_ONCE);
+    let (mut waiting, mut running, mut finished) =
+        (files.iter().enumerate(), BTreeMap::new(), BTreeMap::new());
+    let (mut messages, mut seen, mut reported) = (Vec::new(), FxHashSet::default(), 0);
+    for done in 0..files.len() {
+        for (index, path) in waiting.by_ref().take(at_once.saturating_sub(running.len())) {
+            running.insert(server.start("cofferd/check", FileParams { path: path.clone() })?, index);
         }
-        progress::show("checking", finished.len(), files.len());
-        let (id, result) = server.next_reply::<Checked>()?;
-        let path = running.remove(&id).ok_or_else(|| io::Error::other("the server's reply made no sense"))?;
-        finished.insert(id, result.map_or_else(|why| vec![unchecked(path, why)], |checked| checked.messages));
+        progress::show("checking", done, files.len());
+        let (id, result) = server.next_reply::<Vec<Message>>()?;
+        progress::clear();
+        let found = result.map_err(io::Error::other)?;
+        finished.extend(running.remove(&id).map(|index| (index, found)));
+        // In the order of the files, as soon as that allows.
+        while let Some(mut found) = finished.remove(&reported) {
+            // A header's diagnostics come once for each unit that includes it.
+            found.retain(|it| seen.insert((it.file.clone(), it.line, it.column, it.level, it.text.clone())));
+            if !invocation.as_json {
+                crate::cli::print(&found.iter().map(describe).collect::<String>())?;
+            }
+            messages.extend(found);
+            reported += 1;
+        }
     }
-    progress::clear();
-
-    // A header's diagnostics come once for each unit that includes it.
-    let mut seen = FxHashSet::default();
-    let is_new = |it: &Message| seen.insert((it.file.clone(), it.line, it.column, it.text.clone()));
-    let messages: Vec<_> = finished.into_values().flatten().filter(is_new).collect();
-    invocation.print(&messages, |messages| messages.iter().map(describe).collect())?;
+    invocation.print(&messages, |_| String::new())?;
     let count = |level| messages.iter().filter(|message| message.level == level).count();
     let (errors, warnings) = (count(Level::Error), count(Level::Warning));
     writeln!(io::stderr(), "files: {}, errors: {errors}, warnings: {warnings}", files.len())?;
     Ok(if errors == 0 { 0 } else { NEGATIVE })
-}
-
-/// A file that defeats Clang must fail the check too.
-fn unchecked(path: &Path, why: String) -> Message {
-    Message {
-        file: path.into(),
-        line: 1,
-        column: 1,
-        level: Level::Error,
-        text: why,
-        flag: None,
-        notes: Vec::new(),
-    }
 }
 
 fn describe(message: &Message) -> String {

@@ -12,6 +12,7 @@ pub const COMMAND: Command = Command {
     arguments: "[FILE]",
     summary: "show the libclang, tools, database, configuration and flags in use, and what to fix",
     details: "Exits with 1 if something keeps the server from working properly.",
+    flags: &[],
     run,
 };
 

@@ -16,6 +16,7 @@ pub const COMMAND: Command = Command {
     details: "--shard indexes only the Kth of N parts of the project, apart from the editor's index. --export writes\n\
               the result to a file, which --import reads in a checkout at any path; only what differs there is\n\
               indexed. Exits with 1 if Clang could not parse some unit.",
+    flags: &["shard", "export", "import"],
     run,
 };
 
@@ -38,8 +39,8 @@ fn run(invocation: Invocation) -> io::Result<u8> {
     }
     imports.extend(invocation.files()?);
     let (root, cache) = (invocation.root()?, Cache::open());
-    if let Some(shortcoming) = cache.shortcoming().filter(|_| export.is_some() || !imports.is_empty()) {
-        return Err(io::Error::other(shortcoming));
+    if let Some(shortcoming) = cache.shortcoming() {
+        return Err(io::Error::other(format!("there is nowhere to keep an index. {shortcoming}")));
     }
     let store = index::folder(&cache, Some(&root), &invocation.options);
     let imported =
@@ -60,9 +61,15 @@ fn run(invocation: Invocation) -> io::Result<u8> {
     let code = if indexed.skipped.is_empty() { 0 } else { NEGATIVE };
     invocation.print(
         &Summary { indexed, imported },
-        |Summary { indexed: Indexed { units, skipped }, imported }| {
+        |Summary { indexed: Indexed { units, skipped, excluded }, imported }| {
             let imported = imported.map(|count| format!(" The imports matched {count}.")).unwrap_or_default();
-            format!("{} of {units} units are indexed.{imported}\n", units.saturating_sub(skipped.len()))
+            let done = units.saturating_sub(skipped.len());
+            let excluded = if *excluded > 0 {
+                format!(" The configuration leaves out {excluded}.")
+            } else {
+                String::new()
+            };
+            format!("{done} of {units} units are indexed.{excluded}{imported}\n")
         },
     )?;
     Ok(code)

@@ -8,7 +8,7 @@ mod query;
 mod status;
 mod table;
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -27,6 +27,8 @@ pub struct Command {
     pub summary: &'static str,
     /// The rest of its `--help`.
     pub details: &'static str,
+    /// Those that no other command takes.
+    pub flags: &'static [&'static str],
     pub run: fn(Invocation) -> io::Result<u8>,
 }
 
@@ -59,8 +61,9 @@ impl Invocation {
     }
 
     fn files(&self) -> io::Result<Vec<PathBuf>> {
-        let resolve = |name: &String| {
-            Path::new(name).canonicalize().map_err(|error| io::Error::other(format!("{name}: {error}")))
+        let resolve = |name: &String| match Path::new(name).canonicalize() {
+            Ok(path) if path.is_dir() => Err(io::Error::other(format!("{name} is a folder, not a file"))),
+            found => found.map_err(|error| io::Error::other(format!("{name}: {error}"))),
         };
         self.operands.iter().map(resolve).collect()
     }
@@ -69,11 +72,7 @@ impl Invocation {
     fn print<T: Serialize>(&self, result: &T, describe: impl FnOnce(&T) -> String) -> io::Result<()> {
         let text =
             if self.as_json { format!("{:#}\n", serde_json::to_value(result)?) } else { describe(result) };
-        match io::stdout().write_all(text.as_bytes()) {
-            // The reader, such as `head`, has all that it wants.
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            written => written,
-        }
+        super::print(&text).map(drop)
     }
 }
 

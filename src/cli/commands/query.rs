@@ -17,6 +17,7 @@ pub const COMMAND: Command = Command {
     details: "NAME may have a scope, as in db::Table::Open. `symbol` matches it fuzzily, the others exactly.\n\
               A server that is running for this folder answers, with its unsaved buffers. Without one, the stored\n\
               index does, after it is brought up to date. Exits with 1 if nothing is found.",
+    flags: &[],
     run,
 };
 

@@ -18,12 +18,16 @@ pub const COMMAND: Command = Command {
     arguments: "",
     summary: "report on the servers that are running",
     details: "The JSON is an array with one report for each server. Exits with 1 if there is none.",
+    flags: &[],
     run,
 };
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
 fn run(invocation: Invocation) -> io::Result<u8> {
+    if let Some(operand) = invocation.operands.first() {
+        return Err(io::Error::other(format!("status takes no argument such as {operand}")));
+    }
     let mut reports: Vec<Value> = Vec::new();
     for (pid, mut server) in Connection::to_running(PATIENCE) {
         match server.request("cofferd/status", ()) {

@@ -61,7 +61,7 @@ fn prune(folder: &Path) {
     let mut logs: Vec<_> = entries
         .filter_map(|entry| {
             let server = entry.file_name().to_str()?.strip_suffix(".log")?.split_once('-')?.0.parse().ok()?;
-            let metadata = entry.metadata().ok().filter(|_| !super::linux::is_running(server))?;
+            let metadata = entry.metadata().ok().filter(|_| !cofferd_worker::os::is_running(server))?;
             Some((metadata.len() == 0, Reverse(metadata.modified().ok()?), entry.path()))
         })
         .collect();

@@ -1,7 +1,6 @@
 //! Carries out the pool's commands, with worker processes or with threads.
 
 mod launches;
-mod linux;
 mod logs;
 mod machine;
 mod process;
@@ -15,12 +14,11 @@ use mio::{Registry, Token, Waker};
 use rustc_hash::FxHashMap;
 
 use self::launches::Launches;
-pub(super) use self::linux::with_short_path;
-pub use self::linux::{own_usage, usage};
 use self::logs::Logs;
 pub use self::machine::machine;
 use self::process::Process;
 use self::threads::Threads;
+use super::Signals;
 use crate::pool::{Command, Event, Exit, Transport, WorkerId};
 use crate::schedule::Settings;
 
@@ -42,13 +40,14 @@ impl Workers {
         first_token: usize,
         settings: &Settings,
         log_folder: Option<PathBuf>,
+        signals: Signals,
     ) -> Self {
         Self {
             registry,
             first_token,
             launches: Launches::new(settings.worker_path.clone(), Logs::new(log_folder), waker.clone()),
             processes: FxHashMap::default(),
-            threads: Threads::new(waker),
+            threads: Threads::new(waker, signals),
         }
     }
 

@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use cofferd_worker::host::{MALLOC_TUNABLES, Role};
+use cofferd_worker::os;
 use cofferd_worker::protocol::wire::{self, FromWorker, ToWorker};
 use mio::unix::pipe::{self, Receiver, Sender};
 use mio::{Interest, Registry, Token};
 
-use super::linux;
 use super::logs::Log;
 use crate::driver::backlog::write_what_fits;
 use crate::pool::{Exit, Usage};
@@ -41,14 +41,14 @@ impl Process {
         // A file's text or its spans should cross in one piece. A user's pipes share a quota, though, and
         // there may be a stateless worker for every CPU.
         let capacity = if role == Role::Stateful { 1 << 20 } else { 256 << 10 };
-        linux::enlarge_pipe(&requests, capacity);
-        linux::enlarge_pipe(&replies, capacity);
+        os::enlarge_pipe(&requests, capacity);
+        os::enlarge_pipe(&replies, capacity);
 
         let mut tunables = std::ffi::OsString::from(MALLOC_TUNABLES);
         if let Some(chosen) = std::env::var_os("GLIBC_TUNABLES") {
             tunables.extend([":".into(), chosen]);
         }
-        let mut command = program.map_or_else(linux::own_program, |program| Ok(Command::new(program)))?;
+        let mut command = program.map_or_else(os::own_program, |program| Ok(Command::new(program)))?;
         command
             .arg(role.flag())
             .env("GLIBC_TUNABLES", tunables)
@@ -78,7 +78,7 @@ impl Process {
 
     pub fn measure(&self) -> Option<Usage> {
         self.log.iter().for_each(Log::keep_small);
-        linux::usage(self.pid())
+        os::usage(self.pid())
     }
 
     /// A job that cannot be put into a frame is answered here.

@@ -10,6 +10,7 @@ use crossbeam_channel::{Receiver, Sender};
 use mio::Waker;
 use rustc_hash::FxHashMap;
 
+use crate::driver::Signals;
 use crate::pool::{Event, WorkerId};
 
 pub struct Threads {
@@ -17,25 +18,25 @@ pub struct Threads {
     outbox: Sender<Event>,
     events: Receiver<Event>,
     waker: Arc<Waker>,
+    recovery: Recovery,
 }
 
 impl Threads {
-    pub fn new(waker: Arc<Waker>) -> Self {
+    pub fn new(waker: Arc<Waker>, signals: Signals) -> Self {
         let (outbox, events) = crossbeam_channel::unbounded();
-        Self { inboxes: FxHashMap::default(), outbox, events, waker }
+        let recovery = if signals == Signals::Handle { Recovery::Survive } else { Recovery::Host };
+        Self { inboxes: FxHashMap::default(), outbox, events, waker, recovery }
     }
 
     pub fn start(&mut self, worker: WorkerId, name: String) -> io::Result<()> {
         let (inbox, requests) = crossbeam_channel::unbounded();
-        let (outbox, waker) = (self.outbox.clone(), self.waker.clone());
+        let (outbox, waker, recovery) = (self.outbox.clone(), self.waker.clone(), self.recovery);
         let send = move |message| {
             if outbox.send(Event::Message(worker, message)).is_ok() {
                 waker.wake().ok();
             }
         };
-        thread::Builder::new()
-            .name(name)
-            .spawn(|| host::serve(requests.into_iter(), send, Recovery::Survive))?;
+        thread::Builder::new().name(name).spawn(move || host::serve(requests.into_iter(), send, recovery))?;
         self.inboxes.insert(worker, inbox);
         Ok(())
     }

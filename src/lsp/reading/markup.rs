@@ -50,6 +50,7 @@ impl Markup {
         self.value.is_empty()
     }
 
+    #[cfg(test)]
     pub fn into_string(self) -> String {
         self.value
     }

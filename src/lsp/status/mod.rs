@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use cofferd_worker::os::{own_usage, usage};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::rpc::Params;
 use super::{Area, Handler};
-use crate::driver::workers::{own_usage, usage};
 use crate::schedule::Status;
 use crate::session::{Latency, Outcome, Session, Step, reply};
 

@@ -11,8 +11,8 @@ use cofferd_worker::jobs::freshness::Stamp;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ProjectUnit;
-pub use source::{Form, Include, ModuleLine, Source};
-pub use walk::{Edge, FileId, Node, SearchPath, View, Walk};
+pub use source::{Form, ModuleLine, Source};
+pub use walk::{FileId, Node, SearchPath, View, Walk};
 
 /// Offsets have 32 bits, and nobody writes directives in a file this large.
 const LARGEST_FILE: u64 = 1 << 30;

@@ -41,9 +41,9 @@ fn contained(file: &str, text: &str, flags: &[&str]) -> String {
     if let Some((_, log)) = told.split_once("log is ") {
         assert!(std::fs::read_to_string(log).unwrap().contains(file), "{told}");
     }
-    client.edit(file, 0..client.text(file).len(), "int healed = missing;\n");
+    client.edit(file, 0..client.text(file).len(), "int healed = unheard_of;\n");
     assert!(
-        matches!(&client.problems(file)[..], [only] if only.starts_with("0:13") && only.contains("missing"))
+        matches!(&client.problems(file)[..], [only] if only.starts_with("0:13") && only.contains("unheard_of"))
     );
     assert!(client.hover(file, "healed").contains("healed"));
     assert_eq!(status(&mut client)["transport"], "process");

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 
-use cofferd::lsp::framing::frame;
+use cofferd::internals::framing::frame;
 use serde_json::{Value, json};
 
 use super::{pid, status};

@@ -33,6 +33,8 @@ pub enum Recovery {
     Die,
     /// libclang catches the signal and fails the call.
     Survive,
+    /// The process is another program's, and its own signal handlers decide.
+    Host,
 }
 
 /// The libclang in use, and what came with it.
@@ -118,7 +120,7 @@ impl Library {
         unsafe {
             env::set_var("LIBCLANG_PATH", &path);
             env::set_var("LIBCLANG_NOTHREADS", "1");
-            if recovery == Recovery::Die {
+            if recovery != Recovery::Survive {
                 env::set_var("LIBCLANG_DISABLE_CRASH_RECOVERY", "1");
             }
         }

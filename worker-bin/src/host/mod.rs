@@ -1,6 +1,6 @@
 //! The threads and messages around jobs. A worker process and an in-process worker both run [`serve`].
 
-mod os;
+mod guest;
 mod process;
 mod threads;
 
@@ -16,6 +16,7 @@ pub use self::process::{MALLOC_TUNABLES, Role, run_if_worker};
 use self::threads::Threads;
 use crate::clang::{Library, Recovery};
 use crate::jobs::{JobContext, Signal, Worker, lock};
+use crate::os;
 use crate::protocol::job::{Job, JobError, Output};
 use crate::protocol::wire::{FromWorker, JobId, ToWorker};
 
@@ -34,6 +35,9 @@ pub fn serve(
             return requests.for_each(drop);
         }
     };
+    if recovery == Recovery::Host {
+        guest::keep_llvm_off_signals();
+    }
     send(FromWorker::Ready(Ok(library.installation.clone())));
     let host =
         Arc::new(Host { library, worker: Worker::default(), send: Box::new(send), stops: Mutex::default() });

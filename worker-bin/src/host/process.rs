@@ -6,9 +6,9 @@ use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 
-use super::os;
 use crate::clang::Recovery;
 use crate::jobs::lock;
+use crate::os;
 use crate::protocol::job::JobError;
 use crate::protocol::wire::{self, FromWorker};
 

@@ -71,7 +71,7 @@ impl Worker {
             }
             Job::Layer(job) => index::build_layer(job, context).map(Output::from),
             Job::Index(job) => index::index(job, context).map(Output::from),
-            Job::Check(job) => check::check(job).map(Output::from),
+            Job::Check(job) => check::check(job, context).map(Output::from),
             Job::Format(job) => tools::format(job, context).map(Output::from),
             Job::Tidy(job) => tools::tidy(job, context).map(Output::from),
             Job::Echo(echo) => Ok(Output::Echo(echo.clone())),

@@ -26,14 +26,22 @@ const REDUCED_SINCE: u32 = 20;
 struct Record {
     image: Image,
     errors: Vec<String>,
+    is_loadable: bool,
 }
 
 impl Record {
     fn describe(self, was_cached: bool) -> Module {
-        let Record { image, errors } = self;
+        let Record { image, errors, is_loadable } = self;
         let dependencies =
             image.inputs.files().map(Path::to_owned).chain(image.inputs.absent().to_vec()).collect();
-        Module { record: image.record_path(), image: image.path, dependencies, errors, was_cached }
+        Module {
+            record: image.record_path(),
+            image: image.path,
+            dependencies,
+            errors,
+            is_loadable,
+            was_cached,
+        }
     }
 }
 
@@ -61,16 +69,21 @@ pub fn provide(job: &ModuleJob, context: &JobContext) -> Result<Module, JobError
     let is_recent = context.installation.major >= REDUCED_SINCE;
     let reduced = is_recent.then(|| build(&["-Xclang", "-emit-reduced-module-interface"])).transpose()?;
     let finished = reduced.filter(|_| output.is_file()).map_or_else(|| build(&[]), Ok)?;
-    if !output.is_file() {
-        return Err(finished.failure("clang"));
+    let errors = finished.errors.lines().filter(|line| line.contains("error: ")).take(KEPT_ERRORS);
+    let (errors, is_loadable) = (errors.map(String::from).collect::<Vec<_>>(), output.is_file());
+    if !is_loadable {
+        if errors.is_empty() || finished.status.code() != Some(1) {
+            return Err(finished.failure("clang"));
+        }
+        // The failure is kept as a build is, until one of the files that it read changes.
+        std::fs::write(&output, "")?;
     }
     let mut read: Vec<_> =
         std::fs::read_to_string(listing).unwrap_or_default().lines().map(PathBuf::from).collect();
     read.push(job.path.clone());
     let inputs = Inputs::of_files(read, &job.command, &overlays, began);
     let image = Image::create(&job.cache, key, "pcm", inputs, |path| std::fs::rename(&output, path))?;
-    let errors = finished.errors.lines().filter(|line| line.contains("error: ")).take(KEPT_ERRORS);
-    let record = Record { image, errors: errors.map(String::from).collect() };
+    let record = Record { image, errors, is_loadable };
     records::store(&record.image.record_path(), &record)?;
     Ok(record.describe(false))
 }
@@ -81,21 +94,8 @@ fn compiler(job: &ModuleJob, scratch: &Path, context: &JobContext) -> Result<Com
         let major = installation.major;
         JobError::Failed(format!("modules need clang {major}, which is not installed (on Debian or Ubuntu: apt install clang-{major})"))
     })?;
-    let words = Invocation::new(&job.command, &job.path, Purpose::Module).arguments(&job.command.flags);
-    let mut command = Command::new(program);
-    // Under the project's compiler's name it finds the same standard library as libclang does.
-    command
-        .current_dir(scratch)
-        .arg0(&job.command.compiler)
-        .args(["-no-canonical-prefixes", "-fintegrated-cc1"]);
-    command.args(words.iter().skip(1).map(|word| std::ffi::OsStr::from_bytes(word.as_bytes())));
-    command.args([
-        "--precompile",
-        "-w",
-        "-fno-caret-diagnostics",
-        "-fno-color-diagnostics",
-        "-fno-crash-diagnostics",
-    ]);
+    let mut command = clang(program, &Invocation::new(&job.command, &job.path, Purpose::Module));
+    command.current_dir(scratch).args(["--precompile", "-w"]);
     command.args(["-Xclang", "-fallow-pcm-with-compiler-errors"]);
     let overlays = job.overlays.iter().map(|overlay| (overlay.path.as_path(), &*overlay.text));
     command.arg("-ivfsoverlay").arg(child::write_overlay(scratch, overlays)?);
@@ -104,4 +104,14 @@ fn compiler(job: &ModuleJob, scratch: &Path, context: &JobContext) -> Result<Com
         command.arg("-Xclang").arg(format!("-fmodules-embed-file={}", path.display()));
     }
     Ok(command)
+}
+
+/// The compiler proper, with the flags that libclang would get. It prints each diagnostic on one line.
+pub(super) fn clang(program: PathBuf, invocation: &Invocation) -> Command {
+    let (mut command, words) = (Command::new(program), invocation.arguments(&invocation.command.flags));
+    // Under the project's compiler's name it finds the same standard library as libclang does.
+    command.arg0(&invocation.command.compiler).args(["-no-canonical-prefixes", "-fintegrated-cc1"]);
+    command.args(words.iter().skip(1).map(|word| std::ffi::OsStr::from_bytes(word.as_bytes())));
+    command.args(["-fno-caret-diagnostics", "-fno-color-diagnostics", "-fno-crash-diagnostics"]);
+    command
 }

@@ -12,6 +12,8 @@ use super::input::CompileCommand;
 pub struct CheckJob {
     pub path: PathBuf,
     pub command: Arc<CompileCommand>,
+    /// Whether it is compiled too, even if nothing in it is known to need that.
+    pub generates_code: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +32,13 @@ pub struct Message {
     pub text: String,
     pub flag: Option<String>,
     pub notes: Vec<Message>,
+}
+
+impl Message {
+    /// An error that has no place in the file.
+    pub fn error_about(file: PathBuf, text: String) -> Self {
+        Self { file, line: 1, column: 1, level: Level::Error, text, flag: None, notes: Vec::new() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

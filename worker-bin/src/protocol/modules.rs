@@ -25,7 +25,9 @@ pub struct Module {
     pub image: PathBuf,
     /// The files that it was built from, and the paths where a new file would change it.
     pub dependencies: Vec<PathBuf>,
-    /// The first few, as the compiler printed them. The module serves its importers all the same.
+    /// The first few, as the compiler printed them.
     pub errors: Vec<String>,
+    /// A module with errors serves its importers all the same, but some versions of Clang do not write one.
+    pub is_loadable: bool,
     pub was_cached: bool,
 }

@@ -1,0 +1,154 @@
+//! What only Linux offers: inotify, `/proc`, larger pipes, and a priority for each thread.
+
+use std::ffi::{CStr, OsStr};
+use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+use std::{env, fs, io};
+
+pub use inotify::WatchDescriptor as WatchId;
+use inotify::{Event, EventMask, Inotify, WatchMask};
+
+use super::{Notice, Usage};
+
+/// How far index and tidy runs lower their priority.
+const NICENESS: libc::c_int = 10;
+const OWN_PROGRAM: &str = "/proc/self/exe";
+
+/// Hears of changes in folders. Its descriptor is readable when it has.
+pub struct Notifier(Inotify);
+
+impl Notifier {
+    pub fn new() -> io::Result<Self> {
+        Inotify::init().map(Self)
+    }
+
+    pub fn add(&self, folder: &Path) -> io::Result<WatchId> {
+        let entries = WatchMask::CLOSE_WRITE | WatchMask::CREATE | WatchMask::DELETE | WatchMask::MOVE;
+        self.0.watches().add(folder, entries | WatchMask::MOVE_SELF | WatchMask::ONLYDIR)
+    }
+
+    /// Some of those that have come. It never blocks.
+    pub fn read(&mut self) -> Vec<Notice> {
+        let mut buffer = [0; 16384];
+        let events = self.0.read_events(&mut buffer).into_iter().flatten();
+        let notices = events.map(|Event { wd: watch, mask, name, .. }| match name {
+            _ if mask.contains(EventMask::Q_OVERFLOW) => Notice::Overflow,
+            Some(name) => {
+                Notice::Changed { watch, name: name.into(), is_folder: mask.contains(EventMask::ISDIR) }
+            }
+            None => {
+                _ = self.0.watches().remove(watch.clone());
+                Notice::Gone(watch)
+            }
+        });
+        notices.collect()
+    }
+}
+
+impl AsRawFd for Notifier {
+    fn as_raw_fd(&self) -> RawFd {
+        self.0.as_raw_fd()
+    }
+}
+
+/// What the user has lost, if the system is not set up as usual.
+pub fn shortcoming() -> Option<&'static str> {
+    let loss = "cofferd has no /proc, so it cannot see or limit the memory of its workers.";
+    fs::symlink_metadata(OWN_PROGRAM).is_err().then_some(loss)
+}
+
+/// The running program, even after an upgrade has replaced its file with a build that speaks another protocol.
+pub fn own_program() -> io::Result<Command> {
+    let path = match env::current_exe() {
+        Ok(path) => path,
+        Err(error) => return executed_path().ok_or(error).and_then(std::path::absolute).map(Command::new),
+    };
+    let mut command = Command::new(OWN_PROGRAM);
+    command.arg0(path);
+    Ok(command)
+}
+
+/// The path that the kernel ran, which it tells without `/proc`.
+fn executed_path() -> Option<&'static OsStr> {
+    // SAFETY: the entry is null, or a C string that lasts as long as the process.
+    unsafe {
+        let path = libc::getauxval(libc::AT_EXECFN) as *const libc::c_char;
+        (!path.is_null()).then(|| OsStr::from_bytes(CStr::from_ptr(path).to_bytes()))
+    }
+}
+
+pub fn enlarge_pipe(pipe: &impl AsRawFd, bytes: libc::c_int) {
+    // SAFETY: the descriptor is open, and the call takes plain values. A refusal only costs speed.
+    unsafe { libc::fcntl(pipe.as_raw_fd(), libc::F_SETPIPE_SZ, bytes) };
+}
+
+pub(super) fn mark_as_worker() {
+    fs::write("/proc/self/oom_score_adj", "1000").ok();
+    // SAFETY: the name is a C string. Without it the process is listed as `exe`, after its path.
+    unsafe { libc::prctl(libc::PR_SET_NAME, c"cofferd-worker".as_ptr()) };
+}
+
+/// The programs that the thread starts inherit it.
+pub fn lower_thread_priority() {
+    // SAFETY: the calls take plain values.
+    unsafe { libc::setpriority(libc::PRIO_PROCESS, 0, libc::getpriority(libc::PRIO_PROCESS, 0) + NICENESS) };
+}
+
+pub fn return_free_memory() {
+    // SAFETY: it only releases pages that hold no allocation.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
+/// What a process and all below it have used.
+pub fn usage(pid: u32) -> Option<Usage> {
+    let mut total = own_usage(pid)?;
+    for child in children(pid).filter_map(usage) {
+        total.memory += child.memory;
+        total.cpu += child.cpu;
+    }
+    Some(total)
+}
+
+/// What one process has used. Its CPU time includes that of the children that it has waited for.
+pub fn own_usage(pid: u32) -> Option<Usage> {
+    let read = |name| fs::read_to_string(format!("/proc/{pid}/{name}")).ok();
+    let numbers = |text: &str, first, count| -> Vec<u64> {
+        text.split_whitespace().skip(first).take(count).flat_map(str::parse).collect()
+    };
+    let stat = read("stat")?;
+    let (_, after_name) = stat.rsplit_once(") ")?;
+    let ticks: u64 = numbers(after_name, 11, 4).iter().sum();
+    let [resident, file_backed] = numbers(&read("statm")?, 1, 2)[..] else { return None };
+    // SAFETY: the calls take plain values.
+    let (page, ticks_a_second) =
+        unsafe { (libc::sysconf(libc::_SC_PAGESIZE), libc::sysconf(libc::_SC_CLK_TCK)) };
+    Some(Usage {
+        memory: resident.saturating_sub(file_backed) * u64::try_from(page).ok()?,
+        cpu: Duration::from_secs(ticks).checked_div(u32::try_from(ticks_a_second).ok()?)?,
+        is_suspended: after_name.starts_with('T'),
+    })
+}
+
+fn children(pid: u32) -> impl Iterator<Item = u32> {
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    let lists = threads.flat_map(|thread| fs::read_to_string(thread.path().join("children")));
+    lists.flat_map(|list| list.split_whitespace().flat_map(str::parse).collect::<Vec<_>>())
+}
+
+/// Calls `act` with another name for `path` if that is too long for a socket's address.
+pub fn with_short_path<T>(path: &Path, act: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+    match path.parent().zip(path.file_name()).filter(|_| path.as_os_str().len() > 100) {
+        Some((folder, name)) => {
+            let folder = fs::File::open(folder)?;
+            act(&Path::new(&format!("/proc/self/fd/{}", folder.as_raw_fd())).join(name))
+        }
+        None => act(path),
+    }
+}
