@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use cofferd_worker::protocol::job::JobError;
 use cofferd_worker::protocol::wire::{JobId, ToWorker};
 
-use super::tasks::{Rank, Task};
+use super::tasks::{Parse, Rank, Task};
 use super::{Failure, Priority, Scheduler};
 use crate::pool::SlotId;
 use crate::pool::slot::{Kind, Run, Shedding, Worker};
@@ -15,6 +15,8 @@ use crate::pool::slot::{Kind, Run, Shedding, Worker};
 pub const GRACE: Duration = Duration::from_secs(2);
 /// The same, when a High job needs its worker.
 pub const URGENT_GRACE: Duration = Duration::from_millis(100);
+/// How many full parses a stateful worker runs at once, beside that of the file in use. Each holds an AST.
+pub const FULL_PARSES: usize = 3;
 /// How many Low parses a stateful worker starts together, so that restoring a session does not start them all.
 pub const LOW_PARSES: usize = 2;
 /// A parse that has taken this long no longer counts among those, so that it holds up no other document.
@@ -62,9 +64,16 @@ impl Scheduler {
         let is_alike =
             |other: &Task| other.job.document() == task.job.document() && other.parse() == task.parse();
         let is_crowded = || parses().filter(|(run, _)| now < run.started + SLOW_PARSE).count() >= LOW_PARSES;
+        let is_full = |task: &Task| task.parse() == Some(Parse::Full);
+        let most_full = FULL_PARSES + usize::from(self.is_in_use(task));
         task.parse().is_none()
             || !(parses().any(|(_, other)| is_alike(other))
+                || is_full(task) && parses().filter(|(_, other)| is_full(other)).count() >= most_full
                 || task.priority() == Priority::Low && is_crowded())
+    }
+
+    fn is_in_use(&self, task: &Task) -> bool {
+        self.in_use.as_ref().is_some_and(|path| path.as_os_str() == task.subject.as_os_str())
     }
 
     fn dispatch_stateless(&mut self, now: Instant) {
@@ -98,9 +107,12 @@ impl Scheduler {
         }
     }
 
-    /// The first queued task of a priority, and the idle worker that suits it best.
+    /// The next queued task of a priority, and the idle worker that suits it best.
     fn next_match(&self, priority: Priority) -> Option<(JobId, SlotId)> {
-        let (_, rank, id) = self.tasks.stateless_queue(priority).next()?;
+        let queue = || self.tasks.stateless_queue(priority);
+        let is_awaited =
+            |id| priority == Priority::High && self.tasks.get(id).is_some_and(|it| self.is_in_use(it));
+        let (_, rank, id) = queue().find(|&(.., id)| is_awaited(id)).or_else(|| queue().next())?;
         let wanted = self.tasks.get(id)?.affinity;
         let idle = || self.pool.workers_of(Kind::Stateless).filter(|(_, worker)| worker.is_idle());
         // Background work leaves a worker that has already loaded libclang.

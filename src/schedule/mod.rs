@@ -16,6 +16,7 @@ mod watchdog;
 mod work;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use cofferd_worker::clang::Installation;
@@ -58,6 +59,8 @@ pub struct Scheduler {
     reports: VecDeque<Report>,
     next_reading: Option<Instant>,
     deadline: Option<Instant>,
+    /// The file that the user last edited or asked about. Its jobs do not wait behind a crowd of others.
+    in_use: Option<PathBuf>,
     is_shut_down: bool,
 }
 
@@ -84,6 +87,7 @@ impl Scheduler {
             reports: VecDeque::new(),
             next_reading: None,
             deadline: None,
+            in_use: None,
             is_shut_down: false,
         }
     }
@@ -140,9 +144,17 @@ impl Scheduler {
         self.dispatch(now);
     }
 
+    pub fn file_used(&mut self, path: &Path, now: Instant) {
+        if self.in_use.as_deref() != Some(path) {
+            self.in_use = Some(path.to_owned());
+            self.dispatch(now);
+        }
+    }
+
     /// The parses submitted so far are outdated. One that is cut short ends as `Stopped`, and is not run again.
     pub fn document_edited(&mut self, document: DocumentId, now: Instant) {
         self.allowance.note_activity(now);
+        self.in_use = self.documents.get(&document).and_then(|it| it.path.clone());
         for id in self.tasks_of(document).collect::<Vec<_>>() {
             self.tasks.mark_outdated(id);
         }

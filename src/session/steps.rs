@@ -90,6 +90,9 @@ impl Step {
     fn on_document(id: DocumentId, need: Need, survives_edits: bool, then: Then<Need>) -> Outcome {
         Step::new(move |session, _| {
             invalidation::check_on_use(session, id);
+            if let Ok(document) = session.documents.get(id) {
+                session.scheduler.file_used(&document.path, session.now);
+            }
             Waiting::Document { id, need, survives_edits, then }
         })
     }

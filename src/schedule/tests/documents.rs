@@ -160,11 +160,11 @@ fn a_document_rejoins_the_others_after_one_mishap_but_not_soon_after_two() {
 #[test]
 fn more_suspects_than_isolated_workers_take_turns() {
     let mut world = World::new(2);
-    let tickets: Vec<_> = (0..12).map(|it| world.submit(&format!("{it}.c"), parse(it), High)).collect();
+    let tickets: Vec<_> = (0..6).map(|it| world.submit(&format!("{it}.c"), parse(it), High)).collect();
     ["0.c", "1.c"].into_iter().for_each(|label| world.crash(label));
-    for _ in 0..3 {
+    for expected in [4, 2] {
         let running: Vec<_> = world.running().into_iter().map(String::from).collect();
-        assert_eq!(running.len(), 4);
+        assert_eq!(running.len(), expected);
         running.iter().for_each(|label| _ = world.finish(label));
         world.pass(millis(300));
     }
@@ -302,4 +302,21 @@ fn a_focused_parse_may_take_as_long_as_a_full_one() {
     world.edit(1);
     world.pass(seconds(5));
     assert_eq!(world.running(), ["1.c#wide"]);
+}
+
+#[test]
+fn a_crowd_of_parses_takes_turns_and_the_file_in_use_goes_first() {
+    let mut world = World::new(2);
+    (0..20).for_each(|document| _ = world.submit(&format!("{document}.c"), parse(document), High));
+    assert_eq!(world.running().len(), 6);
+    world.act(|it, now| it.file_used("19.c".as_ref(), now));
+    assert!(world.running().len() == 7 && world.running().contains(&"19.c"));
+    world.submit("18.c#focused", focused(18), High);
+    assert_eq!(world.running().len(), 8);
+
+    let mut world = World::new(1);
+    (0..5).for_each(|file| _ = world.submit(&format!("{file}.c"), build(), High));
+    world.act(|it, now| it.file_used("4.c".as_ref(), now));
+    world.finish("0.c");
+    assert!(world.running().contains(&"4.c"));
 }
