@@ -1,12 +1,15 @@
 //! The names of a segment's symbols. This is the part of the index that stays in memory, to be searched.
 
+use std::cmp::{Ordering, Reverse};
+
 use cofferd_worker::protocol::index::{Declared, Key, Row, Table};
-use cofferd_worker::protocol::input::Digest;
 use cofferd_worker::protocol::names::{Symbol, SymbolFlags, SymbolId, SymbolKind};
 use cofferd_worker::protocol::text::Span;
 use cofferd_worker::protocol::wire;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+
+use super::signature::{Sieve, Signature};
 
 /// A symbol, as much of it as a search looks at.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,15 +45,14 @@ struct Entry {
 pub struct Directory {
     /// All names and scopes, each once.
     text: String,
-    /// The includable ones first, and otherwise by id.
+    /// The most used first, so that a search may stop early.
     entries: Vec<Entry>,
-    includable: usize,
-    /// For each entry, the [`letters`] of its name.
-    letters: Vec<u32>,
-    /// The entries by the hash of their names.
-    by_name: Vec<(u32, u32)>,
-    /// How many files use each symbol that the segment does not declare.
-    foreign_uses: Vec<(Key, u32)>,
+    /// One for each entry.
+    signatures: Vec<Signature>,
+    /// The entries in the [`alphabetical`] order of their names.
+    by_name: Vec<u32>,
+    /// How many files use each symbol, whether or not the segment declares it.
+    uses: Vec<(Key, u32)>,
     #[serde(skip)]
     interned: FxHashMap<String, Span>,
 }
@@ -64,10 +66,10 @@ impl Directory {
             is_in_header && !flags.intersects(SymbolFlags::MEMBER | SymbolFlags::INTERNAL)
         };
         if row.key.is_in(Table::Uses) {
-            match (own, self.foreign_uses.last_mut()) {
-                (Some(entry), _) => entry.uses += 1,
-                (None, Some((key, uses))) if *key == row.key => *uses += 1,
-                (None, _) => self.foreign_uses.push((row.key, 1)),
+            own.into_iter().for_each(|entry| entry.uses += 1);
+            match self.uses.last_mut() {
+                Some((key, uses)) if *key == row.key => *uses += 1,
+                _ => self.uses.push((row.key, 1)),
             }
         } else if row.key.is_in(Table::Declarations) {
             if let Some(entry) = own {
@@ -90,42 +92,46 @@ impl Directory {
 
     pub fn finish(&mut self) {
         self.interned = FxHashMap::default();
-        self.entries.sort_by_key(|entry| !entry.is_includable);
+        self.entries.sort_by_key(|entry| (Reverse(entry.uses), entry.flags.contains(SymbolFlags::SYSTEM)));
         self.entries.shrink_to_fit();
-        self.includable = self.entries.partition_point(|entry| entry.is_includable);
-        let names = self.entries.iter().map(|entry| entry.name.of(&self.text));
-        self.letters = names.clone().map(letters).collect();
-        self.by_name = names.map(name_hash).zip(0..).collect();
-        self.by_name.sort_unstable();
+        self.text.shrink_to_fit();
+        let text = &self.text;
+        let signature = |it: &Entry| Signature::of(it.name.of(text), it.scope.of(text), it.is_includable);
+        self.signatures = self.entries.iter().map(signature).collect();
+        let mut names: Vec<_> = self.entries.iter().map(|entry| entry.name.of(text)).zip(0..).collect();
+        names.sort_by(|(a, _), (b, _)| alphabetical(a, b));
+        self.by_name = names.iter().map(|&(_, index)| index).collect();
     }
 
-    /// The names that have all the letters of `typed`, and some others, each with its uses in this segment.
-    pub fn candidates(&self, typed: &str, among: Among) -> impl Iterator<Item = (Name<'_>, u32)> {
-        let wanted = letters(typed);
-        let count = if among == Among::Includable { self.includable } else { self.entries.len() };
-        let entries = self.letters.iter().zip(&self.entries).take(count);
-        entries.filter(move |(letters, _)| *letters & wanted == wanted).map(|(_, entry)| self.name(entry))
+    /// The symbols that pass the sieve, the most used first. Each comes with its uses in this segment.
+    pub fn by_use(&self, sieve: &Sieve) -> impl Iterator<Item = (Name<'_>, u32)> {
+        let entries = self.signatures.iter().zip(&self.entries);
+        entries.filter(|(signature, _)| sieve.passes(signature)).map(|(_, entry)| self.name(entry))
+    }
+
+    /// Those that pass it, among the first `most` whose names start with `typed` or come after it.
+    pub fn by_name(&self, typed: &str, most: usize, sieve: &Sieve) -> impl Iterator<Item = (Name<'_>, u32)> {
+        let passes = |&index: &usize| self.signatures.get(index).is_some_and(|it| sieve.passes(it));
+        let indices = self.starting_at(typed).take(most).filter(passes);
+        indices.filter_map(|index| Some(self.name(self.entries.get(index)?)))
     }
 
     pub fn named(&self, name: &str) -> impl Iterator<Item = (Name<'_>, u32)> {
-        let hash = name_hash(name);
-        let alike = self.by_name.iter().skip(self.by_name.partition_point(|&(other, _)| other < hash));
-        let alike = alike.take_while(move |&&(other, _)| other == hash);
-        let entries = alike.filter_map(|&(_, index)| self.entries.get(index as usize));
-        entries.map(|entry| self.name(entry)).filter(move |(found, _)| found.name == name)
+        let following = self.starting_at(name).filter_map(|index| Some(self.name(self.entries.get(index)?)));
+        let alike = following.take_while(|(found, _)| found.name.eq_ignore_ascii_case(name));
+        alike.filter(move |(found, _)| found.name == name)
+    }
+
+    fn starting_at(&self, name: &str) -> impl Iterator<Item = usize> {
+        let is_before = |entry: &Entry| alphabetical(entry.name.of(&self.text), name).is_lt();
+        let first = self.by_name.partition_point(|&it| self.entries.get(it as usize).is_some_and(is_before));
+        self.by_name.iter().skip(first).map(|&index| index as usize)
     }
 
     /// How many of the segment's files use a symbol.
     pub fn uses(&self, symbol: SymbolId) -> u32 {
-        let key = Key::new(Table::Uses, symbol.0);
-        if let Ok(index) = self.foreign_uses.binary_search_by_key(&key, |&(key, _)| key) {
-            return self.foreign_uses.get(index).map_or(0, |&(_, uses)| uses);
-        }
-        let (includable, others) = self.entries.split_at_checked(self.includable).unwrap_or_default();
-        let find = |entries: &[Entry]| {
-            Some(entries.get(entries.binary_search_by_key(&symbol, |it| it.id).ok()?)?.uses)
-        };
-        find(includable).or_else(|| find(others)).unwrap_or(0)
+        let found = self.uses.binary_search_by_key(&Key::new(Table::Uses, symbol.0), |&(key, _)| key);
+        found.ok().and_then(|index| self.uses.get(index)).map_or(0, |&(_, uses)| uses)
     }
 
     fn name(&self, entry: &Entry) -> (Name<'_>, u32) {
@@ -134,11 +140,7 @@ impl Directory {
     }
 }
 
-/// A bit for each letter in `name`, of either case. Other characters share bits with letters.
-fn letters(name: &str) -> u32 {
-    name.bytes().fold(0, |letters, byte| letters | 1 << (byte % 32))
-}
-
-fn name_hash(name: &str) -> u32 {
-    Digest::of_content(name.as_bytes()).0 as u32
+/// Without regard to case.
+fn alphabetical(a: &str, b: &str) -> Ordering {
+    a.bytes().map(|it| it.to_ascii_lowercase()).cmp(b.bytes().map(|it| it.to_ascii_lowercase()))
 }

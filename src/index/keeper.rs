@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::store::{self, Store};
+use super::store::Store;
 use super::survey::{Survey, Surveyor};
 use super::{Reader, pump};
-use crate::cache::Cache;
 use crate::lsp;
-use crate::session::{Progress, Session, Timer};
+use crate::session::{Progress, Session, Timer, invalidation};
 
 /// While units are being indexed, their results are written this often.
 const WRITE_INTERVAL: Duration = Duration::from_secs(2);
@@ -70,7 +69,7 @@ impl Keeper {
 
 pub fn start(session: &mut Session) {
     let folder = super::folder(&session.cache, session.client.root.as_deref(), &session.options);
-    session.index.keeper.wants_survey = true;
+    (session.index.keeper.wants_survey, session.index.keeper.is_untidy) = (true, true);
     run(session, Errand::Load, move || (Store::open(folder).into(), ()), |_, ()| {});
 }
 
@@ -94,9 +93,11 @@ pub fn read(session: &mut Session) -> Reader {
     let used = reader.clone();
     session.after(CHECK_DELAY, move |session| {
         let is_due = |due| due <= session.now() || !used.is_sound();
-        if !session.index.is_building() && session.index.keeper.survey_due.is_some_and(is_due) {
+        let is_busy = session.index.is_building() || invalidation::is_gathering(session);
+        if !is_busy && session.index.keeper.survey_due.is_some_and(is_due) {
             refresh(session);
         }
+        session.offload(|| drop(used), |_, ()| {});
     });
     reader
 }
@@ -104,6 +105,8 @@ pub fn read(session: &mut Session) -> Reader {
 /// Starts the errand that is needed most, if the store is at hand.
 pub fn tend(session: &mut Session) {
     let (keeper, pump) = (&mut session.index.keeper, &mut session.index.pump);
+    let is_held = matches!(keeper.custody, Custody::Held(_));
+    keeper.wants_survey |= is_held && session.projects.uses_others_than(&session.index.interest.databases);
     let is_write_due = keeper.write_pause.is_none() || keeper.wants_survey || pump.left() == 0;
     let errand = match keeper.custody {
         Custody::Off | Custody::Lent(_) => return,
@@ -118,11 +121,8 @@ pub fn tend(session: &mut Session) {
         Errand::Survey => survey(session, store),
         _ => {
             keeper.is_untidy = false;
-
             let tidy = move || {
                 store.compact();
-                store.folder().into_iter().for_each(store::evict_others);
-
                 (store, ())
             };
             run(session, Errand::Tidy, tidy, |_, ()| {});
@@ -141,19 +141,16 @@ fn write(session: &mut Session, mut store: Box<Store>) {
     }
     session.index.keeper.is_untidy = true;
     let (runs, shards) = session.index.pump.take_results();
-    let cache = runs.iter().any(|run| run.built.is_some()).then(|| session.cache.clone());
     let add = move || {
         store.add(runs, shards);
-        cache.inspect(Cache::trim);
         (store, ())
     };
-    run(session, Errand::Write, add, |_, ()| {});
+    run(session, Errand::Write, add, |session, ()| session.trim_cache());
     pump::feed(session);
 }
 
 fn survey(session: &mut Session, mut store: Box<Store>) {
     session.index.keeper.wants_survey = false;
-
     let (projects, skipped) = (session.projects.clone(), session.index.pump.skipped().clone());
     let libclang = session.scheduler.installation().map(|installation| installation.version.clone());
     let (root, precompiled, began) =

@@ -1,6 +1,7 @@
 //! The project's index: what every unit declares and refers to, kept on disk and kept current.
 
 mod directory;
+mod interest;
 mod keeper;
 mod known;
 mod layers;
@@ -8,7 +9,9 @@ mod merge;
 mod planner;
 mod pump;
 mod reader;
+mod search;
 mod segment;
+mod signature;
 mod store;
 mod survey;
 mod symbols;
@@ -24,7 +27,8 @@ use cofferd_worker::protocol::input::{Digest, DocumentId, Overlay};
 
 pub use directory::{Among, Name};
 pub use keeper::{read, refresh};
-pub use reader::{Entry, Hit, Reader, Site};
+pub use reader::{Entry, Reader, Site, nearness};
+pub use search::Hit;
 pub use transfer::{Transfer, export, import};
 
 use crate::cache::Cache;
@@ -46,7 +50,7 @@ pub struct Index {
     pump: pump::Pump,
     reader: Reader,
     layers: layers::Layers,
-    interest: survey::Interest,
+    interest: interest::Interest,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -90,7 +94,7 @@ impl Index {
 /// Where a workspace's store is. Each share has its own, or they would drop each other's units.
 pub fn folder(cache: &Cache, root: Option<&Path>, options: &Options) -> Option<PathBuf> {
     let database = options.project.compile_commands_dir.as_deref().filter(|_| root.is_none());
-    Some(cache.folder("index")?.join(Digest::of(&(root, database, options.transfer.share)).to_string()))
+    Some(cache.indexes()?.join(Digest::of(&(root, database, options.transfer.share)).to_string()))
 }
 
 /// Looks at the disk afresh, and waits for `patience` at most until all that changed is indexed.
@@ -114,14 +118,7 @@ fn observe(session: &mut Session, happening: &Happening) {
         Happening::FilesChanged(None) => refresh(session),
         &Happening::Configured(id) => {
             offer_layer(session, id);
-            // Its command may come from a database that was not listed yet.
-            if session
-                .documents
-                .get(id)
-                .is_ok_and(|document| !session.index.interest.has_scanned(&document.path))
-            {
-                refresh(session);
-            }
+            keeper::tend(session);
         }
         _ => {}
     }

@@ -1,6 +1,7 @@
 //! Answers questions from one state of the store.
 
 use std::cmp::Reverse;
+use std::collections::binary_heap::{BinaryHeap, PeekMut};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,8 +13,11 @@ use cofferd_worker::protocol::wire;
 use rustc_hash::FxHashSet;
 use serde::de::DeserializeOwned;
 
-use super::directory::{Among, Name};
+use super::directory::{Among, Directory};
 use super::segment::{Segment, StoredVariant};
+
+/// Of the symbols with one name, such as `size`, only so many of the most used count towards its uses.
+const NAMESAKES_COUNTED: usize = 16;
 
 /// A place where a symbol is named.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,20 +35,26 @@ pub struct Entry {
     pub declarations: Vec<Site>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Hit {
-    pub symbol: Symbol,
-    /// Its definition, else a declaration. For [`Among::Includable`] this is in a header.
-    pub site: Site,
-    /// How many files use it.
-    pub uses: u32,
-    pub score: f32,
-}
-
 /// A segment, and which of its shards some unit still needs.
 pub(super) struct Part {
     pub segment: Arc<Segment>,
     pub is_live: Vec<bool>,
+}
+
+/// What one segment has under a key.
+struct Block<'a> {
+    part: &'a Part,
+    key: Key,
+    bytes: Vec<u8>,
+}
+
+impl<'a> Block<'a> {
+    fn rows(&self) -> impl Iterator<Item = (&'a StoredVariant, Row<'_>)> {
+        let Part { segment, is_live } = self.part;
+        let rows = Row::all(&self.bytes).filter(|row| row.key == self.key);
+        let live = rows.filter(|row| is_live.get(row.shard as usize) == Some(&true));
+        live.filter_map(|row| Some((&**segment.head.variants.get(row.shard as usize)?, row)))
+    }
 }
 
 #[derive(Default)]
@@ -86,6 +96,31 @@ impl Reader {
         self.occurrences(symbol, |file| self.is_fresh(file))
     }
 
+    /// The occurrences that are wanted, in the files nearest to `origin` that hold `enough` of them. Only those
+    /// files are looked at, however many name the symbol.
+    pub fn references_near(
+        &self,
+        symbol: SymbolId,
+        origin: &Path,
+        enough: usize,
+        is_wanted: impl Fn(&Site) -> bool,
+    ) -> Vec<Site> {
+        let blocks = [Table::Declarations, Table::Uses].map(|table| self.blocks(Key::new(table, symbol.0)));
+        let rows: Vec<_> = blocks.iter().flatten().flat_map(Block::rows).collect();
+        let places = rows.iter().map(|(file, _)| file.variant.path.as_path());
+        let mut nearest: BinaryHeap<_> =
+            places.zip(0usize..).map(|(path, row)| (nearness(path, origin), Reverse(path), row)).collect();
+        let mut found = Vec::new();
+        while let Some(&(_, path, _)) = nearest.peek().filter(|_| found.len() < enough) {
+            let in_file =
+                std::iter::from_fn(|| Some(PeekMut::pop(nearest.peek_mut().filter(|it| it.1 == path)?).2));
+            let fresh = in_file.filter_map(|row| rows.get(row)).filter(|(file, _)| self.is_fresh(file));
+            let mentions: Vec<_> = fresh.filter_map(|&(file, row)| Some((file, mentions(row)?))).collect();
+            found.extend(sites(mentions.iter().map(|(file, it)| (*file, it))).into_iter().filter(&is_wanted));
+        }
+        found
+    }
+
     /// The classes that derive directly from a class, or the methods that directly override a method.
     pub fn derived(&self, base: SymbolId) -> Vec<SymbolId> {
         let rows = self.rows::<Vec<SymbolId>>(Key::new(Table::Derived, base.0), |file| self.is_fresh(file));
@@ -118,46 +153,19 @@ impl Reader {
 
     /// The symbols with exactly this name.
     pub fn named(&self, name: &str) -> Vec<Entry> {
-        let names = self.0.parts.iter().flat_map(|part| part.segment.head.directory.named(name));
+        let names = self.directories().flat_map(|directory| directory.named(name));
         let mut seen = FxHashSet::default();
         names.filter(|(name, _)| seen.insert(name.id)).filter_map(|(name, _)| self.symbol(name.id)).collect()
     }
 
     /// Roughly how many files use symbols of this name. It reads nothing from disk.
     pub fn uses_of_name(&self, name: &str) -> u32 {
-        let names = self.0.parts.iter().flat_map(|part| part.segment.head.directory.named(name));
+        let names = self.directories().flat_map(|directory| directory.named(name).take(NAMESAKES_COUNTED));
         names.fold(0, |sum, (_, uses)| sum.saturating_add(uses))
     }
 
-    /// The best symbols, best first. `score` sees at least those whose names have all the letters of `typed`.
-    /// What it gives is raised, up to twofold, for symbols that many files use.
-    pub fn search(
-        &self,
-        typed: &str,
-        among: Among,
-        limit: usize,
-        mut score: impl FnMut(Name) -> Option<f32>,
-    ) -> Vec<Hit> {
-        let directories = || self.0.parts.iter().map(|part| &part.segment.head.directory).enumerate();
-        let mut ranked = Vec::new();
-        for (own, directory) in directories() {
-            for (name, uses) in directory.candidates(typed, among) {
-                let Some(score) = score(name) else { continue };
-                let others = directories().filter(|&(index, _)| index != own);
-                let uses = others.fold(uses, |sum, (_, other)| sum.saturating_add(other.uses(name.id)));
-                // The bits of positive floats are ordered as the floats are.
-                let score = (score * popularity(uses)).max(0.0).to_bits();
-                ranked.push((score, Reverse(name.name), name.id, uses));
-            }
-        }
-        let mut ranked = std::collections::BinaryHeap::from(ranked);
-        let mut seen = FxHashSet::default();
-        let hits = std::iter::from_fn(|| ranked.pop()).filter(|&(.., id, _)| seen.insert(id));
-        let hits = hits.filter_map(|(score, _, id, uses)| {
-            let (symbol, site) = self.foremost(id, among)?;
-            Some(Hit { symbol, site, uses, score: f32::from_bits(score) })
-        });
-        hits.take(limit).collect()
+    pub(super) fn directories(&self) -> impl Iterator<Item = &Directory> {
+        self.0.parts.iter().map(|part| &part.segment.head.directory)
     }
 
     /// A symbol at its most telling declaration. It looks at one file, however many declare the symbol.
@@ -193,17 +201,13 @@ impl Reader {
         key: Key,
         is_wanted: impl Fn(&StoredVariant) -> bool,
     ) -> Vec<(&StoredVariant, T)> {
-        let mut found = Vec::new();
-        for Part { segment, is_live } in &self.0.parts {
-            let block = segment.block_with(key);
-            let rows = Row::all(&block)
-                .filter(|row| row.key == key && is_live.get(row.shard as usize) == Some(&true));
-            found.extend(rows.filter_map(|row| {
-                let file = segment.head.variants.get(row.shard as usize).filter(|file| is_wanted(file))?;
-                Some((&**file, wire::decode(row.value).ok()?))
-            }));
-        }
-        found
+        let blocks = self.blocks(key);
+        let rows = blocks.iter().flat_map(Block::rows).filter(|(file, _)| is_wanted(file));
+        rows.filter_map(|(file, row)| Some((file, wire::decode(row.value).ok()?))).collect()
+    }
+
+    fn blocks(&self, key: Key) -> Vec<Block<'_>> {
+        self.0.parts.iter().map(|part| Block { part, key, bytes: part.segment.block_with(key) }).collect()
     }
 
     fn is_fresh(&self, file: &StoredVariant) -> bool {
@@ -213,10 +217,19 @@ impl Reader {
     }
 }
 
-/// From 1 for a symbol that nobody uses towards 2.
-fn popularity(uses: u32) -> f32 {
-    let weight = (uses as f32).sqrt();
-    1.0 + weight / (weight + 8.0)
+/// How many folders two absolute paths have in common, and one more if they are the same.
+pub fn nearness(path: &Path, origin: &Path) -> usize {
+    let (path, origin) = (path.as_os_str().as_encoded_bytes(), origin.as_os_str().as_encoded_bytes());
+    let shared = path.iter().zip(origin).take_while(|(a, b)| a == b);
+    shared.filter(|&(&byte, _)| byte == b'/').count() + usize::from(path == origin)
+}
+
+/// Those of a row of declarations or of uses.
+fn mentions(row: Row) -> Option<Vec<Mention>> {
+    match row.key.is_in(Table::Declarations) {
+        true => wire::decode::<Declared>(row.value).ok().map(|declared| declared.mentions),
+        false => wire::decode(row.value).ok(),
+    }
 }
 
 /// Adds what another file's declaration knows.

@@ -5,12 +5,10 @@
 //! project can therefore add, merge and delete segments without knowing of each other.
 
 use std::cmp::Reverse;
-
-use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use cofferd_worker::protocol::index::{Row, Shard, Variant};
 use cofferd_worker::protocol::input::Digest;
@@ -20,6 +18,7 @@ use super::layers::Layers;
 use super::merge::Merge;
 use super::reader::{Part, Reader};
 use super::segment::{Head, Run, Segment, Storage, StoredVariant, Writer};
+use crate::cache::Pin;
 
 const EXTENSION: &str = "segment";
 /// With more segments than this, some are merged even while units are being indexed.
@@ -28,15 +27,14 @@ const MOST_SEGMENTS: usize = 12;
 const SIZE_RATIO: u64 = 4;
 /// An unfinished file of this age was left by a server that died.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
-/// How much the indexes of other projects may take, together.
-const OTHERS_SIZE_LIMIT: u64 = 2 << 30;
-
 /// How often a folder is listed while another server's merges take its segments away.
 const LISTINGS: u32 = 4;
 
 pub struct Store {
     /// `None` if there is no cache.
     folder: Option<PathBuf>,
+    /// `None` until the folder exists.
+    pin: Option<Pin>,
     /// Largest first.
     segments: Vec<Arc<Segment>>,
     /// The latest of each name.
@@ -50,14 +48,14 @@ pub struct Store {
 impl Store {
     /// Reads only the segments' heads. A folder that cannot be read is an empty store.
     pub fn open(folder: Option<PathBuf>) -> Self {
-        // Marks it as used, for `evict_others`.
-        folder.as_ref().and_then(|folder| File::open(folder).ok()?.set_modified(SystemTime::now()).ok());
+        let pin = folder.as_deref().and_then(pin);
         let segments = folder
             .as_deref()
             .and_then(|folder| (0..LISTINGS).find_map(|_| segments_in(folder)))
             .unwrap_or_default();
         let mut store = Self {
             folder,
+            pin,
             segments: Vec::new(),
             runs: FxHashMap::default(),
             listed: None,
@@ -65,10 +63,6 @@ impl Store {
         };
         segments.into_iter().for_each(|segment| store.insert(segment));
         store
-    }
-
-    pub fn folder(&self) -> Option<&Path> {
-        self.folder.as_deref()
     }
 
     pub fn segments(&self) -> &[Arc<Segment>] {
@@ -237,14 +231,15 @@ impl Store {
     /// Writes to the cache, else to a temporary file, else to memory. `None` if `fill` met a damaged input.
     fn write(&mut self, fill: impl Fn(&mut dyn Write) -> io::Result<Head>) -> Option<Arc<Segment>> {
         let kept = || {
-            let folder = self.folder().ok_or(io::ErrorKind::NotFound)?;
+            let folder = self.folder.as_deref().ok_or(io::ErrorKind::NotFound)?;
             std::fs::create_dir_all(folder)?;
             let mut file = tempfile::Builder::new().prefix("").rand_bytes(12).tempfile_in(folder)?;
             let (head, path) = (fill(&mut file)?, file.path().with_extension(EXTENSION));
             Ok(Segment::new(head, Storage::Kept(file.persist(&path)?, path)))
         };
         let temporary = |error: io::Error| {
-            log::warn!("Cannot write the index to the cache: {error}");
+            // Where there is no cache at all, the user has been told.
+            self.folder.iter().for_each(|it| log::warn!("Cannot write to {}: {error}", it.display()));
             let mut file = tempfile::tempfile()?;
             Ok(Segment::new(fill(&mut file)?, Storage::Temporary(file)))
         };
@@ -253,6 +248,7 @@ impl Store {
             io::Result::Ok(Segment::new(fill(&mut bytes)?, Storage::Memory(bytes)))
         };
         let segment = Arc::new(kept().or_else(temporary).or_else(in_memory).ok()?);
+        self.pin = self.pin.take().or_else(|| pin(self.folder.as_deref()?));
         self.insert(segment.clone());
         Some(segment)
     }
@@ -285,18 +281,6 @@ fn remove(path: &Path) {
     std::fs::remove_file(path).ok();
 }
 
-/// Deletes the stores beside `own` that were used least recently, down to their size limit.
-pub fn evict_others(own: &Path) {
-    let entries = |folder: &Path| std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let others = own.parent().into_iter().flat_map(entries).filter(|other| other.path() != own);
-    let mut others: Vec<_> =
-        others.filter_map(|it| Some((it.metadata().ok()?.modified().ok()?, it.path()))).collect();
-    others.sort();
-    let mut total = 0;
-    for (_, other) in others.iter().rev() {
-        total += entries(other).flat_map(|file| file.metadata()).map(|file| file.len()).sum::<u64>();
-        if total > OTHERS_SIZE_LIMIT {
-            std::fs::remove_dir_all(other).ok();
-        }
-    }
+fn pin(folder: &Path) -> Option<Pin> {
+    Pin::new(folder, folder).ok()
 }

@@ -9,6 +9,7 @@ use cofferd_worker::jobs::index::layer::Record;
 use cofferd_worker::protocol::input::{CompileCommand, Digest};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::interest::Interest;
 use super::known::Known;
 use super::layers::{Built, Header, Layers, Outline, command_key};
 use super::planner::{self, GROUP_SIZE};
@@ -34,29 +35,6 @@ pub struct Survey {
 /// By [`file_key`], the units that could not be indexed, each with its inputs then.
 pub type Skipped = FxHashMap<Digest, (PathBuf, Digest)>;
 
-/// Tells the changes on disk that may matter to the index from those that cannot, such as a build's output.
-#[derive(Default)]
-pub struct Interest {
-    /// Each part of every path that was read or looked for.
-    names: FxHashSet<Digest>,
-    files: FxHashSet<Digest>,
-}
-
-impl Interest {
-    fn note(&mut self, path: &Path) {
-        self.names.extend(path.iter().map(Digest::of));
-    }
-
-    pub fn may_care_about(&self, path: &Path) -> bool {
-        path.file_name().is_none_or(|name| self.names.contains(&Digest::of(name)))
-    }
-
-    /// Whether a file is a unit, or included by one.
-    pub fn has_scanned(&self, path: &Path) -> bool {
-        self.files.contains(&file_key(path))
-    }
-}
-
 pub struct Surveyor<'a> {
     pub projects: &'a Projects,
     /// The workspace's folder.
@@ -79,9 +57,18 @@ impl Surveyor<'_> {
             .map_or(&sorted[..], |share| share.of(&sorted))
             .iter()
             .partition(|unit| unit.is_indexed);
-        for unit in included {
-            by_search.entry(SearchPath::of(&unit.command)).or_default().push(unit);
+        // Units that are built alike share their command, which is looked at once.
+        let mut by_command: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        included
+            .into_iter()
+            .for_each(|unit| by_command.entry(Arc::as_ptr(&unit.command)).or_default().push(unit));
+        let mut digests = FxHashMap::default();
+        for (address, units) in by_command {
+            let Some(ProjectUnit { command, .. }) = units.first() else { continue };
+            digests.insert(address, portable(command));
+            by_search.entry(SearchPath::of(command)).or_default().extend(units);
         }
+        by_search.values_mut().for_each(|units| units.sort_by_key(|unit| unit.path.as_os_str()));
         let mut scan = Scan {
             walk: Walk::new(self.projects.graph()),
             providers: None,
@@ -109,8 +96,8 @@ impl Surveyor<'_> {
                 units.extend(unlisted.map(|(path, _)| (path.clone(), command)));
                 let mut starts = [vec![main], scan.walk.forced(&view, command)].concat();
                 starts.extend(interfaces.keys().filter_map(|interface| scan.walk.file(interface)));
-                let (name, inputs) =
-                    (file_key(&path), Digest::of(&(portable(command), scan.closure(&mut view, &starts))));
+                let inputs = (digests.get(&Arc::as_ptr(command)), scan.closure(&mut view, &starts));
+                let (name, inputs) = (file_key(&path), Digest::of(&inputs));
                 listed.insert(name);
                 if let Some(failure) = self.skipped.get(&name).filter(|(_, then)| *then == inputs) {
                     skipped.insert(name, failure.clone());
@@ -123,25 +110,10 @@ impl Surveyor<'_> {
         }
 
         let Scan { walk, mut wave, includes, .. } = scan;
-        let mut interest = Interest::default();
-        let mut folders: FxHashSet<_> = by_search.keys().flat_map(SearchPath::folders).collect();
+        let search_paths = by_search.keys().flat_map(SearchPath::folders);
         let units = by_search.values().flatten().map(|unit| unit.path.as_path());
-        let scanned = walk.nodes().iter().filter_map(Node::path);
-        let stored = store.variants().map(|variant| variant.path.as_path());
-        folders.iter().for_each(|folder| interest.note(folder));
-        for path in
-            listing.watched.iter().map(PathBuf::as_path).chain(units).chain(scanned.clone()).chain(stored)
-        {
-            interest.note(path);
-            folders.extend(path.parent());
-        }
-        for node in walk.nodes() {
-            if let Node::Unfound { name } = node {
-                interest.note(Path::new(&**name));
-            }
-        }
-        interest.files = scanned.map(file_key).collect();
-        let folders = folders.into_iter().map(Path::to_owned).collect();
+        let files = units.chain(store.variants().map(|variant| variant.path.as_path()));
+        let (interest, folders) = Interest::of(listing, &walk, search_paths, files);
         if !wave.is_drained() {
             wave.known = Known::new(&walk, includes, store.variants());
         }

@@ -106,7 +106,8 @@ fn find(query: &Query, limit: usize, reader: &Reader, buffers: &[Buffer]) -> Vec
     let mut found: FxHashMap<SymbolId, Found> = FxHashMap::default();
     // The index ranks a symbol, even where a buffer places it.
     let mut scores = FxHashMap::default();
-    for hit in reader.search(query.name, Among::All, limit, |name| query.score(name)) {
+    for hit in reader.search(&[query.scope, query.name].concat(), Among::All, limit, |name| query.score(name))
+    {
         scores.insert(hit.symbol.id, hit.score);
         let site = match is_overlaid(&hit.site.range) {
             true => reader
@@ -174,6 +175,8 @@ impl<'a> Query<'a> {
     fn score(&self, symbol: Name) -> Option<f32> {
         let nearness = if symbol.scope == self.scope && (self.is_anchored || !self.scope.is_empty()) {
             2.0
+        } else if self.scope.is_empty() {
+            (!self.is_anchored).then_some(1.0)?
         } else {
             let mut scopes = symbol.scope.split_terminator("::");
             let mut wanted = self.scope.split_terminator("::");

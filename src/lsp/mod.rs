@@ -35,7 +35,7 @@ impl Area {
     pub const EMPTY: Area = Area { route: |_| None, advertise: |_, _| {}, observe: |_, _| {} };
 }
 
-pub const AREAS: [Area; 11] = [
+pub const AREAS: [Area; 12] = [
     sync::AREA,
     crate::modules::AREA,
     completion::AREA,
@@ -46,5 +46,6 @@ pub const AREAS: [Area; 11] = [
     status::AREA,
     lifecycle::AREA,
     crate::index::AREA,
+    crate::cache::AREA,
     crate::terminal::AREA,
 ];

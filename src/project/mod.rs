@@ -11,6 +11,7 @@ pub mod scan;
 #[cfg(test)]
 mod tests;
 mod tracked;
+mod unlisted;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ pub use command::response_file;
 use command::{Commands, Recipe};
 pub use config::Config;
 use config::ConfigFile;
+pub use database::search::is_build_folder;
 use database::{Database, Entry};
 use lookup::Lookup;
 pub use model::*;
@@ -104,15 +106,25 @@ impl Projects {
     pub fn units(&self) -> Listing {
         let mut lookup = Lookup::new(self);
         let mut databases = Vec::from_iter(lookup.workspace_database());
-        let used = lock(&self.used_databases).clone();
-        databases.extend(used.into_iter().filter_map(|path| lookup.database(path)));
+        let mut asked = lock(&self.used_databases).clone();
+        let own = databases.first().map(|found| found.path.clone());
+        let others = asked.iter().filter(|&path| Some(path) != own.as_ref());
+        databases.extend(others.filter_map(|path| lookup.database(path.clone())));
+        asked.extend(own);
         let from_client = self.client_entries(|entries| entries.values().cloned().collect::<Vec<_>>());
         let entries = from_client.iter().chain(databases.iter().flat_map(|found| found.database.units()));
         let mut seen = FxHashSet::default();
-        let units = entries.filter(|entry| FileKind::is_c_family(&entry.path) && seen.insert(&entry.path));
-        let units = units.map(|entry| lookup.unit(entry, true)).collect();
+        let units = entries.filter(|it| FileKind::is_c_family(&it.path) && seen.insert(it.path.as_os_str()));
+        let mut units: Vec<_> = units.map(|entry| lookup.unit(entry, true)).collect();
+        let (unlisted, searched) = unlisted::units(&mut lookup, &databases);
+        units.extend(unlisted.into_iter().filter(|unit| !seen.contains(unit.path.as_os_str())));
         let Findings { watched, problems } = lookup.findings.without_repeats();
-        Listing { units, watched, problems }
+        Listing { units, databases: asked, searched, watched, problems }
+    }
+
+    /// Whether an open file has brought a database that is not among these. The master may call it.
+    pub fn uses_others_than(&self, databases: &BTreeSet<PathBuf>) -> bool {
+        !lock(&self.used_databases).is_subset(databases)
     }
 
     /// Does no I/O, so the master may call it.

@@ -1,5 +1,6 @@
 //! What goes into [`Projects`](super::Projects), and what comes out.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -52,7 +53,7 @@ pub struct Resolution {
     /// Never empty, best first.
     pub contexts: Vec<Context>,
     pub config: Arc<Config>,
-    /// The database that was used. If a [`Listing`] does not watch it, the next one will have more units.
+    /// The database that was used.
     pub database: Option<PathBuf>,
     /// Files, existing or not, whose change may alter this.
     pub watched: Vec<PathBuf>,
@@ -128,6 +129,10 @@ fn tail(path: &Path) -> &Path {
 pub struct Listing {
     /// One for each file.
     pub units: Vec<ProjectUnit>,
+    /// Those that were asked for units, whether or not they could be read.
+    pub databases: BTreeSet<PathBuf>,
+    /// The folders in which a new source file would be a unit, since no database lists the units.
+    pub searched: Vec<PathBuf>,
     pub watched: Vec<PathBuf>,
     pub problems: Vec<Problem>,
 }

@@ -1,8 +1,10 @@
-//! What a path says by itself.
+//! What a path says, and where it leads.
 
+use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 
 use cofferd_worker::protocol::input::Language;
+use rustc_hash::FxHashMap;
 
 /// What a file's name says about its content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -54,6 +56,19 @@ impl FileKind {
 /// `path` with its symbolic links resolved, as far as it exists.
 pub fn resolved(path: &Path) -> PathBuf {
     folded(&crate::lsp::uri::resolve(path))
+}
+
+/// Gives [`resolved`] for many files, and looks at each folder once.
+#[derive(Default)]
+pub struct Resolver(FxHashMap<OsString, PathBuf>);
+
+impl Resolver {
+    pub fn resolved(&mut self, path: &Path) -> PathBuf {
+        let Some((folder, name)) = path.parent().zip(path.file_name()).filter(|_| !path.is_symlink()) else {
+            return resolved(path);
+        };
+        self.0.entry(folder.into()).or_insert_with(|| resolved(folder)).join(name)
+    }
 }
 
 /// `path` without `.` and `..`, by its text alone.

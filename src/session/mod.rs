@@ -74,6 +74,8 @@ pub enum Happening {
     PreambleReady,
     /// Its span lists were brought up to date.
     Analysed(DocumentId),
+    /// Something on disk that its parse read, or looked for, has changed.
+    DependencyChanged(DocumentId),
     /// Files or folders were written, made or removed. `None` if it is not known which.
     FilesChanged(Option<Vec<PathBuf>>),
     /// A `sync` request has begun to wait, so work that was put off should start.
@@ -101,6 +103,7 @@ pub struct Session {
     pub cache: Cache,
     /// What the user has lost, because the system is not set up as usual.
     pub shortcomings: Vec<&'static str>,
+    pub upkeep: crate::cache::Upkeep,
     pub outbox: Outbox,
     pub index: Index,
     pub modules: Modules,
@@ -130,6 +133,7 @@ impl Session {
             scheduler,
             shortcomings: cache.shortcoming().into_iter().chain(cofferd_worker::os::shortcoming()).collect(),
             cache,
+            upkeep: Default::default(),
             index: Default::default(),
             modules: Default::default(),
             completion: Default::default(),
@@ -231,12 +235,6 @@ impl Session {
     /// The same for all entries of some folders, but not of those below them.
     pub fn watch_folders(&mut self, folders: Vec<PathBuf>) {
         self.actions.push_back(Action::Watch(folders));
-    }
-
-    /// Brings the cache back within its size, after something was added to it.
-    pub fn trim_cache(&mut self) {
-        let cache = self.cache.clone();
-        self.offload(move || cache.trim(), |_, ()| {});
     }
 
     pub fn stop(&mut self, exit_code: u8) {

@@ -95,6 +95,21 @@ fn it_follows_the_disk_without_the_editor() {
 }
 
 #[test]
+fn with_only_compile_flags_every_source_that_they_govern_is_indexed() {
+    let project = Project::new(
+        "//- compile_flags.txt\n-DNAME=launch_rocket\n//- src/main.c\nint NAME;\n\
+         //- tool/compile_flags.txt\n-DNAME=launch_tool\n//- tool/main.c\nint NAME;\n\
+         //- build/made.c\nint launch_made;\n//- .git/old.c\nint launch_old;\n",
+    );
+    let mut client = indexed(&project);
+    assert_eq!(symbols(&mut client, "launch"), ["launch_rocket src/main.c:0", "launch_tool tool/main.c:0"]);
+    project.write("src/new.c", "int landing;\n");
+    wait_for_symbols(&mut client, "landing", &["landing src/new.c:0"]);
+    project.write("later/deep/more.cc", "int orbit;\n");
+    wait_for_symbols(&mut client, "orbit", &["orbit later/deep/more.cc:0"]);
+}
+
+#[test]
 fn unsaved_buffers_are_searched_but_never_stored() {
     let project = Project::new(ROCKET);
     let mut client = indexed(&project);

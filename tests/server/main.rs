@@ -13,6 +13,7 @@ mod navigation;
 mod project;
 mod protocol;
 mod reading;
+mod scale;
 mod smoke;
 mod supervision;
 #[path = "../support/mod.rs"]

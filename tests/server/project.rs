@@ -156,8 +156,8 @@ void draw() { frames++; }
         assert_eq!(client.problems(file), CLEAN, "{file}");
     }
     assert_eq!(client.at("definition", "draw.cpp", "frames")[0]["uri"], client.uri("state.cpp"));
-    client.replace("ring.h", "8", "missing");
-    assert_eq!(client.problems("ring.h"), ["0:27 Use of undeclared identifier 'missing'"]);
+    client.replace("ring.h", "8", "undeclared");
+    assert_eq!(client.problems("ring.h"), ["0:27 Use of undeclared identifier 'undeclared'"]);
 }
 
 #[test]

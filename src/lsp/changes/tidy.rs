@@ -6,7 +6,6 @@ use cofferd_worker::protocol::changes::{TidyJob, TidyReport};
 use cofferd_worker::protocol::input::{Digest, DocumentId};
 use rustc_hash::FxHashMap;
 
-use crate::documents::Document;
 use crate::lsp::types::MessageType;
 use crate::schedule::{Failure, Priority, Ticket};
 use crate::session::{Happening, Session, Task, Timer};
@@ -44,16 +43,10 @@ pub fn observe(session: &mut Session, happening: &Happening) {
             plan(session, id, Duration::ZERO)
         }
         &Happening::Closed(id) => cancel(session, id),
-        Happening::FilesChanged(paths) => {
-            let is_affected = |document: &&Document| {
-                let matters = |path: &std::path::PathBuf| {
-                    path.ends_with(".clang-tidy") || *path != document.path && document.depends_on(path)
-                };
-                paths.as_ref().is_none_or(|paths| paths.iter().any(matters))
-            };
-            let affected: Vec<_> =
-                session.documents.iter().filter(is_affected).map(|document| document.id).collect();
-            affected.into_iter().for_each(|id| plan(session, id, PAUSE));
+        &Happening::DependencyChanged(id) => plan(session, id, PAUSE),
+        Happening::FilesChanged(Some(paths)) if paths.iter().any(|path| path.ends_with(".clang-tidy")) => {
+            let open: Vec<_> = session.documents.iter().map(|document| document.id).collect();
+            open.into_iter().for_each(|id| plan(session, id, PAUSE));
         }
         Happening::Hurried => {
             let now = session.now();

@@ -128,7 +128,8 @@ impl Finder<'_> {
     fn in_index(&self, index: &Reader) -> Vec<Unincluded> {
         let (typed, language) = (self.question.typed(), self.command.language);
         let pattern = Pattern::new(typed);
-        let hits = index.search(typed, Among::Includable, MOST_FROM_INDEX, |name| {
+        let written = typed_qualifier(self.question).unwrap_or_default() + typed;
+        let hits = index.search(&written, Among::Includable, MOST_FROM_INDEX, |name| {
             let likeness = pattern.score(name.name)?;
             let qualifier = self.qualifier(name.kind, name.scope)?;
             let is_system = name.flags.contains(SymbolFlags::SYSTEM);

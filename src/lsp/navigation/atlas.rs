@@ -11,7 +11,7 @@ use cofferd_worker::protocol::text::FileRange;
 use rustc_hash::FxHashSet;
 
 use crate::documents::Text;
-use crate::index::{Entry, Reader, Site};
+use crate::index::{Entry, Reader, Site, nearness};
 use crate::session::{Outcome, Session, Step};
 
 /// How long a request waits for the stored index to be opened, just after the server has started.
@@ -85,6 +85,20 @@ impl Atlas {
     /// Every occurrence, declarations too. Those of one file are together and in order.
     pub fn references(&self, symbol: SymbolId) -> Vec<Site> {
         self.overlay(self.index.references(symbol), symbol, Roles::empty())
+    }
+
+    /// Wanted occurrences, among which are the `enough` that are nearest to `origin`.
+    pub fn references_near(
+        &self,
+        symbol: SymbolId,
+        origin: &Path,
+        enough: usize,
+        is_wanted: impl Fn(&Site) -> bool,
+    ) -> Vec<Site> {
+        let counts = |site: &Site| is_wanted(site) && self.open_file(&site.range.path).is_none();
+        let mut sites = self.index.references_near(symbol, origin, enough, counts);
+        sites.extend(self.open.iter().flat_map(|file| file.sites(symbol, Roles::empty())).filter(&is_wanted));
+        sites
     }
 
     /// `None` if no known file declares it.
@@ -177,8 +191,7 @@ impl Atlas {
 /// Puts the sites in `origin` first, and then those whose folders have most in common with its.
 pub fn sort_nearest_first(sites: &mut [Site], origin: &Path) {
     sites.sort_by_cached_key(|Site { range, .. }| {
-        let shared = range.path.components().zip(origin.components()).take_while(|(a, b)| a == b).count();
-        (Reverse(shared), range.path.clone(), range.start)
+        (Reverse(nearness(&range.path, origin)), range.path.clone(), range.start)
     });
 }
 

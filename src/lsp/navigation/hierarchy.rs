@@ -163,7 +163,7 @@ pub fn prepare_calls(session: &mut Session, params: Params) -> Outcome {
 pub fn incoming_calls(_: &mut Session, params: Params) -> Outcome {
     let (id, origin) = item_of(params)?;
     let find = move |atlas: &Atlas| {
-        let uses = references::find(atlas, &[id], false, &origin);
+        let uses = references::find(atlas, &[id], false, &origin, usize::MAX);
         // A call's range is read in its caller's file, so a caller is shown where it makes the call.
         let calls = grouped(
             uses.into_iter().filter_map(|site| Some(((site.container?, site.range.path.clone()), site))),

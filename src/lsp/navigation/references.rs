@@ -39,8 +39,7 @@ pub fn references(session: &mut Session, params: Params) -> Outcome {
     with_symbols(session, params, move |session, id, symbols| {
         let origin = session.documents.get(id)?.path.clone();
         let find = move |atlas: &Atlas| {
-            let mut sites = find(atlas, &symbols, with_declarations, &origin);
-            sites.truncate(limit);
+            let sites = find(atlas, &symbols, with_declarations, &origin, limit);
             let mut containers = FxHashMap::default();
             for id in sites.iter().filter_map(|site| site.container).filter(|_| names_containers) {
                 containers.entry(id).or_insert_with(|| atlas.describe(id).map(|it| it.scope + &it.name));
@@ -63,19 +62,26 @@ pub fn references(session: &mut Session, params: Params) -> Outcome {
 }
 
 /// The uses of a method include the calls that may reach it through a base class, and its declarations include
-/// its overrides.
-pub fn find(atlas: &Atlas, symbols: &[SymbolId], with_declarations: bool, origin: &Path) -> Vec<Site> {
+/// its overrides. Past the `limit`, the nearest to `origin` are kept.
+pub fn find(
+    atlas: &Atlas,
+    symbols: &[SymbolId],
+    with_declarations: bool,
+    origin: &Path,
+    limit: usize,
+) -> Vec<Site> {
     let is_use = |site: &Site| !site.roles.contains(Roles::DECLARATION);
     let mut sites = Vec::new();
     for &id in symbols {
-        sites.extend(
-            atlas.references(id).into_iter().filter(|it| is_certain(it) && (with_declarations || is_use(it))),
-        );
+        sites
+            .extend(atlas.references_near(id, origin, limit, |it| {
+                is_certain(it) && (with_declarations || is_use(it))
+            }));
         let Some(symbol) = atlas.describe(id) else { continue };
         match symbol.kind {
             SymbolKind::Method => {
                 let bases = atlas.with_ancestors(id).into_iter().skip(1);
-                sites.extend(bases.flat_map(|base| atlas.references(base)).filter(is_use));
+                sites.extend(bases.flat_map(|base| atlas.references_near(base, origin, limit, is_use)));
                 if with_declarations {
                     sites.extend(atlas.descendants(id).into_iter().flat_map(|entry| entry.declarations));
                 }
@@ -90,6 +96,7 @@ pub fn find(atlas: &Atlas, symbols: &[SymbolId], with_declarations: bool, origin
     }
     sort_nearest_first(&mut sites, origin);
     sites.dedup_by(|a, b| a.range.start == b.range.start && a.range.path.as_os_str() == b.range.path);
+    sites.truncate(limit);
     sites
 }
 

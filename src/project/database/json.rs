@@ -10,7 +10,7 @@ use serde::de::{Deserializer, Error, SeqAccess, Visitor};
 
 use super::Entry;
 use crate::project::command::Recipe;
-use crate::project::paths::resolved;
+use crate::project::paths::Resolver;
 
 #[derive(Deserialize)]
 #[serde(expecting = "an entry with a file and its command")]
@@ -45,6 +45,7 @@ impl<'de> Visitor<'de> for Entries<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut array: A) -> Result<Vec<Entry>, A::Error> {
         let (mut entries, mut recipes) = (Vec::new(), FxHashSet::<Arc<Recipe>>::default());
+        let mut resolver = Resolver::default();
         while let Some(Written { directory, file, command, arguments }) = array.next_element()? {
             let words = match (arguments, command) {
                 (Some(words), _) if words.len() > 1 => words,
@@ -53,7 +54,7 @@ impl<'de> Visitor<'de> for Entries<'_> {
                 _ => return Err(Error::custom(format!("the entry for {file} has no command"))),
             };
             let directory = self.folder.join(&*directory);
-            let path = resolved(&directory.join(&*file));
+            let path = resolver.resolved(&directory.join(&*file));
             let (recipe, output) = Recipe::of_command(&directory, &path, words);
             let recipe = recipes.get(&recipe).cloned().unwrap_or_else(|| {
                 let recipe = Arc::new(recipe);

@@ -57,7 +57,7 @@ pub fn in_build_folders(project: &Path, watched: &mut Vec<PathBuf>) -> Vec<PathB
     found.into_iter().take(MOST_BUILDS).map(|(_, path)| path).collect()
 }
 
-fn is_build_folder(folder: &Path) -> bool {
+pub fn is_build_folder(folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let name = name.trim_start_matches(['_', '.']);
     name == "out" || name.starts_with("build") || name.starts_with("cmake-build-")

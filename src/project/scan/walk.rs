@@ -9,6 +9,7 @@ use cofferd_worker::protocol::input::CompileCommand;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Form, IncludeGraph, Source};
+use crate::project::paths::Resolver;
 
 /// A file of one [`Walk`]. They count up from zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -92,6 +93,7 @@ pub struct Walk<'g> {
     nodes: Vec<Node>,
     /// By every spelling that was tried.
     files: FxHashMap<OsString, Option<FileId>>,
+    resolver: Resolver,
     unfound: FxHashMap<Box<str>, FileId>,
     listings: FxHashMap<PathBuf, Rc<FxHashSet<OsString>>>,
 }
@@ -102,6 +104,7 @@ impl<'g> Walk<'g> {
             graph,
             nodes: Vec::new(),
             files: FxHashMap::default(),
+            resolver: Resolver::default(),
             unfound: FxHashMap::default(),
             listings: FxHashMap::default(),
         }
@@ -128,7 +131,7 @@ impl<'g> Walk<'g> {
         if let Some(&known) = self.files.get(path.as_os_str()) {
             return known;
         }
-        let file = match path.is_file().then(|| path.canonicalize().ok()).flatten() {
+        let file = match path.is_file().then(|| self.resolver.resolved(path)) {
             Some(real) if real.as_os_str() != path.as_os_str() => self.file(&real),
             Some(real) => {
                 self.graph.source(&real).map(|source| self.add(Node::File { path: real.into(), source }))

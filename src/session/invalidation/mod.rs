@@ -3,28 +3,33 @@
 //! Watches are only a hint, since they run out and miss things. So what a document depends on is also
 //! checked on disk when it is used.
 
+mod gathering;
+mod readers;
+
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use cofferd_worker::jobs::freshness::Stamp;
 use cofferd_worker::protocol::input::DocumentId;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+use self::gathering::Gathering;
+use self::readers::{MANY_HITS, Readers};
 use super::{Happening, Session, Timer, builds};
+use crate::project::is_build_folder;
 
-/// Changes are gathered for this long, so that a branch switch is one wave of work.
-const GATHERING: Duration = Duration::from_millis(60);
 /// A document in use has its files checked this often.
 const CHECK_INTERVAL: Duration = Duration::from_secs(2);
 /// While the user types in a header, the files that include it wait this long before they are built again.
 const TYPING_PAUSE: Duration = Duration::from_secs(1);
-/// More changed files than this are not told apart.
-const DISTINCT_CHANGES: usize = 50_000;
 
 #[derive(Default)]
 pub struct Invalidator {
-    /// `None` inside if it is not known what changed.
-    gathering: Option<(Timer, Option<FxHashSet<PathBuf>>)>,
+    gathering: Option<(Timer, Gathering)>,
+    /// By what their parses read, or once did.
+    dependents: Readers,
+    /// By their [`Tracked::settings`].
+    configured: Readers,
     tracked: FxHashMap<DocumentId, Tracked>,
     /// When each buffer last changed, for a parse that learns only at its end that it read one.
     buffers: FxHashMap<PathBuf, Instant>,
@@ -46,56 +51,69 @@ impl Invalidator {
     }
 
     pub(super) fn forget(&mut self, id: DocumentId) {
+        self.dependents.forget(id);
+        self.configured.forget(id);
         self.tracked.remove(&id);
     }
 }
 
 /// Files changed on disk; `None` if it is not known which.
 pub fn note(session: &mut Session, paths: Option<Vec<PathBuf>>) {
-    let (timer, gathered) = match session.invalidator.gathering.take() {
-        Some(gathering) => gathering,
-        None => (session.after(GATHERING, cascade), Some(FxHashSet::default())),
-    };
-    let gathered = gathered.zip(paths).map(|(mut gathered, paths)| {
-        gathered.extend(paths);
-        gathered
-    });
-    session.invalidator.gathering = Some((timer, gathered.filter(|paths| paths.len() <= DISTINCT_CHANGES)));
+    let (timer, mut gathering) = session
+        .invalidator
+        .gathering
+        .take()
+        .map_or_else(|| (None, Gathering::new(session.now)), |(timer, gathering)| (Some(timer), gathering));
+    timer.into_iter().for_each(|timer| session.cancel_timer(timer));
+    gathering.add(paths, session.now);
+    let timer = session.after(gathering.due().saturating_duration_since(session.now), cascade);
+    session.invalidator.gathering = Some((timer, gathering));
+}
+
+/// Whether files are changing, so that a [`Happening::FilesChanged`] will follow.
+pub fn is_gathering(session: &Session) -> bool {
+    session.invalidator.gathering.is_some()
 }
 
 fn cascade(session: &mut Session) {
-    let Some((timer, changed)) = session.invalidator.gathering.take() else { return };
+    let Some((timer, gathering)) = session.invalidator.gathering.take() else { return };
     session.cancel_timer(timer);
-    let paths: Option<Vec<_>> = changed.clone().map(Vec::from_iter);
+    let paths = gathering.into_paths();
+    let known = paths.as_deref().unwrap_or_default();
     // A build tool may make a database anywhere, also where nobody has looked yet.
-    let has_new_database = paths.iter().flatten().any(|path| may_hold_database(path));
-    let has_changed =
-        |path: &Path| changed.as_ref().is_none_or(|changed| path.ancestors().any(|it| changed.contains(it)));
-    let mut to_resolve = Vec::new();
+    let has_new_database = known.iter().any(|path| may_hold_database(path));
+    let Invalidator { dependents, configured, tracked, .. } = &mut session.invalidator;
+    let (mut dependencies, mut settings) = (dependents.hits(known), configured.hits(known));
+    let (mut to_resolve, mut affected, mut outdated) = (Vec::new(), Vec::new(), Vec::new());
     for document in session.documents.iter_mut() {
-        let Some(tracked) = session.invalidator.tracked.get_mut(&document.id) else { continue };
-        if has_new_database || tracked.settings.iter().any(|path| has_changed(path)) {
+        let Some(tracked) = tracked.get_mut(&document.id) else { continue };
+        let mut dependencies = dependencies.remove(&document.id).unwrap_or_default();
+        let settings = settings.remove(&document.id).unwrap_or_default();
+        let is_wholesale = paths.is_none() || dependencies.len().max(settings.len()) == MANY_HITS;
+        if is_wholesale || has_new_database || !settings.is_empty() {
             to_resolve.push(document.id);
         }
         // The next check starts from what it finds, rather than report these changes again.
-        tracked.stamps.retain(|path, _| !changed.as_ref().is_none_or(|changed| changed.contains(path)));
-        match &paths {
-            Some(paths) => {
-                let relevant: Vec<_> =
-                    paths.iter().filter(|it| document.depends_on(it) && **it != document.path).collect();
-                relevant.into_iter().for_each(|path| document.dependency_changed(Some(path), session.now));
-            }
-            None => document.dependency_changed(None, session.now),
+        if is_wholesale {
+            outdated.push(std::mem::take(&mut tracked.stamps));
+            document.dependency_changed(None, session.now);
+        } else {
+            dependencies.iter().chain(&settings).for_each(|path| _ = tracked.stamps.remove(*path));
+            dependencies.retain(|path| document.depends_on(path) && *path != document.path);
+            dependencies.iter().for_each(|path| document.dependency_changed(Some(path), session.now));
         }
+        affected.extend((is_wholesale || !dependencies.is_empty()).then_some(document.id));
+    }
+    if !outdated.is_empty() {
+        session.offload(|| drop(outdated), |_, ()| {});
     }
     to_resolve.into_iter().for_each(|id| builds::resolve(session, id));
+    affected.into_iter().for_each(|id| session.announce(Happening::DependencyChanged(id)));
     session.announce(Happening::FilesChanged(paths));
 }
 
 fn may_hold_database(path: &Path) -> bool {
-    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-    let is_build_folder = name == "out" || name.starts_with("build") || name.starts_with("cmake-build-");
-    name == "compile_commands.json" || is_build_folder && path.extension().is_none()
+    path.ends_with("compile_commands.json") || path.extension().is_none() && is_build_folder(path)
 }
 
 /// What other files see of this buffer has changed.
@@ -115,6 +133,8 @@ pub(super) fn settings_read(session: &mut Session, id: DocumentId, mut settings:
     );
     settings.push(document.path.clone());
     session.watch(settings.iter().map(PathBuf::as_path));
+    session.invalidator.configured.forget(id);
+    session.invalidator.configured.add(id, &settings);
     session.invalidator.tracked.entry(id).or_default().settings = settings;
     check(session, id, None);
 }
@@ -131,6 +151,7 @@ pub(super) fn dependencies_read(session: &mut Session, id: DocumentId, began: In
         return;
     }
     document.note_dependencies();
+    session.invalidator.dependents.add(id, &new);
     let was_edited = |path: &&PathBuf| {
         session.invalidator.buffers.get(*path).is_some_and(|edited| *edited >= began)
             || withheld.contains(path)

@@ -1,0 +1,85 @@
+//! The units of a project that has only `compile_flags.txt`: every source file of the workspace that it governs.
+
+use std::path::{Path, PathBuf};
+
+use cofferd_worker::protocol::input::Language;
+
+use super::ProjectUnit;
+use super::command::Subject;
+use super::database::Database;
+use super::lookup::{Found, Lookup};
+use super::paths::FileKind;
+
+/// The workspace may be a home folder.
+const MOST_FOLDERS: usize = 5000;
+/// A folder with one of these holds what a tool made.
+const OUTPUT_MARKS: [&str; 3] = ["CMakeCache.txt", "CACHEDIR.TAG", "meson-info"];
+
+/// `databases` are those that are known to be in use, the workspace's first. Also gives the folders that were searched.
+pub(super) fn units(lookup: &mut Lookup, databases: &[Found]) -> (Vec<ProjectUnit>, Vec<PathBuf>) {
+    let (mut units, mut folders) = (Vec::new(), tops(lookup, databases));
+    for index in 0..MOST_FOLDERS {
+        let Some(folder) = folders.get(index) else { break };
+        let (sources, below) = contents(folder);
+        folders.extend(below);
+        // A folder may have flags or a database of its own.
+        let found = sources.first().and_then(|file| lookup.database_of(file));
+        let Some(Database::Flags(recipe)) = found.as_ref().map(|found| &*found.database) else { continue };
+        units.extend(sources.into_iter().map(|path| ProjectUnit {
+            command: lookup.command(&path, recipe, Subject::Any(FileKind::of(&path), Language::Cxx), true),
+            is_indexed: lookup.config(&path).index.background,
+            path,
+        }));
+    }
+    if folders.len() > MOST_FOLDERS {
+        log::warn!(
+            "Only {MOST_FOLDERS} folders were searched for sources; a compile_commands.json has no limit"
+        );
+        folders.truncate(MOST_FOLDERS);
+    }
+    (units, folders)
+}
+
+/// The outermost folders of the workspace that flags govern.
+fn tops(lookup: &mut Lookup, databases: &[Found]) -> Vec<PathBuf> {
+    let has_flags = |found: &Found| matches!(*found.database, Database::Flags(_));
+    let Some(root) = lookup.root.clone().filter(|_| databases.iter().any(has_flags)) else {
+        return Vec::new();
+    };
+    if lookup.workspace_database().is_some_and(|found| has_flags(&found)) {
+        return vec![root];
+    }
+    let folders = databases.iter().filter(|found| has_flags(found)).filter_map(|found| found.path.parent());
+    let mut tops: Vec<_> = folders.filter(|folder| folder.starts_with(&root)).map(Path::to_owned).collect();
+    tops.sort();
+    tops.dedup_by(|inner, outer| inner.starts_with(outer));
+    tops
+}
+
+/// The source files in a folder, and the folders that may hold more. Links are not followed.
+fn contents(folder: &Path) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    let (mut sources, mut folders) = (Vec::new(), Vec::new());
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let (path, Ok(kind)) = (entry.path(), entry.file_type()) else { continue };
+        if entry.file_name().as_encoded_bytes().starts_with(b".") {
+            continue;
+        }
+        if kind.is_dir() && !is_output(&path) {
+            folders.push(path);
+        } else if kind.is_file() && is_written_source(&path) {
+            sources.push(path);
+        }
+    }
+    (sources, folders)
+}
+
+fn is_output(folder: &Path) -> bool {
+    // Names such as `builder` only look like a build folder's.
+    let is_named_so = ["build", "_build", "out", "node_modules"].iter().any(|name| folder.ends_with(name));
+    is_named_so || OUTPUT_MARKS.iter().any(|mark| folder.join(mark).exists())
+}
+
+/// A `.i` file is the preprocessor's output, or is for SWIG.
+fn is_written_source(file: &Path) -> bool {
+    FileKind::of(file).is_source() && file.extension().is_some_and(|it| it != "i" && it != "ii")
+}
