@@ -1,6 +1,7 @@
 //! Times cofferd beside clangd, through LSP, on real projects.
 //!
 //! `cargo bench -- [PROJECT…] [SCENARIO…]` runs some of them; the default is every scenario on its usual project.
+//! `cargo bench -- scale` times cofferd alone, on large projects that it generates.
 
 mod changes;
 mod corpus;
@@ -9,6 +10,7 @@ mod modules;
 mod race;
 mod requests;
 mod runner;
+mod scale;
 mod soak;
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -44,6 +46,10 @@ const SCENARIOS: [(&str, &str, Scenario); 10] = [
 fn main() -> ExitCode {
     let words: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
     let is_named = |name: &str| words.iter().any(|word| word == name);
+    if words == ["scale"] {
+        scale::run();
+        return ExitCode::SUCCESS;
+    }
     let names = SCENARIOS.map(|(name, ..)| name);
     if let Some(word) = words.iter().find(|word| !names.iter().chain(&corpus::NAMES).any(|name| name == word))
     {
