@@ -14,6 +14,7 @@ mod scale;
 mod soak;
 #[path = "../../tests/support/mod.rs"]
 mod support;
+mod terminal;
 mod transport;
 mod typing;
 
@@ -30,7 +31,7 @@ enum Scenario {
 }
 
 /// Each with its usual project.
-const SCENARIOS: [(&str, &str, Scenario); 10] = [
+const SCENARIOS: [(&str, &str, Scenario); 11] = [
     ("open", "rocksdb", Scenario::Beside(race::open)),
     ("edit", "rocksdb", Scenario::Beside(race::edit)),
     ("index", "rocksdb", Scenario::Beside(race::index)),
@@ -39,6 +40,7 @@ const SCENARIOS: [(&str, &str, Scenario); 10] = [
     ("typing", "leveldb", Scenario::Beside(typing::run)),
     ("changes", "rocksdb", Scenario::Beside(changes::run)),
     ("modules", "generated-modules", Scenario::Beside(modules::run)),
+    ("terminal", "leveldb", Scenario::Beside(terminal::run)),
     ("transport", "leveldb", Scenario::Alone(transport::run)),
     ("soak", "leveldb", Scenario::Alone(soak::run)),
 ];

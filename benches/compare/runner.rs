@@ -46,6 +46,19 @@ impl<'a> Runner<'a> {
         home
     }
 
+    pub fn is_cofferd(&self) -> bool {
+        self.program == SERVER
+    }
+
+    /// The program, in the project, with this runner's database and caches.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let (home, mut command) = (self.home.path(), Command::new(self.program));
+        command.arg(format!("--compile-commands-dir={}", home.display())).args(arguments);
+        command.env("XDG_CACHE_HOME", home.join("cache")).env("XDG_CONFIG_HOME", home).env("TMPDIR", home);
+        command.env("XDG_RUNTIME_DIR", home).current_dir(&self.corpus.root).stderr(Stdio::null());
+        command
+    }
+
     /// Starts the server with empty caches.
     pub fn start(&mut self, flags: &[&str]) -> Client {
         self.home = Self::empty_home(self.corpus);
@@ -54,12 +67,8 @@ impl<'a> Runner<'a> {
 
     /// Starts it with the caches that it left. The index and clang-tidy are off unless `flags` turn them on.
     pub fn restart(&self, flags: &[&str]) -> Client {
-        let (home, root) = (self.home.path(), &self.corpus.root);
-        let mut command = Command::new(self.program);
-        command.arg(format!("--compile-commands-dir={}", home.display()));
-        command.args(["--background-index=0", "--clang-tidy=0", "--limit-references=0"]).args(flags);
-        command.env("XDG_CACHE_HOME", home.join("cache")).env("XDG_CONFIG_HOME", home).env("TMPDIR", home);
-        let mut client = Client::spawn(command.current_dir(root).stderr(Stdio::null()), root);
+        let mut command = self.command(&["--background-index=0", "--clang-tidy=0", "--limit-references=0"]);
+        let mut client = Client::spawn(command.args(flags), &self.corpus.root);
         client.patience = Duration::from_secs(3600);
         client.initialized(capabilities(), json!({}))
     }

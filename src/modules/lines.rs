@@ -33,18 +33,20 @@ fn route(method: &str) -> Option<Handler> {
 
 fn observe(session: &mut Session, happening: &Happening) {
     let Happening::FilesChanged(paths) = happening else { return };
-    let has = |is_wanted: fn(&Path) -> bool| {
+    let has = |is_wanted: &dyn Fn(&Path) -> bool| {
         paths.as_ref().is_none_or(|paths| paths.iter().any(|path| is_wanted(path)))
     };
-    let have_flags_changed = has(|path| SETTINGS.iter().any(|name| path.ends_with(name)));
+    let have_flags_changed = has(&|path| SETTINGS.iter().any(|name| path.ends_with(name)));
+    // The folders above the workspace are watched too. In `/tmp`, a build's own unnamed files show as `#123`.
     let is_folder = |path: &Path| {
         path.extension().is_none()
-            && path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
+            && session.client.root.as_ref().is_none_or(|root| path.starts_with(root))
+            && path.file_name().is_some_and(|name| !matches!(name.as_encoded_bytes(), [b'.' | b'#', ..]))
     };
     session.modules.epoch += 1;
     if have_flags_changed
-        || has(is_folder)
-        || has(|path| FileKind::of(path).is_source() || is_interface(path))
+        || has(&is_folder)
+        || has(&|path| FileKind::of(path).is_source() || is_interface(path))
     {
         session.modules.providers = None;
         session.documents.iter_mut().for_each(|document| document.retry_imports(have_flags_changed));

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
-use cofferd_worker::clang::{Library, Recovery};
+use cofferd_worker::clang::{Installation, Library, Recovery};
 use serde_json::{Value, json};
 
 use crate::support::client::{Client, capabilities, describe};
@@ -43,6 +43,15 @@ fn opened(project: &Project, file: &str) -> Client {
     let mut client = project.start();
     client.open(file);
     client
+}
+
+fn libclang() -> &'static Installation {
+    &Library::load(Recovery::Survive).unwrap().installation
+}
+
+/// Before version 20, Clang writes no file for a module with errors.
+fn flawed_modules_serve() -> bool {
+    libclang().major >= 20
 }
 
 fn built(project: &Project) -> Vec<PathBuf> {
@@ -154,9 +163,13 @@ fn a_cycle_or_a_missing_module_is_named_on_the_import() {
          //- b.cppm\nexport module b;\nimport a;\n",
     );
     let mut client = opened(&project, "main.cpp");
-    assert_eq!(client.problems("main.cpp"), ["0:0 Modules import each other in a cycle: a -> b -> a"]);
+    let is_only_problem = |client: &mut Client, expected: &str| {
+        let problems = client.problems("main.cpp");
+        assert_eq!((problems[0].as_str(), problems.len() == 1), (expected, flawed_modules_serve()));
+    };
+    is_only_problem(&mut client, "0:0 Modules import each other in a cycle: a -> b -> a");
     project.write("b.cppm", "export module b;\n#ifdef NEVER\nimport a;\n#endif\nimport c;\n");
-    assert_eq!(client.problems("main.cpp"), ["0:0 Module 'c' not found: no file of the project declares it"]);
+    is_only_problem(&mut client, "0:0 Module 'c' not found: no file of the project declares it");
     project.write("c.cppm", "export module c;\n");
     client.diagnostics_when("main.cpp", <[_]>::is_empty);
     client.replace("main.cpp", "#if 0", "#if 1");
@@ -190,12 +203,12 @@ fn an_interface_with_errors_still_serves() {
         "//- main.cpp\nimport m;\nint one = good();\n//- m.cppm\nexport module m;\nexport Bad bad;\nexport int good();\n",
     );
     let mut client = opened(&project, "main.cpp");
-    let [problem] = &client.diagnostics("main.cpp")[..] else { panic!() };
-    assert!(
-        problem["severity"] == 2 && describe(problem).contains("m.cppm:2:8: error: unknown type name 'Bad'"),
-        "{problem}"
-    );
-    assert!(client.hover("main.cpp", "good").contains("int good()"));
+    let found = client.diagnostics("main.cpp");
+    assert!(describe(&found[0]).contains("m.cppm:2:8: error: unknown type name 'Bad'"), "{found:?}");
+    let serves = found.len() == 1
+        && found[0]["severity"] == 2
+        && client.hover("main.cpp", "good").contains("int good()");
+    assert_eq!(serves, flawed_modules_serve());
 }
 
 #[test]
@@ -248,7 +261,7 @@ fn a_file_whose_headers_no_longer_import_gets_its_preamble_back() {
 #[test]
 fn without_clang_the_import_says_what_to_install() {
     let project = Project::new("//- main.cpp\nimport m;\n//- m.cppm\nexport module m;\n");
-    let libclang = &Library::load(Recovery::Survive).unwrap().installation;
+    let libclang = libclang();
     let alone = project.home.path().join("llvm/lib");
     fs::create_dir_all(alone.join("clang")).unwrap();
     symlink(&libclang.path, alone.join("libclang.so")).unwrap();
@@ -334,11 +347,10 @@ fn a_cmake_project_that_was_only_configured() {
     let lists = "cmake_minimum_required(VERSION 3.28)\nproject(demo CXX)\nset(CMAKE_CXX_STANDARD 20)\n\
                  add_executable(demo main.cpp)\ntarget_sources(demo PRIVATE FILE_SET CXX_MODULES FILES left.cppm right.cpp base.cppm)\n";
     let project = Project::bare(&format!("{DIAMOND}//- CMakeLists.txt\n{lists}"));
-    let installation = &Library::load(Recovery::Survive).unwrap().installation;
     let own = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("target/editors/bin/cmake");
     let mut cmake = project.command(if own.exists() { own } else { "cmake".into() });
     cmake.args(["-GNinja", "-Bbuild", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]);
-    let output = cmake.env("CXX", installation.own_program("clang++").unwrap()).output().unwrap();
+    let output = cmake.env("CXX", libclang().own_program("clang++").unwrap()).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let mut client = project.start();
     for file in ["main.cpp", "left.cppm", "right.cpp", "base.cppm"] {

@@ -34,7 +34,8 @@ fn killing_or_suspending_any_worker_while_typing_loses_nothing() {
         assert!(
             client.hover("main.cpp", &format!("+= $0typed{round}")).contains(&format!("int typed{round}"))
         );
-        assert!(client.at("completion", "main.cpp", "counter.$0value").to_string().contains("value"));
+        let offered = client.at("completion", "main.cpp", "counter.$0value");
+        assert_eq!(offered["items"][0]["filterText"], "value", "{offered}");
         assert_eq!(client.problems("main.cpp"), [""; 0]);
     }
     assert_eq!(status(&mut client)["transport"], "process");
