@@ -1,10 +1,10 @@
 //! `cofferd/query`: questions about a symbol, by its name.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cofferd_worker::protocol::names::{Roles, Symbol};
 use cofferd_worker::protocol::text::Encoding;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::index::{Among, Entry, Name, Site};
@@ -72,12 +72,7 @@ fn answer(atlas: &Atlas, question: Question, written: &str, limit: usize) -> Vec
     if question == Question::Symbol {
         let pattern = Pattern::new(name);
         let score = |found: Name| pattern.score(found.name).filter(|_| is_in_scope(found.scope));
-        return atlas
-            .index
-            .search(name, Among::All, limit, score)
-            .into_iter()
-            .map(|hit| row(&hit.symbol, hit.site))
-            .collect();
+        return best(atlas, name, limit, score).map(|(symbol, site)| row(&symbol, site)).collect();
     }
     let mut rows = Vec::new();
     for Entry { symbol, declarations } in
@@ -96,6 +91,25 @@ fn answer(atlas: &Atlas, question: Question, written: &str, limit: usize) -> Vec
     rows.sort();
     rows.dedup();
     rows
+}
+
+/// The symbols that score highest, in the index and in the open documents.
+fn best(
+    atlas: &Atlas,
+    name: &str,
+    limit: usize,
+    score: impl Fn(Name) -> Option<f32> + Sync,
+) -> impl Iterator<Item = (Symbol, Site)> {
+    let stored = atlas.index.search(name, Among::All, limit, &score);
+    let open = atlas.open_symbols().filter_map(|&Symbol { id, kind, flags, ref name, ref scope, .. }| {
+        Some((id, score(Name { id, kind, flags, name, scope })?))
+    });
+    let mut seen = FxHashSet::default();
+    let all = stored.into_iter().map(|hit| (hit.symbol.id, hit.score)).chain(open);
+    let mut ranked: Vec<_> = all.filter(|(id, _)| seen.insert(*id)).collect();
+    ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let declared = ranked.into_iter().filter_map(|(id, _)| atlas.symbol(id));
+    declared.filter_map(|it| atlas::foremost(&it, Path::new("")).map(|site| (it.symbol, site))).take(limit)
 }
 
 fn qualified(symbol: &Symbol) -> String {

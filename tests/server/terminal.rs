@@ -241,7 +241,9 @@ fn query_asks_the_running_server_which_knows_unsaved_text() {
     client.open("src/main.cpp");
     client.replace("src/main.cpp", "int total()", "int unsaved;\nint total()");
     client.sync();
-    assert_eq!(run(&project, "", "query definition unsaved").1, "src/main.cpp:2:5: definition of unsaved\n");
+    for question in ["query definition unsaved", "query symbol unsav"] {
+        assert_eq!(run(&project, "", question).1, "src/main.cpp:2:5: definition of unsaved\n");
+    }
 }
 
 #[test]

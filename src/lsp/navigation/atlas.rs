@@ -126,7 +126,7 @@ impl Atlas {
         declared.or_else(|| self.open_symbols().find(|symbol| symbol.id == id).cloned())
     }
 
-    fn open_symbols(&self) -> impl Iterator<Item = &Symbol> {
+    pub fn open_symbols(&self) -> impl Iterator<Item = &Symbol> {
         self.open.iter().flat_map(|file| &file.analysis.symbols)
     }
 

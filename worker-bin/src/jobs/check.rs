@@ -33,9 +33,11 @@ pub fn check(job: &CheckJob, context: &JobContext) -> Result<Checked, JobError> 
         unit.reports().filter(is_about_code).filter_map(|report| message(&unit, job, report)).collect();
     let text = unit.file(&job.path).map_or(&[][..], |file| unit.contents(file));
     let needs_compiler = !job.command.is_header && (job.generates_code || may_fail_later(text));
-    drop(unit);
     if needs_compiler && messages.iter().all(|message| message.level != Level::Error) {
+        drop(unit);
         messages.extend(compile(job, &invocation, context)?);
+    } else {
+        super::units::retire(unit);
     }
     Ok(Checked { messages })
 }
