@@ -1,7 +1,12 @@
 //! Collects measurements, and prints them side by side.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+/// How long a row that may take minutes waits for an answer.
+pub const PATIENCE: Duration = Duration::from_secs(4);
+/// The milliseconds from which a user may notice a wait.
+const NOTICEABLE: f64 = 5.0;
 
 /// For each row, in the order first measured, the samples of each file or symbol.
 #[derive(Default)]
@@ -19,6 +24,11 @@ impl Figures {
     /// Adds the milliseconds from `began` to now.
     pub fn since(&mut self, row: &'static str, subject: &str, began: Instant) {
         self.add(row, subject, began.elapsed().as_secs_f64() * 1000.0);
+    }
+
+    /// Notes that no answer came within [`PATIENCE`].
+    pub fn timed_out(&mut self, row: &'static str, subject: &str) {
+        self.add(row, subject, f64::INFINITY);
     }
 
     pub fn time<T>(&mut self, row: &'static str, subject: &str, action: impl FnOnce() -> T) -> T {
@@ -44,12 +54,27 @@ pub fn median(samples: &[f64]) -> f64 {
     (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0
 }
 
+/// A row that timed out counts as taking [`PATIENCE`].
 pub fn report(theirs: &Figures, ours: &Figures) {
-    if !ours.0.is_empty() {
-        println!("{:<28}{:>10}{:>10}{:>8}", "ms, unless named", "clangd", "cofferd", "ratio");
+    if ours.0.is_empty() {
+        return;
     }
+    let shown = |figure: Option<f64>| match figure {
+        None => "-".into(),
+        Some(f64::INFINITY) => format!("over {} s", PATIENCE.as_secs()),
+        Some(figure) => format!("{figure:.1}"),
+    };
+    let bounded = |figure: f64| if figure.is_finite() { figure } else { PATIENCE.as_secs_f64() * 1000.0 };
+    println!("{:<36}{:>10}{:>10}{:>8}", "ms, unless named", "clangd", "cofferd", "ratio");
+    let mut logarithms = Vec::new();
     for (row, _) in &ours.0 {
-        let (theirs, ours) = (theirs.figure(row).unwrap_or(f64::NAN), ours.figure(row).unwrap_or(f64::NAN));
-        println!("{row:<28}{theirs:>10.1}{ours:>10.1}{:>8.2}", theirs / ours);
+        let (theirs, ours) = (theirs.figure(row), ours.figure(row));
+        let ratio = theirs.zip(ours).map(|(theirs, ours)| bounded(theirs) / bounded(ours));
+        let is_time = !row.ends_with("MiB") && !row.ends_with("found");
+        logarithms.extend(ratio.filter(|_| is_time && theirs > Some(NOTICEABLE)).map(f64::ln));
+        let ratio = ratio.map_or("-".into(), |ratio| format!("{ratio:.2}"));
+        println!("{row:<36}{:>10}{:>10}{ratio:>8}", shown(theirs), shown(ours));
     }
+    let mean = (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp();
+    println!("{:<56}{mean:>8.2}", format!("geometric mean where clangd takes over {NOTICEABLE} ms"));
 }

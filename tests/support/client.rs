@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use cofferd::internals::framing::{Decoder, frame};
 use cofferd::internals::uri;
-use crossbeam_channel::{Receiver, unbounded};
+use crossbeam_channel::{Receiver, RecvTimeoutError, unbounded};
 use serde_json::{Value, json};
 
 /// Long enough for a loaded machine. Only a failing test waits it out.
@@ -34,7 +34,8 @@ pub fn capabilities() -> Value {
 
 pub fn position(text: &str, offset: usize) -> Value {
     let line = text[..offset].rsplit('\n').next().unwrap();
-    json!({"line": text[..offset].matches('\n').count(), "character": line.encode_utf16().count()})
+    let number = memchr::memchr_iter(b'\n', &text.as_bytes()[..offset]).count();
+    json!({"line": number, "character": line.encode_utf16().count()})
 }
 
 pub fn offset(text: &str, position: &Value) -> usize {
@@ -156,19 +157,25 @@ impl Client {
     }
 
     /// Reads messages until `probe` finds something.
-    pub fn wait<T>(&mut self, what: &str, mut probe: impl FnMut(&mut Self) -> Option<T>) -> T {
-        let deadline = Instant::now() + self.patience;
+    pub fn wait<T>(&mut self, what: &str, probe: impl FnMut(&mut Self) -> Option<T>) -> T {
+        self.wait_for(self.patience, probe).unwrap_or_else(|error| {
+            panic!("no {what}: {error}; the last note was {:?}", self.notes.last().map(Value::to_string))
+        })
+    }
+
+    fn wait_for<T>(
+        &mut self,
+        patience: Duration,
+        mut probe: impl FnMut(&mut Self) -> Option<T>,
+    ) -> Result<T, RecvTimeoutError> {
+        let deadline = Instant::now() + patience;
         loop {
             if let Some(found) = probe(self) {
-                return found;
+                return Ok(found);
             }
-            match self.received.recv_deadline(deadline) {
-                Ok(message) if message["method"].is_string() => self.notes.push(message),
-                Ok(message) => self.replies.push(message),
-                Err(error) => panic!(
-                    "no {what}: {error}; the last note was {:?}",
-                    self.notes.last().map(Value::to_string)
-                ),
+            match self.received.recv_deadline(deadline)? {
+                message if message["method"].is_string() => self.notes.push(message),
+                message => self.replies.push(message),
             }
         }
     }
@@ -188,7 +195,16 @@ impl Client {
     /// The whole response with this id.
     pub fn response(&mut self, id: impl Into<Value>) -> Value {
         let id = id.into();
-        self.wait("reply", |client| client.replies.extract_if(.., |reply| reply["id"] == id).next())
+        self.wait("reply", |client| client.take_reply(&id))
+    }
+
+    /// The same, or `None` if it does not come in time.
+    pub fn response_within(&mut self, id: i64, patience: Duration) -> Option<Value> {
+        self.wait_for(patience, |client| client.take_reply(&id.into())).ok()
+    }
+
+    fn take_reply(&mut self, id: &Value) -> Option<Value> {
+        self.replies.extract_if(.., |reply| reply["id"] == *id).next()
     }
 
     /// The result, or the error object.
