@@ -27,6 +27,7 @@ public:
   /// Adds *one* item.
   void add(int item);
   void add(int item, int count);
+  /// @param code What the voucher says.
   void discount(Price by, const char *code = "$");
   Price total() const;
   [[deprecated]] Price tally() const;
@@ -351,4 +352,36 @@ fn signature_help_follows_the_argument() {
     assert_eq!((&second["activeParameter"], second["signatures"].as_array().unwrap().len()), (&json!(1), 1));
     assert_eq!(help("void größe(int n); größe(")["signatures"][0]["parameters"][0]["label"], json!([6, 11]));
     assert_eq!(help("cart.clear();")["signatures"], json!([]));
+}
+
+#[test]
+fn a_finished_call_tells_of_its_parameters() {
+    let project = Project::new(SHOP);
+    let mut editor = Editor::new(project.start());
+    editor.write("saved->discount({1}, ^\"\");");
+    editor.client.sync();
+    let help = editor.client.at_offset("signatureHelp", MAIN, editor.caret);
+    assert_eq!(help["signatures"][0]["label"], "discount(Price by, const char *code = \"$\") -> void");
+    assert_eq!(help["activeParameter"], 1);
+    assert_eq!(help["signatures"][0]["parameters"][1]["documentation"]["value"], "What the voucher says.");
+}
+
+#[test]
+fn a_comment_names_its_argument() {
+    let project = Project::new(SHOP);
+    let mut editor = Editor::new(project.start());
+    assert_eq!(editor.names("cart.add(/*"), ["item=*/"]);
+    assert_eq!(editor.accept("cart.add(1, /*co^ */2);"), "cart.add(1, /*count=*/2);");
+    assert_eq!(editor.triggered("cart.add(1, /*"), 1);
+    assert_eq!(editor.triggered("cart.add(2 *"), 0);
+    assert!(editor.names("cart.add(1 /*").is_empty());
+}
+
+#[test]
+fn pragmas_complete_word_by_word() {
+    let project = Project::new(SHOP);
+    let mut editor = Editor::new(project.start());
+    assert_eq!(editor.accept("#pragma onc"), "#pragma once");
+    assert_eq!(editor.accept("#pragma GCC diagnostic ig"), "#pragma GCC diagnostic ignored");
+    assert!(editor.names("#pragma once ").is_empty());
 }

@@ -64,9 +64,11 @@ fn format(session: &Session, id: DocumentId, scope: FormatScope) -> Outcome {
 
 pub fn task(session: &Session, path: &Path, text: Arc<str>, scope: FormatScope) -> Task<FormatJob> {
     let input = Digest::of(&("format", path, &text, format!("{scope:?}")));
+    // The worker that formatted last has the next clang-format waiting.
+    let affinity = Some(Digest::of(path));
     let job =
         FormatJob { path: path.into(), text, scope, fallback_style: session.options.fallback_style.clone() };
-    Task { job, priority: Priority::High, subject: path.into(), input, affinity: None }
+    Task { job, priority: Priority::High, subject: path.into(), input, affinity }
 }
 
 pub fn edits_or_say_why(session: &mut Session, result: Result<Formatted, Failure>) -> Option<Vec<Edit>> {

@@ -83,8 +83,8 @@ fn start(session: &mut Session, id: DocumentId) {
     // clang-tidy parses the file alone, and what defeats Clang would defeat it too.
     let config = &document.config.diagnostics;
     let is_wanted = document.failure().is_none() && !config.suppresses(None);
-    let Some(context) = document.contexts.current().filter(|context| is_wanted && context.includer.is_none())
-    else {
+    let context = document.contexts.current().filter(|context| is_wanted && context.includer.is_none());
+    let Some((context, scratch)) = context.zip(session.cache.folder("tidy")) else {
         return finish(session, id, Ok(TidyReport::Findings(Vec::new())));
     };
     let job = TidyJob {
@@ -97,6 +97,7 @@ fn start(session: &mut Session, id: DocumentId) {
         overlays: session.documents.overlays_for(document),
         checks: config.tidy.checks.clone(),
         options: config.tidy.options.clone(),
+        scratch,
     };
     let input =
         Digest::of(&("tidy", &job.path, &job.text, &job.command, &job.overlays, &job.checks, &job.options));

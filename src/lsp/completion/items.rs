@@ -182,6 +182,13 @@ fn replaced(question: &Question, kind: CandidateKind, traits: Traits) -> (Span, 
         Lead::Member(operator) if traits.contains(Traits::OTHER_OPERATOR) => {
             (operator.join(typed), if operator.len() == 1 { "->" } else { "." })
         }
+        // The item closes the comment, which the editor may have done too.
+        Lead::ArgumentComment(_) => {
+            let rest =
+                question.rest().trim_start_matches(|it: char| it.is_alphanumeric() || "_= ".contains(it));
+            let length = rest.strip_prefix("*/").map_or(0, |after| question.rest().len() - after.len());
+            (Span::new(typed.start, typed.end + length as u32), "")
+        }
         // The item brings its own slash or closing delimiter.
         Lead::Include(_) => {
             let line = question.rest().split(['\n', '\r', ' ']).next().unwrap_or_default();

@@ -11,11 +11,12 @@ mod unincluded;
 mod usage;
 mod words;
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use cofferd_worker::features::completion::site;
-use cofferd_worker::protocol::completion::{Lead, Site};
-use cofferd_worker::protocol::input::{Base, DocumentId, ParseInput};
+use cofferd_worker::protocol::completion::{Lead, PrimeJob, Site};
+use cofferd_worker::protocol::input::{Base, Digest, DocumentId, ParseInput};
 use cofferd_worker::protocol::text::Span;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -25,7 +26,7 @@ use super::Area;
 use super::rpc::Params;
 use crate::documents::{Document, Text};
 use crate::schedule::Priority;
-use crate::session::{Happening, Outcome, Session, Step, Timer, reply};
+use crate::session::{Happening, Outcome, Session, Step, Task, Timer, reply};
 pub use unincluded::spell_include;
 use words::{Word, WordKey, Words};
 
@@ -35,6 +36,10 @@ const LOOKUP_TIME: Duration = Duration::from_millis(400);
 const PROVISIONAL_PATIENCE: Duration = Duration::from_millis(400);
 /// The pause after an edit in which the next word is anticipated.
 const HESITATION: Duration = Duration::from_millis(100);
+/// How long after an edit the request that goes with it has come, if there is one.
+const REQUEST_LAG: Duration = Duration::from_millis(20);
+/// How often a head start is renewed during typing.
+const PRIMING_INTERVAL: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub const AREA: Area = Area {
@@ -44,7 +49,7 @@ pub const AREA: Area = Area {
         _ => None,
     },
     advertise: |_, capabilities| {
-        let triggers = [".", "<", ">", ":", "\"", "/"];
+        let triggers = [".", "<", ">", ":", "\"", "/", "*"];
         let completion = json!({"resolveProvider": false, "triggerCharacters": triggers});
         capabilities.insert("completionProvider".into(), completion);
         let triggers = ["(", ")", "{", "}", "<", ">", ","];
@@ -57,7 +62,23 @@ pub const AREA: Area = Area {
 pub struct State {
     words: Words,
     opened: FxHashMap<DocumentId, Instant>,
-    hesitation: Option<Timer>,
+    /// The work that follows the last edit, on the guess that a completion will.
+    guesses: Vec<Timer>,
+    /// The function in which a worker was last given a head start, and when.
+    primed: Option<(DocumentId, u32, Instant)>,
+}
+
+impl State {
+    /// Notes a job that leaves a head start behind. Returns whether the last one did not leave the same.
+    fn needs_priming(&mut self, id: DocumentId, input: &ParseInput, now: Instant) -> bool {
+        let Some(body) = input.focus.as_ref().map(|focus| focus.region.start) else { return false };
+        let is_primed =
+            self.primed.is_some_and(|it| (it.0, it.1) == (id, body) && now - it.2 < PRIMING_INTERVAL);
+        if !is_primed {
+            self.primed = Some((id, body, now));
+        }
+        !is_primed
+    }
 }
 
 fn observe(session: &mut Session, happening: &Happening) {
@@ -66,10 +87,14 @@ fn observe(session: &mut Session, happening: &Happening) {
         Happening::Analysed(id) => drop(words::prepare(session, id)),
         Happening::Edited(id, ref changes) => {
             let caret = changes.last().map(|change| change.inserted().end);
-            let timer = caret
-                .map(|caret| session.after(HESITATION, move |session| _ = anticipate(session, id, caret)));
-            if let Some(earlier) = std::mem::replace(&mut session.completion.hesitation, timer) {
-                session.cancel_timer(earlier);
+            std::mem::take(&mut session.completion.guesses)
+                .into_iter()
+                .for_each(|it| session.cancel_timer(it));
+            if let Some(caret) = caret {
+                session.completion.guesses = vec![
+                    session.after(REQUEST_LAG, move |session| _ = prime(session, id, caret)),
+                    session.after(HESITATION, move |session| _ = anticipate(session, id, caret)),
+                ];
             }
         }
         Happening::Closed(id) => {
@@ -139,9 +164,26 @@ fn complete(session: &mut Session, params: Params) -> Outcome {
     )
 }
 
+/// Gives completions in the edited function a head start.
+fn prime(session: &mut Session, id: DocumentId, caret: u32) -> Option<()> {
+    let input = session.parse_input(session.documents.get(id).ok()?, caret)?;
+    if !session.completion.needs_priming(id, &input, session.now()) || !session.completion.words.is_idle() {
+        return None;
+    }
+    let task = task(Digest::of(&("prime", &input)), &input.path.clone(), PrimeJob(input), Priority::Low);
+    session.submit(task, |_, _| {});
+    Some(())
+}
+
+/// A file's jobs go to one worker, which keeps what they share.
+fn task<J>(input: Digest, path: &Path, job: J, priority: Priority) -> Task<J> {
+    Task { job, priority, subject: path.into(), input, affinity: Some(Digest::of(path)) }
+}
+
 /// Lists the names for a word that may start at the caret, so that its first letter need not wait for Clang.
 fn anticipate(session: &mut Session, id: DocumentId, caret: u32) -> Option<()> {
-    let document = session.documents.get(id).ok()?;
+    // A list that is being made may be one that a request waits for.
+    let document = session.documents.get(id).ok().filter(|_| session.completion.words.is_idle())?;
     let site = site_at(document, caret).filter(|site| site.lead == Lead::Plain && site.start == caret)?;
     let question = Question { document: id, text: document.text.clone(), site, caret };
     // Outside a function body it costs too much to do on a guess.
@@ -156,19 +198,23 @@ fn anticipate(session: &mut Session, id: DocumentId, caret: u32) -> Option<()> {
 }
 
 fn site_at(document: &Document, caret: u32) -> Option<Site> {
-    // Lexing starts at the last known body, so that a long file costs no more than a short one.
+    site::at(document.text.as_str().as_bytes(), lexing_start(document, caret), caret)
+}
+
+/// The last known body, so that a long file costs no more than a short one.
+fn lexing_start(document: &Document, caret: u32) -> u32 {
     let bodies = &document.analysis().bodies;
     let before = bodies.partition_point(|body| body.span.start < caret).checked_sub(1);
     let text = document.text.as_str().as_bytes();
     let brace = before.and_then(|index| bodies.get(index)).map(|body| body.span.start);
-    site::at(text, brace.filter(|&brace| text.get(brace as usize) == Some(&b'{')).unwrap_or(0), caret)
+    brace.filter(|&brace| text.get(brace as usize) == Some(&b'{')).unwrap_or(0)
 }
 
 fn input(session: &Session, id: DocumentId, site: Site) -> Option<ParseInput> {
     let document = session.documents.get(id).ok()?;
     match site.lead {
         // These need no headers, and are typed just when the preamble is changing.
-        Lead::Hash | Lead::Include(_) => {
+        Lead::Hash | Lead::Include(_) | Lead::Pragma(_) => {
             Some(ParseInput { includer: None, ..document.input(None, None, Vec::new())? })
         }
         _ => session.parse_input(document, site.start),

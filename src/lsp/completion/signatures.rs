@@ -1,8 +1,12 @@
 //! Signature help.
 
-use cofferd_worker::protocol::completion::{Signature, SignatureJob, Signatures};
-use cofferd_worker::protocol::input::Digest;
-use cofferd_worker::protocol::text::{Encoding, Span};
+use cofferd_worker::features::completion::call::{self, Call};
+use cofferd_worker::features::completion::{signatures, site};
+use cofferd_worker::protocol::completion::{CalleeQuery, Signature, SignatureJob, Signatures};
+use cofferd_worker::protocol::input::{Digest, DocumentId};
+use cofferd_worker::protocol::query::Needs;
+use cofferd_worker::protocol::text::{Point, Span};
+use cofferd_worker::syntax::lines::widths;
 use serde_json::{Value, json};
 
 use super::PATIENCE;
@@ -11,12 +15,38 @@ use crate::lsp::reading::markup::{Format, Markup};
 use crate::lsp::rpc::{Params, ResponseError};
 use crate::project::config::CommentFormat;
 use crate::schedule::Priority;
-use crate::session::{Outcome, Session, Step, Task, reply};
+use crate::session::{Outcome, Session, Step, reply};
 
 const INFORMATION: &str = "/textDocument/signatureHelp/signatureInformation";
 
 pub fn help(session: &mut Session, params: Params) -> Outcome {
     let (id, caret) = session.caret(params)?;
+    let document = session.documents.get(id)?;
+    let (text, format) = (document.text.as_str().as_bytes(), document.config.comment_format);
+    let tokens = site::tokens(text, super::lexing_start(document, caret), caret);
+    if !call::may_be_open(text, tokens.clone()) {
+        return reply(&render(session, &Signatures::default(), format));
+    }
+    // While the function is being edited, Clang has a head start and is as quick.
+    let is_parsed =
+        |call: &Call| document.answering(call.name, Needs::Nearby).is_some_and(|it| it.focus.is_none());
+    let Some(call) = call::innermost(text, tokens).filter(is_parsed) else {
+        return ask_clang(session, id, caret);
+    };
+    let asked = document.revision();
+    Step::query(id, call.name, CalleeQuery, move |session, _, callee| {
+        let Some(mut signature) = callee else {
+            let caret = session.documents.get(id)?.history.forward(asked, Span::at(caret));
+            return ask_clang(session, id, caret.ok_or_else(ResponseError::content_modified)?.start);
+        };
+        signature.active = Some(call.index).filter(|&index| (index as usize) < signature.parameters.len());
+        let mut found = vec![signature];
+        signatures::arrange(&mut found);
+        reply(&render(session, &Signatures(found), format))
+    })
+}
+
+fn ask_clang(session: &mut Session, id: DocumentId, caret: u32) -> Outcome {
     let asked = session.documents.get(id)?.revision();
     let is_ready = move |session: &Session| {
         let waits =
@@ -29,13 +59,9 @@ pub fn help(session: &mut Session, params: Params) -> Outcome {
             document.history.forward(asked, Span::at(caret)).ok_or_else(ResponseError::content_modified)?;
         let Some(input) = session.parse_input(document, caret.start) else { return reply(&Value::Null) };
         let (subject, format) = (input.path.clone(), document.config.comment_format);
-        let task = Task {
-            input: Digest::of(&("signatures", &input, caret)),
-            job: SignatureJob { input, offset: caret.start },
-            priority: Priority::High,
-            affinity: Some(Digest::of(&subject)),
-            subject,
-        };
+        let digest = Digest::of(&("signatures", &input, caret));
+        session.completion.needs_priming(id, &input, session.now());
+        let task = super::task(digest, &subject, SignatureJob { input, offset: caret.start }, Priority::High);
         Step::job(task, move |session, found| reply(&render(session, &found?, format)))
     })
 }
@@ -46,33 +72,35 @@ fn render(session: &Session, Signatures(signatures): &Signatures, format: Commen
     let has_offsets =
         session.client.supports(&format!("{INFORMATION}/parameterInformation/labelOffsetSupport"));
     let markup = Format::preferred(session.client.list(&format!("{INFORMATION}/documentationFormat")));
-    let information = |signature: &Signature| {
-        let column = |offset| width(Span::new(0, offset).of(&signature.label), session.client.encoding);
-        let parameter = |span: &Span| match has_offsets {
-            true => json!({"label": [column(span.start), column(span.end)]}),
-            false => json!({"label": span.of(&signature.label)}),
-        };
-        let parameters: Vec<_> = signature.parameters.iter().map(parameter).collect();
-        let mut information =
-            json!({"label": signature.label, "parameters": parameters, "activeParameter": active(signature)});
-        if let (Some(fields), false) = (information.as_object_mut(), signature.documentation.is_empty()) {
+    let documented = |mut object: Value, comment: &str| {
+        if let (Some(fields), false) = (object.as_object_mut(), comment.is_empty()) {
             let mut documentation = Markup::new(markup);
-            comments::render(&mut documentation, &signature.documentation, format);
+            comments::render(&mut documentation, comment, format);
             fields.insert("documentation".into(), documentation.into_json());
         }
-        information
+        object
+    };
+    let information = |signature: &Signature| {
+        let column = |offset| {
+            Point { line: 0, columns: widths(Span::new(0, offset).of(&signature.label).as_bytes()) }
+                .column(session.client.encoding)
+        };
+        let parameter = |span: &Span| {
+            let written = span.of(&signature.label);
+            let label =
+                if has_offsets { json!([column(span.start), column(span.end)]) } else { json!(written) };
+            let name = signatures::parameter_name(written);
+            let comment = name.map(|name| comments::of_parameter(&signature.documentation, name));
+            documented(json!({"label": label}), &comment.unwrap_or_default())
+        };
+        let parameters: Vec<_> = signature.parameters.iter().map(parameter).collect();
+        let information =
+            json!({"label": signature.label, "parameters": parameters, "activeParameter": active(signature)});
+        documented(information, &signature.documentation)
     };
     json!({
         "signatures": signatures.iter().map(information).collect::<Vec<_>>(),
         "activeSignature": 0,
         "activeParameter": signatures.first().map_or(0, active),
     })
-}
-
-fn width(text: &str, encoding: Encoding) -> usize {
-    match encoding {
-        Encoding::Utf8 => text.len(),
-        Encoding::Utf16 => text.encode_utf16().count(),
-        Encoding::Utf32 => text.chars().count(),
-    }
 }

@@ -18,7 +18,7 @@ use super::fuzzy::Pattern;
 use super::usage::Usage;
 use crate::documents::Document;
 use crate::schedule::{Failure, Priority, Ticket};
-use crate::session::{Session, Task};
+use crate::session::Session;
 
 /// Each takes a few megabytes in a file that includes much.
 const SCOPES_KEPT: NonZero<usize> = NonZero::new(8).unwrap();
@@ -105,7 +105,7 @@ impl Word {
             Lead::Plain => {
                 near.extend(keywords.map(|keyword| Candidate::new(keyword, CandidateKind::Keyword)))
             }
-            Lead::Hash | Lead::Include(_) => near.clear(),
+            Lead::Hash | Lead::Include(_) | Lead::Pragma(_) | Lead::ArgumentComment(_) => near.clear(),
             _ => {}
         }
         let reach = matches!(question.site.lead, Lead::Plain | Lead::Qualifier(Some(_))).then(|| Reach {
@@ -137,6 +137,10 @@ impl Default for Words {
 impl Words {
     pub fn get(&self, key: WordKey) -> Option<&Word> {
         self.last.as_ref().filter(|(last, _)| last.serves(key)).map(|(_, word)| word)
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.listing.is_none()
     }
 
     pub fn is_listing(&self, key: WordKey) -> bool {
@@ -183,9 +187,8 @@ pub fn prepare(session: &mut Session, id: DocumentId) -> Option<()> {
     let input = session.parse_input(document, start).filter(|input| is_its_own(&input.base))?;
     let base = input.base.clone();
     session.completion.words.drop_scopes(|owner, over| owner == id && *over != base);
-    // No name matches this initial, so only the scope comes back.
-    let job =
-        CompleteJob { input, site: Site { start, lead: Lead::Plain }, initial: Some(0), known: Vec::new() };
+    let (site, initial) = (Site { start, lead: Lead::Plain }, Some(CompleteJob::NO_NAME));
+    let job = CompleteJob { input, site, initial, known: Vec::new() };
     let ticket = submit(session, id, job, Priority::Low, |_, _| {});
     let (_, outdated) = session.completion.words.prepared.insert(id, (base, ticket))?;
     session.release(outdated);
@@ -214,8 +217,7 @@ fn submit(
     job.known = scopes.iter().map(|scope| scope.key).collect();
     let (base, subject) = (job.input.base.clone(), job.input.path.clone());
     let input = Digest::of(&("completion", &job.input, job.site, job.initial, &job.known));
-    let task = Task { affinity: Some(Digest::of(&subject)), job, priority, subject, input };
-    session.submit(task, move |session, result| {
+    session.submit(super::task(input, &subject, job, priority), move |session, result| {
         if let (Err(Failure::Job(JobError::BadBase)), Some(base), Ok(document)) =
             (&result, &base, session.documents.get_mut(id))
         {

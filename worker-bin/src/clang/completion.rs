@@ -1,15 +1,17 @@
 //! Clang's code completion.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::ffi::c_int;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::path::Path;
 
 use clang_sys::*;
 
 use super::unit::{c_string, with_unsaved};
 use super::wrap::{Wrap, getters};
-use super::{Kind, Unit};
+use super::{Cursor, Kind, Library, Unit};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +72,44 @@ impl Unit {
             )
         });
         (!raw.is_null()).then(|| Completions { raw, unit: PhantomData })
+    }
+}
+
+/// A unit that can take the results of a completion with it to another thread.
+pub struct Courier {
+    results: Cell<Option<*mut CXCodeCompleteResults>>,
+    unit: Unit,
+}
+
+// SAFETY: the results share data with their unit alone, which is `Send` and moves with them.
+unsafe impl Send for Courier {}
+
+impl Courier {
+    pub fn new(unit: Unit) -> Self {
+        Self { results: Cell::default(), unit }
+    }
+
+    pub fn unit(&self) -> &Unit {
+        &self.unit
+    }
+
+    /// Keeps the results of [`Unit::complete`].
+    pub fn load(&self, files: &[(&Path, Cow<[u8]>)], path: &Path, offset: u32, options: Options) {
+        self.unload();
+        self.results
+            .set(self.unit.complete(files, path, offset, options).map(|it| ManuallyDrop::new(it).raw));
+    }
+
+    /// Also attaches this thread to libclang.
+    pub fn unload(&self) -> Option<Completions<'_>> {
+        Library::loaded()?.attach();
+        self.results.take().map(|raw| Completions { raw, unit: PhantomData })
+    }
+}
+
+impl Drop for Courier {
+    fn drop(&mut self) {
+        self.unload();
     }
 }
 
@@ -149,6 +189,13 @@ pub enum Chunk<'r> {
 }
 
 impl<'r> CompletionText<'r> {
+    /// How a declaration would be completed.
+    pub fn of(declaration: Cursor<'r>) -> Option<Self> {
+        // SAFETY: the cursor's unit is alive, and keeps the string for as long as it lives.
+        let raw = unsafe { clang_getCursorCompletionString(declaration.raw) };
+        (!raw.is_null()).then(|| Self::wrap(raw))
+    }
+
     getters! {
         /// Lower is likelier.
         pub fn priority() -> u32 = clang_getCompletionPriority;

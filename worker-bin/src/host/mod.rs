@@ -12,8 +12,10 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::process::is_worker_process;
 pub use self::process::{MALLOC_TUNABLES, Role, run_if_worker};
 use self::threads::Threads;
+pub(crate) use self::threads::deep;
 use crate::clang::{Library, Recovery};
 use crate::jobs::{JobContext, Signal, Worker, lock};
 use crate::os;

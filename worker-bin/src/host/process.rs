@@ -35,10 +35,14 @@ impl Role {
     }
 }
 
+pub(crate) fn is_worker_process() -> bool {
+    let first = std::env::args_os().nth(1).unwrap_or_default();
+    [Role::Stateful, Role::Stateless].iter().any(|role| first == role.flag())
+}
+
 /// Serves the master and never returns, if this process was started as a worker. Call it first in `main`.
 pub fn run_if_worker() {
-    let first = std::env::args_os().nth(1).unwrap_or_default();
-    if [Role::Stateful, Role::Stateless].iter().any(|role| first == role.flag()) {
+    if is_worker_process() {
         env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("info")).init();
         if let Err(error) = run() {
             log::error!("The worker could not start: {error}");

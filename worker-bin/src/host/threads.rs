@@ -87,6 +87,6 @@ pub fn run_niced(library: &Library, work: impl FnOnce() + Send) {
     });
 }
 
-fn deep() -> thread::Builder {
+pub fn deep() -> thread::Builder {
     thread::Builder::new().name("job".into()).stack_size(STACK_SIZE.min(os::address_space() / 32))
 }

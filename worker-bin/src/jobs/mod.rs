@@ -53,6 +53,7 @@ impl JobContext<'_> {
 pub struct Worker {
     units: Units,
     completion: Mutex<completion::Cache>,
+    formatter: tools::Standby,
 }
 
 impl Worker {
@@ -66,13 +67,14 @@ impl Worker {
             Job::Complete(job) => {
                 completion::complete(&mut lock(&self.completion), job, context).map(Output::from)
             }
+            Job::Prime(job) => completion::prime(&mut lock(&self.completion), job).map(Output::from),
             Job::Signature(job) => {
                 completion::signatures(&mut lock(&self.completion), job, context).map(Output::from)
             }
             Job::Layer(job) => index::build_layer(job, context).map(Output::from),
             Job::Index(job) => index::index(job, context).map(Output::from),
             Job::Check(job) => check::check(job, context).map(Output::from),
-            Job::Format(job) => tools::format(job, context).map(Output::from),
+            Job::Format(job) => tools::format(&self.formatter, job, context).map(Output::from),
             Job::Tidy(job) => tools::tidy(job, context).map(Output::from),
             Job::Echo(echo) => Ok(Output::Echo(echo.clone())),
         });
@@ -94,6 +96,7 @@ impl Worker {
         if let Ok(mut cache) = self.completion.try_lock() {
             *cache = completion::Cache::default();
         }
+        self.formatter.dismiss();
         self.evict(0)
     }
 

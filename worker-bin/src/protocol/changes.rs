@@ -45,6 +45,8 @@ pub struct TidyJob {
     pub checks: Vec<String>,
     /// Values by `check.Option`, which win over those of `.clang-tidy`.
     pub options: Vec<(String, String)>,
+    /// A folder for the files of runs, and for nothing else.
+    pub scratch: PathBuf,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::input::{Digest, ParseInput};
 use super::names::SymbolKind;
-use super::text::Span;
+use super::text::{Span, spanned};
 use crate::features::completion::headers::SearchPath;
 
 /// Where a completion is asked for.
@@ -33,6 +33,10 @@ pub enum Lead {
     Condition,
     /// The start of a macro's definition, which Clang does not parse.
     Definition,
+    /// The words of a `#pragma`, which start at this offset.
+    Pragma(u32),
+    /// The `/*` at this offset, which comes where an argument starts.
+    ArgumentComment(u32),
 }
 
 /// Lists what may be written at a site.
@@ -46,6 +50,18 @@ pub struct CompleteJob {
     pub known: Vec<Digest>,
 }
 
+impl CompleteJob {
+    /// An initial that no name matches, for a job that is only to list a scope.
+    pub const NO_NAME: u8 = 0;
+}
+
+/// Gives the next completion in the focused function a head start.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PrimeJob(pub ParseInput);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Primed;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Candidates {
     /// Locals, members, keywords, and whatever the file itself declares.
@@ -56,6 +72,12 @@ pub struct Candidates {
     pub expected_type: Option<String>,
     /// The scopes of `reach` that were not known.
     pub scopes: Vec<Scope>,
+}
+
+impl From<Vec<Candidate>> for Candidates {
+    fn from(near: Vec<Candidate>) -> Self {
+        Self { near, ..Self::default() }
+    }
 }
 
 /// Which names of namespaces may be written at a site.
@@ -175,6 +197,10 @@ pub struct SignatureJob {
     pub offset: u32,
 }
 
+/// Gives the signature of the function that is named at a place, if it surely has no overloads.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CalleeQuery;
+
 /// The likeliest first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Signatures(pub Vec<Signature>);
@@ -189,3 +215,4 @@ pub struct Signature {
     /// Plain text.
     pub documentation: String,
 }
+spanned!(Signature {});

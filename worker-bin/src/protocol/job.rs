@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::analysis::{CompileJob, Compiled};
 use super::changes::{FormatJob, Formatted, TidyJob, TidyReport};
 use super::check::{CheckJob, Checked};
-use super::completion::{Candidates, CompleteJob, SignatureJob, Signatures};
+use super::completion::{Candidates, CompleteJob, PrimeJob, Primed, SignatureJob, Signatures};
 use super::index::{IndexJob, IndexedUnit, Layer, LayerJob};
 use super::input::DocumentId;
 use super::modules::{Module, ModuleJob};
@@ -72,6 +72,7 @@ jobs! {
     Preamble "preamble": PreambleJob => Preamble,
     Module "module": ModuleJob => Module,
     Complete "completion": CompleteJob => Candidates,
+    Prime "head start of completion": PrimeJob => Primed,
     Signature "signature help": SignatureJob => Signatures,
     Layer "layer": LayerJob => Layer,
     Index "index": IndexJob => IndexedUnit,

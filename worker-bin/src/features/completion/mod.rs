@@ -1,8 +1,11 @@
 //! Completion and signature help.
 
+pub mod call;
+pub mod callee;
 pub mod candidates;
 pub mod headers;
 pub mod nesting;
+pub mod pragmas;
 pub mod pruning;
 pub mod signatures;
 pub mod site;

@@ -4,7 +4,7 @@ use crate::clang::Kind;
 use crate::clang::completion::{Chunk, CompletionText, Completions};
 use crate::protocol::completion::Signature;
 use crate::protocol::text::Span;
-use crate::syntax::lexer::Lexer;
+use crate::syntax::lexer::{Lexer, is_word_byte};
 
 pub fn collect(completions: &Completions) -> Vec<Signature> {
     let overloads = completions.iter().filter(|completion| completion.kind == Kind::OverloadCandidate);
@@ -53,6 +53,30 @@ fn add<'r>(signature: &mut Signature, chunks: impl Iterator<Item = Chunk<'r>>) {
     }
 }
 
+/// A function's signature, from what completes its name.
+pub fn declared(name: &str, text: CompletionText) -> Signature {
+    let list = text.chunks().skip_while(|it| !matches!(it, Chunk::Text(text) if text == "("));
+    let list = list.filter(|chunk| !matches!(chunk, Chunk::Informative(_)));
+    signature(text, [Chunk::Typed(name.into())].into_iter().chain(list))
+}
+
+/// The name in a parameter's label, if it has one.
+pub fn parameter_name(label: &str) -> Option<&str> {
+    const QUALIFIERS: [&str; 8] =
+        ["const", "volatile", "restrict", "struct", "union", "enum", "class", "typename"];
+    const NUMBERS: [&str; 7] = ["int", "char", "short", "long", "double", "signed", "unsigned"];
+    let declarator = label.split(" = ").next()?;
+    // The name of a pointer to a function or an array is in the first parentheses outside of template arguments.
+    let outermost =
+        |at: &usize| declarator[..*at].matches('<').count() <= declarator[..*at].matches('>').count();
+    let end = declarator.match_indices([')', '[']).map(|(at, _)| at).find(outermost);
+    let end = end.filter(|_| declarator.ends_with([')', ']'])).unwrap_or(declarator.len());
+    let words = Lexer::new(&declarator.as_bytes()[..end]).map(|token| token.span.of(declarator));
+    let words: Vec<_> = words.filter(|word| !QUALIFIERS.contains(word) && *word != "...").collect();
+    let [.., before, name] = words[..] else { return None };
+    (before != "::" && name.bytes().all(is_word_byte) && !NUMBERS.contains(&name)).then_some(name)
+}
+
 /// The name that a signature starts with.
 pub fn name(signature: &Signature) -> &str {
     signature.label.split(['(', '{', '<']).next().unwrap_or_default()
@@ -63,23 +87,26 @@ pub fn name(signature: &Signature) -> &str {
 #[derive(Default)]
 pub struct Declarations {
     signatures: Vec<Signature>,
-    /// The class that they are members of.
-    pub class: Option<String>,
+    /// The class that they are members of, if it may be a template.
+    pub template: Option<String>,
 }
 
 impl Declarations {
     pub fn named(name: &str, completions: &Completions) -> Self {
         let mut found = Self::default();
         for completion in completions.iter().filter(|it| it.kind.is_function() && it.text.name() == name) {
-            let list =
-                completion.text.chunks().skip_while(|it| !matches!(it, Chunk::Text(text) if text == "("));
-            let list = list.filter(|chunk| !matches!(chunk, Chunk::Informative(_)));
-            let chunks = [Chunk::Typed(name.into())].into_iter().chain(list);
-            found.signatures.push(signature(completion.text, chunks));
+            found.signatures.push(declared(name, completion.text));
             if super::candidates::is_method(completion) {
-                found.class.get_or_insert_with(|| completion.text.parent());
+                found.template.get_or_insert_with(|| completion.text.parent());
             }
         }
+        // Completions name no class with its arguments, but its assignment operators do.
+        found.template.take_if(|class| {
+            let plain = format!("{} &", class.rsplit(':').next().unwrap_or_default());
+            let mut operators =
+                completions.iter().filter(|it| it.text.name() == "operator=" && it.text.parent() == *class);
+            operators.any(|it| signature(it.text, it.text.chunks()).label.contains(&plain))
+        });
         found
     }
 
@@ -133,4 +160,29 @@ fn likeness(declared: &Signature, used: &Signature) -> Option<isize> {
         }
     }
     Some(likeness)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_parameter_s_name_is_told_from_its_type() {
+        for label in [
+            "int n = f(a)",
+            "const T<int> &n",
+            "void (*n)(int a)",
+            "char n[4]",
+            "A &&n...",
+            "F<void (int a)> n",
+            "decltype(a) n",
+        ] {
+            assert_eq!(parameter_name(label), Some("n"), "{label}");
+        }
+        for label in
+            ["T", "const T", "a::T", "unsigned int", "T *const", "void (*)(int a)", "F<void (int a)>", "..."]
+        {
+            assert_eq!(parameter_name(label), None, "{label}");
+        }
+    }
 }

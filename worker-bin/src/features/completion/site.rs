@@ -22,6 +22,12 @@ pub fn at(text: &[u8], from: u32, caret: u32) -> Option<Site> {
         if token.span.end == caret {
             match token.kind {
                 TokenKind::Directive => return in_directive(text, token.span, start),
+                TokenKind::Comment
+                    if Span::new(token.span.start, start).of_bytes(text).trim_ascii_end() == b"/*"
+                        && last.is_some_and(|last| matches!(last.span.of_bytes(text), b"(" | b",")) =>
+                {
+                    return Some(Site { start, lead: Lead::ArgumentComment(token.span.start) });
+                }
                 TokenKind::Comment if spelling.len() < 4 || !spelling.ends_with(b"*/") => return None,
                 TokenKind::Literal | TokenKind::Number => return None,
                 TokenKind::Word => break,
@@ -105,6 +111,7 @@ fn in_directive(text: &[u8], span: Span, start: u32) -> Option<Site> {
         DirectiveKind::If | DirectiveKind::Undef => Lead::Condition,
         DirectiveKind::Else if head.keyword != b"else" => Lead::Condition,
         DirectiveKind::Define if head.first_word().is_some() => Lead::Definition,
+        DirectiveKind::Pragma => Lead::Pragma(head.arguments.start),
         _ => return None,
     };
     Some(Site { start, lead })
@@ -116,6 +123,7 @@ pub fn is_triggered_by(site: Site, trigger: &str) -> bool {
         Lead::Member(_) => matches!(trigger, "." | ">"),
         Lead::Qualifier(_) => trigger == ":",
         Lead::Include(_) => matches!(trigger, "<" | "\"" | "/" | "."),
+        Lead::ArgumentComment(_) => trigger == "*",
         _ => false,
     }
 }

@@ -44,7 +44,9 @@ fn formatted(FileEdits { path, text, edits }: FileEdits) -> String {
         scope: FormatScope::Edits(edits),
         fallback_style: "LLVM".into(),
     };
-    let Ok(Formatted::Edits(edits)) = fixture::run(|context| tools::format(&job, context)).0 else {
+    let Ok(Formatted::Edits(edits)) =
+        fixture::run(|context| tools::format(&Default::default(), &job, context)).0
+    else {
         panic!("not formatted")
     };
     edits::apply(&text, &edits).0

@@ -4,156 +4,92 @@
 //! through. So that unit is an empty file. Listing the precompiled names of namespaces costs ten times the rest,
 //! so they are listed apart, once for each scope, and the master keeps them.
 
+mod completer;
 mod dependent;
+mod head_start;
 mod scopes;
 mod signature;
 #[cfg(test)]
 mod tests;
 
-use std::borrow::Cow;
-use std::num::NonZero;
-use std::path::Path;
-use std::sync::Arc;
-
-use lru::LruCache;
-
-use super::preamble::Record;
 use super::{JobContext, parse};
-use crate::clang::completion::{Completions, Options};
-use crate::clang::{Invocation, Unit};
-use crate::features::completion::{candidates, nesting, pruning};
-use crate::protocol::completion::{Candidate, CandidateKind, Candidates, CompleteJob, Lead, Traits};
-use crate::protocol::input::{Digest, ParseInput};
+use crate::clang::completion::Options;
+use crate::features::completion::{candidates, nesting, pragmas};
+use crate::protocol::completion::{
+    Candidate, CandidateKind, Candidates, CompleteJob, Lead, PrimeJob, Primed, Traits,
+};
+use crate::protocol::input::ParseInput;
 use crate::protocol::job::JobError;
 use crate::protocol::names::SymbolKind;
 use crate::protocol::text::Span;
 use crate::syntax::lexer::Lexer;
+pub use completer::Cache;
+use completer::Completer;
 pub use signature::signatures;
 
-const UNITS_KEPT: NonZero<usize> = NonZero::new(2).unwrap();
 /// The name of what is made up to ask Clang a question.
 const PROBE: &str = "cofferd_probe";
 const EVERYTHING: Options = Options::all().difference(Options::SKIP_PRECOMPILED);
 
-/// The empty units of the files completed in last.
-pub struct Cache(LruCache<Digest, Unit>);
-
-impl Default for Cache {
-    fn default() -> Self {
-        Self(LruCache::new(UNITS_KEPT))
-    }
-}
-
-/// A file, ready to be completed in.
-struct Completer<'a> {
-    input: &'a ParseInput,
-    invocation: Invocation<'a>,
-    unit: &'a Unit,
-}
-
-impl<'a> Completer<'a> {
-    fn new(
-        cache: &'a mut Cache,
-        input: &'a ParseInput,
-        preamble: &'a Option<Arc<Record>>,
-    ) -> Result<Self, JobError> {
-        let invocation = parse::invocation(input, preamble.as_deref());
-        // Completion over an image that is gone finds nothing, and does not say why.
-        if invocation.precompiled.is_some_and(|image| !image.is_file()) {
-            return Err(JobError::BadBase);
-        }
-        let key = Digest::of(&(invocation.path, invocation.precompiled, invocation.command));
-        let unit = cache.0.try_get_or_insert(key, || {
-            let mut empty = Invocation::new(invocation.command, invocation.path, invocation.purpose);
-            empty.precompiled = invocation.precompiled;
-            empty.unsaved.push((invocation.path, Cow::Borrowed(b"")));
-            empty
-                .unsaved
-                .extend(invocation.unsaved.iter().skip(1).map(|(path, text)| (*path, text[..].into())));
-            Unit::parse(&empty)
-        })?;
-        Ok(Self { input, invocation, unit })
-    }
-
-    /// See [`pruning::prune`].
-    fn prune(&mut self, offset: u32, is_offered: impl Fn(&str) -> bool) -> Vec<String> {
-        let own = self.invocation.unsaved.iter_mut().find(|(path, _)| *path == self.input.path);
-        let (Some((_, text)), Some(focus)) = (own, &self.input.focus) else { return Vec::new() };
-        if self.input.command.language.is_cxx() {
-            pruning::drop_global_values(text.to_mut(), focus.region.start);
-        }
-        pruning::prune(text.to_mut(), Span::new(focus.region.start + 1, offset), is_offered)
-    }
-
-    /// The file as Clang is to read it.
-    fn text(&self) -> &[u8] {
-        let own = self.invocation.unsaved.iter().find(|(path, _)| *path == self.input.path);
-        own.map_or(&[], |(_, text)| text)
-    }
-
-    /// Completes with `text` in the file's place.
-    fn within(&self, text: &[u8], offset: u32, options: Options) -> Result<Completions<'a>, JobError> {
-        self.replacing(&self.input.path, text, offset, options)
-    }
-
-    /// Completes at the end of `text`, with only the precompiled headers before it.
-    fn after(&self, text: &str, options: Options) -> Result<Completions<'a>, JobError> {
-        self.replacing(self.invocation.path, text.as_bytes(), text.len() as u32, options)
-    }
-
-    fn replacing(
-        &self,
-        path: &Path,
-        text: &[u8],
-        offset: u32,
-        options: Options,
-    ) -> Result<Completions<'a>, JobError> {
-        let files = self.invocation.unsaved.iter();
-        let files: Vec<_> =
-            files.map(|(name, own)| (*name, Cow::Borrowed(if *name == path { text } else { own }))).collect();
-        let completions = self.unit.complete(&files, path, offset, options);
-        completions.ok_or_else(|| JobError::Failed(format!("Clang could not complete in {}", path.display())))
-    }
+pub fn prime(cache: &mut Cache, PrimeJob(input): &PrimeJob) -> Result<Primed, JobError> {
+    let preamble = parse::preamble_of(input)?;
+    Completer::new(cache, input, preamble.as_deref())?.put_ahead(cache);
+    Ok(Primed)
 }
 
 pub fn complete(cache: &mut Cache, job: &CompleteJob, context: &JobContext) -> Result<Candidates, JobError> {
-    let preamble = parse::preamble_of(&job.input)?;
-    let mut completer = Completer::new(cache, &job.input, &preamble)?;
     context.checkpoint()?;
+    let preamble = parse::preamble_of(&job.input)?;
+    let mut completer = Completer::new(cache, &job.input, preamble.as_deref())?;
+    let mut found = list(&mut completer, job);
+    found.iter_mut().for_each(|found| found.near.retain(|it| &*it.name != PROBE));
+    match job.initial {
+        Some(CompleteJob::NO_NAME) => completer.put_away(cache),
+        _ => completer.put_ahead(cache),
+    }
+    found
+}
+
+fn list(completer: &mut Completer, job: &CompleteJob) -> Result<Candidates, JobError> {
     let offers_locals = matches!(job.site.lead, Lead::Plain | Lead::Case);
-    let references = completer.prune(job.site.start, |name| {
+    let end = if let Lead::ArgumentComment(start) = job.site.lead { start } else { job.site.start };
+    let references = completer.prune(end, |name| {
         offers_locals && job.initial.is_none_or(|initial| candidates::may_match(name, initial))
     });
     let directive = |text: &str| {
         let near = candidates::collect(&completer.after(text, Options::PATTERNS)?, job.site.lead, None);
-        Ok(Candidates { near, ..Candidates::default() })
+        Ok(near.into())
     };
     match job.site.lead {
         // The conditional brings in the directives that continue one.
         Lead::Hash => directive("#if 1\n#"),
         Lead::Include(start) => directive(Span::new(start, job.site.start).of(&job.input.text)),
-        Lead::Condition | Lead::Definition => scopes::in_directive(&completer, job),
-        Lead::Goto => Ok(Candidates { near: labels(&job.input), ..Candidates::default() }),
-        Lead::Member(operator) => members(&completer, job, operator),
-        Lead::Plain | Lead::Case => scopes::unqualified(&completer, job).map(|mut found| {
+        Lead::Condition | Lead::Definition => scopes::in_directive(completer, job),
+        Lead::Pragma(start) => {
+            Ok(pragmas::after(Span::new(start, job.site.start).of(&job.input.text)).into())
+        }
+        Lead::ArgumentComment(start) => Ok(signature::argument_comments(completer, start)?.into()),
+        Lead::Goto => Ok(labels(&job.input).into()),
+        Lead::Member(operator) => members(completer, job, operator),
+        Lead::Plain | Lead::Case => scopes::unqualified(completer, job).map(|mut found| {
             let locals = found.near.iter_mut().filter(|it| it.traits.contains(Traits::LOCAL));
             for local in locals.filter(|local| references.iter().any(|name| **name == *local.name)) {
                 local.ty = local.ty.trim_end_matches([' ', '&']).into();
             }
             found
         }),
-        Lead::Qualifier(qualifier) => scopes::qualified(&completer, job, qualifier),
+        Lead::Qualifier(qualifier) => scopes::qualified(completer, job, qualifier),
     }
 }
 
 fn members(completer: &Completer, job: &CompleteJob, operator: Span) -> Result<Candidates, JobError> {
-    let completions = completer.within(completer.text(), job.site.start, Options::all())?;
+    let completions = completer.in_function(completer.text(), job.site.start, Options::all())?;
     let mut near = candidates::collect(&completions, job.site.lead, None);
     if near.is_empty() {
         near = dependent::members(completer, job)?;
     }
     drop_designated(&mut near, job, operator);
-    Ok(Candidates { near, ..Candidates::default() })
+    Ok(near.into())
 }
 
 /// Clang offers no labels, and has not read the later ones.

@@ -95,7 +95,7 @@ fn near(completions: &Completions, job: &CompleteJob) -> Candidates {
 }
 
 pub fn unqualified(completer: &Completer, job: &CompleteJob) -> Result<Candidates, JobError> {
-    let completions = completer.within(completer.text(), job.site.start, near_options(completer))?;
+    let completions = completer.in_function(completer.text(), job.site.start, near_options(completer))?;
     let mut found = near(&completions, job);
     let sorts = candidates::sorts(completions.contexts());
     // A switch over an enumeration is offered just the enumerators that it lacks.
@@ -116,7 +116,7 @@ pub fn qualified(
     job: &CompleteJob,
     qualifier: Option<Span>,
 ) -> Result<Candidates, JobError> {
-    let completions = completer.within(completer.text(), job.site.start, near_options(completer))?;
+    let completions = completer.in_function(completer.text(), job.site.start, near_options(completer))?;
     let mut found = near(&completions, job);
     let is_class =
         completions.iter().any(|it| matches!(it.kind, Kind::CXXMethod | Kind::FieldDecl | Kind::Destructor));

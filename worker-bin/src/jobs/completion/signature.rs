@@ -1,46 +1,105 @@
 //! Signature help.
 
-use super::{Cache, Completer, PROBE};
+use std::cell::RefCell;
+use std::collections::hash_map::Entry;
+
+use rustc_hash::FxHashMap;
+
+use super::{Cache, Completer, PROBE, head_start};
 use crate::clang::completion::{Completions, Options};
 use crate::features::completion::signatures::{self, Declarations};
-use crate::features::completion::{nesting, site};
+use crate::features::completion::{call, nesting, site};
 use crate::jobs::{JobContext, parse};
-use crate::protocol::completion::{Lead, SignatureJob, Signatures, Site};
+use crate::protocol::completion::{
+    Candidate, CandidateKind, Lead, Signature, SignatureJob, Signatures, Site,
+};
 use crate::protocol::job::JobError;
 use crate::protocol::text::Span;
 use crate::syntax::lexer::TokenKind;
 
 const OPTIONS: Options = Options::SKIP_PRECOMPILED.union(Options::COMMENTS);
 
+/// The members of precompiled class templates as they are written, by class and name.
+#[derive(Default)]
+pub struct Patterns(RefCell<FxHashMap<(String, String), Declarations>>);
+
 pub fn signatures(cache: &mut Cache, job: &SignatureJob, _: &JobContext) -> Result<Signatures, JobError> {
     let preamble = parse::preamble_of(&job.input)?;
-    let mut completer = Completer::new(cache, &job.input, &preamble)?;
+    let mut completer = Completer::new(cache, &job.input, preamble.as_deref())?;
     completer.prune(job.offset, |_| false);
+    let found = overloads(&completer, job.offset);
+    completer.put_ahead(cache);
+    found.map(Signatures)
+}
+
+/// The comments that could name the argument which starts at `offset`, as in `/*count=*/`.
+pub fn argument_comments(completer: &Completer, offset: u32) -> Result<Vec<Candidate>, JobError> {
+    let comment = |signature: &Signature| {
+        let parameter = signature.parameters.get(signature.active? as usize)?.of(&signature.label);
+        let name = signatures::parameter_name(parameter)?;
+        Some(Candidate { ty: parameter.into(), ..Candidate::new(format!("{name}=*/"), CandidateKind::Word) })
+    };
+    Ok(overloads(completer, offset)?.iter().filter_map(comment).collect())
+}
+
+fn overloads(completer: &Completer, caret: u32) -> Result<Vec<Signature>, JobError> {
     let text = completer.text();
-    let from = job.input.focus.as_ref().map_or(0, |focus| focus.region.start.min(job.offset));
+    let from = completer.input.focus.as_ref().map_or(0, |focus| focus.region.start.min(caret));
     // Clang finds no call from inside a token.
-    let offset = match site::tokens(text, from, job.offset).last().filter(|last| last.span.end == job.offset)
-    {
-        Some(last) if last.kind == TokenKind::Directive => return Ok(Signatures::default()),
+    let offset = match site::tokens(text, from, caret).last().filter(|last| last.span.end == caret) {
+        Some(last) if last.kind == TokenKind::Directive => return Ok(Vec::new()),
         Some(last) if last.kind != TokenKind::Punctuation => last.span.start,
-        _ => job.offset,
+        _ => caret,
     };
-    let completions = completer.within(text, offset, OPTIONS)?;
+    // With the callee's object as the argument, one run lists both the overloads and their declarations.
+    let call = call::innermost(text, site::tokens(text, from, offset)).filter(|call| !call.access.is_empty());
+    let completions = match &call {
+        Some(call) => {
+            // The sign keeps `T a(n::` from being read as the declaration of a function.
+            let head = [&text[..call.argument as usize], b" + ", call.access.of_bytes(text)].concat();
+            let probed = [&head, b" ".as_slice(), &text[offset as usize..]].concat();
+            completer.in_function(&probed, head.len() as u32, head_start::OPTIONS)?
+        }
+        None => completer.in_function(text, offset, head_start::OPTIONS)?,
+    };
     let mut found = signatures::collect(&completions);
-    let Some(name) = found.first().map(|first| signatures::name(first).to_owned()) else {
-        return Ok(Signatures::default());
+    let Some(name) = found.first().map(|first| signatures::name(first).to_owned()) else { return Ok(found) };
+    let declarations = match call.map(|_| Declarations::named(&name, &completions)) {
+        Some(listed) if !listed.is_empty() || name == "operator" => listed,
+        _ => declarations(completer, &name, Span::new(from, offset), &completions)?,
     };
-    let declarations = declarations(&completer, &name, Span::new(from, offset), &completions)?;
     declarations.restore(&mut found);
-    if let Some(class) = declarations.class {
-        // An object of dependent type has the members of its template, as they are written.
-        let probe = format!("template <class... A> void {PROBE}({class}<A...> &object) {{ object.");
-        let text = [&text[..offset as usize], &nesting::closers(text, offset), probe.as_bytes()].concat();
-        let members = completer.within(&text, text.len() as u32, Options::SKIP_PRECOMPILED)?;
-        Declarations::named(&name, &members).restore(&mut found);
+    if let Some(class) = declarations.template {
+        restore_from_template(completer, (class, name), offset, &mut found)?;
     }
     signatures::arrange(&mut found);
-    Ok(Signatures(found))
+    Ok(found)
+}
+
+/// An object of dependent type has the members of its template, as they are written.
+fn restore_from_template(
+    completer: &Completer,
+    member: (String, String),
+    offset: u32,
+    found: &mut [Signature],
+) -> Result<(), JobError> {
+    let (class, name) = member.clone();
+    let probe = format!("template <class... A> void {PROBE}({class}<A...> &object) {{ object.");
+    let mut patterns = completer.patterns.0.borrow_mut();
+    let precompiled = match patterns.entry(member) {
+        Entry::Occupied(known) => known.into_mut(),
+        Entry::Vacant(new) => {
+            new.insert(Declarations::named(&name, &completer.after(&probe, Options::SKIP_PRECOMPILED)?))
+        }
+    };
+    precompiled.restore(found);
+    if precompiled.is_empty() {
+        let text = &completer.text()[..offset as usize];
+        let text = [text, &nesting::closers(text, offset), probe.as_bytes()].concat();
+        let members = completer.within(&text, text.len() as u32, Options::SKIP_PRECOMPILED)?;
+        Declarations::named(&name, &members).restore(found);
+    }
+    Ok(())
 }
 
 /// The functions called `name` that the call at the end of `code` chooses from. `visible` was completed there.

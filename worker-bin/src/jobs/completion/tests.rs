@@ -2,6 +2,7 @@ use super::*;
 use crate::features::completion::site;
 use crate::fixture::{self, Fixture};
 use crate::protocol::completion::{BLANK_END, BLANK_START, SignatureJob};
+use crate::protocol::input::{Focus, Reach};
 
 /// Everything that is offered at each caret.
 fn offers(source: &str) -> Vec<Vec<Candidate>> {
@@ -192,6 +193,56 @@ fn line_ends_and_a_byte_order_mark_do_not_move_the_site() {
         let found =
             offers(&format!("\u{feff}struct A {{ int x; }};{end}{end}void f(A a) {{{end}\ta.$0;{end}}}"));
         assert_eq!(names(&found[0]), ["x"], "{end:?}");
+    }
+}
+
+/// The input of a job at `caret`, focused on its function.
+fn focused(fixture: &Fixture, caret: u32) -> ParseInput {
+    let bodies = crate::features::bodies::collect(&fixture.parse());
+    let body = bodies.iter().find(|body| body.span.contains(caret)).unwrap();
+    let reach = Reach::Body { end: body.declaration.end, open_scopes: body.open_scopes, is_whole: true };
+    ParseInput {
+        focus: Some(Focus { region: body.span, omitted: Vec::new(), reach }),
+        ..fixture.input.clone()
+    }
+}
+
+#[test]
+fn a_head_start_changes_no_result() {
+    let fixture = Fixture::new(&format!(
+        "//- main.cpp
+        #include \"lib.h\"
+        #define CHECK(a, b) do {{ if ((a) != (b)) return; }} while (0)
+        struct A {{
+            void early(A *p) {{ if (p) {{ CHECK(p->$0, 1); }} other::join(la$0ter, 2); run([&] {{ p->$0; }}); }}
+            template <class F> void run(F);
+            int later;
+        }};
+        void f(A a) {{
+            for (lib::Box box;;) {{ a.run([&] {{ box.$0; }}); }}
+        #if 1
+            a.early($0);
+        #endif
+            CHECK(a.$0, 2);
+        }}{LIBRARY}"
+    ));
+    for &caret in &fixture.main().carets {
+        let (input, site) =
+            (focused(&fixture, caret), site::at(fixture.input.text.as_bytes(), 0, caret).unwrap());
+        let job = CompleteJob { input: input.clone(), site, initial: None, known: Vec::new() };
+        let help = SignatureJob { input, offset: caret };
+        fixture::run(|context| {
+            // Each job leaves a head start for the next.
+            let (mut first, mut second) = (Cache::default(), Cache::default());
+            let [cold, warm] = [(); 2].map(|()| complete(&mut first, &job, context).unwrap().near);
+            assert_eq!(names(&cold), names(&warm), "{caret}");
+            assert!(names(&cold).iter().any(|name| matches!(*name, "later" | "open" | "a")), "{caret}");
+            assert_eq!(
+                signatures(&mut second, &help, context),
+                signatures(&mut first, &help, context),
+                "{caret}"
+            );
+        });
     }
 }
 

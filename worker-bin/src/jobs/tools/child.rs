@@ -3,9 +3,9 @@
 //! The child stays in the worker's process group and inherits the job's priority, so the limits that the
 //! master sets on a worker, and its death, reach the child too.
 
-use std::io::{Read, Seek, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use serde_json::json;
@@ -33,16 +33,32 @@ pub fn find(program: &str, context: &JobContext) -> Result<PathBuf, String> {
 /// Gives `input` to a program and waits for its end, or kills it when the job is asked to stop.
 pub fn run(command: &mut Command, input: &str, context: &JobContext) -> Result<Finished, JobError> {
     context.checkpoint()?;
-    let (mut stdin, mut stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    stdin.write_all(input.as_bytes())?;
-    stdin.rewind()?;
-    let spawned = command.stdin(stdin).stdout(Stdio::piped()).stderr(stderr.try_clone()?).spawn();
+    let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.map_err(|error| {
         JobError::Failed(format!("Could not run {}: {error}", command.get_program().display()))
     })?;
-    let (stdout, (sender, receiver)) = (child.stdout.take(), crossbeam_channel::bounded(1));
-    std::thread::spawn(move || sender.send(stdout.map(read_text)));
-    let output = loop {
+    let stderr = child.stderr.take();
+    let errors = std::thread::spawn(|| stderr.and_then(|stderr| read_text(stderr, |_| false).ok()));
+    let output = converse(&mut child, input, |_| false, context)?;
+    Ok(Finished { status: child.wait()?, output, errors: errors.join().ok().flatten().unwrap_or_default() })
+}
+
+/// Gives `input` to a child, and reads its output to the end or until that `is_whole`. The child is killed when
+/// the job is asked to stop.
+pub fn converse(
+    child: &mut Child,
+    input: &str,
+    is_whole: fn(&[u8]) -> bool,
+    context: &JobContext,
+) -> Result<String, JobError> {
+    let (stdin, stdout, input) = (child.stdin.take(), child.stdout.take(), input.to_owned());
+    let (sender, receiver) = crossbeam_channel::bounded(1);
+    std::thread::spawn(move || {
+        // LLVM's programs read all their input before they write, or else none of it.
+        _ = stdin.map(|mut stdin| stdin.write_all(input.as_bytes()));
+        sender.send(stdout.map(|stdout| read_text(stdout, is_whole)))
+    });
+    loop {
         match receiver.recv_timeout(STOP_LATENCY) {
             Err(error) if error.is_timeout() && context.should_stop() => {
                 child.kill()?;
@@ -50,12 +66,9 @@ pub fn run(command: &mut Command, input: &str, context: &JobContext) -> Result<F
                 return Err(JobError::Stopped);
             }
             Err(error) if error.is_timeout() => {}
-            ended => break ended.ok().flatten(),
+            ended => return Ok(ended.ok().flatten().transpose()?.unwrap_or_default()),
         }
-    };
-    let status = child.wait()?;
-    stderr.rewind()?;
-    Ok(Finished { status, output: output.transpose()?.unwrap_or_default(), errors: read_text(stderr)? })
+    }
 }
 
 /// Copies unsaved texts into `folder`, and describes a file system in which they are the real files.
@@ -77,9 +90,9 @@ pub fn write_overlay<'a>(
     Ok(description)
 }
 
-fn read_text(mut source: impl Read) -> std::io::Result<String> {
-    let mut bytes = Vec::new();
-    source.read_to_end(&mut bytes)?;
+fn read_text(source: impl Read, is_whole: fn(&[u8]) -> bool) -> std::io::Result<String> {
+    let (mut source, mut bytes) = (BufReader::new(source), Vec::new());
+    while source.read_until(b'\n', &mut bytes)? > 0 && !is_whole(&bytes) {}
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 

@@ -1,11 +1,13 @@
 //! Formatting, by clang-format.
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
 
 use quick_xml::events::Event;
 
-use super::{child, edits};
+use super::excerpt::Sections;
+use super::{Standby, child, edits};
 use crate::jobs::JobContext;
 use crate::protocol::changes::{FormatJob, FormatScope, Formatted};
 use crate::protocol::job::JobError;
@@ -15,16 +17,19 @@ use crate::syntax::lines::Lines;
 
 const PROGRAM: &str = "clang-format";
 
-/// clang-format reads all that it is given once for each branch of an `#if`, which takes minutes on some files.
-const LONGEST_WHOLE_FILE: usize = 128 << 10;
+/// Up to this length, clang-format reads a whole file in good time whatever its conditionals.
+const QUICK_TO_READ: u32 = 128 << 10;
+/// A longer file is formatted in parts.
+const LONGEST_WHOLE_FILE: usize = 1 << 20;
 
-pub fn format(job: &FormatJob, context: &JobContext) -> Result<Formatted, JobError> {
+pub fn format(standby: &Standby, job: &FormatJob, context: &JobContext) -> Result<Formatted, JobError> {
     let program = match child::find(PROGRAM, context) {
         Ok(program) => program,
         Err(advice) => return Ok(Formatted::NotInstalled(advice)),
     };
-    let formatter = Formatter { program: &program, job, context };
+    let formatter = Formatter { program: &program, standby, job, context };
     Ok(Formatted::Edits(match &job.scope {
+        FormatScope::File if job.text.len() > LONGEST_WHOLE_FILE => formatter.in_parts(QUICK_TO_READ)?,
         FormatScope::File => formatter.run(&job.text, &[])?,
         FormatScope::Ranges(ranges) => formatter.within(&job.text, ranges)?,
         FormatScope::NewLine(caret) => formatter.after_line_break(*caret)?,
@@ -44,55 +49,41 @@ fn trimmed(text: &str, span: Span) -> Option<Span> {
     (start < end).then_some(Span::new(start, end))
 }
 
-/// The parts of the text that clang-format must see to format `ranges`, in order. A long file is cut at the
-/// lines that close a top-level block, after which the indentation starts afresh.
-fn excerpts(text: &str, ranges: &[Span]) -> Vec<Span> {
-    let mut cuts = vec![0];
-    if text.len() > LONGEST_WHOLE_FILE {
-        let closers = Lexer::new(text.as_bytes()).filter(|token| token.span.of(text) == "}");
-        cuts.extend(closers.filter_map(|token| {
-            let around = text.get((token.span.start as usize).checked_sub(1)?..)?;
-            let line =
-                ["\n}\n", "\n}\r\n", "\n};\n", "\n};\r\n"].into_iter().find(|it| around.starts_with(it))?;
-            Some(token.span.start - 1 + line.len() as u32)
-        }));
-    }
-    let around = |range: &Span| {
-        let end =
-            cuts.get(cuts.partition_point(|&cut| cut <= range.end)).map_or(text.len() as u32, |&cut| cut);
-        Span::new(cuts[cuts.partition_point(|&cut| cut <= range.start) - 1], end.max(range.end))
-    };
-    let mut excerpts: Vec<_> = ranges.iter().map(around).collect();
-    excerpts.sort();
-    excerpts.dedup_by(|next, kept| {
-        let touches = next.start <= kept.end;
-        kept.end = if touches { kept.end.max(next.end) } else { kept.end };
-        touches
-    });
-    excerpts
-}
-
 struct Formatter<'a> {
     program: &'a Path,
+    standby: &'a Standby,
     job: &'a FormatJob,
     context: &'a JobContext<'a>,
 }
 
 impl Formatter<'_> {
-    fn within(&self, text: &str, ranges: &[Span]) -> Result<Vec<Edit>, JobError> {
-        let mut edits = Vec::new();
-        for excerpt in excerpts(text, ranges) {
-            let own = ranges.iter().filter(|&&range| excerpt.covers(range));
-            let own: Vec<_> =
-                own.map(|it| Span::new(it.start - excerpt.start, it.end - excerpt.start)).collect();
-            for Edit { span, text } in self.lines_of(excerpt.of(text), &own)? {
-                edits.push(Edit {
-                    span: Span::new(span.start + excerpt.start, span.end + excerpt.start),
-                    text,
-                });
-            }
+    fn in_parts(&self, length: u32) -> Result<Vec<Edit>, JobError> {
+        let (sections, mut edits) = (Sections::of(&self.job.text), Vec::new());
+        for part in sections.parts(length) {
+            let excerpt = sections.around(&[part]);
+            let found = self.run(&excerpt.text, &[])?.into_iter().filter_map(|edit| excerpt.restore(edit));
+            let is_last = part.end as usize == self.job.text.len();
+            edits.extend(
+                found.filter(|it| part.start <= it.span.start && (is_last || it.span.start < part.end)),
+            );
         }
         Ok(edits)
+    }
+
+    fn within(&self, text: &str, ranges: &[Span]) -> Result<Vec<Edit>, JobError> {
+        if ranges.is_empty() {
+            return Ok(Vec::new());
+        }
+        let excerpt = Sections::of(text).around(ranges);
+        let found =
+            self.lines_of(&excerpt.text, &ranges.iter().map(|&it| excerpt.find(it)).collect::<Vec<_>>())?;
+        let edits: Vec<_> = found.into_iter().map(|edit| excerpt.restore(edit)).collect();
+        // A wrong indentation is corrected for as far as it goes on, and `> >` is written as elsewhere in the file.
+        let is_in_doubt = edits.contains(&None) || excerpt.text.contains("> >");
+        if is_in_doubt && excerpt.text.len() < text.len() && text.len() <= QUICK_TO_READ as usize {
+            return self.lines_of(text, ranges);
+        }
+        Ok(edits.into_iter().flatten().collect())
     }
 
     fn lines_of(&self, text: &str, ranges: &[Span]) -> Result<Vec<Edit>, JobError> {
@@ -104,17 +95,23 @@ impl Formatter<'_> {
     }
 
     fn run(&self, text: &str, flags: &[String]) -> Result<Vec<Edit>, JobError> {
-        let mut command = Command::new(self.program);
-        command.arg("--output-replacements-xml").arg("--assume-filename").arg(&self.job.path).args(flags);
-        command.arg(format!("--fallback-style={}", self.job.fallback_style));
+        let mut flags = [flags, &["--output-replacements-xml".into()]].concat();
+        flags.push(format!("--fallback-style={}", self.job.fallback_style));
         if matches!(self.job.scope, FormatScope::NewLine(_) | FormatScope::Edits(_)) {
-            command.arg("--sort-includes=false");
+            flags.push("--sort-includes=false".into());
         }
-        let finished = child::run(&mut command, text, self.context)?;
-        if !finished.status.success() {
-            return Err(finished.failure(PROGRAM));
-        }
-        let replacements = read_replacements(&finished.output, text)
+        let mut name = OsString::from("--assume-filename=");
+        name.push(&self.job.path);
+        let arguments: Vec<_> = flags.into_iter().map(OsString::from).chain([name]).collect();
+        let is_whole = |xml: &[u8]| xml.starts_with(b"<?xml") && xml.ends_with(b"</replacements>\n");
+        let output = match self.standby.run(self.program, &arguments, text, is_whole, self.context)? {
+            Some(output) => output,
+            None => match child::run(Command::new(self.program).args(arguments), text, self.context)? {
+                finished if finished.status.success() => finished.output,
+                finished => return Err(finished.failure(PROGRAM)),
+            },
+        };
+        let replacements = read_replacements(&output, text)
             .ok_or_else(|| JobError::Failed(format!("{PROGRAM} gave an answer that cannot be read")))?;
         Ok(edits::compose(text, &[], &replacements))
     }
@@ -188,7 +185,7 @@ mod tests {
         files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
         let (path, text) = (folder.path().join("a.cpp"), marked.text.as_str().into());
         let job = FormatJob { path, text, scope: scope(&marked), fallback_style: "Google".into() };
-        match fixture::run(|context| format(&job, context)).0? {
+        match fixture::run(|context| format(&Standby::default(), &job, context)).0? {
             Formatted::Edits(edits) => Ok(edits::apply(&marked.text, &edits).0),
             Formatted::NotInstalled(advice) => panic!("{advice}"),
         }
@@ -219,19 +216,31 @@ mod tests {
     }
 
     #[test]
-    fn only_the_blocks_around_a_range_of_a_long_file_are_read() {
-        let filler = "void  f() {\r\n}\r\n".repeat(LONGEST_WHOLE_FILE / 16);
-        let source = format!("{filler}void g() {{\r\n«a ( );»\r\n}}\r\n{filler}«int  b;»\r\n");
-        let marked = Marked::new(&source);
-        let read: Vec<_> =
-            excerpts(&marked.text, &marked.spans).iter().map(|it| it.of(&marked.text)).collect();
-        assert_eq!(read, ["void g() {\r\na ( );\r\n}\r\n", "int  b;\r\n"]);
-        let formatted = run(&source, &[], |marked| FormatScope::Ranges(marked.spans.clone())).unwrap();
-        assert!(
-            formatted == format!("{filler}void g() {{ a(); }}\r\n{filler}int b;\r\n"),
-            "{}",
-            formatted.replace(&filler, "")
+    fn excerpts_are_formatted_as_the_whole_file_is() {
+        let functions =
+            |count| "int* f(int* a) {\n  if (a) {\n    g( );\n  }\n\n  return  a;\n}\n\n".repeat(count);
+        let (few, odd) = (functions(4), "void h(int *b,int *c) {\nk( );\n}\n\n".repeat(3));
+        let source = format!(
+            "#ifndef A\n#define A\nnamespace n {{\n{few}class C {{\npublic:\n{few}}};\n\n#if B\n{odd}#endif\n\
+             // clang-format off\n{odd}// clang-format on\n{few}}}\n#endif\n"
         );
+        let folder = tempfile::tempdir().unwrap();
+        let style =
+            "{DerivePointerAlignment: true, IndentPPDirectives: AfterHash, NamespaceIndentation: All}";
+        std::fs::write(folder.path().join(".clang-format"), style).unwrap();
+        for text in [source.replace('\n', "\r\n"), source] {
+            let (path, scope) = (folder.path().join("a.h"), FormatScope::File);
+            let job = FormatJob { path, text: text.as_str().into(), scope, fallback_style: "LLVM".into() };
+            fixture::run(|context| {
+                let (program, standby) = (&child::find(PROGRAM, context).unwrap(), &Standby::default());
+                let formatter = Formatter { program, standby, job: &job, context };
+                assert_eq!(formatter.in_parts(200), formatter.run(&text, &[]));
+                for start in (0..text.len() as u32 - 30).step_by(131) {
+                    let range = [Span::new(start, start + 30)];
+                    assert_eq!(formatter.within(&text, &range), formatter.lines_of(&text, &range), "{start}");
+                }
+            });
+        }
     }
 
     #[test]

@@ -1,9 +1,9 @@
 //! Runs clang-tidy on an unsaved buffer.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 use yaml_rust2::{Yaml, YamlLoader};
@@ -37,8 +37,10 @@ pub fn tidy(job: &TidyJob, context: &JobContext) -> Result<TidyReport, JobError>
         Err(advice) => return Ok(TidyReport::NotInstalled(advice)),
     };
     let settings = settings(&program, job, context)?;
-    let mut builder = tempfile::Builder::new();
-    let scratch = builder.prefix("cofferd-tidy").permissions(Permissions::from_mode(0o700)).tempdir()?;
+    fs::create_dir_all(&job.scratch)?;
+    sweep(&job.scratch);
+    let scratch = tempfile::tempdir_in(&job.scratch)?;
+    let _in_use = File::open(&scratch).inspect(|folder| _ = folder.try_lock_shared())?;
     let folder = scratch.path();
     fs::write(folder.join("settings"), settings.to_string())?;
     let others = job.overlays.iter().filter(|it| it.path != job.path).map(|it| (&*it.path, &*it.text));
@@ -56,6 +58,18 @@ pub fn tidy(job: &TidyJob, context: &JobContext) -> Result<TidyReport, JobError>
             Ok(TidyReport::Findings(Vec::new()))
         }
         Err(_) => Err(finished.failure(PROGRAM)),
+    }
+}
+
+/// Removes what runs have left behind because their worker was killed.
+fn sweep(scratch: &Path) {
+    /// A folder this new may be about to be locked.
+    const GRACE: Duration = Duration::from_secs(5);
+    for entry in fs::read_dir(scratch).into_iter().flatten().flatten() {
+        let age = entry.metadata().ok().and_then(|it| it.modified().ok()?.elapsed().ok());
+        if age > Some(GRACE) && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
+            _ = fs::remove_dir_all(entry.path());
+        }
     }
 }
 
@@ -121,7 +135,9 @@ mod tests {
     fn findings(fixture: &Fixture, adjust: impl FnOnce(&mut TidyJob)) -> Result<Vec<Diagnostic>, JobError> {
         let input = fixture.input.clone();
         let (path, text, command) = (input.path, input.text, input.command);
-        let mut job = TidyJob { path, text, command, overlays: vec![], checks: vec![], options: vec![] };
+        let scratch = fixture.folder.path().join("scratch");
+        let mut job =
+            TidyJob { path, text, command, scratch, overlays: vec![], checks: vec![], options: vec![] };
         adjust(&mut job);
         match fixture::run(|context| tidy(&job, context)).0? {
             TidyReport::Findings(findings) => Ok(findings),
@@ -171,6 +187,22 @@ mod tests {
         fs::write(fixture.folder.path().join(".clang-tidy"), settings.to_string()).unwrap();
         assert_eq!(codes(&findings(&fixture, |_| {}).unwrap()), ["modernize-use-nullptr"]);
         assert!(!early.exists() && !late.exists());
+    }
+
+    #[test]
+    fn a_run_removes_what_killed_ones_left() {
+        let fixture = Fixture::new("int a;");
+        let scratch = fixture.folder.path().join("scratch");
+        let [_, running] = ["killed", "running"].map(|name| {
+            fs::create_dir_all(scratch.join(name).join("inner")).unwrap();
+            let folder = File::open(scratch.join(name)).unwrap();
+            folder.set_modified(std::time::UNIX_EPOCH).unwrap();
+            folder
+        });
+        running.lock_shared().unwrap();
+        findings(&fixture, |_| {}).unwrap();
+        let left: Vec<_> = fs::read_dir(&scratch).unwrap().map(|it| it.unwrap().file_name()).collect();
+        assert_eq!(left, ["running"]);
     }
 
     #[test]
