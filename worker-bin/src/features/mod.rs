@@ -3,6 +3,7 @@
 pub mod ast;
 pub mod bodies;
 pub mod completion;
+pub mod dependent;
 pub mod diagnostics;
 pub mod hints;
 pub mod hover;

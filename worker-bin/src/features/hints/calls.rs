@@ -5,9 +5,8 @@ use std::rc::Rc;
 
 use super::Collector;
 use crate::clang::{Cursor, Kind, TypeKind, Visit};
-use crate::features::hover::declarations::{default_argument, is_pack, parameters, takes};
 use crate::features::hover::types;
-use crate::features::names::forwarding::callee_name;
+use crate::features::names::functions::{default_argument, is_pack, parameters, takes, written_callee};
 use crate::features::targets::forwarded_constructor;
 use crate::protocol::reading::HintKind;
 use crate::protocol::text::Span;
@@ -21,7 +20,8 @@ const LONGEST_DEFAULTS: usize = 32;
 pub(super) struct Signature {
     /// Empty where no hint would tell anything.
     parameters: Vec<Parameter>,
-    is_call_operator: bool,
+    /// What follows `operator` in its name.
+    operator: Option<String>,
 }
 
 #[derive(Clone, Default)]
@@ -42,7 +42,17 @@ impl<'u> Collector<'u> {
         let extent = call.extent();
         let (whole, is_written) = (self.file.span(extent)?, self.written(extent.start()).is_some());
         let arguments: Vec<_> = call.arguments().collect();
-        let has_object = signature.is_call_operator && arguments.first()?.extent().start() == extent.start();
+        let has_object =
+            signature.operator.is_some() && arguments.first()?.extent().start() == extent.start();
+        // Only an operator that is called by its name has its arguments in a list.
+        let is_named = || {
+            written_callee(call)
+                .and_then(|it| self.file.span(it.extent()))
+                .is_some_and(|it| it.of(self.file.text()).contains("operator"))
+        };
+        if signature.operator.as_ref().is_some_and(|symbol| symbol != "()" && !is_named()) {
+            return None;
+        }
         let (mut previous, mut defaults) = (whole.start, Vec::new());
         for (argument, parameter) in arguments.into_iter().skip(has_object.into()).zip(&signature.parameters)
         {
@@ -95,12 +105,8 @@ impl<'u> Collector<'u> {
         if let Some(resolved) = call.referenced().filter(|it| it.is_declaration()) {
             return Some(resolved);
         }
-        let named = callee_name(call).filter(|it| it.extent().start() == call.extent().start())?;
-        let mut candidates: Vec<_> = match named.referenced() {
-            Some(set) if set.kind() == Kind::OverloadedDeclRef => set.overloads().collect(),
-            Some(found) => vec![found],
-            None => self.names.members_accessed(named),
-        };
+        let named = written_callee(call)?;
+        let mut candidates = self.resolver.candidates(named);
         let count = call.arguments().count();
         if candidates.len() > 1 {
             candidates.retain(|&function| takes(function, count));
@@ -111,13 +117,13 @@ impl<'u> Collector<'u> {
 
 fn signature<'u>(callee: Cursor<'u>, call: Cursor<'u>) -> Signature {
     let name = callee.spelling();
-    let is_operator = name
+    let operator = name
         .strip_prefix("operator")
-        .is_some_and(|rest| !rest.starts_with(|it: char| it.is_alphanumeric() || it == '_'));
+        .filter(|rest| !rest.starts_with(|it: char| it.is_alphanumeric() || it == '_'));
     let is_cast = matches!(name.as_str(), "move" | "forward" | "addressof" | "as_const" | "move_if_noexcept")
         && parameters(callee).len() == 1
         && callee.location().is_in_system_header();
-    if is_copy(callee) || is_cast || (is_operator && name != "operator()") {
+    if is_copy(callee) || is_cast {
         return Signature::default();
     }
     let mut found = resolve(callee, call, 0);
@@ -129,7 +135,7 @@ fn signature<'u>(callee: Cursor<'u>, call: Cursor<'u>) -> Signature {
     {
         found.clear();
     }
-    Signature { parameters: found, is_call_operator: is_operator }
+    Signature { parameters: found, operator: operator.map(Into::into) }
 }
 
 fn is_copy(function: Cursor<'_>) -> bool {

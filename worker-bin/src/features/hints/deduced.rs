@@ -17,11 +17,15 @@ impl<'u> Collector<'u> {
         if types::placeholder(ty).is_none() {
             return self.decltype(variable);
         }
-        // In a template, a plain `auto` is not deduced yet.
-        if ty.kind() == TypeKind::Auto && !types::is_known(ty) && !variable.is_invalid_declaration() {
-            let likely = self.names.likely_type(variable.initializer()?)?.non_reference().unqualified();
-            let label = Some(types::brief(likely, variable))
-                .filter(|it| !it.contains("auto") && !it.contains("<dependent"))?;
+        // In a template, `auto` is not deduced yet.
+        if !types::is_known(ty) && !variable.is_invalid_declaration() {
+            let (likely, is_const) = self.resolver.likely_type(variable.initializer()?)?;
+            let keeps_const = is_const && (ty.is_reference() || ty.is_const()) && likely.pointee().is_none();
+            let label = [if keeps_const { "const " } else { "" }, &types::brief(likely, variable)].concat();
+            if likely.kind() == TypeKind::Void || label.contains("type-parameter-") || label.starts_with('<')
+            {
+                return None;
+            }
             self.hints.push(Hint { span: self.name_of(variable)?, kind: HintKind::Type, alias: None, label });
             return Some(());
         }
@@ -132,6 +136,12 @@ fn stands_for_argument(ty: Type<'_>) -> bool {
             alias.aliased_type().is_some_and(stands_for_argument)
         }
         Some(_) => false,
-        None => matches!(core.kind(), TypeKind::Unexposed | TypeKind::Auto),
+        // Of the types that libclang does not expose, one that a using-declaration brought in keeps its name.
+        None => {
+            matches!(core.kind(), TypeKind::Unexposed | TypeKind::Auto) && {
+                let spelling = core.spelling();
+                spelling.contains('(') || spelling == core.canonical().spelling()
+            }
+        }
     }
 }

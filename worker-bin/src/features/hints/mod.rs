@@ -14,14 +14,14 @@ use rustc_hash::FxHashMap;
 use self::calls::Signature;
 use crate::clang::indexer::NodeKey;
 use crate::clang::{Cursor, Kind, SourceLocation, Visit};
-use crate::features::names::table::Table;
+use crate::features::dependent::Resolver;
 use crate::features::{ParsedFile, selection};
 use crate::protocol::reading::{Hint, HintKind};
 use crate::protocol::text::Span;
 
 pub fn collect(file: &ParsedFile) -> Vec<Hint> {
-    let names = Table::of_region(file, file.region);
-    let mut collector = Collector { file, names, hints: Vec::new(), signatures: FxHashMap::default() };
+    let resolver = Resolver::new(&file.unit);
+    let mut collector = Collector { file, resolver, hints: Vec::new(), signatures: FxHashMap::default() };
     let (written, others): (Vec<_>, _) =
         file.top_level().into_iter().partition(|&it| selection::is_written(it));
     collector.auto_parameters(&others);
@@ -40,8 +40,7 @@ pub fn collect(file: &ParsedFile) -> Vec<Hint> {
 
 struct Collector<'u> {
     file: &'u ParsedFile,
-    /// Looks members up in templates.
-    names: Table<'u, 'u>,
+    resolver: Resolver<'u>,
     hints: Vec<Hint>,
     /// By callee.
     signatures: FxHashMap<NodeKey, Rc<Signature>>,

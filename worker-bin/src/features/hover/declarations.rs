@@ -6,6 +6,8 @@ use crate::features::ParsedFile;
 use crate::features::completion::headers::SearchPath;
 use crate::features::completion::standard;
 use crate::features::names::declarations::Declarations;
+use crate::features::names::functions::{default_argument, parameters};
+use crate::features::names::symbols::aliased;
 use crate::protocol::names::SymbolKind;
 use crate::protocol::reading::{Hover, Parameter};
 use crate::protocol::text::Span;
@@ -32,15 +34,12 @@ pub(super) fn describe<'u>(file: &'u ParsedFile, cursor: Cursor<'u>) -> Option<H
             .unwrap_or_default(),
         documentation: comments::documentation(&file.unit, cursor),
         scope: scope(cursor),
-        declaration: declaration(file, cursor),
+        declaration: declaration(cursor),
         layout: layout::of(cursor),
         ..Hover::default()
     };
     let ty = match cursor.kind() {
-        Kind::TypeAliasTemplateDecl => {
-            cursor.find_child(|it| it.kind() == Kind::TypeAliasDecl).and_then(Cursor::aliased_type)
-        }
-        Kind::TypedefDecl | Kind::TypeAliasDecl => cursor.aliased_type(),
+        Kind::TypeAliasTemplateDecl | Kind::TypedefDecl | Kind::TypeAliasDecl => aliased(cursor),
         Kind::NonTypeTemplateParameter | Kind::EnumConstantDecl => cursor.ty(),
         _ => cursor.ty().filter(|_| kind.is_variable()),
     };
@@ -60,32 +59,6 @@ pub(super) fn describe<'u>(file: &'u ParsedFile, cursor: Cursor<'u>) -> Option<H
         _ => {}
     }
     Some(hover)
-}
-
-/// A function's parameters, also a template's.
-pub fn parameters(function: Cursor<'_>) -> Vec<Cursor<'_>> {
-    if function.kind() != Kind::FunctionTemplate {
-        return function.arguments().collect();
-    }
-    function.children().into_iter().filter(|it| it.kind() == Kind::ParmDecl).collect()
-}
-
-/// Whether a function can be called with this many arguments.
-pub fn takes(function: Cursor<'_>, count: usize) -> bool {
-    let all = parameters(function);
-    let is_optional = |it: &Cursor| is_pack(*it) || it.initializer().is_some();
-    let takes_more = function.is_variadic() || all.iter().any(|&it| is_pack(it));
-    all.get(count..).map_or(takes_more, |rest| rest.iter().all(is_optional))
-}
-
-pub fn is_pack(parameter: Cursor<'_>) -> bool {
-    parameter.ty().is_some_and(|ty| ty.spelling().ends_with("..."))
-}
-
-/// A parameter's default, as code.
-pub fn default_argument(parameter: Cursor<'_>) -> Option<String> {
-    parameter.initializer()?;
-    parameter.printed().split_once(" = ").map(|(_, value)| value.into())
 }
 
 fn parameter(cursor: Cursor<'_>) -> Parameter {
@@ -157,7 +130,7 @@ fn scope(cursor: Cursor<'_>) -> String {
     types::without_places(&locals.join("::"))
 }
 
-fn declaration<'u>(file: &'u ParsedFile, cursor: Cursor<'u>) -> String {
+fn declaration(cursor: Cursor<'_>) -> String {
     let initializer = cursor.initializer().and_then(|it| it.extent().place());
     let printed = match cursor.kind() {
         Kind::LabelStmt => cursor.spelling() + ":",
@@ -166,8 +139,7 @@ fn declaration<'u>(file: &'u ParsedFile, cursor: Cursor<'u>) -> String {
         }
         _ => cursor.printed(),
     };
-    let is_member = !cursor.kind().is_template_parameter() && file.is_cxx();
-    let access = match cursor.access().filter(|_| is_member && !printed.is_empty()) {
+    let access = match cursor.access().filter(|_| !printed.is_empty()) {
         Some(Access::Public) => "public: ",
         Some(Access::Protected) => "protected: ",
         Some(Access::Private) => "private: ",

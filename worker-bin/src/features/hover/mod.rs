@@ -11,6 +11,7 @@ mod values;
 mod wrapping;
 
 use crate::clang::{Cursor, Kind, Type};
+use crate::features::names::functions::takes;
 use crate::features::targets::Meaning;
 use crate::features::{ParsedFile, preprocessor, selection, targets};
 use crate::protocol::reading::{Hover, HoverQuery, TypeName};
@@ -43,16 +44,12 @@ pub fn query(file: &ParsedFile, at: Span, query: &HoverQuery) -> Option<Hover> {
     Some(Hover { span, ..hover })
 }
 
-/// Of the overloads that a call in a template may mean, the first declared that takes its arguments.
+/// Of the overloads that a call in a template may mean, the first that takes its arguments.
 fn likeliest<'u>(file: &'u ParsedFile, meaning: &Meaning<'u>) -> Option<Cursor<'u>> {
     let fitting = || {
         let path = selection::near_ancestors(file, meaning.node, meaning.span);
         let count = path.iter().rfind(|(node, _)| node.kind() == Kind::CallExpr)?.0.arguments().count();
-        let fits = meaning
-            .declarations
-            .iter()
-            .filter(|&&it| it.kind().is_function() && declarations::takes(it, count));
-        fits.min_by_key(|it| it.location().place().map(|place| place.offset))
+        meaning.declarations.iter().find(|&&it| it.kind().is_function() && takes(it, count))
     };
     meaning.declarations.get(1).and_then(|_| fitting()).or(meaning.declarations.first()).copied()
 }

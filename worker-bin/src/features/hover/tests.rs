@@ -40,7 +40,7 @@ fn declarations_show_as_they_are_used() {
             "class Box<Box<int>> |  | template <> class Box<Box<int>> {}",
             "class Box<int> |  | template <> class Box<int> {}",
             "instance-method get | Box<Box<int>> | public: Box<int> get()",
-            "template-type-param T | f | class T",
+            "template-type-param T | f | public: class T",
             "function f |  | template <class T> void f(T)",
         ],
     );

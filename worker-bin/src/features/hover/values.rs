@@ -1,8 +1,9 @@
 //! What an expression evaluates to, and how a call receives it.
 
-use super::{declarations, types};
+use super::types;
 use crate::clang::{Cursor, Kind, Type, TypeKind, Value};
 use crate::features::ParsedFile;
+use crate::features::names::functions::parameters;
 use crate::protocol::reading::{Passing, PassingMode};
 use crate::protocol::text::Span;
 
@@ -58,7 +59,7 @@ pub(super) fn passing<'u>(file: &'u ParsedFile, path: &[(Cursor<'u>, Span)]) -> 
     let callee =
         call.referenced().filter(|it| it.kind().is_function() && !it.spelling().starts_with("operator"))?;
     let index = call.arguments().position(|it| file.span(it.extent()) == Some(span))?;
-    let parameter = *declarations::parameters(callee).get(index)?;
+    let parameter = *parameters(callee).get(index)?;
     let (wanted, given) = (parameter.ty()?, argument.ty()?);
     let mode = match wanted.canonical() {
         ty if !ty.is_reference() => PassingMode::Value,

@@ -3,10 +3,11 @@
 pub(super) mod blocks;
 pub(super) mod declarations;
 pub mod forwarding;
+pub(super) mod functions;
 mod gaps;
 mod identity;
 pub mod keywords;
-pub(super) mod lookup;
+mod lookup;
 mod style;
 pub(super) mod symbols;
 pub(super) mod table;
@@ -14,6 +15,7 @@ pub(super) mod table;
 mod tests;
 pub(super) mod usage;
 mod walk;
+mod words;
 
 use std::path::PathBuf;
 

@@ -1,6 +1,7 @@
 //! The type and modifiers of a name's semantic token, as clangd chooses them.
 
 use super::declarations::{Declarations, Scope};
+use super::symbols::aliased;
 use crate::clang::{Cursor, Kind, Linkage, Type, TypeKind};
 use crate::protocol::names::{Modifiers, SymbolFlags, SymbolKind, TokenType};
 
@@ -65,15 +66,6 @@ pub fn of_deduced<'u>(ty: Type<'u>, declarations: &mut Declarations<'u>) -> Opti
 
 fn is_in_enum(cursor: Cursor<'_>, kind: SymbolKind) -> bool {
     kind == SymbolKind::Enumerator && !cursor.scopes().any(|scope| scope.kind().is_record())
-}
-
-fn aliased(alias: Cursor<'_>) -> Option<Type<'_>> {
-    match alias.kind() {
-        Kind::TypeAliasTemplateDecl => {
-            alias.find_child(|it| it.kind() == Kind::TypeAliasDecl)?.aliased_type()
-        }
-        _ => alias.aliased_type(),
-    }
 }
 
 fn token_of_type(ty: Type<'_>) -> Option<TokenType> {

@@ -1,7 +1,7 @@
 //! Describes a declaration in the form that leaves the worker.
 
 use super::declarations::{Declarations, Declared, pattern};
-use crate::clang::{Cursor, Kind, Visit};
+use crate::clang::{Cursor, Kind, Type, Visit};
 use crate::protocol::names::{Symbol, SymbolDetails, SymbolId, SymbolKind};
 use crate::syntax::lexer::{Lexer, TokenKind};
 
@@ -40,6 +40,18 @@ impl<'u> Declarations<'u> {
 pub fn written_class(class: Cursor<'_>) -> Option<Cursor<'_>> {
     let written = class.definition().filter(|it| it.find_child(Cursor::is_declaration).is_some());
     written.or_else(|| class.template().filter(|_| !class.kind().is_template()).unwrap_or(class).definition())
+}
+
+pub fn is_alias(declaration: Cursor<'_>) -> bool {
+    matches!(declaration.kind(), Kind::TypedefDecl | Kind::TypeAliasDecl)
+}
+
+/// What an alias or an alias template stands for.
+pub fn aliased(alias: Cursor<'_>) -> Option<Type<'_>> {
+    match alias.kind() {
+        Kind::TypeAliasTemplateDecl => alias.find_child(is_alias)?.aliased_type(),
+        _ => alias.aliased_type(),
+    }
 }
 
 pub fn base_classes(class: Cursor<'_>) -> Vec<Cursor<'_>> {

@@ -5,10 +5,11 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::declarations::{Declarations, Declared};
-use super::lookup::Members;
+use super::lookup::DependentName;
 use crate::clang::indexer::NodeKey;
 use crate::clang::{Cursor, File, Place, Unit};
 use crate::features::ParsedFile;
+use crate::features::dependent::Resolver;
 use crate::protocol::names::{Modifiers, Occurrence, Roles, SymbolFlags, SymbolId, SymbolKind, Token};
 use crate::protocol::text::Span;
 use crate::syntax::lexer::{Lexer, TokenKind, is_word_byte, word_at};
@@ -72,7 +73,9 @@ pub struct Table<'u, 'a> {
     /// The functions that were instantiated from templates in the wanted files.
     pub(super) instantiations: Vec<Cursor<'u>>,
     pub(super) walked_types: FxHashSet<NodeKey>,
-    pub(super) members: Members<'u>,
+    pub(super) resolver: Resolver<'u>,
+    /// Dependent names whose meaning is only likely. They stay gaps, and get their mentions afterwards.
+    pub(super) guesses: Vec<DependentName<'u>>,
 }
 
 impl<'u, 'a> Table<'u, 'a> {
@@ -105,7 +108,8 @@ impl<'u, 'a> Table<'u, 'a> {
             includes: FxHashMap::default(),
             instantiations: Vec::new(),
             walked_types: FxHashSet::default(),
-            members: Members::default(),
+            resolver: Resolver::new(unit),
+            guesses: Vec::new(),
         }
     }
 

@@ -107,7 +107,12 @@ impl<'u> Table<'u, '_> {
                 self.reference(cursor, target, stack);
             }
             Kind::TypeRef | Kind::NamespaceRef | Kind::MemberRef | Kind::LabelRef | Kind::VariableRef => {
-                self.reference(cursor, cursor.referenced()?, stack)
+                let mut target = cursor.referenced()?;
+                // As after `using typename Base::name`.
+                if target.kind() == Kind::UsingDeclaration {
+                    target = *self.resolver.named(target.semantic_parent()?, &target.spelling()).first()?;
+                }
+                self.reference(cursor, target, stack)
             }
             Kind::OverloadedDeclRef => self.overload_set(cursor, parent),
             Kind::CallExpr => self.call(cursor, stack),
@@ -321,12 +326,9 @@ impl<'u> Table<'u, '_> {
         if !self.source_at(place).is_some_and(is_word) {
             return;
         }
-        // A candidate that a using-declaration brought in leads to its definition only.
-        let resolve =
-            |it: Cursor<'u>| if it.kind() == Kind::UnexposedDecl { it.definition() } else { Some(it) };
-        let found = self.inherited_by_using(parent.cursor).unwrap_or_else(|| node.overloads().collect());
+        let found = self.inherited_by_using(parent.cursor).unwrap_or_else(|| self.resolver.overloads(node));
         let candidates: Vec<Rc<Declared>> =
-            found.into_iter().filter_map(|it| self.declarations.get(resolve(it).unwrap_or(it))).collect();
+            found.into_iter().filter_map(|it| self.declarations.get(it)).collect();
         // Each instantiation may find further functions, through the types of the arguments.
         if let (Kind::DeclRefExpr, Some(index)) = (parent.kind, self.source_at(place))
             && parent.cursor.location() == node.location()

@@ -6,9 +6,9 @@ pub mod capture;
 #[cfg(test)]
 mod tests;
 
+use super::dependent::Resolver;
 use super::names::declarations::{Declarations, Declared};
 use super::names::keywords::{is_cxx_keyword, is_shared_keyword};
-use super::names::lookup::Members;
 use super::names::table::{Table, operator_symbol};
 use super::targets::meaning;
 use crate::clang::Kind;
@@ -71,11 +71,11 @@ fn check_spelling(old: &str, new: &str, is_cxx: bool) -> Result<(), String> {
 fn check_clashes<'u>(file: &'u ParsedFile, subject: &Declared<'u>, new: &str) -> Result<(), String> {
     if let Some(owner) = subject.cursor.semantic_parent().filter(|_| subject.scope.is_type) {
         let is_class_name = owner.kind().is_record() && owner.spelling() == new;
-        if is_class_name || !Members::default().named(owner, new).is_empty() {
+        if is_class_name || !Resolver::new(&file.unit).named(owner, new).is_empty() {
             return Err(format!("`{new}` is already declared in `{}` or a base of it", owner.spelling()));
         }
     }
-    if subject.kind.is_record() && !Members::default().named(subject.cursor, new).is_empty() {
+    if subject.kind.is_record() && !Resolver::new(&file.unit).named(subject.cursor, new).is_empty() {
         return Err(format!("`{}` has a member named `{new}`", subject.name));
     }
     // libclang cannot look a name up in precompiled headers, so have Clang do it, in a few lines after the text.

@@ -39,7 +39,7 @@ pub fn meaning(file: &ParsedFile, offset: u32) -> Option<Meaning<'_>> {
     }
     // The tokens before a word tell whether it is a member, and an operator's name may start further back.
     let end = word.end.max(offset + 1).min(text.len() as u32);
-    let mut table = Table::of_region(file, Span::new(line_start, end));
+    let mut table = Table::of_region(file, Span::new(name_start(text, line_start, word), end));
     table.fill_at(word);
     let mentions = &table.sources.first()?.mentions;
     let is_name = |it: &&Mention| it.is_spelled() || it.declared.name.starts_with("operator\"\"");
@@ -54,6 +54,19 @@ pub fn meaning(file: &ParsedFile, offset: u32) -> Option<Meaning<'_>> {
         meant.filter(|it| best.roles.contains(Roles::DEPENDENT) && it.roles.contains(Roles::DEPENDENT));
     let declarations = std::iter::once(best).chain(others).map(|it| it.declared.cursor).collect();
     Some(Meaning { span, declarations, node: best.node })
+}
+
+/// Where a line starts that is at or before the qualifier of `word`, which may take several lines.
+fn name_start(text: &[u8], line_start: u32, word: Span) -> u32 {
+    const MOST_LINES: usize = 32;
+    let before = Span::new(0, word.start).of_bytes(text).trim_ascii_end();
+    let is_qualified = before.ends_with(b"::") || before.ends_with(b"template");
+    let above = |&start: &u32| {
+        let above = logical_line_start(text, start.checked_sub(1).filter(|_| is_qualified)?);
+        let line = Span::new(above, start).of_bytes(text).trim_ascii();
+        (above < start && !matches!(line.last(), None | Some(b';' | b'{' | b'}' | b'/'))).then_some(above)
+    };
+    std::iter::successors(Some(line_start), above).take(MOST_LINES).last().unwrap_or(line_start)
 }
 
 /// Where the line at `offset` starts, with those that backslashes join to it.
