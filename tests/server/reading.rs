@@ -167,3 +167,32 @@ fn a_long_file_folds() {
     let last = json!({"startLine": 14997, "startCharacter": 11, "endLine": 14999, "endCharacter": 0, "kind": "region"});
     assert_eq!(client.on("foldingRange", "main.cpp")[4999], last);
 }
+
+#[test]
+fn an_include_shows_the_names_that_the_file_takes_from_it() {
+    let source = "//- main.cpp\n#include \"a.h\"\n#include <stdio.h>\nint f(int spare) { return puts(NAME) + used() + spare; }\n\
+                  //- a.h\n#define NAME \"n\"\nint used(); int unused(); extern int spare;\n";
+    let (_project, mut client) = open(source, capabilities());
+    client.sync();
+    assert!(client.hover("main.cpp", "a.h").ends_with("provides `NAME`, `used`"));
+    assert!(client.hover("main.cpp", "stdio").ends_with("provides `puts`"));
+}
+
+#[test]
+fn an_edit_keeps_the_comment_on_a_later_definition() {
+    let source = "//- main.cpp\nint late();\nint early() {\n  return late();\n}\n// Comes last.\nint\nlate() { return 1; }\n";
+    let (_project, mut client) = open(source, capabilities());
+    client.sync();
+    client.replace("main.cpp", "return late", "return 1 + late");
+    let at = client.find("main.cpp", "late();\n}");
+    let hover = client.at_offset("hover", "main.cpp", at);
+    assert!(hover.to_string().contains("Comes last."), "{hover}");
+}
+
+#[test]
+fn a_template_parameter_shows_its_part_of_the_comment() {
+    let source = "//- main.cpp\n/// Holds.\n/// @tparam Item what is held\ntemplate <class Item> struct Box { Item item; };\n";
+    let (_project, mut client) = open(source, capabilities());
+    let hover = client.hover("main.cpp", "Item item");
+    assert!(hover.contains("what is held") && !hover.contains("Holds."), "{hover}");
+}

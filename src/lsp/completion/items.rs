@@ -65,7 +65,7 @@ impl<'a> Style<'a> {
     fn kind(&self, kind: CandidateKind) -> u8 {
         use SymbolKind::*;
         let (best, basic) = match kind {
-            CandidateKind::Word | CandidateKind::Symbol(Label) => (1, 1),
+            CandidateKind::Word | CandidateKind::Symbol(Label | Using) => (1, 1),
             CandidateKind::Declarator
             | CandidateKind::Symbol(Method | StaticMethod | Destructor | Conversion) => (2, 2),
             CandidateKind::Symbol(Function) => (3, 3),

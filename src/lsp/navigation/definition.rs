@@ -64,6 +64,9 @@ fn go(session: &mut Session, params: Params, query: TargetsQuery, goal: Goal) ->
         return when_analysed(session, (id, offset), move |session, offset| to_header(session, id, offset));
     }
     Step::query(id, Span::at(offset), query, move |session, at, targets| {
+        if targets.is_empty() && query == TargetsQuery::Meaning {
+            return super::namesakes::go(session, id, at.start);
+        }
         let document = session.documents.get(id)?;
         let candidates: Vec<_> = targets.into_iter().map(|target| Candidate::new(target, document)).collect();
         let (origin, caret) = (document.path.clone(), document.text.point(at.start));

@@ -7,6 +7,7 @@ mod definition;
 mod hierarchy;
 mod highlights;
 mod lenses;
+mod namesakes;
 mod references;
 mod rename;
 mod tokens;

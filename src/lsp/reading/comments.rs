@@ -44,12 +44,13 @@ pub fn render(markup: &mut Markup, comment: &str, format: CommentFormat) {
 
 /// What a function's comment says about one of its parameters. Empty if it has no `@param` for it.
 pub fn of_parameter(comment: &str, parameter: &str) -> String {
-    let is_about = |section: &Section| matches!(section.role, Role::Item { title: PARAMETERS, name, .. } if name.split(',').any(|it| it == parameter));
+    let is_about = |section: &Section| matches!(section.role, Role::Item { title: PARAMETERS | TEMPLATE_PARAMETERS, name, .. } if name.split(',').any(|it| it == parameter));
     let lines = sections(comment).into_iter().find(is_about).map(|section| section.lines).unwrap_or_default();
     lines.iter().map(|line| line.trim()).collect::<Vec<_>>().join("\n")
 }
 
 const PARAMETERS: &str = "Parameters";
+const TEMPLATE_PARAMETERS: &str = "Template parameters";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role<'a> {
@@ -101,7 +102,7 @@ fn opening(text: &str) -> Option<(Role<'_>, &str)> {
         }
         "" if matches!(rest.trim_end(), "{" | "}") => return Some((Role::Text, "")),
         "param" => return item(PARAMETERS),
-        "tparam" => return item("Template parameters"),
+        "tparam" => return item(TEMPLATE_PARAMETERS),
         "retval" => return item("Return values"),
         "throw" | "throws" | "exception" => return item("Throws"),
         "return" | "returns" | "result" => "Returns",

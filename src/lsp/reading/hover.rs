@@ -1,11 +1,15 @@
 //! Lays out a hover's facts as clangd does, since some clients pick its parts out.
 
+use cofferd_worker::features::hover::comments::before_function;
+use cofferd_worker::protocol::names::{Occurrence, Roles, SymbolFlags};
 use cofferd_worker::protocol::reading::{Hover, HoverQuery, Layout, Passing, PassingMode, TypeName};
 use cofferd_worker::protocol::text::Span;
+use rustc_hash::FxHashSet;
 use serde_json::json;
 
 use super::comments;
 use super::markup::{Break, Format, Markup};
+use crate::documents::Document;
 use crate::lsp::rpc::Params;
 use crate::project::config::Config;
 use crate::session::{Outcome, Session, Step, reply};
@@ -16,11 +20,29 @@ pub fn serve(session: &mut Session, params: Params) -> Outcome {
     Step::query(id, Span::at(offset), query, move |session, _, hover| {
         let document = session.documents.get(id)?;
         let format = Format::preferred(session.client.list("/textDocument/hover/contentFormat"));
-        reply(&hover.map(|hover| {
+        reply(&hover.map(|mut hover| {
+            complete(&mut hover, document);
             let contents = render(&hover, format, &document.config).into_json();
             json!({"contents": contents, "range": document.text.range(hover.span)})
         }))
     })
+}
+
+/// Adds what the document's lists know and a focused parse does not.
+fn complete(hover: &mut Hover, document: &Document) {
+    let analysis = document.analysis();
+    if let Some(symbol) = hover.unseen {
+        let is_declaration = |it: &&Occurrence| it.symbol == symbol && it.roles.contains(Roles::DECLARATION);
+        let mut declarations = analysis.occurrences.iter().filter(is_declaration);
+        let comment = declarations.find_map(|it| before_function(document.text.as_str().as_bytes(), it.span));
+        hover.documentation = comment.unwrap_or_default();
+    }
+    // A word that is only spelled like one of a header's names is no use of it.
+    if !hover.provided.is_empty() {
+        let used = analysis.symbols.iter().filter(|it| !it.flags.contains(SymbolFlags::MEMBER));
+        let used: FxHashSet<_> = used.map(|it| it.name.as_str()).collect();
+        hover.provided.retain(|name| used.contains(name.as_str()));
+    }
 }
 
 fn render(hover: &Hover, format: Format, config: &Config) -> Markup {
@@ -66,7 +88,18 @@ fn render(hover: &Hover, format: Format, config: &Config) -> Markup {
         let scope = if hover.scope.is_empty() { String::new() } else { format!("// In {}\n", hover.scope) };
         markup.add(Break::Rule).code_block("cpp", &(scope + &hover.declaration));
     }
+    write_provided(&mut markup, &hover.provided);
     markup
+}
+
+fn write_provided(markup: &mut Markup, names: &[String]) {
+    const MOST_SHOWN: usize = 5;
+    for (index, name) in names.iter().take(MOST_SHOWN).enumerate() {
+        if index == 0 { markup.add(Break::Rule).text("provides ") } else { markup.text(", ") }.code(name);
+    }
+    if names.len() > MOST_SHOWN {
+        markup.text(&format!(" and {} more", names.len() - MOST_SHOWN));
+    }
 }
 
 fn write_layout(markup: &mut Markup, layout: &Layout) {

@@ -100,6 +100,7 @@ impl Kinds {
         use SymbolKind::*;
         match kind {
             Module => 2,
+            Using => 3,
             Namespace | NamespaceAlias => 3,
             Macro if self.has_later => 21,
             Enumerator if self.has_later => 22,

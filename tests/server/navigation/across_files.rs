@@ -99,3 +99,19 @@ fn hierarchies_go_both_ways() {
     let tree = client.request("textDocument/typeHierarchy", params);
     assert_eq!((&tree["parents"], &tree["children"][0]["children"][0]["name"]), (&json!([]), &json!("Lion")));
 }
+
+#[test]
+fn a_word_without_a_meaning_leads_to_its_namesakes() {
+    let project = Project::new(
+        "//- main.cpp\n// Calls far_away, but not near.\nint f(int local) {\n#ifdef OFF\nreturn local + near();\n#endif\nreturn 0; }\n\
+         template <class T> void g(T t) { t.run(); }\n\
+         //- other.cpp\nint far_away;\nint near() { return 1; }\nstruct Job { void run(); };\nvoid run() {}\n",
+    );
+    let mut client = indexed(&project, "main.cpp");
+    client.sync();
+    let mut found = |place| places(&client.at("definition", "main.cpp", place)).join(" ");
+    assert_eq!(
+        ["far_away", "near.", "near(", "local +", "run"].map(&mut found),
+        ["other.cpp:0", "", "other.cpp:1", "main.cpp:1", "other.cpp:2"]
+    );
+}

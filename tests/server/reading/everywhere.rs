@@ -1,42 +1,82 @@
 //! Every request at every position of half-typed files: no failure, no dead worker, and no range outside the file.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
+use self::When::*;
 use crate::support::client::{Client, position};
 use crate::support::project::Project;
 
-const AT_A_CARET: [&str; 15] = [
-    "hover",
-    "definition",
-    "declaration",
-    "typeDefinition",
-    "implementation",
-    "references",
-    "documentHighlight",
-    "symbolInfo",
-    "completion",
-    "signatureHelp",
-    "prepareRename",
-    "rename",
-    "prepareCallHierarchy",
-    "prepareTypeHierarchy",
-    "typeHierarchy",
+#[derive(Clone, Copy, PartialEq)]
+enum When {
+    Once,
+    /// For what starts clang-format.
+    EachLine,
+    EachCaret,
+    /// For each item in the result of this method.
+    After(&'static str),
+}
+
+/// Each request that an editor can send, with the capability that announces it.
+const REQUESTS: &[(&str, &str, When)] = &[
+    ("textDocument/hover", "hover", EachCaret),
+    ("textDocument/definition", "definition", EachCaret),
+    ("textDocument/declaration", "declaration", EachCaret),
+    ("textDocument/typeDefinition", "typeDefinition", EachCaret),
+    ("textDocument/implementation", "implementation", EachCaret),
+    ("textDocument/references", "references", EachCaret),
+    ("textDocument/documentHighlight", "documentHighlight", EachCaret),
+    ("textDocument/symbolInfo", "", EachCaret),
+    ("textDocument/completion", "completion", EachCaret),
+    ("textDocument/signatureHelp", "signatureHelp", EachCaret),
+    ("textDocument/prepareRename", "rename", EachCaret),
+    ("textDocument/rename", "rename", EachCaret),
+    ("textDocument/prepareCallHierarchy", "callHierarchy", EachCaret),
+    ("callHierarchy/incomingCalls", "callHierarchy", After("textDocument/prepareCallHierarchy")),
+    ("callHierarchy/outgoingCalls", "callHierarchy", After("textDocument/prepareCallHierarchy")),
+    ("textDocument/prepareTypeHierarchy", "standardTypeHierarchy", EachCaret),
+    ("typeHierarchy/supertypes", "standardTypeHierarchy", After("textDocument/prepareTypeHierarchy")),
+    ("typeHierarchy/subtypes", "standardTypeHierarchy", After("textDocument/prepareTypeHierarchy")),
+    ("textDocument/typeHierarchy", "typeHierarchy", EachCaret),
+    ("typeHierarchy/resolve", "typeHierarchy", After("textDocument/typeHierarchy")),
+    ("textDocument/selectionRange", "selectionRange", EachCaret),
+    ("textDocument/ast", "ast", Once),
+    ("textDocument/ast", "ast", EachCaret),
+    ("textDocument/codeAction", "codeAction", EachCaret),
+    ("workspace/executeCommand", "executeCommand", After("textDocument/codeAction")),
+    ("textDocument/inlayHint", "inlayHint", EachCaret),
+    ("clangd/inlayHints", "clangdInlayHints", Once),
+    ("textDocument/semanticTokens/full", "semanticTokens", Once),
+    ("textDocument/semanticTokens/full/delta", "semanticTokens", After("textDocument/semanticTokens/full")),
+    ("textDocument/semanticTokens/range", "semanticTokens", EachCaret),
+    ("textDocument/documentSymbol", "documentSymbol", Once),
+    ("textDocument/documentLink", "documentLink", Once),
+    ("textDocument/foldingRange", "foldingRange", Once),
+    ("textDocument/switchSourceHeader", "", Once),
+    ("textDocument/codeLens", "codeLens", Once),
+    ("codeLens/resolve", "codeLens", After("textDocument/codeLens")),
+    ("textDocument/formatting", "documentFormatting", Once),
+    ("textDocument/rangeFormatting", "documentRangeFormatting", EachLine),
+    ("textDocument/rangesFormatting", "documentRangeFormatting", EachLine),
+    ("textDocument/onTypeFormatting", "documentOnTypeFormatting", EachLine),
+    ("workspace/symbol", "workspaceSymbol", EachCaret),
+    ("$/memoryUsage", "memoryUsage", Once),
+    ("sync", "", Once),
 ];
-const ON_A_RANGE: [&str; 5] = ["selectionRange", "ast", "codeAction", "inlayHint", "semanticTokens/range"];
-const ON_THE_FILE: [&str; 8] = [
-    "documentSymbol",
-    "documentLink",
-    "foldingRange",
-    "semanticTokens/full",
-    "inlayHint",
-    "ast",
-    "codeLens",
-    "formatting",
-];
-/// Each of these starts clang-format, so they are sent once for a line.
-const ON_A_LINE: [&str; 2] = ["rangeFormatting", "onTypeFormatting"];
 
 const HEADER: &str = "#pragma once\n#define TWICE(x) x##x + x\nstruct Base { int n; };\n";
+
+#[test]
+fn every_request_that_is_announced_is_sent() {
+    let mut sweep = sweep("main.cpp", "struct A {}; struct B : A {};\nint f() { auto n = f(); n }");
+    assert_eq!(sweep.sent, REQUESTS.iter().map(|(method, ..)| *method).collect());
+    let capabilities = sweep.client.info["capabilities"].take();
+    let announced = capabilities.as_object().unwrap().keys().filter_map(|key| key.strip_suffix("Provider"));
+    let unsent: Vec<_> =
+        announced.filter(|it| REQUESTS.iter().all(|(_, capability, _)| capability != it)).collect();
+    assert_eq!(unsent, ["inactiveRegions"], "only that is a notification");
+}
 
 #[test]
 fn half_typed_classes() {
@@ -65,55 +105,90 @@ fn half_typed_c() {
     );
 }
 
-fn sweep(file: &str, text: &str) {
+struct Sweep {
+    client: Client,
+    file: &'static str,
+    sent: BTreeSet<&'static str>,
+    faults: Vec<String>,
+    _project: Project,
+}
+
+fn sweep(file: &'static str, text: &str) -> Sweep {
     let project = Project::new(&format!("//- {file}\n{text}"));
     project.write("a.h", HEADER);
-    let mut client = project.start();
-    client.open(file);
-    let mut faults = Vec::new();
-    let diagnostics = Value::from(client.diagnostics(file));
-    check_ranges(&diagnostics, &client.uri(file), text, &mut |fault| {
-        faults.push(format!("diagnostics: {fault}"))
-    });
-    let whole =
-        json!({"textDocument": {"uri": client.uri(file)}, "options": {"tabSize": 2, "insertSpaces": true}});
-    ask(&mut client, file, &ON_THE_FILE, &whole, &mut faults);
+    let mut sweep =
+        Sweep { client: project.start(), file, sent: BTreeSet::new(), faults: Vec::new(), _project: project };
+    sweep.client.open(file);
+    let (uri, diagnostics) = (sweep.client.uri(file), Value::from(sweep.client.diagnostics(file)));
+    sweep.check("diagnostics", &diagnostics);
+    let mut params =
+        json!({"textDocument": {"uri": uri}, "uri": uri, "options": {"tabSize": 2, "insertSpaces": true}});
+    sweep.send(Once, &params);
 
     let is_caret = |&at: &usize| text.is_char_boundary(at) && !text[..at].ends_with('\r');
     let carets: Vec<_> = (0..=text.len()).filter(is_caret).collect();
     for (index, &caret) in carets.iter().enumerate() {
-        let (start, end) =
-            (position(text, caret), position(text, *carets.get(index + index % 7).unwrap_or(&caret)));
-        let params = json!({
-            "textDocument": whole["textDocument"], "options": whole["options"], "position": start, "positions": [start],
-            "range": {"start": start, "end": end}, "newName": "renamed", "ch": "\n", "resolve": 2, "direction": 2,
+        let end = *carets.get(index + index % 7).unwrap_or(&caret);
+        let (start, range) =
+            (position(text, caret), json!({"start": position(text, caret), "end": position(text, end)}));
+        let here = json!({
+            "position": start, "positions": [start], "range": range, "ranges": [range], "query": text[caret..end],
+            "newName": "renamed", "ch": "\n", "resolve": 2, "direction": 2,
             "context": {"includeDeclaration": true, "diagnostics": diagnostics, "triggerKind": 1},
         });
-        ask(&mut client, file, &[&AT_A_CARET[..], &ON_A_RANGE].concat(), &params, &mut faults);
+        merge(&mut params, &here);
+        sweep.send(EachCaret, &params);
         if text[..caret].ends_with('\n') {
-            ask(&mut client, file, &ON_A_LINE, &params, &mut faults);
+            sweep.send(EachLine, &params);
         }
-        assert!(faults.len() < 20, "{faults:#?}");
+        assert!(sweep.faults.len() < 20, "{:#?}", sweep.faults);
     }
-    assert!(faults.is_empty(), "{faults:#?}");
-    let status = client.request("cofferd/status", Value::Null);
+    let edits = sweep.client.noted("workspace/applyEdit").cloned().collect();
+    sweep.check("workspace/applyEdit", &edits);
+    assert!(sweep.faults.is_empty(), "{:#?}", sweep.faults);
+    let status = sweep.client.request("cofferd/status", Value::Null);
     assert!(status["workers"].as_array().unwrap().iter().all(|worker| worker["crashes"] == 0), "{status:#}");
+    sweep
 }
 
-fn ask(client: &mut Client, file: &str, methods: &[&str], params: &Value, faults: &mut Vec<String>) {
-    let ids: Vec<_> =
-        methods.iter().map(|it| client.start(&format!("textDocument/{it}"), params.clone())).collect();
-    for (method, id) in methods.iter().zip(ids) {
-        let response = client.response(id);
-        let mut report = |fault: String| faults.push(format!("{method} at {}: {fault}", params["position"]));
-        let error = &response["error"];
-        // A rename may be refused, with a reason of its own.
-        let is_refusal =
-            method.ends_with("ename") && error["code"] == -32001 && !error.to_string().contains("bug");
-        if !error.is_null() && !is_refusal {
-            report(error.to_string());
+fn merge(params: &mut Value, more: &Value) {
+    params.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
+}
+
+impl Sweep {
+    fn send(&mut self, when: When, params: &Value) {
+        let methods = REQUESTS.iter().filter(|it| it.2 == when).map(|it| it.0);
+        let started: Vec<_> =
+            methods.map(|method| (method, self.client.start(method, params.clone()))).collect();
+        for (method, id) in started {
+            self.sent.insert(method);
+            let Value::Object(mut response) = self.client.response(id) else {
+                panic!("{method} got no object")
+            };
+            let (what, result) = (format!("{method} at {}", params["position"]), response.remove("result"));
+            // A rename or a refactoring may be refused, with a reason of its own.
+            let may_refuse = method.ends_with("ename") || method == "workspace/executeCommand";
+            let is_refusal =
+                |error: &&Value| may_refuse && error["code"] == -32001 && !error.to_string().contains("bug");
+            self.faults
+                .extend(response.get("error").filter(|it| !is_refusal(it)).map(|it| format!("{what}: {it}")));
+            let Some(result) = result.filter(|it| !it.is_null()) else { continue };
+            self.check(&what, &result);
+            for item in result.as_array().map_or(std::slice::from_ref(&result), Vec::as_slice) {
+                // A follow-up takes the item whole, as a field, by its id, or as the command in it.
+                let mut params = params.clone();
+                let fields = json!({"item": item, "previousResultId": item["resultId"]});
+                [item, &fields, &item["command"]].into_iter().for_each(|more| merge(&mut params, more));
+                if method != "textDocument/codeAction" || item["command"].is_object() {
+                    self.send(After(method), &params);
+                }
+            }
         }
-        check_ranges(&response["result"], &client.uri(file), client.text(file), &mut report);
+    }
+
+    fn check(&mut self, what: &str, result: &Value) {
+        let (uri, text) = (self.client.uri(self.file), self.client.text(self.file));
+        check_ranges(result, &uri, text, &mut |fault| self.faults.push(format!("{what}: {fault}")));
     }
 }
 

@@ -72,6 +72,19 @@ impl<'u> Type<'u> {
     }
 }
 
+impl Unit {
+    /// The size of a pointer on the target.
+    pub fn pointer_bits(&self) -> Option<u64> {
+        // SAFETY: the unit is alive, and its target's description is disposed after its one use.
+        unsafe {
+            let target = clang_getTranslationUnitTargetInfo(self.raw);
+            let bits = clang_TargetInfo_getPointerWidth(target);
+            clang_TargetInfo_dispose(target);
+            bits.try_into().ok()
+        }
+    }
+}
+
 impl Wrap<CXType> for Type<'_> {
     fn wrap(raw: CXType) -> Self {
         Self { raw, unit: PhantomData }

@@ -188,7 +188,7 @@ fn printed_arguments(class: Cursor<'_>, name: &str) -> Option<String> {
 fn angled(text: &str, span: Span) -> String {
     let tokens = Lexer::within(text.as_bytes(), span).code().map(|token| token.span);
     let count = angled_length(tokens.clone().map(|token| token.of(text)), "<", ">");
-    on_one_line(tokens.take(count).reduce(Span::join).unwrap_or_default().of(text))
+    on_one_line(tokens.take(count).reduce(Span::join).unwrap_or_default().of(text)).replace("<::", "< ::")
 }
 
 /// For a member defined outside its class by a macro, where the text does not show the qualifier.
@@ -276,6 +276,14 @@ mod tests {
                 "Struct B<int (char *)> [struct]",
                 "Variable used [int]",
             ],
+        );
+    }
+
+    #[test]
+    fn deduction_guides_are_listed() {
+        check(
+            "template <class T> struct B; B(int) -> B<long>;",
+            &["Struct B [template struct]", "Function <deduction guide for B> [auto (int) -> B<long>]"],
         );
     }
 

@@ -40,6 +40,8 @@ pub enum SymbolKind {
     Label,
     Macro,
     Module,
+    /// A using-declaration that names a member of a dependent base.
+    Using,
 }
 
 impl SymbolKind {

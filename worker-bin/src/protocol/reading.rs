@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::names::SymbolKind;
+use super::names::{SymbolId, SymbolKind};
 use super::text::{Span, spanned};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -55,6 +55,10 @@ pub struct Hover {
     pub name: String,
     /// The header to include for it, with its quotes or angle brackets.
     pub provider: String,
+    /// For an `#include`, the names that the header declares and the file spells.
+    pub provided: Vec<String>,
+    /// Its symbol, if a definition that this parse did not see may have a comment.
+    pub unseen: Option<SymbolId>,
     pub ty: Option<TypeName>,
     pub returns: Option<TypeName>,
     pub parameters: Vec<Parameter>,
@@ -64,7 +68,7 @@ pub struct Hover {
     pub passing: Option<Passing>,
     /// Its comment without the markers.
     pub documentation: String,
-    /// For a parameter, the comment of its function.
+    /// For a parameter, the comment of its function or template.
     pub function_documentation: String,
     /// What it is declared in, such as `namespace std` or `Widget::draw`.
     pub scope: String,

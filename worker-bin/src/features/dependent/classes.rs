@@ -92,6 +92,8 @@ pub struct Found<'u> {
 pub struct Members<'u> {
     by_name: FxHashMap<String, Vec<Cursor<'u>>>,
     bases: Vec<Written<'u>>,
+    /// The using-declarations that name members of dependent bases.
+    inherited: FxHashMap<String, Cursor<'u>>,
 }
 
 impl<'u> Resolver<'u> {
@@ -135,12 +137,17 @@ impl<'u> Resolver<'u> {
             return Some(Found { declarations: found.clone(), bindings: bindings.clone() });
         }
         let had_guessed = self.has_guessed;
-        members.bases.iter().find_map(|base| {
+        let in_base = members.bases.iter().find_map(|base| {
             self.has_guessed = had_guessed;
             match self.evaluate(&Bound { written: base.clone(), bindings: bindings.clone() })?.shape {
                 Shape::Class(base, bindings) => self.find_below(base, &bindings, name, seen),
                 Shape::Pointer(_) => None,
             }
+        });
+        in_base.or_else(|| {
+            let using = *members.inherited.get(name)?;
+            self.has_guessed = true;
+            Some(Found { declarations: vec![using], bindings: bindings.clone() })
         })
     }
 
@@ -199,9 +206,9 @@ impl<'u> Resolver<'u> {
             }),
             Kind::TypeAliasTemplateDecl => self.type_of(declaration, bindings.bind(declaration, arguments)),
             Kind::UsingDeclaration => {
-                self.step()?;
                 let found = self.find(declaration.semantic_parent()?, &bindings, &declaration.spelling())?;
-                return self.denoted(found.declarations[0], found.bindings, arguments);
+                let member = Some(found.declarations[0]).filter(|it| it.kind() != Kind::UsingDeclaration)?;
+                return self.denoted(member, found.bindings, arguments);
             }
             _ if is_alias(declaration) => self
                 .standard_alias(declaration, &bindings)
@@ -278,6 +285,9 @@ fn members_of(scope: Cursor<'_>) -> Members<'_> {
         let mut add = |it| members.by_name.entry(member.spelling()).or_default().push(it);
         match kind {
             Kind::CXXBaseSpecifier => members.bases.extend(member.ty().map(|ty| Written::of(ty, member))),
+            Kind::UsingDeclaration if member.ty().is_some() => {
+                members.inherited.extend([(member.spelling(), member)])
+            }
             Kind::UsingDeclaration => {
                 let set = member.find_child(|it| it.kind() == Kind::OverloadedDeclRef);
                 let named =

@@ -162,13 +162,16 @@ impl<'u> Resolver<'u> {
         }
         let Found { mut declarations, bindings } = self.meant(callee)?;
         declarations.retain(|&it| it.kind().is_function() && takes(it, arguments.len()));
+        declarations.sort_by_key(|it| it.kind() == Kind::FunctionTemplate);
         let function = *declarations.first()?;
         if let ([passed], "move" | "forward") = (&arguments[..], function.spelling().as_str()) {
             return self.value(*passed);
         }
-        // Overloads that differ in `const` alone lead to the same class.
+        // Overloads that differ in `const` alone lead to the same class, and a template yields to a function.
         let result = |it: &Cursor| it.result_type().map(|ty| ty.spelling());
-        let mut rivals = declarations.iter().filter(|it| it.is_const_method() == function.is_const_method());
+        let mut rivals = declarations
+            .iter()
+            .filter(|it| it.is_const_method() == function.is_const_method() && it.kind() == function.kind());
         rivals.all(|it| result(it) == result(&function)).then(|| self.declared(function, bindings))
     }
 

@@ -17,7 +17,7 @@ use self::classes::{Bindings, Bound, Found, Members};
 pub use self::written::LONGEST_TYPE;
 use self::written::{Parser, Written};
 use crate::clang::indexer::NodeKey;
-use crate::clang::{Cursor, Kind, Place, Unit};
+use crate::clang::{Cursor, Place, Unit};
 use crate::protocol::text::Span;
 
 /// How many aliases, classes and operands one question may lead through. Templates can be endlessly recursive.
@@ -56,15 +56,8 @@ impl<'u> Resolver<'u> {
 
     /// What an unqualified name means in a declaration, unless it is overloaded.
     pub fn visible_from(&mut self, owner: Cursor<'u>, name: &str) -> Option<Cursor<'u>> {
-        // The unit's root lists a header's declarations only if that was not precompiled, which must not matter.
-        let file = |it: Cursor<'u>| it.location().expansion().map(|place| place.file);
-        let in_scope = |scope: Cursor<'u>| {
-            let mut found = self.named(scope, name);
-            found.retain(|&it| scope.kind() != Kind::TranslationUnit || file(it) == file(owner));
-            found
-        };
         let scopes = std::iter::successors(Some(owner), |scope| scope.semantic_parent());
-        only(scopes.map(in_scope).find(|found| !found.is_empty())?)
+        only(scopes.map(|scope| self.named(scope, name)).find(|found| !found.is_empty())?)
     }
 
     /// What the last part of the qualified name at `span` means. `meaning` knows the words that Clang resolved.

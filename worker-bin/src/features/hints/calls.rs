@@ -106,12 +106,9 @@ impl<'u> Collector<'u> {
             return Some(resolved);
         }
         let named = written_callee(call)?;
-        let mut candidates = self.resolver.candidates(named);
-        let count = call.arguments().count();
-        if candidates.len() > 1 {
-            candidates.retain(|&function| takes(function, count));
-        }
-        if let [only] = candidates[..] { Some(only) } else { None }
+        // Among overloads, those of another specialisation or of an argument's namespace may win.
+        let [only] = self.resolver.candidates(named)[..] else { return None };
+        (!only.kind().is_function() || takes(only, call.arguments().count())).then_some(only)
     }
 }
 
@@ -154,7 +151,7 @@ fn resolve<'u>(callee: Cursor<'u>, call: Cursor<'u>, depth: usize) -> Vec<Parame
     let Some(pack) = pack_of(callee).filter(|pack| !pack.is_empty()) else { return found };
     if callee.kind() == Kind::FunctionTemplate {
         // It is not known how many arguments the pack takes, nor where they go.
-        found.truncate(pack.end);
+        found.truncate(pack.start);
         return found;
     }
     let to_constructor = || {

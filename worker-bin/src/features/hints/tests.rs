@@ -131,3 +131,23 @@ fn auto_in_a_template_takes_the_primary_templates_type() {
         &["Cell", "T"],
     );
 }
+
+#[test]
+fn dependent_calls_are_named_through_aliases_and_defaults() {
+    check(
+        "struct Log { void put(int level); }; template <class T> struct A { static void f(T item); A& operator+=(T more); };
+        template <class T, class L = Log> void g(A<T> a, T t, L log) { using B = A<T>; B::f(«t»); (B::f)(«t»);
+        a.operator+=(«t»); a += t; log.put(«1»); }",
+        &[HintKind::Parameter],
+        &["item", "item", "more", "level"],
+    );
+}
+
+#[test]
+fn auto_in_a_template_is_constant_only_if_it_stays_so() {
+    check(
+        "template <class T> struct S { void f(const T* p) const { auto «copy» = *this; auto& «same» = *p; auto «q» = p; } };",
+        &[HintKind::Type],
+        &["S<T>", "const T", "const T *"],
+    );
+}

@@ -35,9 +35,11 @@ pub(super) fn describe<'u>(file: &'u ParsedFile, cursor: Cursor<'u>) -> Option<H
         documentation: comments::documentation(&file.unit, cursor),
         scope: scope(cursor),
         declaration: declaration(cursor),
-        layout: layout::of(cursor),
+        layout: layout::of(&file.unit, cursor),
         ..Hover::default()
     };
+    let is_unseen = kind.is_callable() && file.input.focus.is_some() && hover.documentation.is_empty();
+    hover.unseen = is_unseen.then_some(declared.id);
     let ty = match cursor.kind() {
         Kind::TypeAliasTemplateDecl | Kind::TypedefDecl | Kind::TypeAliasDecl => aliased(cursor),
         Kind::NonTypeTemplateParameter | Kind::EnumConstantDecl => cursor.ty(),
@@ -51,8 +53,9 @@ pub(super) fn describe<'u>(file: &'u ParsedFile, cursor: Cursor<'u>) -> Option<H
     }
     match cursor.kind() {
         Kind::VarDecl | Kind::EnumConstantDecl => hover.value = values::of(cursor).unwrap_or_default(),
-        Kind::ParmDecl => {
-            let function = cursor.semantic_parent().filter(|it| it.kind().is_function());
+        kind if kind == Kind::ParmDecl || kind.is_template_parameter() => {
+            let function =
+                cursor.semantic_parent().filter(|it| it.kind().is_function() || it.kind().is_record());
             hover.function_documentation =
                 function.map(|it| comments::documentation(&file.unit, it)).unwrap_or_default();
         }
@@ -108,6 +111,7 @@ fn kind_in_words(cursor: Cursor<'_>, kind: SymbolKind) -> &'static str {
         SymbolKind::Label => "label",
         SymbolKind::Macro => "macro",
         SymbolKind::Module => "module",
+        SymbolKind::Using => "using",
     }
 }
 
@@ -170,7 +174,7 @@ pub(super) fn provider<'u>(file: &'u ParsedFile, cursor: Cursor<'u>, scope: &str
 
 /// The `vector<int>` that the `vector` at `span` is the name of. libclang gives only the template there, so it is
 /// picked out of the type of the node around it, by counting the template's names in that node.
-pub(super) fn specialization<'u>(
+pub fn specialization<'u>(
     file: &'u ParsedFile,
     template: Cursor<'u>,
     span: Span,

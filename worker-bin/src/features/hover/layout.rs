@@ -1,11 +1,11 @@
 //! Sizes, offsets and padding.
 
 use super::types;
-use crate::clang::{Cursor, Kind, Type};
+use crate::clang::{Cursor, Kind, Type, Unit};
 use crate::protocol::reading::Layout;
 
 /// Of a field or a complete record, outside templates.
-pub(super) fn of(cursor: Cursor<'_>) -> Option<Layout> {
+pub(super) fn of(unit: &Unit, cursor: Cursor<'_>) -> Option<Layout> {
     let is_field = cursor.kind() == Kind::FieldDecl;
     let record = if is_field { cursor.semantic_parent()? } else { cursor.definition()? };
     if !matches!(record.kind(), Kind::StructDecl | Kind::ClassDecl | Kind::UnionDecl)
@@ -18,9 +18,13 @@ pub(super) fn of(cursor: Cursor<'_>) -> Option<Layout> {
     let fields = record.ty()?.fields();
     // Each offset costs libclang a pass over all of the fields.
     const FIELD_LIMIT: usize = 300;
+    let stored = |ty: Type| match ty.canonical().is_reference() {
+        true => unit.pointer_bits().map(|size| Layout { size, alignment: size, ..Layout::default() }),
+        false => of_type(ty),
+    };
     let of_field = |index: usize| {
         let field = *fields.get(index)?;
-        let (offset, mut layout) = (field.field_offset_in_bits()?, of_type(field.ty()?)?);
+        let (offset, mut layout) = (field.field_offset_in_bits()?, stored(field.ty()?)?);
         layout.size = field.bit_width().map_or(layout.size, u64::from);
         let next = fields.get(index + 1).filter(|_| !is_union).and_then(|next| next.field_offset_in_bits());
         let padding = next.unwrap_or(whole.size).saturating_sub(offset + layout.size);

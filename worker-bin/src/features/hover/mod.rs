@@ -12,8 +12,9 @@ mod wrapping;
 
 use crate::clang::{Cursor, Kind, Type};
 use crate::features::names::functions::takes;
+use crate::features::names::symbols::is_variable_pattern;
 use crate::features::targets::Meaning;
-use crate::features::{ParsedFile, preprocessor, selection, targets};
+use crate::features::{ParsedFile, includes, preprocessor, selection, targets};
 use crate::protocol::reading::{Hover, HoverQuery, TypeName};
 use crate::protocol::text::Span;
 use crate::syntax::lexer::{Lexer, word_at};
@@ -66,6 +67,7 @@ fn of_include(file: &ParsedFile, offset: u32) -> Option<Hover> {
         span: include.span,
         name: path.file_name()?.to_string_lossy().into(),
         declaration: path.to_string_lossy().into(),
+        provided: includes::provided(file, include),
         ..Hover::default()
     })
 }
@@ -79,7 +81,13 @@ fn of_name<'u>(file: &'u ParsedFile, declaration: Cursor<'u>, meaning: &Meaning<
             file,
             declarations::specialization(file, declaration, span, &path()).unwrap_or(declaration),
         ),
-        Kind::VarDecl | Kind::ParmDecl | Kind::FieldDecl | Kind::EnumConstantDecl if is_use => {
+        Kind::VarDecl if is_variable_pattern(declaration) => {
+            let template = file.unit.cursor_at_location(declaration.location()).unwrap_or(declaration);
+            Some(Hover { ty: declaration.ty().map(types::name), ..declarations::describe(file, template)? })
+        }
+        Kind::VarDecl | Kind::ParmDecl | Kind::FieldDecl | Kind::EnumConstantDecl | Kind::UnexposedDecl
+            if is_use =>
+        {
             let (mut hover, path) = (declarations::describe(file, declaration)?, path());
             hover.passing = values::passing(file, &path);
             let used = path.last().map(|&(node, _)| node).filter(|node| node.is_expression());
@@ -150,8 +158,13 @@ fn of_macro<'u>(file: &'u ParsedFile, definition: Cursor<'u>, span: Span, limit:
     };
     let Some(expansion) = expansion::expand(file, span.start) else { return hover };
     let is_in_directive = expansion::directive_around(file.text(), span.start).is_some();
+    // A condition has no expression to give a value, and its macros are there for theirs.
+    let is_number =
+        expansion.text.starts_with(|it: char| it.is_ascii_digit()) && !expansion.text.contains(' ');
     if is_in_directive && hover.declaration.ends_with(&expansion.text) {
         return hover;
+    } else if is_in_directive && is_number {
+        return Hover { value: expansion.text, ..hover };
     }
     if fits(&expansion.text) && !expansion.text.is_empty() {
         hover.declaration += &format!("\n\n// Expands to\n{}", wrapping::statements(&expansion.text));

@@ -146,3 +146,16 @@ fn long_code_is_wrapped() {
         format!("do {{\n  for (;;) {name}();\n  g();\n}} while (0)")
     );
 }
+
+#[test]
+fn a_variable_template_shows_its_head_and_a_use_its_value() {
+    let found = hovers("template <class T> constexpr int $0size = sizeof($0T); int n = $0size<short>;");
+    assert_eq!(found[0].declaration, "template <class T> constexpr int size = sizeof(T)");
+    assert_eq!([&found[1].kind, &found[2].value], ["template-type-param", "2"]);
+}
+
+#[test]
+fn a_reference_field_takes_the_room_of_a_pointer() {
+    let layout = hovers("struct S { char c; char &$0r; };")[0].layout.unwrap();
+    assert_eq!((layout.offset, layout.size), (Some(usize::BITS.into()), usize::BITS.into()));
+}

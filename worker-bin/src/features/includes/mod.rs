@@ -3,6 +3,7 @@
 mod graph;
 mod missing;
 mod pragmas;
+mod provided;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,7 @@ use crate::protocol::names::Symbol;
 use crate::protocol::text::Span;
 use graph::Graph;
 pub use graph::{declares, reached_from};
+pub use provided::{declaring_headers, provided};
 pub use survey::survey;
 
 /// `analysis` is the whole file's, but for the lists that are still in `names`.

@@ -168,6 +168,8 @@ fn symbol_kind(cursor: Cursor<'_>) -> Option<SymbolKind> {
         Kind::ParmDecl => SymbolKind::Parameter,
         Kind::LabelStmt => SymbolKind::Label,
         Kind::MacroDefinition => SymbolKind::Macro,
+        Kind::UsingDeclaration if cursor.ty().is_some() => SymbolKind::Using,
+        Kind::UnexposedDecl if cursor.spelling().starts_with("<deduction guide") => SymbolKind::Function,
         // Variable templates and structured bindings have no kind of their own.
         Kind::UnexposedDecl if cursor.spelling().starts_with(|it: char| it.is_alphabetic() || it == '_') => {
             SymbolKind::Variable

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::keywords::is_keyword;
 use super::lookup::{DependentName, innermost_declaration};
-use super::symbols::is_alias;
+use super::symbols::{is_alias, is_variable_pattern};
 use super::table::{Mention, Source, Table, Wanted};
 use super::walk::is_container;
 use super::words::Gap;
@@ -41,16 +41,7 @@ impl<'u> Table<'u, '_> {
         for (index, gaps) in gaps.iter_mut().enumerate() {
             self.resolve_qualified(index, gaps, is_wanted);
         }
-        // A guess gives its word a colour, and leaves it in doubt.
-        for guess in std::mem::take(&mut self.guesses) {
-            let Some(gaps) = self.source_at(guess.place).and_then(|index| gaps.get_mut(index)) else {
-                continue;
-            };
-            if let Ok(found) = gaps.binary_search_by_key(&guess.place.offset, |gap| gap.span.start) {
-                gaps[found].token = None;
-                self.add_dependent(guess);
-            }
-        }
+        std::mem::take(&mut self.guesses).into_iter().for_each(|guess| self.add_dependent(guess));
         self.walk_instantiations(&places(&gaps, |gap| {
             gap.roles.contains(Roles::DEPENDENT) && is_wanted(gap)
         }));
@@ -155,7 +146,11 @@ impl<'u> Table<'u, '_> {
         };
         let mut report = |indexed| match indexed {
             Indexed::Declaration(cursor) => {
-                declarations.extend(gap_at(cursor.location().place()).map(|it| (it, cursor)))
+                let place = cursor.location().place();
+                // A walk sees nothing inside a variable template.
+                let is_unseen =
+                    |it: &Place<'u>| self.source_of(it.file).is_some() && is_variable_pattern(cursor);
+                declarations.extend(gap_at(place).or(place.filter(is_unseen)).map(|it| (it, cursor)))
             }
             Indexed::Reference { node, location, target, container } => {
                 references.extend(gap_at(location.place()).map(|place| (place, target, node, container)));
@@ -236,7 +231,6 @@ fn qualifier_start(text: &[u8], tokens: &[Span]) -> Option<Span> {
             _ if parentheses > 0 => {}
             b">" if expects_name => angles += 1,
             b"<" if angles > 0 => angles -= 1,
-            b";" => return None,
             _ if angles > 0 => {}
             b"template" => {}
             b"::" => expects_name = true,

@@ -51,6 +51,20 @@ impl<'u> Table<'u, '_> {
         Some(())
     }
 
+    /// The name in a using-declaration whose base is dependent. Where the base is unknown, it means itself.
+    pub(super) fn inherited_name(
+        &mut self,
+        using: Cursor<'u>,
+        place: Place<'u>,
+        parent: &Frame<'u>,
+    ) -> Option<()> {
+        let declarations = self.resolver.named(using.semantic_parent()?, &using.spelling());
+        (declarations.first()?.key() == using.key()).then(|| {
+            let resolved = Resolved { declarations, is_guess: true };
+            self.note_dependent(DependentName { place, resolved, node: None, container: parent.container })
+        })
+    }
+
     pub(super) fn note_dependent(&mut self, name: DependentName<'u>) {
         if name.resolved.is_guess { self.guesses.push(name) } else { self.add_dependent(name) }
     }
@@ -126,6 +140,11 @@ impl<'u> Table<'u, '_> {
             }
             depth > 0 || !is_bracketed
         });
+        // The unit's root lists a header's declarations only if that was not precompiled, which must not show.
+        let is_always_listed = |it: &Cursor<'u>| {
+            it.scopes().any(|scope| scope.kind() != Kind::LinkageSpec && scope.kind() != Kind::EnumDecl)
+                || it.location().expansion().is_some_and(|place| place.file == start.file)
+        };
         let (mut previous, mut meant): (&[u8], Option<Cursor>) = (b"", None);
         for token in operands {
             let word = token.of_bytes(text);
@@ -135,7 +154,7 @@ impl<'u> Table<'u, '_> {
                     b"." | b"->" => {
                         meant.and_then(|it| self.resolver.member_through(it, previous == b"->", name))
                     }
-                    _ => self.resolver.visible_from(owner, name),
+                    _ => self.resolver.visible_from(owner, name).filter(is_always_listed),
                 };
                 meant.and_then(|it| {
                     self.add(Place { offset: token.start, ..start }, it, it, parent.container)

@@ -8,6 +8,7 @@ mod gaps;
 mod identity;
 pub mod keywords;
 mod lookup;
+mod punctuation;
 mod style;
 pub(super) mod symbols;
 pub(super) mod table;
@@ -47,8 +48,11 @@ pub fn collect(file: &ParsedFile) -> Names {
     let mut table = Table::of_region(file, file.region);
     table.fill();
     let Some(source) = table.sources.first() else { return Names::default() };
-    let mut names =
-        Names { occurrences: occurrences(source, true), tokens: tokens(source), ..Names::default() };
+    let mut names = Names {
+        occurrences: occurrences(source, true),
+        tokens: tokens(&file.unit, source),
+        ..Names::default()
+    };
     if file.input.focus.is_none() {
         names.symbols = symbols_of(source, &mut table.declarations, false);
         names.declaring_files = declaring_files(source, &table.declarations);
@@ -150,12 +154,13 @@ fn declaring_files<'u>(
     files
 }
 
-fn tokens(source: &Source) -> Vec<Token> {
+fn tokens(unit: &Unit, source: &Source) -> Vec<Token> {
     // A dependent name keeps its colour whatever its instantiations make of it, so its token comes first.
     let mut tokens = source.keywords.clone();
     for same_span in source.mentions.chunk_by(|a, b| a.span == b.span) {
         tokens.extend(token(same_span, source.text));
     }
+    tokens.extend(punctuation::tokens(source, unit.skipped(source.file)));
     tokens.sort_by_key(|token| token.span.start);
     tokens.dedup_by(|later, kept| later.span.start < kept.span.end);
     tokens

@@ -13,6 +13,11 @@ pub fn of_declaration(
 ) -> (TokenType, Modifiers) {
     let token = match kind {
         SymbolKind::Macro => return (TokenType::Macro, Modifiers::GLOBAL_SCOPE),
+        SymbolKind::Using => {
+            let is_type = cursor.ty().is_some_and(|ty| ty.kind() != TypeKind::Dependent);
+            let token = if is_type { TokenType::Type } else { TokenType::Unknown };
+            return (token, Modifiers::DEPENDENT_NAME | Modifiers::CLASS_SCOPE);
+        }
         SymbolKind::Label => return (TokenType::Label, Modifiers::empty()),
         SymbolKind::Namespace | SymbolKind::NamespaceAlias | SymbolKind::Module => TokenType::Namespace,
         SymbolKind::Class | SymbolKind::Struct | SymbolKind::Union => TokenType::Class,

@@ -46,6 +46,13 @@ pub fn is_alias(declaration: Cursor<'_>) -> bool {
     matches!(declaration.kind(), Kind::TypedefDecl | Kind::TypeAliasDecl)
 }
 
+/// Whether it is the variable inside a variable template, which only the indexer gives.
+pub fn is_variable_pattern(declaration: Cursor<'_>) -> bool {
+    declaration.kind() == Kind::VarDecl
+        && declaration.has_global_storage()
+        && declaration.usr().contains("@VT")
+}
+
 /// What an alias or an alias template stands for.
 pub fn aliased(alias: Cursor<'_>) -> Option<Type<'_>> {
     match alias.kind() {

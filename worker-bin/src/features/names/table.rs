@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::declarations::{Declarations, Declared};
 use super::lookup::DependentName;
+use super::punctuation::Operator;
 use crate::clang::indexer::NodeKey;
 use crate::clang::{Cursor, File, Place, Unit};
 use crate::features::ParsedFile;
@@ -46,6 +47,8 @@ pub struct Source<'u> {
     pub unresolved: Vec<Occurrence>,
     /// Tokens that no symbol is behind, such as `auto` and `override`.
     pub keywords: Vec<Token>,
+    /// The operators that no mention spells.
+    pub operators: Vec<Operator>,
     /// Where each use of a macro starts and ends.
     pub expansions: FxHashMap<u32, u32>,
     /// Code in which names may depend on a template parameter.
@@ -171,6 +174,7 @@ impl<'u> Source<'u> {
             mentions: Vec::new(),
             unresolved: Vec::new(),
             keywords: Vec::new(),
+            operators: Vec::new(),
             expansions: FxHashMap::default(),
             templates: Vec::new(),
 

@@ -15,7 +15,8 @@ fn check_occurrences(source: &str) -> Vec<Roles> {
 
 fn token_list(source: &str) -> String {
     let fixture = Fixture::new(source);
-    let tokens = collect(&fixture.parse()).tokens;
+    let mut tokens = collect(&fixture.parse()).tokens;
+    tokens.retain(|it| !matches!(it.ty, TokenType::Operator | TokenType::Bracket));
     let shown = tokens.iter().map(|token| format!("{}:{:?}", token.span.of(&fixture.main().text), token.ty));
     shown.collect::<Vec<_>>().join(" ")
 }
@@ -90,6 +91,14 @@ fn a_using_declaration_names_what_its_class_overrides() {
 }
 
 #[test]
+fn a_using_declaration_stands_for_a_member_of_an_unknown_base() {
+    let roles = check_occurrences(
+        "template <class B> struct D : B { using B::«size»; int f() { return «$0size»() + this->«size»(); } };",
+    );
+    assert!(roles.iter().all(|it| it.contains(Roles::DEPENDENT)));
+}
+
+#[test]
 fn a_dependent_operator_is_no_use_of_a_visible_one() {
     check_occurrences(
         "struct S {}; S «$0operator<<»(S, int); template <class T> T f(T t) { S() «<<» 1; return t << 1; }",
@@ -158,6 +167,34 @@ fn tokens_have_the_kinds_of_their_symbols() {
         D:Class n:Namespace B:Class v:Method override:Modifier auto:Class b:LocalVariable B:Class n:Namespace \
         Id:Primitive i:LocalVariable s:StaticField ONE:Macro T:TemplateParameter f:Function T:TemplateParameter \
         t:Parameter T:TemplateParameter Part:Type p:LocalVariable t:Parameter run:Unknown"
+    );
+}
+
+#[track_caller]
+fn check_tokens(ty: TokenType, source: &str) {
+    let fixture = Fixture::new(source);
+    let (text, tokens) = (&fixture.main().text, collect(&fixture.parse()).tokens);
+    let found: Vec<_> =
+        tokens.iter().filter(|it| it.ty == ty).map(|it| (it.span, it.span.of(text))).collect();
+    assert_eq!(found, fixture.main().spans.iter().map(|&it| (it, it.of(text))).collect::<Vec<_>>());
+}
+
+#[test]
+fn operators_are_told_from_declarators() {
+    check_tokens(
+        TokenType::Operator,
+        "#define SUM 1 + 2\n#define PAIR(a, b) a, b\nstruct S { int n; int operator«[]»(int); };
+        int f(int* p, int& a, S s) { int b = «*»p«++» «*» /* twice */ «-»a, c = SUM; b «>>=» a «>>» s.n «<» SUM;
+        PAIR(a «=» 1, «++»b); «delete» «new» int; return a «&&» «!»b «?» s«[»0«]» «:» («&»c«,» 1); }",
+    );
+}
+
+#[test]
+fn angle_brackets_are_told_from_comparisons() {
+    check_tokens(
+        TokenType::Bracket,
+        "template «<»class T, bool B = (1 > 0)«>» struct V { bool operator<(V); };
+        template «<»class T«>» bool f(V«<»V«<»T«>»«>» v, int a) { v.template g«<»T«>»(); return a < static_cast«<»int«>»(1) || a > 2; }",
     );
 }
 

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::declarations::Declared;
+use super::punctuation::Operator;
 use super::table::{Mention, Table};
 use super::{forwarding, style, usage};
 use crate::clang::indexer::NodeKey;
@@ -21,46 +22,36 @@ pub struct Frame<'u> {
     pub container: Option<SymbolId>,
     in_template: bool,
     in_library: bool,
+    /// How many of its children were visited.
+    pub visited: u32,
+}
+
+impl<'u> Frame<'u> {
+    fn outermost(cursor: Cursor<'u>, kind: Kind, container: Option<SymbolId>) -> Self {
+        Self { cursor, kind, key: cursor.key(), container, in_template: false, in_library: false, visited: 0 }
+    }
 }
 
 const NODES_BETWEEN_STOPS: u32 = 1024;
 
 impl<'u> Table<'u, '_> {
     pub(super) fn walk_unit(&mut self) {
-        self.walk_below(self.declarations.unit.cursor(), Vec::new());
+        self.walk_below(Frame::outermost(self.declarations.unit.cursor(), Kind::TranslationUnit, None));
     }
 
     /// Walks a declaration that the walk of the unit did not.
     pub(super) fn walk_declaration(&mut self, declaration: Cursor<'u>) {
         let parent = declaration.lexical_parent().unwrap_or(declaration);
         let container = self.declarations.get(parent).filter(|it| is_container(it)).map(|it| it.id);
-        let outside = Frame {
-            cursor: parent,
-            kind: Kind::Other,
-            key: parent.key(),
-            container,
-            in_template: false,
-            in_library: false,
-        };
+        let outside = Frame::outermost(parent, Kind::Other, container);
         if let Some(frame) = self.visit(declaration, &[outside]) {
-            self.walk_below(declaration, vec![frame]);
+            self.walk_below(frame);
         }
     }
 
-    fn walk_below(&mut self, root: Cursor<'u>, mut stack: Vec<Frame<'u>>) {
-        if stack.is_empty() {
-            let kind = Kind::TranslationUnit;
-            stack.push(Frame {
-                cursor: root,
-                kind,
-                key: root.key(),
-                container: None,
-                in_template: false,
-                in_library: false,
-            });
-        }
-        let mut count = 0u32;
-        root.walk(|cursor, parent| {
+    fn walk_below(&mut self, root: Frame<'u>) {
+        let (mut stack, mut count) = (vec![root], 0u32);
+        root.cursor.walk(|cursor, parent| {
             count = count.wrapping_add(1);
             if count.is_multiple_of(NODES_BETWEEN_STOPS) && (self.should_stop)() {
                 return Visit::Stop;
@@ -73,6 +64,7 @@ impl<'u> Table<'u, '_> {
                     .rposition(|frame| (frame.key, frame.kind) == parent)
                     .map_or(stack.len(), |it| it + 1),
             );
+            stack.last_mut().into_iter().for_each(|parent| parent.visited += 1);
             self.visit(cursor, &stack).map_or(Visit::Skip, |frame| {
                 stack.push(frame);
                 Visit::Enter
@@ -83,7 +75,10 @@ impl<'u> Table<'u, '_> {
     /// Notes what `cursor` names. `None` if nothing below it is wanted.
     fn visit(&mut self, cursor: Cursor<'u>, stack: &[Frame<'u>]) -> Option<Frame<'u>> {
         let (kind, parent) = (cursor.kind(), stack.last()?);
-        let mut frame = Frame { cursor, kind, key: cursor.key(), ..*parent };
+        let mut frame = Frame { cursor, kind, key: cursor.key(), visited: 0, ..*parent };
+        if self.wants_tokens() {
+            self.note_operator(&frame, parent);
+        }
         match kind {
             _ if parent.in_library && !cursor.is_declaration() => return None,
             Kind::InclusionDirective | Kind::MacroDefinition | Kind::MacroExpansion => {
@@ -235,7 +230,8 @@ impl<'u> Table<'u, '_> {
         let index = self.source_at(place)?;
         let declared = self.declarations.get(target)?;
         let source = &mut self.sources[index];
-        let mention = source.mention(place.offset, declared, node)?;
+        let mut mention = source.mention(place.offset, declared, node)?;
+        mention.roles.set(Roles::DEPENDENT, mention.declared.kind == SymbolKind::Using);
         if let Some(primary) = mention.declared.primary.clone() {
             let roles = mention.roles | Roles::SPECIALISED;
             source.mentions.push(Mention { declared: primary, roles, container, ..mention.clone() });
@@ -250,7 +246,10 @@ impl<'u> Table<'u, '_> {
         if self.wants_tokens() {
             self.deduced_keyword(cursor, index);
         }
-        let Some(declared) = self.declarations.get(cursor) else {
+        let Some(declared) = self.declarations.get(cursor).filter(|it| it.kind != SymbolKind::Using) else {
+            if frame.kind == Kind::UsingDeclaration && cursor.ty().is_some() {
+                self.inherited_name(cursor, place, frame);
+            }
             if let (Kind::EnumDecl, Some(start)) = (frame.kind, cursor.extent().start().place()) {
                 self.hidden_operands(start, cursor, frame);
             }
@@ -323,14 +322,15 @@ impl<'u> Table<'u, '_> {
         let is_word = |index: usize| {
             self.sources[index].text.get(place.offset as usize).is_some_and(|&it| is_word_byte(it))
         };
-        if !self.source_at(place).is_some_and(is_word) {
-            return;
+        let Some(index) = self.source_at(place) else { return };
+        if !is_word(index) {
+            return self.sources[index].operators.push(Operator::At(place.offset, Modifiers::USER_DEFINED));
         }
         let found = self.inherited_by_using(parent.cursor).unwrap_or_else(|| self.resolver.overloads(node));
         let candidates: Vec<Rc<Declared>> =
             found.into_iter().filter_map(|it| self.declarations.get(it)).collect();
         // Each instantiation may find further functions, through the types of the arguments.
-        if let (Kind::DeclRefExpr, Some(index)) = (parent.kind, self.source_at(place))
+        if parent.kind == Kind::DeclRefExpr
             && parent.cursor.location() == node.location()
             && candidates.first().is_some_and(|it| it.kind == SymbolKind::Function)
         {
@@ -339,7 +339,9 @@ impl<'u> Table<'u, '_> {
         let is_ambiguous = candidates.iter().any(|it| it.id != candidates[0].id);
         for candidate in candidates {
             let Some(mention) = self.add(place, candidate.cursor, node, parent.container) else { continue };
-            mention.roles.set(Roles::DEPENDENT, is_ambiguous);
+            if is_ambiguous {
+                mention.roles |= Roles::DEPENDENT;
+            }
             mention.roles.set(Roles::CALL, candidate.kind.is_callable() && parent.cursor.is_expression());
             let mention = mention.clone();
             self.class_in_special_name(&mention, place);
@@ -351,6 +353,9 @@ impl<'u> Table<'u, '_> {
         let (constructor, location) = match callee.kind {
             SymbolKind::Constructor if forwarding::is_compiler_made(callee.cursor) => return,
             SymbolKind::Constructor => (callee.cursor, call.location()),
+            _ if matches!(callee.name.as_str(), "operator()" | "operator[]") => {
+                return self.note_closer(call);
+            }
             _ if !forwarding::may_construct(&callee.name) => return,
             _ => match forwarding::constructor(call).zip(forwarding::callee_name(call)) {
                 Some((constructor, name)) => (constructor, name.location()),

@@ -34,20 +34,20 @@ pub(super) struct Gap {
 }
 
 /// Tells whether each of a rising series of offsets is in one of some spans.
-struct Sweep {
+pub(super) struct Sweep {
     /// The last to start comes first.
     pending: Vec<Span>,
     covered_to: u32,
 }
 
 impl Sweep {
-    fn new(spans: impl Iterator<Item = Span>) -> Self {
+    pub fn new(spans: impl Iterator<Item = Span>) -> Self {
         let mut pending: Vec<_> = spans.collect();
         pending.sort_unstable_by(|a, b| b.cmp(a));
         Self { pending, covered_to: 0 }
     }
 
-    fn covers(&mut self, offset: u32) -> bool {
+    pub fn covers(&mut self, offset: u32) -> bool {
         while let Some(span) = self.pending.pop_if(|span| span.start <= offset) {
             self.covered_to = self.covered_to.max(span.end);
         }
@@ -98,7 +98,9 @@ impl<'u> Source<'u> {
                 (_, b")") => drop(openers.pop()),
                 (_, b"[") => in_attribute |= previous == b"[",
                 (_, b"]") => in_attribute = false,
-                (_, b"typename") => type_names.extend(self.last_name_after(span)),
+                (_, b"typename" | b"public" | b"protected" | b"private") => {
+                    type_names.extend(self.last_name_after(span))
+                }
                 // The name of an attribute is no symbol, though its arguments may be.
                 _ if in_attribute && previous != b"("
                     || matches!(openers[..], [.., b"__attribute__", b"("]) => {}

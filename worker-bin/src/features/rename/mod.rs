@@ -7,16 +7,20 @@ pub mod capture;
 mod tests;
 
 use super::dependent::Resolver;
+use super::includes::declaring_headers;
 use super::names::declarations::{Declarations, Declared};
 use super::names::keywords::{is_cxx_keyword, is_shared_keyword};
 use super::names::table::{Table, operator_symbol};
 use super::targets::meaning;
-use crate::clang::Kind;
+use crate::clang::{Cursor, Kind};
 use crate::features::ParsedFile;
 use crate::jobs::parse::parse;
 use crate::protocol::names::{RenameFacts, RenameQuery, Renamed, Roles, SymbolFlags, SymbolId, SymbolKind};
 use crate::protocol::text::Span;
+use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::word_at;
+
+const SYSTEM_MACROS: [&str; 8] = ["linux", "unix", "i386", "mips", "sparc", "sun", "WIN32", "WIN64"];
 
 pub fn query(file: &ParsedFile, at: Span, query: &RenameQuery) -> RenameFacts {
     match examine(file, at.start, query.new_name.as_deref()) {
@@ -80,6 +84,9 @@ fn check_clashes<'u>(file: &'u ParsedFile, subject: &Declared<'u>, new: &str) ->
     }
     // libclang cannot look a name up in precompiled headers, so have Clang do it, in a few lines after the text.
     let is_in_namespace = !subject.flags.intersects(SymbolFlags::LOCAL | SymbolFlags::MEMBER);
+    if !is_in_namespace && !may_be_macro(file, new) {
+        return Ok(());
+    }
     let as_macro = format!("{}\n\n#ifdef {new}", file.text());
     let as_name = match file.is_cxx() {
         true => {
@@ -103,10 +110,36 @@ fn check_clashes<'u>(file: &'u ParsedFile, subject: &Declared<'u>, new: &str) ->
     }
 }
 
+/// False only where that is certain without a parse.
+fn may_be_macro(file: &ParsedFile, name: &str) -> bool {
+    let Some(preamble) = file.preamble.as_ref().filter(|_| file.input.includer.is_none()) else {
+        return true;
+    };
+    let text = file.text().as_bytes();
+    let may_define = |it: Directive| match it.kind {
+        DirectiveKind::Include => it.arguments.start >= preamble.bound(),
+        _ => it.words().any(|word| word.of(file.text()) == name),
+    };
+    // The compiler's own macros are reserved names, or short ones for the system, such as `linux` and `WIN32`.
+    let is_predefined = name.starts_with('_') || SYSTEM_MACROS.contains(&name);
+    is_predefined
+        || file.input.command.flags.iter().any(|flag| flag.contains(name) || flag == "-imacros")
+        || !declaring_headers(file, name).is_empty()
+        || Directive::all(text).any(may_define)
+}
+
 fn local_edits(file: &ParsedFile, subject: &Declared, new_name: Option<&str>) -> Result<Vec<Span>, String> {
     let (text, old) = (file.text(), &subject.name);
     let line = |offset: u32| text.as_bytes()[..offset as usize].iter().filter(|&&it| it == b'\n').count() + 1;
-    let mut table = Table::of_region(file, file.region);
+    // A lambda's captures and a template's parameters come before their function.
+    let is_whole =
+        |it: &Cursor| subject.kind != SymbolKind::TemplateParameter && it.spelling() != "operator()";
+    let function = subject.scope.function.filter(is_whole).and_then(|it| file.span(it.extent()));
+    let is_inside =
+        |it: &Span| file.offset(subject.cursor.location()).is_some_and(|offset| it.contains(offset));
+    // One that does not end in its own brace may end in a macro's argument, with more after it.
+    let region = function.filter(is_inside).filter(|it| it.of(text).ends_with('}'));
+    let mut table = Table::of_region(file, region.unwrap_or(file.region));
     table.fill();
     let source = table.sources.first().ok_or("the file was not parsed")?;
     let mentions: Vec<_> = source.mentions.iter().filter(|it| it.declared.id == subject.id).collect();

@@ -2,6 +2,7 @@
 
 pub(super) mod deduced;
 mod jumps;
+mod namesakes;
 #[cfg(test)]
 mod tests;
 
@@ -13,8 +14,9 @@ use super::names::symbols::written_class;
 use super::names::table::{Mention, Table};
 use super::names::usage;
 use crate::clang::{Cursor, Kind, Type, TypeKind, Visit};
-use crate::features::ParsedFile;
-use crate::protocol::names::{Roles, SymbolKind, Target, TargetsQuery};
+use crate::features::hover::declarations::specialization;
+use crate::features::{ParsedFile, selection};
+use crate::protocol::names::{Occurrence, Roles, SymbolKind, Target, TargetsQuery};
 use crate::protocol::text::{Location, Span};
 use crate::syntax::directives::Directive;
 use crate::syntax::lexer::{Lexer, TokenKind, word_at};
@@ -44,6 +46,13 @@ pub fn meaning(file: &ParsedFile, offset: u32) -> Option<Meaning<'_>> {
     let mentions = &table.sources.first()?.mentions;
     let is_name = |it: &&Mention| it.is_spelled() || it.declared.name.starts_with("operator\"\"");
     let named = || mentions.iter().filter(is_name);
+    let is_unresolved = |it: &Occurrence| it.span == word && !it.roles.contains(Roles::AFTER_DOT);
+    if table.sources[0].unresolved.iter().any(is_unresolved)
+        && named().all(|it| it.span != word)
+        && let Some(alias) = namesakes::imported_alias(file, word)
+    {
+        return Some(Meaning { span: word, declarations: vec![alias], node: alias });
+    }
     let span = (named().find(|it| it.span.overlaps(word) && !word.is_empty()))
         .or_else(|| named().find(|it| it.span.contains(offset)))
         .or_else(|| named().find(|it| it.span.touches(offset)))?
@@ -107,6 +116,11 @@ pub fn query(file: &ParsedFile, at: Span, query: &TargetsQuery) -> Vec<Target> {
         {
             meant.node.template().into_iter().collect()
         }
+        (TargetsQuery::Meaning, Some(meant)) if meant.node.kind() == Kind::TemplateRef => {
+            let path = selection::near_ancestors(file, meant.node, meant.span);
+            let chosen = |it| specialization(file, it, meant.span, &path).unwrap_or(it);
+            meant.declarations.iter().copied().map(chosen).collect()
+        }
         (TargetsQuery::Meaning, Some(meant)) => meant.declarations,
         (TargetsQuery::Meaning, None) => unnamed_targets(file, at.start).unwrap_or_default(),
         (TargetsQuery::Type, Some(meant)) => meant.declarations.into_iter().flat_map(types_of).collect(),
@@ -117,8 +131,9 @@ pub fn query(file: &ParsedFile, at: Span, query: &TargetsQuery) -> Vec<Target> {
         }
     };
     let mut declarations = Declarations::new(&file.unit, Some(file));
+    let origin = word_at(file.text().as_bytes(), at.start).start;
     let mut targets: Vec<Target> = Vec::new();
-    for target in cursors.into_iter().filter_map(|cursor| target(file, cursor, &mut declarations)) {
+    for target in cursors.into_iter().filter_map(|cursor| target(file, cursor, origin, &mut declarations)) {
         if targets.iter().all(|known| known.symbol.id != target.symbol.id) {
             targets.push(target);
         }
@@ -144,8 +159,11 @@ fn unnamed_targets(file: &ParsedFile, offset: u32) -> Option<Vec<Cursor<'_>>> {
                 .or(attribute.semantic_parent())?;
             Some(method.overridden())
         }
-        // A member that only some specialisations have, such as `enable_if`'s.
-        _ if word.contains(offset) => qualifying_template(file, word).map(|template| template.declarations),
+        // Of a member that only instantiations have, the nearest thing known is what it is a member of.
+        _ if word.contains(offset) => match qualifier(file, word) {
+            Some(qualifier) => Some(qualifier.declarations),
+            None => namesakes::members(file, word),
+        },
         _ => {
             let token = Lexer::within(text, Span::new(offset, text.len() as u32)).next()?;
             let is_bracket =
@@ -218,6 +236,7 @@ fn type_declarations(ty: Type<'_>) -> Vec<Cursor<'_>> {
 fn target<'u>(
     file: &'u ParsedFile,
     cursor: Cursor<'u>,
+    origin: u32,
     declarations: &mut Declarations<'u>,
 ) -> Option<Target> {
     let declared = declarations.get(cursor)?;
@@ -240,12 +259,17 @@ fn target<'u>(
     };
     // A class's forward declarations say nothing, so its definition stands for them.
     let declaration = match definition {
+        // From a template's own definition, though, the way leads back to them.
+        _ if cursor.kind() == Kind::ClassTemplate && file.offset(cursor.location()) == Some(origin) => {
+            written.canonical()
+        }
         Some(definition) if declared.kind.is_record() || declared.kind == SymbolKind::Enum => definition,
         _ if written.is_declaration() => written.canonical(),
         _ => written,
     };
     let locate = |cursor: Cursor<'u>| -> Option<Location> {
-        let place = cursor.location().place()?;
+        // A name that a macro declares is in that macro's body, unless it is pasted.
+        let place = cursor.location().spelling().or(cursor.location().place())?;
         let text = file.contents(place.file);
         let is_destructor = text.get(place.offset as usize) == Some(&b'~');
         let word = word_at(text, place.offset + u32::from(is_destructor));
@@ -291,17 +315,21 @@ fn is_specialised_class(class: Cursor<'_>) -> bool {
     class.kind() != Kind::ClassTemplate && class.template().is_some_and(|it| it.kind().is_template())
 }
 
-/// The template in `name<…>::`, if that is what comes before `word`.
-fn qualifying_template(file: &ParsedFile, word: Span) -> Option<Meaning<'_>> {
+/// The type or template in `name::` or `name<…>::`, if that is what comes before `word`.
+fn qualifier(file: &ParsedFile, word: Span) -> Option<Meaning<'_>> {
     let text = file.text().as_bytes();
-    let before = text[..word.start as usize].trim_ascii_end().strip_suffix(b"::")?.trim_ascii_end();
+    let before = text[..word.start as usize].trim_ascii_end();
+    let before = before.strip_suffix(b"template").unwrap_or(before).trim_ascii_end();
+    let before = before.strip_suffix(b"::")?.trim_ascii_end();
     let mut depth = 0i32;
     let mut inside = before.iter().rev().take_while(|&&byte| byte != b';');
     let distance = inside.position(|&byte| {
         depth += i32::from(byte == b'>') - i32::from(byte == b'<');
         depth <= 0
     })?;
-    meaning(file, (before.len() - distance - 1) as u32).filter(|_| distance > 0)
+    let name = word_at(text, (before.len() - distance - 1) as u32);
+    let is_type = |it: &Meaning| !matches!(it.declarations[0].kind(), Kind::Namespace | Kind::NamespaceAlias);
+    meaning(file, name.start).filter(is_type)
 }
 
 fn is_specialisation(function: Cursor<'_>) -> bool {

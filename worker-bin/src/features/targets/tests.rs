@@ -104,3 +104,36 @@ fn aliases_through_using_declarations_and_as_dependent_qualifiers() {
         "template <class T> struct P { using «kind» = typename T::kind; bool f(int k) { return k == $0kind::first; } };",
     ]);
 }
+
+#[test]
+fn a_member_of_an_unknown_class_leads_to_its_qualifier_or_its_namesakes() {
+    check_meanings(&[
+        "template <class «T»> void f() { typename T::$0type t; T::template $0make<int>(); }",
+        "int run; struct A { int run; }; struct B { void «run»(); }; template <class T> void f(T t) { t.$0run(); }",
+    ]);
+}
+
+#[test]
+fn a_name_in_a_macros_body_is_declared_there() {
+    let fixture = Fixture::new("#define FIELDS int «id»;\nstruct S { FIELDS }; int n = S().$0id;");
+    let targets = query(&fixture.parse(), fixture.main().at(), &TargetsQuery::Meaning);
+    let Some(Location::Here(found)) = targets[0].definition else { panic!("{targets:?}") };
+    // Older versions of libclang know only where the macro is used.
+    let is_old = crate::fixture::run(|context| context.installation.major < 19).0;
+    assert!(found == fixture.main().spans[0] || is_old && found.of(&fixture.main().text) == "FIELDS");
+}
+
+#[test]
+fn names_in_precompiled_headers_are_found_by_their_spelling() {
+    let fixture = Fixture::new(
+        "//- main.cpp\n#include \"a.h\"\nn::$0Id id; template <class T> void f(T t) { t.$0size; } void g(const $0Box<bool>&);
+        //- a.h\ntypedef int «Id»; namespace n { using ::Id; } struct A { int «size»; };
+        template <class T> struct Box { T t; }; template <> struct «Box»<bool> { int bits; };",
+    );
+    let (file, header) = (fixture.parse(), &fixture.files[1]);
+    let expected = file.unit.file(&header.path).unwrap();
+    for (&caret, &span) in fixture.main().carets.iter().zip(&header.spans) {
+        let found = query(&file, Span::at(caret), &TargetsQuery::Meaning).remove(0);
+        assert_eq!(found.definition, Some(file.location(expected, span)));
+    }
+}
