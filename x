@@ -73,6 +73,12 @@ check_release() {
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT
 
+  # Cargo would take any earlier build for the commit's. The other installs reuse this one.
+  git diff --quiet HEAD || fail "commit your changes first"
+  cargo clean -q --release -p cofferd -p cofferd-worker
+  cargo install --git "file://$PWD" --rev "$(git rev-parse HEAD)" --root "$scratch/cargo" --target-dir "$target" cofferd
+  [ "$(ls "$scratch/cargo/bin")" = cofferd ] || fail "cargo installed more than one executable"
+
   mkdir -p "$scratch/taken/bin"
   echo real >"$scratch/taken/bin/clangd"
   if PREFIX=$scratch/taken ./x install --as-clangd || [ "$(cat "$scratch/taken/bin/clangd")" != real ]; then
@@ -80,8 +86,6 @@ check_release() {
   fi
   PREFIX=$scratch/prefix ./x install --as-clangd
   tar -C "$scratch" -xzf "$(./x dist)" --strip-components=1
-  cargo install --git "file://$PWD" --rev "$(git rev-parse HEAD)" --root "$scratch/cargo" --target-dir "$target" cofferd
-  [ "$(ls "$scratch/cargo/bin")" = cofferd ] || fail "cargo installed more than one executable"
 
   local bytes libraries program version
   bytes=$(wc -c <"$scratch/cofferd")

@@ -49,7 +49,8 @@ impl Cache {
                 "cofferd cannot write to $XDG_CACHE_HOME or ~/.cache, so headers and the index are parsed again at each start.",
             ),
             (None, _) => Some(
-                "cofferd has no folder to write to, so headers are parsed again at each edit. Set XDG_CACHE_HOME to one.",
+                "cofferd has no folder to write to, so headers are parsed again at each edit, and modules and \
+                 clang-tidy do not work. Set XDG_CACHE_HOME and TMPDIR to one.",
             ),
         }
     }

@@ -42,6 +42,8 @@ const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 
 /// Serves one client until it says `exit` or goes away. Returns the exit code that clangd would give.
 pub fn serve(options: Options, streams: Streams, signals: Signals) -> io::Result<u8> {
+    // A host that forgot this call would start itself without end.
+    cofferd_worker::host::run_if_worker();
     let poll = Poll::new()?;
     let (registry, cache) = (poll.registry(), Cache::open());
     let waker = Arc::new(Waker::new(registry, WAKER)?);
