@@ -94,9 +94,7 @@ pub fn locate(compiler: &str, directory: &Path) -> Option<PathBuf> {
     if compiler.contains('/') {
         return Some(directory.join(compiler));
     }
-    let folders = std::env::var_os("PATH")?;
-    let on_path = std::env::split_paths(&folders).filter(|folder| folder.is_absolute());
-    on_path.map(|folder| folder.join(compiler)).find(|path| path.is_file())
+    cofferd_worker::os::on_path(compiler)
 }
 
 /// Where a compiler's files are.

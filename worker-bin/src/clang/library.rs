@@ -8,6 +8,7 @@ use clang_sys::SharedLibrary;
 use serde::{Deserialize, Serialize};
 
 use super::wrap::Wrap;
+use crate::os;
 
 const OLDEST_VERSION: u32 = 16;
 const INSTALL_HINT: &str =
@@ -67,24 +68,16 @@ impl Installation {
             .resource_dir
             .as_ref()
             .and_then(|folder| Some(folder.ancestors().nth(3)?.join("bin").join(name)));
-        beside.filter(|path| path.is_file()).or_else(|| on_path(&format!("{name}-{}", self.major)))
+        beside.filter(|path| path.is_file()).or_else(|| os::on_path(&format!("{name}-{}", self.major)))
     }
 
     /// An LLVM program of this libclang's version, else any on `PATH`.
     pub fn program(&self, name: &str) -> Option<PathBuf> {
-        self.own_program(name).or_else(|| on_path(name))
+        self.own_program(name).or_else(|| os::on_path(name))
     }
 }
 
 /// A relative folder on `PATH` could be the project's, whose programs we never run.
-fn on_path(name: &str) -> Option<PathBuf> {
-    let folders = env::var_os("PATH")?;
-    env::split_paths(&folders)
-        .filter(|folder| folder.is_absolute())
-        .map(|folder| folder.join(name))
-        .find(|path| path.is_file())
-}
-
 pub struct Library {
     shared: Arc<SharedLibrary>,
     pub installation: Installation,

@@ -11,6 +11,7 @@ use std::fs::File;
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd};
+use std::path::PathBuf;
 use std::time::Duration;
 
 pub use system::*;
@@ -68,6 +69,13 @@ pub fn end_with_descendants() -> ! {
         libc::killpg(libc::getpid(), libc::SIGKILL);
         libc::_exit(0)
     }
+}
+
+/// The first program of that name in an absolute folder of `PATH`.
+pub fn on_path(name: &str) -> Option<PathBuf> {
+    let folders = std::env::var_os("PATH")?;
+    let absolute = std::env::split_paths(&folders).filter(|folder| folder.is_absolute());
+    absolute.map(|folder| folder.join(name)).find(|path| path.is_file())
 }
 
 /// Whether one of this user's processes has the id.
