@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cofferd_worker::jobs::lock;
 use cofferd_worker::protocol::input::{CompileCommand, Language};
 
 use super::command::{Recipe, Subject};
@@ -12,7 +13,6 @@ use super::database::{Database, Entry};
 use super::lookup::{Found, Lookup};
 use super::paths::{FileKind, likeness, resolved};
 use super::scan::Inclusion;
-use super::tracked::lock;
 use super::{Context, Includer, Origin, Problem, ProjectUnit};
 
 const MOST_CONTEXTS: usize = 12;

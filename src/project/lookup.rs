@@ -7,7 +7,7 @@ use std::sync::Arc;
 use cofferd_worker::protocol::input::CompileCommand;
 use rustc_hash::FxHashMap;
 
-use super::command::{Recipe, Subject};
+use super::command::{Recipe, Subject, Toolchains};
 use super::config::{Config, ConfigFile, DatabaseSearch};
 use super::database::{Database, Entry, search};
 use super::paths::{FileKind, resolved};
@@ -31,6 +31,7 @@ pub(super) struct Lookup<'a> {
     user_config: Option<Arc<ConfigFile>>,
     /// The files that govern each folder, outermost first.
     config_files: FxHashMap<PathBuf, Rc<[Arc<ConfigFile>]>>,
+    toolchains: Toolchains,
     configs: FxHashMap<Fragments, Arc<Config>>,
     commands: FxHashMap<(Arc<Recipe>, Subject, *const Config, bool), Arc<CompileCommand>>,
 }
@@ -43,6 +44,7 @@ impl<'a> Lookup<'a> {
             root: projects.options.root.as_deref().map(resolved),
             user_config: None,
             config_files: FxHashMap::default(),
+            toolchains: Toolchains::default(),
             configs: FxHashMap::default(),
             commands: FxHashMap::default(),
         };
@@ -187,7 +189,14 @@ impl<'a> Lookup<'a> {
         let make = || {
             self.projects
                 .commands
-                .make(recipe, subject, &config.compile_flags, may_query, &mut self.findings)
+                .make(
+                    recipe,
+                    subject,
+                    &config.compile_flags,
+                    may_query,
+                    &mut self.toolchains,
+                    &mut self.findings,
+                )
                 .into()
         };
         command.or_insert_with(make).clone()

@@ -17,6 +17,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use cofferd_worker::jobs::lock;
 use rustc_hash::FxHashSet;
 
 pub use command::response_file;
@@ -29,8 +30,8 @@ use lookup::Lookup;
 pub use model::*;
 pub use paths::FileKind;
 use scan::IncludeGraph;
+use tracked::Tracked;
 pub use tracked::read_text;
-use tracked::{Tracked, lock};
 
 const CONFIG_LIMIT_MIB: u64 = 1;
 const MOST_RECENT_SOURCES: usize = 32;

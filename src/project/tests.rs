@@ -168,6 +168,14 @@ fn a_database_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn added_flags_are_read_as_typed_and_tabs_are_named_as_a_cause() {
+    let project = Project::new(&[(".clangd", "CompileFlags:\n\tAdd: [-I inc, -DA -Wall]\n")]);
+    assert_eq!(project.flags("a.c"), "-I$/inc -DA -Wall");
+    project.write(".clangd", "CompileFlags:\n\tAdd: -DA\n  Remove: -DB\n");
+    assert!(project.mistakes("a.c")[0].2.ends_with("not tabs"));
+}
+
+#[test]
 fn a_broken_database_is_reported_and_the_last_good_one_stays() {
     let project = Project::new(&[("compile_commands.json", &database(&["cc -DA a.c"]))]);
     assert_eq!(project.flags("a.c"), "-DA");

@@ -1,10 +1,11 @@
 //! Files that are read again only when they have changed.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use cofferd_worker::jobs::freshness::Stamp;
+use cofferd_worker::jobs::lock;
 use cofferd_worker::protocol::input::Digest;
 use rustc_hash::FxHashMap;
 
@@ -82,8 +83,4 @@ pub fn read_text(path: &Path, size_limit_mib: u64) -> Result<String, String> {
         }
     };
     Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

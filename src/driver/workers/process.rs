@@ -141,8 +141,7 @@ impl Process {
     /// Kills the worker and the programs that it runs.
     pub fn kill(&mut self) {
         if !self.is_reaped {
-            // SAFETY: the call takes plain values. The group is the child's, whose pid is ours until we wait.
-            unsafe { libc::killpg(self.pid().cast_signed(), libc::SIGKILL) };
+            cofferd_worker::os::kill_group(&self.child);
             // In case it has left its group.
             self.child.kill().ok();
         }

@@ -172,7 +172,7 @@ fn is_feature(flag: &str) -> bool {
     name.is_some_and(|name| starts_with_any(name, FEATURES)) && !is_offloading
 }
 
-fn is_allowed(flag: &str) -> bool {
+pub fn is_allowed(flag: &str) -> bool {
     if let Some(warning) = flag.strip_prefix("-W") {
         return !warning.contains(',');
     }

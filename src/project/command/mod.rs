@@ -6,27 +6,24 @@ mod compiler;
 mod filter;
 mod query;
 mod recipe;
+mod typed;
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use cofferd_worker::jobs::lock;
 use cofferd_worker::protocol::input::{CompileCommand, Language};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::config::CompileFlags;
 use super::paths::FileKind;
-use super::tracked::lock;
 use super::{Findings, Problem, ProjectOptions};
 use arguments::Dialect;
 use compiler::Installation;
 use filter::Filtered;
 use query::Drivers;
 pub use recipe::{Recipe, response_file};
-
-/// Whether `flag` is one whose value may be the next word.
-pub fn takes_value(flag: &str) -> bool {
-    arguments::valued_name(flag, Dialect::Gcc).is_some()
-}
+pub use typed::typed_flags;
 
 /// The file that a command is made for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,6 +34,18 @@ pub enum Subject {
     Borrowing(FileKind, FileKind),
     /// The recipe is for every file. The language is for one whose name and flags give none.
     Any(FileKind, Language),
+}
+
+/// Where each compiler was found, by its name and, if that is relative, the command's folder.
+#[derive(Default)]
+pub struct Toolchains(FxHashMap<PathBuf, (Option<PathBuf>, Installation)>);
+
+impl Toolchains {
+    fn of(&mut self, Recipe { compiler, directory, .. }: &Recipe) -> (Option<PathBuf>, Installation) {
+        let key = if compiler.contains('/') { directory.join(compiler) } else { compiler.into() };
+        let find = || (compiler::locate(compiler, directory), Installation::of(compiler, directory));
+        self.0.entry(key).or_insert_with(find).clone()
+    }
 }
 
 pub struct Commands {
@@ -63,6 +72,7 @@ impl Commands {
         subject: Subject,
         config: &CompileFlags,
         may_query: bool,
+        toolchains: &mut Toolchains,
         findings: &mut Findings,
     ) -> CompileCommand {
         let mut recipe = recipe.clone();
@@ -77,7 +87,8 @@ impl Commands {
         }
         let (language, is_header) = language(&recipe, &filtered, subject);
 
-        let program = compiler::locate(&recipe.compiler, &recipe.directory).filter(|_| may_query);
+        let (program, installation) = toolchains.of(&recipe);
+        let program = program.filter(|_| may_query);
         let answer = program.as_ref().and_then(|program| self.drivers.query(program, language, &filtered));
         let mut target = compiler::target(&recipe.compiler);
         let mut flags = Vec::new();
@@ -106,7 +117,6 @@ impl Commands {
             _ => {}
         }
 
-        let installation = Installation::of(&recipe.compiler, &recipe.directory);
         let has_own_toolchain = ["--sysroot", "-isysroot", "--gcc-"].iter().any(|start| filtered.has(start));
         if let Some(folder) =
             installation.gcc_folder.filter(|_| !has_own_toolchain && filtered.target.is_none())

@@ -8,13 +8,13 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use cofferd_worker::jobs::freshness::Stamp;
+use cofferd_worker::jobs::lock;
 use cofferd_worker::protocol::input::Language;
 use regex_lite::Regex;
 use rustc_hash::FxHashMap;
 
 use super::filter::Filtered;
 use crate::project::paths::{folded, resolved};
-use crate::project::tracked::lock;
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 const OUTPUT_LIMIT: u64 = 1 << 20;
@@ -165,8 +165,7 @@ fn run<'a>(program: &Path, arguments: impl IntoIterator<Item = &'a str>) -> Resu
                 Some(status) => break status,
                 None if began.elapsed() < TIME_LIMIT => std::thread::sleep(Duration::from_millis(5)),
                 None => {
-                    // SAFETY: the child leads the group and is not yet reaped, so the id is still its own.
-                    unsafe { libc::killpg(child.id() as libc::pid_t, libc::SIGKILL) };
+                    cofferd_worker::os::kill_group(&child);
                     child.wait()?;
                     return Err(std::io::Error::other(format!(
                         "it gave no answer in {} s",

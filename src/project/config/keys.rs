@@ -5,6 +5,7 @@ use std::path::Path;
 use super::file::Reader;
 use super::yaml::Node;
 use super::{ArgumentLists, CommentFormat, DatabaseSearch, FlagEdit, bare_code};
+use crate::project::command::typed_flags;
 use crate::project::paths::resolved;
 
 type Read = fn(&mut Reader, &Node);
@@ -53,7 +54,7 @@ const KEYS: &[(&str, Read)] = &[
         edit_flags(reader, edit);
     }),
     ("CompileFlags.Add", |reader, node| {
-        let edit = FlagEdit::Add(reader.texts(node));
+        let edit = FlagEdit::Add(reader.texts(node).iter().flat_map(|item| typed_flags(item)).collect());
         edit_flags(reader, edit);
     }),
     ("CompileFlags.CompilationDatabase", database),

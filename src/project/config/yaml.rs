@@ -41,7 +41,9 @@ pub fn documents(text: &str) -> Vec<Result<Node, SyntaxError>> {
     let parts = lines.chunk_by(|_, next| !is_separator(next)).map(|part| {
         let source = Source::of(part, first_line);
         first_line += part.len();
-        source.parse()
+        let has_tabs = part.iter().any(|line| line.trim_start_matches(' ').starts_with('\t'));
+        let advice = if has_tabs { ". Indent it with spaces alone, not tabs" } else { "" };
+        source.parse().map_err(|(place, message)| (place, message + advice))
     });
     parts.collect()
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::command::Recipe;
+use super::command::{Recipe, typed_flags};
 use super::paths::FileKind;
 
 pub const COMMANDS_FILE: &str = "compile_commands.json";
@@ -36,7 +36,7 @@ impl Database {
         let folder = path.parent().unwrap_or(path);
         let database = if path.ends_with(FLAGS_FILE) {
             let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
-            Self::Flags(Recipe::of_flags(folder, lines.flat_map(flags_of_line)).into())
+            Self::Flags(Recipe::of_flags(folder, lines.flat_map(typed_flags)).into())
         } else {
             let mut entries = json::parse(folder, text)?;
             use_header_sources(&mut entries);
@@ -78,13 +78,5 @@ fn use_header_sources(entries: &mut [Entry]) {
     for Entry { recipe, .. } in entries {
         let rewrite = || recipe.with_header_sources(&sources).map_or_else(|| recipe.clone(), Arc::new);
         *recipe = rewritten.entry(recipe.clone()).or_insert_with(rewrite).clone();
-    }
-}
-
-/// A line is one argument, but `-I include` can only mean a flag and its value.
-fn flags_of_line(line: &str) -> Vec<String> {
-    match line.split_once([' ', '\t']).filter(|(flag, _)| super::command::takes_value(flag)) {
-        Some((flag, value)) => vec![flag.into(), value.trim_start().into()],
-        None => vec![line.into()],
     }
 }

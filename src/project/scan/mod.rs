@@ -4,10 +4,11 @@ mod source;
 mod walk;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use cofferd_worker::jobs::freshness::Stamp;
+use cofferd_worker::jobs::lock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ProjectUnit;
@@ -36,15 +37,14 @@ pub struct Inclusion<'a> {
 impl IncludeGraph {
     /// `None` if no file can be read at `path`.
     pub fn source(&self, path: &Path) -> Option<Arc<Source>> {
-        let sources = || self.sources.lock().unwrap_or_else(PoisonError::into_inner);
         let (now, stamp) = (SystemTime::now(), Stamp::of(path)?);
-        if let Some((_, source)) = sources().get(path).filter(|(scanned, _)| *scanned == stamp) {
+        if let Some((_, source)) = lock(&self.sources).get(path).filter(|(scanned, _)| *scanned == stamp) {
             return Some(source.clone());
         }
         path.metadata().ok().filter(|file| file.len() <= LARGEST_FILE)?;
         let source = Arc::new(Source::of(&std::fs::read(path).ok()?));
         if !stamp.is_recent(now) {
-            sources().insert(path.to_owned(), (stamp, source.clone()));
+            lock(&self.sources).insert(path.to_owned(), (stamp, source.clone()));
         }
         Some(source)
     }

@@ -113,6 +113,6 @@ impl Worker {
 }
 
 /// Locks a mutex even if a job panicked while holding it: what ours guard is only ever a cache.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

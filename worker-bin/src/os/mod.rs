@@ -125,3 +125,9 @@ pub fn keeping_signal_handlers(work: impl FnOnce()) {
         }
     }
 }
+
+/// Kills the process group that `child` leads. It must not have been waited for, or its id may be another's.
+pub fn kill_group(child: &std::process::Child) {
+    // SAFETY: the call takes plain values.
+    unsafe { libc::killpg(child.id().cast_signed(), libc::SIGKILL) };
+}
