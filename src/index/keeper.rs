@@ -200,7 +200,7 @@ fn run<T: Send + 'static>(
         let (store, value) = work();
         (store.reader(), store.layers(), store, value)
     };
-    session.try_offload(work, |session, done| {
+    session.try_offload(work, move |session, done| {
         let Some((reader, layers, store, value)) = done else {
             log::error!("The index has stopped, because of a bug in cofferd");
             session.index.keeper.custody = Custody::Off;
@@ -208,7 +208,14 @@ fn run<T: Send + 'static>(
             return end_progress(session);
         };
         let outdated = std::mem::replace(&mut session.index.reader, reader);
-        session.offload(|| drop(outdated), |_, ()| {});
+        let discard = move || {
+            drop(outdated);
+            // Indexing has ended, and a large project leaves far more free memory behind than it keeps.
+            if errand == Errand::Tidy {
+                cofferd_worker::os::return_free_memory();
+            }
+        };
+        session.offload(discard, |_, ()| {});
         session.index.layers = layers;
         then(session, value);
         session.index.keeper.custody = Custody::Held(store);

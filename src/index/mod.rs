@@ -60,7 +60,7 @@ pub enum Completeness {
     /// `left` units are known to be out of date so far.
     Building { left: usize },
     /// Every unit is indexed, but for those that Clang could not parse or that the configuration leaves out.
-    Complete { units: usize, skipped: Vec<PathBuf> },
+    Complete { units: usize, failed: Vec<PathBuf>, excluded: Vec<PathBuf> },
 }
 
 impl Index {
@@ -80,9 +80,12 @@ impl Index {
         } else if self.is_building() {
             Completeness::Building { left: self.pump.left() }
         } else {
-            let failed = self.pump.skipped().values().map(|(path, _)| path);
-            let skipped = failed.chain(&self.keeper.excluded).cloned().collect();
-            Completeness::Complete { units: self.keeper.units, skipped }
+            let failed = self.pump.skipped().values().map(|(path, _)| path.clone()).collect();
+            Completeness::Complete {
+                units: self.keeper.units,
+                failed,
+                excluded: self.keeper.excluded.clone(),
+            }
         }
     }
 

@@ -105,8 +105,8 @@ impl Reader {
         enough: usize,
         is_wanted: impl Fn(&Site) -> bool,
     ) -> Vec<Site> {
-        let blocks = [Table::Declarations, Table::Uses].map(|table| self.blocks(Key::new(table, symbol.0)));
-        let rows: Vec<_> = blocks.iter().flatten().flat_map(Block::rows).collect();
+        let blocks = self.blocks_naming(symbol);
+        let rows: Vec<_> = blocks.iter().flat_map(Block::rows).collect();
         let places = rows.iter().map(|(file, _)| file.variant.path.as_path());
         let mut nearest: BinaryHeap<_> =
             places.zip(0usize..).map(|(path, row)| (nearness(path, origin), Reverse(path), row)).collect();
@@ -115,8 +115,7 @@ impl Reader {
             let in_file =
                 std::iter::from_fn(|| Some(PeekMut::pop(nearest.peek_mut().filter(|it| it.1 == path)?).2));
             let fresh = in_file.filter_map(|row| rows.get(row)).filter(|(file, _)| self.is_fresh(file));
-            let mentions: Vec<_> = fresh.filter_map(|&(file, row)| Some((file, mentions(row)?))).collect();
-            found.extend(sites(mentions.iter().map(|(file, it)| (*file, it))).into_iter().filter(&is_wanted));
+            found.extend(sites_in(fresh.copied()).into_iter().filter(&is_wanted));
         }
         found
     }
@@ -190,10 +189,13 @@ impl Reader {
     }
 
     fn occurrences(&self, symbol: SymbolId, is_wanted: impl Fn(&StoredVariant) -> bool) -> Vec<Site> {
-        let declared = self.rows::<Declared>(Key::new(Table::Declarations, symbol.0), &is_wanted);
-        let used = self.rows::<Vec<Mention>>(Key::new(Table::Uses, symbol.0), &is_wanted);
-        let declared = declared.iter().map(|(file, declared)| (*file, &declared.mentions));
-        sites(declared.chain(used.iter().map(|(file, mentions)| (*file, mentions))))
+        let blocks = self.blocks_naming(symbol);
+        sites_in(blocks.iter().flat_map(Block::rows).filter(|(file, _)| is_wanted(file)))
+    }
+
+    fn blocks_naming(&self, symbol: SymbolId) -> Vec<Block<'_>> {
+        let tables = [Table::Declarations, Table::Uses].into_iter();
+        tables.flat_map(|table| self.blocks(Key::new(table, symbol.0))).collect()
     }
 
     fn rows<T: DeserializeOwned>(
@@ -224,12 +226,14 @@ pub fn nearness(path: &Path, origin: &Path) -> usize {
     shared.filter(|&(&byte, _)| byte == b'/').count() + usize::from(path == origin)
 }
 
-/// Those of a row of declarations or of uses.
-fn mentions(row: Row) -> Option<Vec<Mention>> {
-    match row.key.is_in(Table::Declarations) {
+/// The [`sites`] in rows of declarations and of uses.
+fn sites_in<'a>(rows: impl Iterator<Item = (&'a StoredVariant, Row<'a>)>) -> Vec<Site> {
+    let mentions = |row: Row| match row.key.is_in(Table::Declarations) {
         true => wire::decode::<Declared>(row.value).ok().map(|declared| declared.mentions),
         false => wire::decode(row.value).ok(),
-    }
+    };
+    let decoded: Vec<_> = rows.filter_map(|(file, row)| Some((file, mentions(row)?))).collect();
+    sites(decoded.iter().map(|(file, mentions)| (*file, mentions)))
 }
 
 /// Adds what another file's declaration knows.

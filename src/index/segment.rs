@@ -8,10 +8,11 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use cofferd_worker::jobs::freshness::Stamp;
+use cofferd_worker::jobs::lock;
 use cofferd_worker::protocol::index::{Key, Row, Variant};
 use cofferd_worker::protocol::input::Digest;
 use cofferd_worker::protocol::{SOURCE_DIGEST, wire};
@@ -59,7 +60,7 @@ impl StoredVariant {
 
     /// Whether the file on disk is the one that was indexed.
     pub fn is_fresh(&self) -> bool {
-        let verified = || self.verified.lock().unwrap_or_else(PoisonError::into_inner);
+        let verified = || lock(&self.verified);
         let (now, Some(stamp)) = (SystemTime::now(), Stamp::of(&self.variant.path)) else { return false };
         if *verified() == Some(stamp) {
             return true;

@@ -34,25 +34,27 @@ impl Signature {
 pub struct Sieve {
     traits: u32,
     first: u32,
-    /// Each later character starts a word, or follows the one before it.
-    rest: Vec<(u32, u64)>,
+    /// For each later character, its bit as the start of a word and as following the one before it. One will do.
+    steps: Vec<(u32, u64)>,
 }
 
 impl Sieve {
     pub fn new(typed: &str, qualifier: &str, must_be_includable: bool) -> Self {
+        let pairs = typed.bytes().zip(typed.bytes().skip(1));
         Self {
             traits: traits(qualifier, must_be_includable),
             first: typed.bytes().next().map_or(0, start),
-            rest: typed.bytes().zip(typed.bytes().skip(1)).map(|(a, b)| (start(b), pair(a, b))).collect(),
+            steps: pairs.map(|(before, byte)| (start(byte), pair(before, byte))).collect(),
         }
     }
 
     pub fn passes(&self, symbol: &Signature) -> bool {
-        (self.traits & !symbol.traits) | (self.first & !symbol.starts) == 0
-            && self
-                .rest
-                .iter()
-                .all(|(start, pair)| u64::from(symbol.starts & start) | (symbol.pairs & pair) != 0)
+        let allows =
+            |&(start, pair): &(u32, u64)| u64::from(symbol.starts & start) | (symbol.pairs & pair) != 0;
+        let has_all = (self.traits & !symbol.traits) | (self.first & !symbol.starts) == 0;
+        // Each of the first tests alone fails too irregularly for the processor to predict a branch on it.
+        let (early, late) = self.steps.split_at(self.steps.len().min(3));
+        early.iter().fold(has_all, |passes, step| passes & allows(step)) && late.iter().all(allows)
     }
 }
 

@@ -7,7 +7,6 @@ pub mod query;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::index::{self, Completeness};
@@ -59,20 +58,12 @@ pub struct Indexed {
 /// Answers when the index matches the disk.
 fn indexed(session: &mut Session, _: Params) -> Outcome {
     index::when_complete(session, INDEXING_PATIENCE, |session, completeness| {
-        let Completeness::Complete { units, mut skipped } = completeness else {
+        let Completeness::Complete { units, failed, excluded } = completeness else {
             return Err(ResponseError::failed("this server keeps no index"));
         };
         if let Some(why) = session.scheduler.status(session.now()).outage {
             return Err(ResponseError::failed(why));
         }
-        let projects = session.projects.clone();
-        let sort_out = move || {
-            let listed = if skipped.is_empty() { Vec::new() } else { projects.units().units };
-            let excluded: FxHashSet<_> =
-                listed.into_iter().filter(|it| !it.is_indexed).map(|it| it.path).collect();
-            skipped.retain(|path| !excluded.contains(path));
-            Indexed { units, skipped, excluded: excluded.len() }
-        };
-        Step::errand(sort_out, |_, indexed| reply(&indexed))
+        reply(&Indexed { units, skipped: failed, excluded: excluded.len() })
     })
 }

@@ -36,7 +36,12 @@ impl Server {
         self.client.request("cofferd/status", Value::Null)
     }
 
+    /// After a rest, in which the index is tidied.
     pub fn master_mib(&mut self) -> f64 {
+        let mut cpu = -1.0;
+        while std::mem::replace(&mut cpu, self.cpu()) != cpu {
+            std::thread::sleep(Duration::from_millis(300));
+        }
         mib(&self.status()["memory"])
     }
 

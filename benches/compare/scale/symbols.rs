@@ -76,7 +76,7 @@ pub fn run(report: &mut Report) {
         || assert_eq!(client.at("references", "new.cc", "everywhere").as_array().unwrap().len(), 1000);
     let row = format!("references to what is called {} times, ms", HEADERS * CLASSES);
     report.at_most(&row, ms_of(references), INTERACTIVE);
-    for (typed, offered) in [("g", "get"), ("area7::", "Widget7x")] {
+    for (typed, offered) in [("g", "get"), ("readheadererror", "readHeaderError"), ("area7::", "Widget7x")] {
         client.replace("new.cc", "  return", &format!("  {typed} ;\n  return"));
         let place = format!("  {typed}$0 ;");
         let complete = || assert!(client.at("completion", "new.cc", &place).to_string().contains(offered));

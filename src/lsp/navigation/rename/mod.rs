@@ -130,7 +130,9 @@ fn everywhere(
                 Completeness::Off | Completeness::Complete { units: 0, .. } => {
                     plan(session, Coverage::OpenFiles)
                 }
-                Completeness::Complete { skipped, .. } => plan(session, Coverage::Project { skipped }),
+                Completeness::Complete { failed, excluded, .. } => {
+                    plan(session, Coverage::Project { skipped: [failed, excluded].concat() })
+                }
                 Completeness::Building { left } => {
                     Err(refusal(format!("the project is still being indexed, with {left} files to go")))
                 }
