@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use crate::race::Site;
 
-pub const NAMES: [&str; 7] =
-    ["rocksdb", "leveldb", "sqlite", "zlib", "json", "googletest", "generated-modules"];
+pub const NAMES: [&str; 8] =
+    ["rocksdb", "protobuf", "leveldb", "sqlite", "zlib", "json", "googletest", "generated-modules"];
 
 pub struct Corpus {
     pub root: PathBuf,
@@ -40,6 +40,21 @@ impl Corpus {
                         "db/db_impl/db_impl.cc",
                         "table/block_based/block_based_table_reader.cc",
                         "db/builder.cc",
+                    ],
+                )
+            }
+            "protobuf" => {
+                copy("protobuf-src", "2.1.1+27.1", "protobuf", &root);
+                let is_library =
+                    |name: &String| !["test", "mock", "benchmark", "_win"].iter().any(|it| name.contains(it));
+                (
+                    "c++ -std=c++17 -I. -Isrc -Ithird_party/abseil-cpp -Ithird_party/utf8_range -Wall",
+                    matching(&root, "src/google/protobuf/**/*.cc").into_iter().filter(is_library).collect(),
+                    &[
+                        "src/google/protobuf/text_format.cc",
+                        "src/google/protobuf/descriptor.cc",
+                        "src/google/protobuf/compiler/command_line_interface.cc",
+                        "src/google/protobuf/compiler/parser.cc",
                     ],
                 )
             }

@@ -16,7 +16,7 @@ const SITES_PER_FILE: usize = 4;
 const MOST_CANDIDATES: usize = 200;
 const INDEXING: &[&str] = &["--background-index=1"];
 
-/// A statement `object.member(…);` or `object.member = …;` in a function body. Edits go on the line before it.
+/// A statement in a function body that uses `object.member`. Edits go on the line before it.
 #[derive(Clone)]
 pub struct Site {
     pub line_start: usize,
@@ -36,10 +36,14 @@ fn is_filled(list: &Value) -> bool {
     list.as_array().is_some_and(|list| !list.is_empty())
 }
 
-/// Each sample file with evenly spaced sites whose names clangd can resolve.
+fn is_offered(list: &Value, word: &str) -> bool {
+    list["items"].as_array().unwrap().iter().any(|item| item["filterText"] == word)
+}
+
+/// Each sample file with evenly spaced sites whose names clangd can resolve and complete.
 pub fn sites(corpus: &Corpus) -> impl Iterator<Item = (&'static str, &[Site])> {
     let statement =
-        Regex::new(r"(?m)^[ \t]{1,12}([a-z_]\w{3,})(->|\.)([A-Za-z]\w{4,})(?:\(.*\)| = .*);$").unwrap();
+        Regex::new(r"(?m)^[ \t]+(?:return |[\w ]+\()??([a-z_]\w{3,})(->|\.)([A-Za-z]\w{4,})\b.*;$").unwrap();
     let find = |client: &mut Client, file: &str| {
         runner::open(client, file);
         let (text, mut found) = (client.text(file).to_owned(), Vec::new());
@@ -48,13 +52,21 @@ pub fn sites(corpus: &Corpus) -> impl Iterator<Item = (&'static str, &[Site])> {
             let start = |index| parts.get(index).unwrap().start();
             let follows_statement = [";\n", "{\n", "}\n"].iter().any(|end| text[..start(0)].ends_with(end));
             if follows_statement
+                && !parts[0].trim_start().starts_with("else")
                 && [1, 3].iter().all(|&part| is_filled(&client.at_offset("definition", file, start(part))))
             {
                 let [object, arrow, member] = [1, 2, 3].map(|part| parts[part].to_owned());
                 found.push(Site { line_start: start(0), member_at: start(3), object, arrow, member });
             }
         }
-        found.iter().step_by((found.len() / SITES_PER_FILE).max(1)).take(SITES_PER_FILE).cloned().collect()
+        let mut completes = |site: &&Site| {
+            is_offered(
+                &client.at_offset("completion", file, site.member_at + site.member.len()),
+                &site.member,
+            )
+        };
+        let shares = found.chunks(found.len().div_ceil(SITES_PER_FILE));
+        shares.filter_map(|share| share.iter().find(&mut completes)).cloned().collect()
     };
     let sites = corpus.sites.get_or_init(|| {
         let mut clangd = Runner::clangd(corpus);
@@ -98,6 +110,11 @@ pub fn edit(runner: &mut Runner) {
     figures.add("memory-open, MiB", "all", memory_mib(client.process.id()));
 }
 
+/// clangd takes minutes over the semantic tokens of a huge file, and answers nothing else meanwhile.
+pub fn can_wait_for_tokens(client: &Client, file: &str) -> bool {
+    client.text(file).len() < 2 << 20
+}
+
 fn token_count(client: &mut Client, file: &str) -> usize {
     client.on("semanticTokens/full", file)["data"].as_array().unwrap().len() / 5
 }
@@ -112,11 +129,14 @@ fn queries(client: &mut Client, figures: &mut Figures, file: &str, site: &Site) 
             site.member_at
         ))));
     }
-    assert!(figures.time("tokens", file, || token_count(client, file)) > 0);
+    if can_wait_for_tokens(client, file) {
+        assert!(figures.time("tokens", file, || token_count(client, file)) > 0);
+    }
 }
 
 fn body_edits(client: &mut Client, figures: &mut Figures, file: &str, site: &Site, planted: &Site) {
-    let (at, mut added, tokens_before) = (site.line_start, 0, token_count(client, file));
+    let (at, mut added) = (site.line_start, 0);
+    let tokens_before = can_wait_for_tokens(client, file).then(|| token_count(client, file));
     for _ in 0..2 {
         let (length, found) = figures.time("edit-diagnostics", file, || failing_edit(client, file, at));
         added += length;
@@ -131,13 +151,17 @@ fn body_edits(client: &mut Client, figures: &mut Figures, file: &str, site: &Sit
         client.at_offset("hover", file, at + "(void)".len())
     });
     assert!(hover.to_string().contains(&site.object));
-    sleep(PAUSE);
-    let tokens = figures.time("edit-tokens", file, || {
-        client.edit(file, at..at, &statement);
-        token_count(client, file)
-    });
-    assert!(tokens >= tokens_before + 2, "the tokens miss the edit");
-    client.edit(file, at..at + added + 2 * statement.len(), "");
+    added += statement.len();
+    if let Some(before) = tokens_before {
+        sleep(PAUSE);
+        let tokens = figures.time("edit-tokens", file, || {
+            client.edit(file, at..at, &statement);
+            token_count(client, file)
+        });
+        assert!(tokens >= before + 2, "the tokens miss the edit");
+        added += statement.len();
+    }
+    client.edit(file, at..at + added, "");
 }
 
 fn completions(client: &mut Client, figures: &mut Figures, file: &str, site: &Site) {
@@ -160,10 +184,7 @@ fn completions(client: &mut Client, figures: &mut Figures, file: &str, site: &Si
             end += key.len();
             sleep(PAUSE);
         }
-        assert!(
-            list["items"].as_array().unwrap().iter().any(|item| item["filterText"] == **word),
-            "{word} is not offered"
-        );
+        assert!(is_offered(&list, word), "{word} is not offered");
         client.edit(file, at..end, "");
     }
     client.edit(file, at..at + 1, "");

@@ -1,12 +1,13 @@
 //! Edits that are not one statement in one body, and typing key by key.
 
+use std::fs;
 use std::thread::sleep;
 use std::time::Instant;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::figures::Figures;
-use crate::race::{Site, sites};
+use crate::race::{Site, can_wait_for_tokens, sites};
 use crate::runner::{self, PAUSE, Runner, mentions, settle};
 use crate::support::client::{Client, position};
 
@@ -17,11 +18,15 @@ pub fn run(runner: &mut Runner) {
         runner::open(client, file);
         for site in sites.iter().take(3) {
             let text = client.text(file);
-            let after_function = text[site.line_start..].find("\n}\n").map(|end| site.line_start + end + 3);
+            // A function at the margin, or a method, that a blank line follows.
+            let end =
+                |brace: &str| Some(site.line_start + text[site.line_start..].find(brace)? + brace.len());
+            let is_method = text[..site.line_start].rfind("\nclass ") > text[..site.line_start].rfind("\n}");
+            let after_function = end(if is_method { "\n    }\n\n" } else { "\n}\n" });
             let edits = [
                 ("edit in a body", Some(site.line_start), "(void)NAME;\n"),
                 ("edit with an open brace", Some(site.line_start), "if (NAME) {\n"),
-                ("edit between bodies", after_function, "int added = NAME;\n"),
+                ("edit between bodies", after_function, "static const int added = NAME;\n"),
             ];
             for (row, at, pattern) in edits {
                 at.into_iter().for_each(|at| edit(client, figures, file, row, at, pattern));
@@ -32,6 +37,7 @@ pub fn run(runner: &mut Runner) {
         first_include.into_iter().for_each(|at| {
             edit(client, figures, file, "edit that adds an include", at, "#include <fenv.h>\n#warning NAME\n")
         });
+        save_header(client, figures, file);
     }
 }
 
@@ -49,6 +55,31 @@ fn edit(client: &mut Client, figures: &mut Figures, file: &str, row: &'static st
     client.edit(file, at..at + text.len(), "");
 }
 
+/// Declares a name in the file's last header, and times the save up to when the file's error about it is gone.
+fn save_header(client: &mut Client, figures: &mut Figures, file: &str) -> Option<()> {
+    let (links, root) = (client.on("documentLink", file), client.uri(""));
+    let own = |link: &Value| Some(link["target"].as_str()?.strip_prefix(&root)?.trim_matches('/').to_owned());
+    let header = links.as_array()?.iter().filter_map(own).next_back()?;
+    let (path, end) = (client.root.join(&header), client.text(file).len());
+    let original = fs::read_to_string(&path).unwrap();
+    client.edit(file, end..end, "int *use_saved = &just_saved;\n");
+    client.open(&header);
+    settle(client);
+    client.edit(
+        &header,
+        original.len()..original.len(),
+        "extern int just_saved __attribute__((deprecated));\n",
+    );
+    figures.time("saved header to diagnostics", file, || {
+        client.save(&header);
+        let is_cured = |it: &Value| mentions(it, "just_saved") && it["severity"] == 2;
+        client.diagnostics_when(file, |found| found.iter().any(is_cured))
+    });
+    client.close(&header);
+    fs::write(path, original).unwrap();
+    Some(())
+}
+
 /// Types a statement with completion, hints and tokens asked for at each key and nothing cancelled.
 fn replay(client: &mut Client, figures: &mut Figures, file: &str, site: &Site) {
     let at = site.line_start;
@@ -63,13 +94,14 @@ fn replay(client: &mut Client, figures: &mut Figures, file: &str, site: &Site) {
         let mut params = client.params_at(file, at + typed + 1);
         params["range"] = json!({"start": position(client.text(file), at), "end": params["position"]});
         let completion = client.start("textDocument/completion", params.clone());
-        for method in ["textDocument/inlayHint", "textDocument/semanticTokens/full"] {
-            unanswered.push(client.start(method, params.clone()));
+        unanswered.push(client.start("textDocument/inlayHint", params.clone()));
+        if can_wait_for_tokens(client, file) {
+            unanswered.push(client.start("textDocument/semanticTokens/full", params));
         }
         client.response(completion);
         figures.since("typing: key to completion", file, last_key);
     }
     unanswered.into_iter().for_each(|request| drop(client.response(request)));
-    figures.since("typing: last key to tokens", file, last_key);
+    figures.since("typing: last key to hints, tokens", file, last_key);
     client.edit(file, at..at + statement.len() + 2, "");
 }

@@ -26,6 +26,14 @@ impl Ready {
         overlays.retain(|overlay| preamble.inputs.binary_search(&overlay.path).is_ok());
         Self { text, preamble, overlays, pin: None }
     }
+
+    pub fn is(&self, base: &Base) -> bool {
+        match base {
+            Base::Preamble(record) => *record == self.preamble.record,
+            Base::Layer(image) => *image == self.preamble.image,
+            Base::Skim => false,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -35,6 +43,8 @@ enum State {
     Fresh(Ready),
     /// A file that it read may have changed.
     Suspect(Ready),
+    /// A file that it read has changed, and the next is being built.
+    Stale(Ready),
     /// Clang could not load it.
     Damaged(PathBuf),
     /// None can be had for these directives.
@@ -47,11 +57,16 @@ enum State {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Footing {
     Exact(Option<Base>),
-    /// Results over it may miss a problem, and its errors may be false.
+    /// Results over it may miss a problem.
     Provisional(Base),
 }
 
 impl Footing {
+    /// Whether it changes the order of the file's includes, so that an error over it may be false.
+    pub fn is_layer(&self) -> bool {
+        matches!(self.base(), Some(Base::Layer(_)))
+    }
+
     pub fn base(&self) -> Option<&Base> {
         match self {
             Footing::Exact(base) => base.as_ref(),
@@ -63,8 +78,8 @@ impl Footing {
 #[derive(Default)]
 pub struct Bases {
     state: State,
-    /// The index's layer that suits the file, for use until its first preamble is there.
-    pub layer: Option<PathBuf>,
+    /// For use while there is no preamble.
+    stopgap: Option<Base>,
     pub building: Option<Ticket>,
     failures: u32,
     suspicions: u64,
@@ -73,7 +88,7 @@ pub struct Bases {
 impl Bases {
     pub fn ready(&self) -> Option<&Ready> {
         match &self.state {
-            State::Fresh(ready) | State::Suspect(ready) => Some(ready),
+            State::Fresh(ready) | State::Suspect(ready) | State::Stale(ready) => Some(ready),
             _ => None,
         }
     }
@@ -88,7 +103,7 @@ impl Bases {
     }
 
     pub fn defeat(&mut self, directives: Arc<str>, why: String) {
-        (self.state, self.layer) = (State::Defeated(directives, why), None);
+        (self.state, self.stopgap) = (State::Defeated(directives, why), None);
     }
 
     /// Why a file with these directives cannot be parsed.
@@ -98,6 +113,30 @@ impl Bases {
         } else {
             None
         }
+    }
+
+    /// Whether the preamble that is being built has nothing to stand in for it.
+    pub fn wants_stopgap(&self) -> bool {
+        self.building.is_some() && matches!(self.state, State::Missing | State::Suspect(_))
+    }
+
+    /// Returns whether it takes the place of a preamble that earlier parses saw.
+    pub fn take_stopgap(&mut self, stopgap: Base) -> bool {
+        self.stopgap = Some(stopgap);
+        self.state = match std::mem::take(&mut self.state) {
+            State::Suspect(ready) => State::Stale(ready),
+            other => other,
+        };
+        self.is_stale()
+    }
+
+    /// A skim reads every header again, so it is worth one parse only.
+    pub fn note_parse(&mut self) {
+        self.stopgap.take_if(|stopgap| *stopgap == Base::Skim);
+    }
+
+    pub fn is_stale(&self) -> bool {
+        matches!(self.state, State::Stale(_))
     }
 
     pub fn is_suspect(&self) -> bool {
@@ -125,14 +164,15 @@ impl Bases {
             _ if self.is_settled(directives) => Some(Footing::Exact(None)),
             // The includes that it already holds are skipped by their guards, and only new ones are read.
             State::Fresh(ready) => Some(Footing::Provisional(Base::Layer(ready.preamble.image.clone()))),
-            State::Missing => self.layer.clone().map(|image| Footing::Provisional(Base::Layer(image))),
+            State::Missing | State::Stale(_) => self.stopgap.clone().map(Footing::Provisional),
             _ => None,
         }
     }
 
     /// The best base there is, stale or not, for work that cannot wait.
     pub fn best_effort(&self, directives: Option<&str>) -> Option<Option<Base>> {
-        match (self.footing(directives), self.ready()) {
+        let footing = self.footing(directives).filter(|it| it.base() != Some(&Base::Skim));
+        match (footing, self.ready()) {
             (Some(Footing::Exact(base)), _) => Some(base),
             (Some(Footing::Provisional(base)), _) => Some(Some(base)),
             (None, Some(ready)) if directives == Some(&ready.text) => {
@@ -149,30 +189,26 @@ impl Bases {
             State::Damaged(_) => true,
             _ => false,
         };
-        (self.state, self.layer) = (State::Fresh(ready), None);
+        (self.state, self.stopgap) = (State::Fresh(ready), None);
         has_changed
     }
 
     pub fn abandon(&mut self, directives: Arc<str>) {
-        (self.state, self.layer) = (State::Abandoned(directives), None);
+        (self.state, self.stopgap) = (State::Abandoned(directives), None);
     }
 
     pub fn suspect(&mut self) {
-        (self.layer, self.failures, self.suspicions) = (None, 0, self.suspicions + 1);
+        (self.stopgap, self.failures, self.suspicions) = (None, 0, self.suspicions + 1);
         self.state = match std::mem::take(&mut self.state) {
-            State::Fresh(ready) | State::Suspect(ready) => State::Suspect(ready),
+            State::Fresh(ready) | State::Suspect(ready) | State::Stale(ready) => State::Suspect(ready),
             _ => State::Missing,
         };
     }
 
     /// A parse could not load its base.
     pub fn reject(&mut self, base: &Base) {
-        self.layer = None;
-        let is_ours = |ready: &&Ready| match base {
-            Base::Preamble(record) => *record == ready.preamble.record,
-            Base::Layer(image) => *image == ready.preamble.image,
-        };
-        if let Some(ready) = self.ready().filter(is_ours) {
+        self.stopgap = None;
+        if let Some(ready) = self.ready().filter(|ready| ready.is(base)) {
             let (text, record) = (ready.text.clone(), ready.preamble.record.clone());
             self.failures += 1;
             self.state =

@@ -1,5 +1,7 @@
 //! Chooses among the ways in which a file can be compiled.
 
+use super::Document;
+use super::document::error_count;
 use crate::project::Context;
 
 /// How many contexts are tried unasked, since each costs a parse before the user sees anything.
@@ -78,5 +80,45 @@ impl Contexts {
             let best = errors.iter().enumerate().min_by_key(|&(_, count)| count);
             self.choice = Choice::Settled(best.map_or(0, |(index, _)| index));
         }
+    }
+}
+
+impl Document {
+    /// Changes the contexts, and starts over if that changes the one in use. Returns whether it did.
+    pub(super) fn update_contexts(&mut self, update: impl FnOnce(&mut Contexts)) -> bool {
+        let essence =
+            |contexts: &Contexts| contexts.current().map(|it| (it.command.clone(), it.includer.clone()));
+        let before = essence(&self.contexts);
+        update(&mut self.contexts);
+        let has_changed = before != essence(&self.contexts);
+        if has_changed {
+            self.abandoned.extend(std::mem::take(&mut self.bases).building);
+            self.abandoned_claims.extend(std::mem::take(&mut self.imports).building);
+            self.outdate();
+            self.find_bound();
+            self.find_imports();
+            if let Some(Context { command, origin, .. }) = self.contexts.current() {
+                let (path, folder, compiler) =
+                    (self.path.display(), command.directory.display(), command.compiler.display());
+                log::info!("building {path} {origin}\n[{folder}]\n{compiler} {}", command.flags.join(" "));
+            }
+        }
+        has_changed
+    }
+
+    pub(crate) fn set_contexts(&mut self, contexts: Vec<Context>) -> bool {
+        let (works, was_on_trial) =
+            (error_count(self.parses.diagnostics()) == 0, self.contexts.is_on_trial());
+        let has_changed = self.update_contexts(|known| known.replace(contexts, works));
+        if self.contexts.is_on_trial() && !was_on_trial {
+            // A trial goes on only when a parse is judged.
+            self.outdate();
+        }
+        has_changed
+    }
+
+    /// Parses the file in another of its [`Contexts::all`] from now on.
+    pub fn pick_context(&mut self, index: usize) {
+        self.update_contexts(|contexts| contexts.pick(index));
     }
 }

@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use cofferd_worker::protocol::analysis::{Analysis, Body, ParseId};
 use cofferd_worker::protocol::diagnostic::{Diagnostic, Severity, Source};
-use cofferd_worker::protocol::input::{Focus, Reach};
+use cofferd_worker::protocol::input::Focus;
 use cofferd_worker::protocol::query::Needs;
 use cofferd_worker::protocol::text::Span;
 
 use super::base::Footing;
+use super::focus::{Known, body_around};
 use super::history::{Change, History, Revision};
-use super::spans;
+use super::splice::{self, Window};
 use crate::schedule::Ticket;
 
 /// One parse, running or held by a worker.
@@ -21,8 +22,8 @@ use crate::schedule::Ticket;
 pub struct Parse {
     pub id: ParseId,
     pub revision: Revision,
-    /// The focused region, in the current text. `None` for a full parse.
-    pub focus: Option<(Span, Reach)>,
+    /// In the current text. `None` for a full parse.
+    pub focus: Option<Window>,
     pub footing: Footing,
 }
 
@@ -127,8 +128,7 @@ impl Parses {
         self.diagnostics.retain(|it| it.source != Source::Includes || !it.span.overlaps(change.replaced));
         change.shift(&mut self.diagnostics);
         let running = self.focused.running.iter_mut().map(|(parse, _)| parse);
-        let regions = running.chain(&mut self.focused.held).filter_map(|parse| parse.focus.as_mut());
-        regions.for_each(|(region, _)| change.shift(region));
+        running.chain(&mut self.focused.held).for_each(|parse| change.shift(&mut parse.focus));
     }
 
     /// Forgets every parse, because flags or headers changed. Returns the tickets to release.
@@ -154,7 +154,7 @@ impl Parses {
     /// The bodies that hold every edit since `revision`. `None` if an edit is outside them all.
     fn edited_bodies(&self, history: &History, revision: Revision) -> Option<Vec<&Body>> {
         let edited = history.edited_since(revision)?;
-        edited.into_iter().map(|span| spans::body_around(&self.analysis.bodies, span)).collect()
+        edited.into_iter().map(|span| body_around(&self.analysis.bodies, span)).collect()
     }
 
     /// Whether the edits that the results do not cover yet, if there are any, are all in one function body.
@@ -167,12 +167,11 @@ impl Parses {
     pub fn focus(&self, wanted: Option<Span>, history: &History, text: &str) -> Option<Focus> {
         let edited = history.edited_since(self.analysed?.revision).filter(|_| !self.is_in_doubt(history))?;
         let span = edited.into_iter().chain(wanted).reduce(Span::join)?;
-        let bodies = &self.analysis.bodies;
-        let mut focus = spans::focus_on_body(span, bodies, text)
-            .or_else(|| spans::focus_on_declarations(span, bodies, &self.diagnostics, text))?;
+        let known = Known { text, analysis: &self.analysis, diagnostics: &self.diagnostics };
+        let mut focus = known.focus_on_body(span).or_else(|| known.focus_on_declarations(span))?;
         // Queries may move about in the body, and completion reads on for its labels.
         if wanted.is_none() {
-            spans::shorten(&mut focus, span, &self.analysis, &self.diagnostics, text);
+            known.narrow(&mut focus, span);
         }
         Some(focus)
     }
@@ -183,7 +182,7 @@ impl Parses {
             Needs::Exact => parse.is_exact() && parse.revision == history.revision(),
             Needs::Nearby => {
                 let edited = self.edited_bodies(history, parse.revision);
-                parse.focus.is_none_or(|(region, _)| region.covers(at))
+                parse.focus.as_ref().is_none_or(|window| window.covers(at))
                     && edited.is_some_and(|edited| {
                         !edited.iter().any(|body| body.span.start <= at.end && at.start <= body.span.end)
                     })
@@ -222,7 +221,7 @@ impl Parses {
 
     /// Whether a parse's results should replace those at `known`.
     fn improves(&self, parse: &Parse, known: Option<Currency>, history: &History) -> bool {
-        match (known, parse.focus) {
+        match (known, &parse.focus) {
             (None, focus) => focus.is_none(),
             (Some(known), Some(_)) => parse.revision > known.revision,
             (Some(known), None) if parse.revision == history.revision() => {
@@ -233,19 +232,21 @@ impl Parses {
         }
     }
 
-    /// Takes a parse's diagnostics. `is_complete` says that those about includes are among them.
+    /// Takes a parse's diagnostics. `is_complete` says that those about includes are among them. Unless it
+    /// `trusts_errors`, an error holds them all back.
     pub fn diagnose(
         &mut self,
         parse: &Parse,
         found: Vec<Diagnostic>,
         is_complete: bool,
+        trusts_errors: bool,
         history: &History,
         text: &str,
     ) {
-        let may_be_false = matches!(parse.footing, Footing::Provisional(_))
+        let may_be_false = !trusts_errors
             && found.iter().any(|diagnostic| {
                 diagnostic.severity == Severity::Error
-                    && parse.focus.is_none_or(|(region, _)| region.start <= diagnostic.span.start)
+                    && parse.focus.as_ref().is_none_or(|window| window.start() <= diagnostic.span.start)
             });
         if !self.improves(parse, self.diagnosed, history) {
             return;
@@ -255,23 +256,17 @@ impl Parses {
             return;
         }
         let Some(mut found) = history.forward(parse.revision, found) else { return };
-        if matches!(parse.footing, Footing::Provisional(_)) {
+        if parse.footing.is_layer() {
             // The directives are read a second time, on top of their precompiled selves.
             let is_about_repeat = |code: &String| {
                 code.contains("macro") || code.contains("redundant") || code.contains("redef")
             };
             found.retain(|diagnostic| !diagnostic.code.as_ref().is_some_and(is_about_repeat));
         }
-        match parse.focus {
-            Some((region, reach)) => {
-                let is_in_doubt = spans::splice_diagnostics(
-                    &mut self.diagnostics,
-                    found,
-                    region,
-                    reach,
-                    &self.analysis.bodies,
-                    text,
-                );
+        match &parse.focus {
+            Some(window) => {
+                let is_in_doubt =
+                    splice::splice_diagnostics(&mut self.diagnostics, found, window, &self.analysis, text);
                 self.unfocusable = is_in_doubt.then_some(parse.revision);
             }
             None => {
@@ -290,10 +285,10 @@ impl Parses {
             return;
         }
         let Some(found) = history.forward(parse.revision, found) else { return };
-        match parse.focus {
-            Some((region, reach)) => {
-                spans::drop_used(&mut self.diagnostics, &self.analysis.occurrences, &found.occurrences);
-                spans::splice(Arc::make_mut(&mut self.analysis), found, region, reach);
+        match &parse.focus {
+            Some(window) => {
+                splice::drop_used(&mut self.diagnostics, &self.analysis.occurrences, &found.occurrences);
+                splice::splice(Arc::make_mut(&mut self.analysis), found, window);
             }
             None => self.analysis = Arc::new(found),
         }

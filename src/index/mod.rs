@@ -23,7 +23,7 @@ mod wave;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use cofferd_worker::protocol::input::{Digest, DocumentId, Overlay};
+use cofferd_worker::protocol::input::Digest;
 
 pub use directory::{Among, Name};
 pub use keeper::{read, refresh};
@@ -67,6 +67,10 @@ impl Index {
     /// For a glance. An answer that should notice missed changes takes its reader from [`read`].
     pub fn reader(&self) -> Reader {
         self.reader.clone()
+    }
+
+    pub fn layers(&self) -> &layers::Layers {
+        &self.layers
     }
 
     /// Whether the reader has what an earlier run stored. It has, a moment after `initialize`.
@@ -119,30 +123,7 @@ fn observe(session: &mut Session, happening: &Happening) {
         Happening::Initialized if session.options.background_index => keeper::start(session),
         Happening::FilesChanged(Some(paths)) => keeper::files_changed(session, paths),
         Happening::FilesChanged(None) => refresh(session),
-        &Happening::Configured(id) => {
-            offer_layer(session, id);
-            keeper::tend(session);
-        }
+        Happening::Configured(_) => keeper::tend(session),
         _ => {}
     }
-}
-
-/// Gives a document a layer to be parsed over while its own preamble is built.
-fn offer_layer(session: &mut Session, id: DocumentId) -> Option<()> {
-    let document = session.documents.get(id).ok()?;
-    let context = document.contexts.current().filter(|context| context.includer.is_none())?;
-    let layers = session.index.layers.has_any_for(&context.command).then(|| session.index.layers.clone())?;
-    let (command, libclang) = (context.command.clone(), session.scheduler.installation()?.version.clone());
-    let file = Overlay { path: document.path.clone(), text: document.text.as_str().into() };
-    let (projects, unsaved) = (session.projects.clone(), session.documents.overlays_for(document));
-    let find = move || (layers.image_for(projects.graph(), &file, &command, &unsaved, &libclang), command);
-    session.offload(find, move |session, found| {
-        if let ((Some(image), command), Ok(document)) = (found, session.documents.get_mut(id))
-            && document.contexts.current().is_some_and(|context| context.command == command)
-        {
-            log::info!("parsing {} over {}", document.path.display(), image.display());
-            document.offer_layer(image);
-        }
-    });
-    Some(())
 }

@@ -1,6 +1,5 @@
 //! Feeds a wave to the workers, a few jobs at a time, and gathers what they find.
 
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -36,8 +35,6 @@ pub struct Pump {
     /// Since progress began.
     done: usize,
     newly_skipped: Vec<PathBuf>,
-    /// How many jobs to keep submitted.
-    width: Option<usize>,
 }
 
 /// What a running unit waits for.
@@ -120,10 +117,7 @@ pub fn begin(session: &mut Session, mut wave: Wave, mut skipped: Skipped) -> Wav
 pub fn feed(session: &mut Session) {
     loop {
         let pump = &mut session.index.pump;
-        let width = *pump.width.get_or_insert_with(|| {
-            let cpus = session.options.pool.jobs.or_else(|| std::thread::available_parallelism().ok());
-            cpus.map_or(1, NonZeroUsize::get) + 1
-        });
+        let width = session.scheduler.cpus() + 1;
         if pump.running.len() + pump.layer_jobs.len() >= width || pump.results.bytes > MOST_UNWRITTEN {
             return;
         }

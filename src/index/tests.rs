@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 use cofferd_worker::clang::{Library, Recovery};
 use cofferd_worker::jobs::JobContext;
-use cofferd_worker::jobs::index::{build_layer, file_key, index};
+use cofferd_worker::jobs::index::{Memory, build_layer, file_key, index};
 use cofferd_worker::protocol::input::Overlay;
 use cofferd_worker::protocol::names::{Roles, SymbolFlags};
 use tempfile::TempDir;
@@ -78,9 +78,10 @@ impl Project {
         };
         let (mut wave, mut indexed) =
             (surveyor.survey(&self.projects.units(), store).wave, Indexed::default());
+        let mut memory = Memory::default();
         while let Some(order) = wave.next(&[]) {
             let (Order::Layer(_, _, job, _) | Order::Unit(_, job)) = &order;
-            let found = index(job, &context).unwrap();
+            let found = index(&mut memory, job, &context).unwrap();
             found.shards.iter().for_each(|shard| wave.known.add(&shard.variant));
             let run = match order {
                 Order::Layer(layer, job, ..) => {
@@ -249,6 +250,20 @@ fn a_header_is_stored_once_for_each_configuration() {
     let variants = |name| store.variants().filter(|variant| variant.path.ends_with(name)).count();
     assert_eq!((variants("api.h"), variants("list.h")), (1, 2));
     assert_eq!(references(&store.reader(), "push"), ["list.h:0:5"; 2]);
+}
+
+#[test]
+fn bodies_in_a_header_are_read_again_for_each_configuration() {
+    let project = Project::new(
+        "//- use.h\nvoid first(); void second();\ninline void run() {\n#if ONE\nfirst();\n#else\nsecond();\n#endif\n}\n\
+         //- a.cc\n#define ONE 1\n#include \"use.h\"\n//- b.cc\n#define ONE 0\n#include \"use.h\"\n",
+    );
+    let mut store = project.store();
+    project.index(&mut store, false);
+    assert_eq!(
+        ["first", "second"].map(|name| references(&store.reader(), name)),
+        [["use.h:0:5 use.h:3:0"], ["use.h:0:19 use.h:5:0"]]
+    );
 }
 
 #[test]

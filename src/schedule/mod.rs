@@ -43,6 +43,7 @@ const MOST_CPUS: usize = 256;
 
 pub struct Scheduler {
     settings: Settings,
+    cpus: usize,
     /// For each worker, in bytes.
     memory_limit: u64,
     pool: Pool,
@@ -75,6 +76,7 @@ impl Scheduler {
         Self {
             memory_limit: settings.worker_memory_mib.map_or(default_limit, |mib| mib.saturating_mul(1 << 20)),
             settings,
+            cpus,
             pool: Pool::new(cpus, transport),
             tasks: Tasks::default(),
             documents: BTreeMap::new(),
@@ -222,6 +224,11 @@ impl Scheduler {
     }
 
     /// The libclang that the workers use, once one of them has loaded it.
+    /// How many jobs can run at full speed.
+    pub fn cpus(&self) -> usize {
+        self.cpus
+    }
+
     pub fn installation(&self) -> Option<&Installation> {
         self.installation.as_ref()
     }

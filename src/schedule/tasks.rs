@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use cofferd_worker::protocol::input::{Digest, DocumentId};
+use cofferd_worker::protocol::input::{Base, Digest, DocumentId};
 use cofferd_worker::protocol::job::Job;
 use cofferd_worker::protocol::wire::JobId;
 use rustc_hash::FxHashMap;
@@ -67,6 +67,11 @@ impl Task {
     pub fn parse(&self) -> Option<Parse> {
         let Job::Compile(job) = &*self.job else { return None };
         Some(if job.input.focus.is_some() { Parse::Focused } else { Parse::Full })
+    }
+
+    /// Whether it is a parse that reads all headers anew, and so takes far longer than usual.
+    pub fn is_skim(&self) -> bool {
+        matches!(&*self.job, Job::Compile(job) if job.input.base == Some(Base::Skim))
     }
 
     /// Equal for tasks that can stand in for each other. An AST is known by its parse id, so that must match.

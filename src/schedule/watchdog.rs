@@ -105,7 +105,7 @@ impl Scheduler {
             if run.spent.max(run.blocked) >= self.settings.job_timeout {
                 return Some(Loss::Hang(run.job));
             }
-            let document = self.documents.get(&task.job.document()?);
+            let document = self.documents.get(&task.job.document()?).filter(|_| !task.is_skim());
             let patience = document.map_or(FIRST_PATIENCE, |document| document.patience(task.parse()));
             let is_unwanted = task.is_outdated || task.is_cancelled();
             (is_unwanted && run.spent.max(run.blocked) >= patience).then_some(Loss::Overtaken(run.job))

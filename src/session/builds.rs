@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use cofferd_worker::protocol::analysis::{CompileJob, Compiled, ParseId};
 use cofferd_worker::protocol::input::{Digest, DocumentId, Focus};
 use cofferd_worker::protocol::job::JobError;
-use cofferd_worker::protocol::preamble::{Preamble, PreambleJob};
+use cofferd_worker::protocol::preamble::{Preamble, PreambleJob, Provided};
 use rustc_hash::FxHashMap;
 
-use super::{Happening, Progress, Session, Task, invalidation, publishing, snapshots, steps};
+use super::{Happening, Progress, Session, Task, invalidation, publishing, snapshots, steps, stopgaps};
 use crate::cache::{self, Pin};
-use crate::documents::{Change, Document, Footing, Need, Order, Parse, Ready};
+use crate::documents::{Change, Document, Footing, Need, Order, Parse, Ready, Window};
 use crate::lsp;
 use crate::modules::{self, Demand};
 use crate::project::Resolution;
@@ -241,7 +241,10 @@ fn build_preamble(session: &mut Session, id: DocumentId, priority: Priority) -> 
         let Ok(document) = session.documents.get_mut(id) else { return };
         document.bases.building = None;
         match result {
-            Ok(preamble) => install_preamble(session, id, Ready::new(text, preamble, overlays), began),
+            Ok(Provided::Building) => document.bases.abandon(text),
+            Ok(Provided::Ready(preamble)) => {
+                install_preamble(session, id, Ready::new(text, preamble, overlays), began)
+            }
             Err(Failure::Job(error)) => {
                 log::warn!("{} is parsed without a preamble: {error}", document.path.display());
                 document.bases.abandon(text);
@@ -251,6 +254,7 @@ fn build_preamble(session: &mut Session, id: DocumentId, priority: Priority) -> 
             Err(failure) => document.defeat_preamble(text, failure.to_string()),
         }
     });
+    session.on_partial::<PreambleJob>(ticket, move |session, _| _ = stopgaps::find(session, id));
     session.documents.get_mut(id).ok()?.bases.building = Some(ticket);
     Some(())
 }
@@ -288,13 +292,13 @@ fn install_preamble(session: &mut Session, id: DocumentId, mut ready: Ready, beg
 fn parse(session: &mut Session, id: DocumentId, focus: Option<Focus>, footing: Footing) -> Option<()> {
     let document = session.documents.get(id).ok()?;
     session.builds.parses += 1;
-    let region = focus.as_ref().map(|focus| (focus.region, focus.reach));
+    let (window, is_full) = (focus.as_ref().map(Window::of), focus.is_none());
     let parse =
-        Parse { id: ParseId(session.builds.parses), revision: document.revision(), focus: region, footing };
+        Parse { id: ParseId(session.builds.parses), revision: document.revision(), focus: window, footing };
     let job = CompileJob {
         document: id,
         parse: parse.id,
-        is_perishable: focus.is_none() && document.can_focus(),
+        is_perishable: is_full && document.can_focus(),
         input: document.input(
             parse.footing.base().cloned(),
             focus,
@@ -308,12 +312,15 @@ fn parse(session: &mut Session, id: DocumentId, focus: Option<Focus>, footing: F
     let (parse_id, began) = (parse.id, session.now);
     let ticket = session.submit(task, move |session, result| end_parse(session, id, parse_id, began, result));
     session.on_partial::<CompileJob>(ticket, move |session, compiled| {
+        let shows_skim = stopgaps::shows_skim(session, id, began);
         if let Ok(document) = session.documents.get_mut(id) {
-            document.take(parse_id, compiled);
+            document.take(parse_id, compiled, shows_skim);
         }
     });
-    session.documents.get_mut(id).ok()?.parses.started(parse, ticket);
-    if region.is_none() {
+    let document = session.documents.get_mut(id).ok()?;
+    document.parses.started(parse, ticket);
+    document.bases.note_parse();
+    if is_full {
         snapshots::restore(session, id);
     }
     Some(())
@@ -326,8 +333,9 @@ fn end_parse(
     began: Instant,
     result: Result<Compiled, Failure>,
 ) {
+    let shows_skim = stopgaps::shows_skim(session, id, began);
     let Ok(document) = session.documents.get_mut(id) else { return };
-    let failure = result.map(|compiled| document.take(parse, compiled)).err();
+    let failure = result.map(|compiled| document.take(parse, compiled, shows_skim)).err();
     let Some(parse) = document.parses.ended(parse) else { return };
     if matches!(failure, Some(Failure::Job(JobError::BadBase | JobError::Failed(_))))
         && document.doubt_modules()
@@ -336,7 +344,8 @@ fn end_parse(
     }
     match (failure, parse.footing.base()) {
         (None, _) => {
-            if parse.focus.is_none() {
+            // A preamble that is being built must be the first to tell of its files, since it read them first.
+            if parse.focus.is_none() && document.bases.building.is_none() {
                 document.parse_time = session.now - began;
                 invalidation::dependencies_read(session, id, began);
                 snapshots::store(session, id);

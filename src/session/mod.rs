@@ -14,6 +14,7 @@ mod publishing;
 mod requests;
 mod snapshots;
 mod steps;
+mod stopgaps;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};

@@ -38,9 +38,14 @@ struct Box { int width, height; };
 "#;
 
 fn opened(project: &Project) -> Client {
+    opened_with_problems(project, 0)
+}
+
+fn opened_with_problems(project: &Project, count: usize) -> Client {
     let mut client = project.start();
     client.open("main.cpp");
-    assert_eq!(client.problems("main.cpp"), [""; 0]);
+    let problems = client.problems("main.cpp");
+    assert_eq!(problems.len(), count, "{problems:?}");
     client
 }
 
@@ -162,6 +167,87 @@ fn statements_after_an_edit_keep_their_results() {
 }
 
 #[test]
+fn statements_before_an_edit_keep_their_results() {
+    let earlier = "  if (sum > 9) { int inner = sum; sum += inner + far; }\n".repeat(40);
+    let project = Project::new(&format!(
+        "//- main.cpp
+        #define grow() sum += hidden
+        namespace n {{ int helped; }}
+        int f(int sum) {{
+          int far = 1, hidden = 2;
+          using namespace n;
+          auto near = far;
+          broken();
+          {earlier}
+          sum -= hidden;
+          /*here*/ return sum + near;
+        }}"
+    ));
+    let mut client = opened_with_problems(&project, 1);
+    let spans = |client: &mut Client| {
+        (
+            client.on("semanticTokens/full", "main.cpp")["data"].take(),
+            client.at("documentHighlight", "main.cpp", "far"),
+        )
+    };
+    for (typed, count) in [("helped++;", 1), ("far++;", 1), ("inner++;", 2), ("grow();", 2)] {
+        client.replace("main.cpp", "/*here*/", &format!("{typed}\n/*here*/"));
+        let quick = (first_problems(&mut client), spans(&mut client));
+        assert_eq!(quick, (client.problems("main.cpp"), spans(&mut client)), "{typed}");
+        assert_eq!(quick.0.len(), count, "{typed}");
+    }
+    client.replace("main.cpp", "/*here*/", "sum++;");
+    assert!(client.hover("main.cpp", "+= $0inner").contains("int inner"));
+}
+
+#[test]
+fn an_edit_in_a_template_is_judged_with_its_users() {
+    let project = Project::new(
+        "//- main.cpp
+        static int helper() { return 1; }
+        template <class T> struct Holder {
+          int first() { return helper(); }
+          int second() { return value.x; }
+          T value;
+        };
+        struct Point { int x; };
+        int use(Holder<Point> it) { return it.second(); }
+        int other(Holder<Point> it) { return it.first(); }",
+    );
+    let mut client = opened(&project);
+    for (old, new, count) in
+        [("value.x", "value.y", 1), ("return helper()", "return no()", 2), ("value.y", "value.x", 1)]
+    {
+        client.replace("main.cpp", old, new);
+        assert_eq!(first_problems(&mut client).len(), count, "{new}");
+        client.on("semanticTokens/full", "main.cpp");
+    }
+    client.replace("main.cpp", "no()", "1");
+    // Only the full parse can know that the helper is unused, so the first result was a focused one's.
+    assert_eq!((first_problems(&mut client).len(), client.problems("main.cpp").len()), (0, 1));
+}
+
+#[test]
+fn an_edit_among_members_keeps_the_results_of_inline_methods() {
+    let methods: String = (0..60)
+        .map(|index| format!("  int m{index}(int by) {{ int sum = by + size; return f() + sum * by; }}\n"))
+        .collect();
+    let project = Project::new(&format!(
+        "//- main.cpp\nstruct S {{\n  int f() {{ return late; }}\n{methods}  int size;\n}};\n"
+    ));
+    let mut client = opened_with_problems(&project, 1);
+    client.replace("main.cpp", "  int m30", "  int late;\n  int m30");
+    let spans = |client: &mut Client| {
+        (client.on("semanticTokens/full", "main.cpp")["data"].take(), client.on("documentSymbol", "main.cpp"))
+    };
+    assert_eq!(
+        (first_problems(&mut client), spans(&mut client)),
+        (client.problems("main.cpp"), spans(&mut client))
+    );
+    assert_eq!(client.problems("main.cpp"), [""; 0]);
+}
+
+#[test]
 fn reopening_starts_from_the_last_results() {
     let project = Project::new(&long_file());
     let mut client = project.start();
@@ -184,6 +270,32 @@ fn reopening_starts_from_the_last_results() {
             client.problems("main.cpp").iter().zip(&first).all(|(exact, first)| exact.starts_with(first))
         );
     }
+}
+
+#[test]
+fn a_leading_header_may_open_a_namespace() {
+    let project = Project::new(
+        "//- main.cpp\n#include <stddef.h>\n#include \"begin.h\"\n#include <limits.h>\nsize_t f() { return INT_MAX; }\n}}\n\
+        int g() { return lib::v1::f(); }\n//- begin.h\nnamespace lib { namespace v1 {\n",
+    );
+    let mut client = opened(&project);
+    client.replace("main.cpp", "INT_MAX", "undeclared");
+    assert_eq!(first_problems(&mut client).len(), 1);
+    assert_eq!(client.on("documentLink", "main.cpp").as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn a_test_case_may_use_the_class_of_another() {
+    let project = Project::new(
+        "//- main.cpp
+        #define TEST(name) struct name##Test { void run(); }; void name##Test::run()
+        #define RUN(name) name##Test().run()
+        TEST(First) { }
+        TEST(Second) { /*here*/ }",
+    );
+    let mut client = opened(&project);
+    client.replace("main.cpp", "/*here*/", "RUN(First); undeclared();");
+    assert_eq!(first_problems(&mut client), client.problems("main.cpp"));
 }
 
 #[test]

@@ -70,6 +70,8 @@ impl Source {
             Self { content: Digest::of_content(text), size: text.len() as u32, ..Self::default() };
         let (mut guard, mut depth, mut has_code) = (Guard::Expected, 0u32, false);
         let mut starts_statement = true;
+        // The includes in the branches that are open at the first code, each with its depth.
+        let mut wrapped = Vec::new();
         let mut tokens = Lexer::new(text);
         while let Some(token) = tokens.next() {
             if token.kind == TokenKind::Comment {
@@ -100,6 +102,14 @@ impl Source {
             };
             let is_unconditional = depth == u32::from(guard == Guard::Open);
             match directive.kind {
+                _ if has_code => {}
+                DirectiveKind::Else | DirectiveKind::Endif => wrapped.retain(|&(_, at)| at < depth),
+                DirectiveKind::Include if directive.header().is_some() => {
+                    wrapped.push((source.includes.len(), depth))
+                }
+                _ => {}
+            }
+            match directive.kind {
                 DirectiveKind::If => depth += 1,
                 DirectiveKind::Endif => depth = depth.saturating_sub(1),
                 DirectiveKind::Pragma => source.is_guarded |= directive.is_pragma_once(),
@@ -117,6 +127,10 @@ impl Source {
             }
         }
         source.is_guarded |= guard == Guard::Closed;
+        // A unit that is all in one conditional either has those includes or costs nothing.
+        for (index, _) in wrapped.into_iter().filter(|_| !source.is_guarded) {
+            source.includes.get_mut(index).into_iter().for_each(|include| include.is_leading = true);
+        }
         source
     }
 }

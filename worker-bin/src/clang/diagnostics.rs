@@ -38,6 +38,11 @@ impl<'u> Report<'u> {
         }
     }
 
+    /// Whether Clang gave up on the rest of the file.
+    pub(super) fn is_fatal(self) -> bool {
+        self.level() == CXDiagnostic_Fatal
+    }
+
     /// The flag that controls a warning, such as `-Wswitch`.
     pub fn flag(self) -> Option<String> {
         // SAFETY: the unit is alive, and libclang skips the output that is null.

@@ -25,6 +25,14 @@ impl File<'_> {
         /// When it was last modified, as Clang saw it, in seconds since 1970.
         pub fn modified() -> libc::time_t = clang_getFileTime;
     }
+
+    /// Its device, inode and time.
+    pub fn identity(self) -> [u64; 3] {
+        let mut id = CXFileUniqueID::default();
+        // SAFETY: the file's unit is alive, and the output outlives the call.
+        unsafe { clang_getFileUniqueID(self.raw, &mut id) };
+        id.data
+    }
 }
 
 impl Wrap<CXFile> for Option<File<'_>> {

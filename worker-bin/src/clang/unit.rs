@@ -6,10 +6,12 @@ use std::ffi::{CString, OsStr, c_char, c_uint};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use clang_sys::*;
 use rustc_hash::FxHashMap;
 
+use super::skim::{Folders, Skimmer};
 use super::wrap::Wrap;
 use super::{Cursor, File, Library, Place, SourceLocation, SourceRange};
 use crate::protocol::input::CompileCommand;
@@ -145,6 +147,9 @@ pub struct Inclusion<'u> {
 pub struct Unit {
     index: CXIndex,
     pub(super) raw: CXTranslationUnit,
+    /// What parsed it, if not its own index.
+    pub(super) skimmer: Option<Arc<Skimmer>>,
+    pub(super) folders: Option<Folders>,
     root: PathBuf,
     directory: PathBuf,
     paths: RefCell<FxHashMap<CXFile, PathBuf>>,
@@ -177,6 +182,8 @@ impl Unit {
             // SAFETY: the call takes no pointer. The first argument keeps walks out of precompiled headers.
             index: unsafe { clang_createIndex(1, 0) },
             raw: std::ptr::null_mut(),
+            skimmer: None,
+            folders: None,
             root: invocation.command.root.clone(),
             directory: invocation.command.directory.clone(),
             paths: RefCell::default(),

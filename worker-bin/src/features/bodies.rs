@@ -1,7 +1,7 @@
 //! Finds the function bodies that a focused parse can work on alone, or leave out.
 //!
-//! A body qualifies when nothing else in the file can depend on what is in it. That rules out templates,
-//! `constexpr` functions, deduced return types, and bodies that define macros or leave braces open.
+//! A body qualifies when the rest of the file means the same whatever is in it. That rules out `constexpr`
+//! functions, deduced return types, and bodies that define macros or leave braces open.
 
 use super::ParsedFile;
 use crate::clang::{Cursor, Kind, Visit};
@@ -9,6 +9,8 @@ use crate::protocol::analysis::Body;
 use crate::protocol::text::Span;
 use crate::syntax::focus::{has_whole_conditionals, is_self_contained};
 use crate::syntax::lexer::{Lexer, TokenKind};
+
+const ENDS_OF_DECLARATORS: [&[u8]; 5] = [b")", b"const", b"override", b"final", b"noexcept"];
 
 pub fn collect(file: &ParsedFile) -> Vec<Body> {
     let mut finder = Finder { file, constexpr_macros: Vec::new(), bodies: Vec::new() };
@@ -59,26 +61,19 @@ impl Finder<'_> {
                 let open_scopes = open_scopes + u32::from(!members.last().is_some_and(shares_end));
                 members.into_iter().for_each(|member| self.namespace_member(member, open_scopes));
             }
-            Kind::StructDecl | Kind::ClassDecl | Kind::UnionDecl => {
-                cursor.walk(|member, _| match member.kind() {
-                    Kind::StructDecl | Kind::ClassDecl | Kind::UnionDecl | Kind::FriendDecl => Visit::Enter,
-                    _ => {
-                        self.function(member, extent, open_scopes);
-                        Visit::Skip
-                    }
-                })
-            }
+            kind if kind.is_record() => cursor.walk(|member, _| match member.kind() {
+                kind if kind.is_record() || kind == Kind::FriendDecl => Visit::Enter,
+                _ => {
+                    self.function(member, extent, open_scopes);
+                    Visit::Skip
+                }
+            }),
             _ => self.function(cursor, extent, open_scopes),
         }
     }
 
     fn function(&mut self, function: Cursor<'_>, declaration: Span, open_scopes: u32) {
-        let kind = function.kind();
-        if kind.is_function()
-            && !kind.is_template()
-            && function.is_definition()
-            && !function.is_invalid_declaration()
-        {
+        if function.kind().is_function() && function.is_definition() && !function.is_invalid_declaration() {
             self.bodies.extend(self.body(function, declaration, open_scopes));
         }
     }
@@ -89,12 +84,12 @@ impl Finder<'_> {
         let block = function.find_child(|child| child.kind() == Kind::CompoundStmt)?;
         let span = self.file.span(block.extent())?;
         let is_written_here = block.location().expansion() == block.location().place();
-        if !is_written_here
-            || !is_self_contained(text, span)
-            || function.scopes().any(|scope| scope.kind().is_template())
-        {
+        if !is_written_here || !is_self_contained(text, span) {
             return None;
         }
+        let lexical_scopes = std::iter::successors(Some(function), |it| it.lexical_parent());
+        let is_template = lexical_scopes.chain(function.scopes()).any(|scope| scope.kind().is_template());
+        let template = if is_template { Some(self.file.span(function.name_range())?) } else { None };
         let head = Span::new(function.extent().start().expansion()?.offset.min(extent.start), span.start);
         let tokens: Vec<_> =
             Lexer::within(text, head).filter(|token| token.kind != TokenKind::Comment).collect();
@@ -114,11 +109,30 @@ impl Finder<'_> {
         let is_plain = has_whole_conditionals(text, head)
             && !words().any(|word| word == b"template" || word == b"=")
             && starts_declaration(text, head.start);
-        let omissible = match is_out_of_line_member && is_plain {
-            true => Span::new(head.start, span.end),
-            false => Span::new(span.start + 1, span.end - 1),
+        // Clang is much quicker over a declaration than over an empty definition.
+        let can_be_declaration = function.semantic_parent() == function.lexical_parent()
+            && function.kind() != Kind::Constructor
+            && words().next_back().is_some_and(|last| ENDS_OF_DECLARATORS.contains(&last));
+        let is_made_here =
+            |class: Cursor| class.extent().start().expansion() == function.extent().start().expansion();
+        let has_own_class =
+            function.semantic_parent().is_some_and(|it| it.kind().is_record() && is_made_here(it));
+        let case = match &tokens[..] {
+            [.., name, _] if has_own_class && is_plain && !is_template && name.kind == TokenKind::Word => {
+                Some(name.span)
+            }
+            _ => None,
         };
-        Some(Body { span, omissible, declaration, open_scopes })
+        let mut body = Body { span, omissible: span, declaration, open_scopes, template, case };
+        if is_out_of_line_member && is_plain && !is_template || case.is_some() {
+            body.omissible = Span::new(head.start, span.end);
+        } else if is_template
+            || !can_be_declaration
+            || function.location().expansion() != function.location().spelling()
+        {
+            body.omissible = body.inside();
+        }
+        Some(body)
     }
 }
 
@@ -172,7 +186,7 @@ mod tests {
     fn only_definitions_that_add_no_name_go_whole() {
         check(
             "#include <stddef.h>
-            struct A { A(); int f(); int g() {« return 1; »} int h(); int i(int); int x; };
+            struct A { A(); int f(); int g() «{ return 1; }» int h(); int i(int); int x; };
             «A::A() :\n#if 1\nx(1)\n#endif\n{ f(); }»
             «int A::f() { return 2; }»
             int A::i(int by = 1) {« return by; »}
@@ -191,9 +205,6 @@ mod tests {
             auto d() -> auto { return 1; }
             struct P { P *p; auto operator->() { return p; } };
             void fail() { throw 1; }
-            template <class T> void e() { }
-            template <class T> struct F { void f(); void g() { } };
-            template <class T> void F<T>::f() { }
             void h() {
             #define H
             }
@@ -203,9 +214,29 @@ mod tests {
     }
 
     #[test]
+    fn templates_keep_their_braces_and_have_names() {
+        let source = "template <class T> void e() {« »}
+            template <class T> struct F { void f(); void g() {« »} friend void h(F) {« »} };
+            template <class T> void F<T>::f() {« »}";
+        let text = source.replace(['«', '»'], "");
+        let names: Vec<_> = check(source).iter().filter_map(|body| Some(body.template?.of(&text))).collect();
+        assert_eq!(names, ["e", "g", "h", "f"]);
+    }
+
+    #[test]
+    fn a_test_case_goes_whole_with_its_class() {
+        check(
+            "#define TEST(name) struct name##Test { void run(); }; void name##Test::run()
+            #define HANDLER(name) void on_##name()
+            «TEST(Adds) { }»
+            HANDLER(click) {« »}",
+        );
+    }
+
+    #[test]
     fn open_scopes_count_braces() {
         let bodies = check(
-            "namespace a::b { namespace { extern \"C\" { void f() {« »} } extern \"C\" void g() {« »} } }",
+            "namespace a::b { namespace { extern \"C\" { void f() «{ }» } extern \"C\" void g() «{ }» } }",
         );
         assert_eq!(bodies.iter().map(|body| body.open_scopes).collect::<Vec<_>>(), [3, 2]);
     }

@@ -8,6 +8,7 @@ pub mod diagnostics;
 pub mod hints;
 pub mod hover;
 pub mod includes;
+pub mod locals;
 pub mod names;
 pub mod outline;
 mod parsed;

@@ -8,20 +8,24 @@ use crate::features::names::Names;
 use crate::features::{self, ParsedFile};
 use crate::protocol::analysis::{Analysis, CompileJob, Compiled};
 use crate::protocol::diagnostic::Diagnostic;
-use crate::protocol::input::Reach;
+use crate::protocol::input::{Base, Reach};
 use crate::protocol::job::JobError;
 use crate::protocol::query::{Answer, Query, QueryJob};
 
 pub fn compile(units: &Units, job: &CompileJob, context: &JobContext) -> Result<Compiled, JobError> {
     let edits_at_start = units.touch(job.document);
     let file = parse::parse(&job.input)?;
-    let is_full = job.input.focus.is_none();
+    let (is_full, is_skim) = (job.input.focus.is_none(), job.input.base == Some(Base::Skim));
     let own_preamble = file.preamble.as_ref().filter(|_| is_full && job.input.includer.is_none());
     let mut analysis = own_preamble.map(|preamble| preamble.analysis.clone()).unwrap_or_default();
     let mut diagnostics = features::diagnostics::collect(&file);
     if let Some(focus) = &job.input.focus {
         // A blanked body draws complaints of its own, such as that it returns nothing.
         diagnostics.retain(|diagnostic| !focus.omits(diagnostic.span.start));
+    }
+    if is_skim {
+        // It reads the bodies of headers beside the file, whose problems the exact parse would take back.
+        diagnostics.retain(|diagnostic| !diagnostic.is_relocated);
     }
     let early = [&analysis.diagnostics[..], &diagnostics].concat();
 
@@ -37,7 +41,10 @@ pub fn compile(units: &Units, job: &CompileJob, context: &JobContext) -> Result<
     let (own, names) = analyse(|work| work(&lock(&shared)), diagnostics);
     analysis.append(own);
     if is_full {
-        analysis.headers = features::preprocessor::headers(&lock(&shared));
+        // The preamble that a skim stands in for tells of the headers.
+        if !is_skim {
+            analysis.headers = features::preprocessor::headers(&lock(&shared));
+        }
         let findings = features::includes::check(&lock(&shared), &names, &analysis, &job.include_policy);
         analysis.diagnostics.extend(findings);
         analysis.symbols.extend(names.symbols);
@@ -56,6 +63,7 @@ pub(super) fn analyse(
     with_file(&mut |file| names = features::names::collect(file));
     with_file(&mut |file| analysis.hints = features::hints::collect(file));
     with_file(&mut |file| {
+        analysis.locals = features::locals::collect(file);
         analysis.inactive = features::preprocessor::inactive(file);
         if file.input.focus.as_ref().is_none_or(|focus| focus.reach == Reach::Declarations) {
             analysis.outline = features::outline::collect(file);

@@ -19,6 +19,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use crate::clang::Installation;
 use crate::protocol::input::DocumentId;
 use crate::protocol::job::{Job, JobError, Output};
+use crate::protocol::preamble::Provided;
 use units::Units;
 
 /// What a job tells the master before it ends.
@@ -54,6 +55,7 @@ pub struct Worker {
     units: Units,
     completion: Mutex<completion::Cache>,
     formatter: tools::Standby,
+    index: Mutex<index::Memory>,
 }
 
 impl Worker {
@@ -62,7 +64,7 @@ impl Worker {
         reply(match job {
             Job::Compile(job) => compile::compile(&self.units, job, context).map(Output::from),
             Job::Query(job) => compile::query(&self.units, job).map(Output::from),
-            Job::Preamble(job) => preamble::provide(job, context).map(Output::from),
+            Job::Preamble(job) => preamble::provide(job, context).map(Provided::Ready).map(Output::from),
             Job::Module(job) => module::provide(job, context).map(Output::from),
             Job::Complete(job) => {
                 completion::complete(&mut lock(&self.completion), job, context).map(Output::from)
@@ -72,12 +74,16 @@ impl Worker {
                 completion::signatures(&mut lock(&self.completion), job, context).map(Output::from)
             }
             Job::Layer(job) => index::build_layer(job, context).map(Output::from),
-            Job::Index(job) => index::index(job, context).map(Output::from),
+            Job::Index(job) => index::index(&mut lock(&self.index), job, context).map(Output::from),
             Job::Check(job) => check::check(job, context).map(Output::from),
             Job::Format(job) => tools::format(&self.formatter, job, context).map(Output::from),
             Job::Tidy(job) => tools::tidy(job, context).map(Output::from),
             Job::Echo(echo) => Ok(Output::Echo(echo.clone())),
         });
+        // The master keeps a document bound while its job runs, whatever is evicted meanwhile.
+        if let Some(document) = job.document().filter(|&document| self.units.was_evicted(document)) {
+            (context.signal)(Signal::Evicted(document));
+        }
         units::free_retired();
     }
 
@@ -102,6 +108,9 @@ impl Worker {
 
     /// Frees the large ASTs of documents that are not in use. Returns those documents.
     pub fn rest(&self) -> Vec<DocumentId> {
+        if let Ok(mut memory) = self.index.try_lock() {
+            *memory = index::Memory::default();
+        }
         self.evict(units::RESTING_WEIGHT)
     }
 

@@ -22,7 +22,12 @@ pub fn parse(input: &ParseInput) -> Result<ParsedFile, JobError> {
     {
         return Err(JobError::BadBase);
     }
-    let unit = Unit::parse(&invocation(input, preamble.as_deref()))?;
+    let invocation = invocation(input, preamble.as_deref());
+    let unit = match &input.base {
+        // Headers in C have few bodies to skip.
+        Some(Base::Skim) if input.command.language.is_cxx() => Unit::skim(invocation),
+        _ => Unit::parse(&invocation),
+    }?;
     let start = preamble.as_ref().filter(|_| input.includer.is_none()).map_or(0, |preamble| preamble.bound());
     let region = input.focus.as_ref().map_or(Span::new(start, input.text.len() as u32), |focus| focus.region);
     let file = ParsedFile::new(unit, input.clone(), preamble, region, input.path.clone());
@@ -44,7 +49,7 @@ fn is_included(file: &ParsedFile) -> bool {
 pub fn preamble_of(input: &ParseInput) -> Result<Option<Arc<Record>>, JobError> {
     match &input.base {
         Some(Base::Preamble(record)) => Record::load(record).map(Some).ok_or(JobError::BadBase),
-        Some(Base::Layer(_)) | None => Ok(None),
+        Some(Base::Layer(_) | Base::Skim) | None => Ok(None),
     }
 }
 
@@ -78,5 +83,45 @@ pub fn invocation<'a>(input: &'a ParseInput, preamble: Option<&'a Record>) -> In
         unsaved,
         extra_flags,
         ..Invocation::new(&input.command, main, Purpose::Analysis)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::features::{diagnostics, names};
+    use crate::fixture::{Fixture, run};
+
+    fn skim(fixture: &Fixture, text: &str) -> Result<ParsedFile, JobError> {
+        run(|_| parse(&ParseInput { base: Some(Base::Skim), text: text.into(), ..fixture.input.clone() })).0
+    }
+
+    #[test]
+    fn a_skim_reads_the_buffer_and_gives_the_results_of_a_parse_over_the_preamble() {
+        let fixture = Fixture::with_flags(
+            "//- main.cpp
+            #include <vector>
+            #include <own.h>
+            int f(std::vector<Own> all) { return all.size() + skipped(); }
+            //- own.h
+            struct Own {};
+            inline int skipped() { return in_a_header; }",
+            &["-I."],
+        );
+        let text = format!("{}\nint g() {{ return unsaved; }}", fixture.main().text);
+        let exact =
+            run(|_| parse(&ParseInput { text: text.as_str().into(), ..fixture.input.clone() })).0.unwrap();
+        let folder = std::env::current_dir().unwrap();
+        let skimmed = skim(&fixture, &text).unwrap();
+        assert_eq!(std::env::current_dir().unwrap(), folder);
+        assert_eq!(diagnostics::collect(&skimmed).len(), 1);
+        assert_eq!(diagnostics::collect(&skimmed), diagnostics::collect(&exact));
+        assert_eq!(names::collect(&skimmed).tokens, names::collect(&exact).tokens);
+    }
+
+    #[test]
+    fn a_skim_that_misses_a_header_has_no_result() {
+        let fixture = Fixture::new("int a;");
+        assert!(matches!(skim(&fixture, "#include <no_such_header>\nint a;"), Err(JobError::BadBase)));
     }
 }

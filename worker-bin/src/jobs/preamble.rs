@@ -8,17 +8,17 @@ use serde::{Deserialize, Serialize};
 
 use super::freshness::Inputs;
 use super::records::{self, Image};
-use super::{JobContext, compile, lock, units};
-use crate::clang::{Invocation, Purpose, Unit};
+use super::{JobContext, Signal, compile, lock, units};
+use crate::clang::{Invocation, Place, Purpose, Unit};
 use crate::features::{self, ParsedFile};
 use crate::protocol::SOURCE_DIGEST;
 use crate::protocol::analysis::Analysis;
 use crate::protocol::changes::IncludeSurvey;
 use crate::protocol::input::{Digest, ParseInput};
 use crate::protocol::job::JobError;
-use crate::protocol::preamble::{Preamble, PreambleJob};
+use crate::protocol::preamble::{Preamble, PreambleJob, Provided};
 use crate::protocol::text::{Span, Spanned};
-use crate::syntax::preamble::Split;
+use crate::syntax::preamble::{Split, bound};
 
 /// The name under which the directives are parsed. It is in the file's folder, so that siblings are found.
 const HEADER_NAME: &str = ".cofferd-preamble.h";
@@ -68,32 +68,42 @@ pub fn provide(job: &PreambleJob, context: &JobContext) -> Result<Preamble, JobE
     let candidates = records::candidates(&job.cache, key).filter(|path| job.damaged.as_ref() != Some(path));
     match candidates.filter_map(|path| Record::load(&path)).find(|record| record.image.is_usable(&overlays)) {
         Some(cached) => Ok(cached.describe(true)),
-        None => build(job, key, header, &overlays, context),
+        None => {
+            (context.signal)(Signal::Partial(Provided::Building.into()));
+            build(job, &job.text, key, header, &overlays, context)
+        }
     }
 }
 
 fn build(
     job: &PreambleJob,
+    text: &str,
     key: Digest,
     header: PathBuf,
     overlays: &[(&Path, &[u8])],
     context: &JobContext,
 ) -> Result<Preamble, JobError> {
     let began = SystemTime::now();
-    let split = Split::new(job.text.as_bytes());
+    let split = Split::new(text.as_bytes());
     let mut invocation = Invocation::new(&job.command, &header, Purpose::Precompile);
     invocation.unsaved = overlays.iter().map(|&(path, text)| (path, text.into())).collect();
     invocation.unsaved.push((&header, split.header().into()));
     let unit = Unit::parse(&invocation)?;
     context.checkpoint()?;
+    if let Some(include) = unclosed_include(&unit, &header, text) {
+        drop(unit);
+        let before = Span::new(0, include).of(text).rfind('#').unwrap_or_default();
+        let shorter = Span::new(0, bound(&text.as_bytes()[..before])).of(text);
+        return build(job, shorter, key, header, overlays, context);
+    }
 
     let overlaid: Vec<_> = overlays.iter().map(|&(path, _)| path).collect();
     let inputs = Inputs::of(&unit, &job.command, &header, &overlaid, began);
     let image = Image::create(&job.cache, key, "pch", inputs, |path| unit.save(path))?;
 
     let stand_in = split.stand_in(&unit.file(&header).map(|file| unit.skipped(file)).unwrap_or_default());
-    let input = ParseInput::new(job.path.clone(), job.text.clone(), job.command.clone());
-    let region = Span::from(0..job.text.len());
+    let input = ParseInput::new(job.path.clone(), text.into(), job.command.clone());
+    let region = Span::from(0..text.len());
     let file = ParsedFile::new(unit, input, None, region, header.clone());
     let (mut analysis, names) = compile::analyse(|work| work(&file), features::diagnostics::collect(&file));
     let survey = features::includes::survey(&file, &names);
@@ -105,4 +115,15 @@ fn build(
     let record = Record { image, header, stand_in, analysis, survey };
     records::store(&record.image.record_path(), &record)?;
     Ok(record.describe(false))
+}
+
+/// The offset of an include whose header opens a scope for the file's own code. No preamble can end after it.
+fn unclosed_include(unit: &Unit, header: &Path, text: &str) -> Option<u32> {
+    let own = unit.file(header)?;
+    let is_at_end = |place: Place| place.file == own && place.offset as usize >= text.trim_end().len();
+    let complaints = unit.reports().filter(|report| report.location().place().is_some_and(is_at_end));
+    let brace =
+        complaints.flat_map(|report| report.notes()).filter_map(|note| note.location().expansion()).last()?;
+    let inclusion = unit.inclusions().into_iter().find(|inclusion| inclusion.file == brace.file)?;
+    inclusion.stack.last().filter(|place| place.file == own).map(|place| place.offset)
 }

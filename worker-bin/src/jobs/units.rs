@@ -79,6 +79,13 @@ impl Units {
             .map(|(_, file)| file.clone())
     }
 
+    /// Whether the document was parsed, and has no AST any more.
+    pub fn was_evicted(&self, document: DocumentId) -> bool {
+        lock(&self.0)
+            .peek(&document)
+            .is_some_and(|it| it.weight > 0 && it.full.is_none() && it.focused.is_none())
+    }
+
     pub fn remove(&self, document: DocumentId) {
         let removed = lock(&self.0).pop(&document);
         drop(removed);

@@ -47,10 +47,11 @@ pub struct Analysis {
     /// Lines that the preprocessor skipped, without the directives around them.
     pub inactive: Vec<Span>,
     pub bodies: Vec<Body>,
+    pub locals: Vec<Local>,
     /// Headers that the parse read beyond its precompiled ones, and where missing ones would be found.
     pub headers: Vec<PathBuf>,
 }
-spanned!(Analysis { diagnostics, tokens, occurrences, hints, outline, includes, inactive, bodies });
+spanned!(Analysis { diagnostics, tokens, occurrences, hints, outline, includes, inactive, bodies, locals });
 
 impl Analysis {
     /// Adds the lists of a later part of the same file.
@@ -64,6 +65,7 @@ impl Analysis {
         self.includes.extend(later.includes);
         self.inactive.extend(later.inactive);
         self.bodies.extend(later.bodies);
+        self.locals.extend(later.locals);
         self.headers.extend(later.headers);
     }
 }
@@ -80,16 +82,38 @@ pub struct Include {
 }
 spanned!(Include { span, directive });
 
-/// A function body whose content no other code depends on.
+/// A function body whose content decides the meaning of no other code.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Body {
     /// With its braces.
     pub span: Span,
-    /// What a parse focused elsewhere leaves out: the inside of the braces, or all of a definition that adds no name.
+    /// What a parse focused elsewhere leaves out: all of a definition that adds no name, the block of one that
+    /// can be a declaration, or else the inside of the braces.
     pub omissible: Span,
     /// The namespace-level declaration that holds the body.
     pub declaration: Span,
     /// How many namespaces and linkage blocks are around that declaration.
     pub open_scopes: u32,
+    /// The function's name, if it is a template or in one. Then its users instantiate it.
+    pub template: Option<Span>,
+    /// If its head is a macro that declares a class for it, as a test case's does, that macro's last argument.
+    /// Code that uses the class will have that in it.
+    pub case: Option<Span>,
 }
-spanned!(Body { span, omissible, declaration });
+spanned!(Body { span, omissible, declaration, template, case });
+
+impl Body {
+    pub fn inside(&self) -> Span {
+        Span::new(self.span.start + 1, self.span.end.saturating_sub(1))
+    }
+}
+
+/// What a statement declares for those after it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Local {
+    /// From the statement to the end of its block.
+    pub span: Span,
+    /// `None` unless it is a variable, which matters only to code that spells its name.
+    pub name: Option<String>,
+}
+spanned!(Local { span });

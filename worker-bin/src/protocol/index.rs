@@ -72,36 +72,8 @@ pub struct Variant {
 pub struct Shard {
     pub variant: Variant,
     /// [`Row`]s, already as the store keeps them, so that the master's loop has nothing to decode.
-    #[serde(with = "in_bulk")]
+    #[serde(with = "serde_bytes")]
     pub rows: Vec<u8>,
-}
-
-/// serde would otherwise visit each byte by itself.
-mod in_bulk {
-    use serde::de::{Deserializer, Visitor};
-    use serde::ser::Serializer;
-
-    pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(bytes)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
-        deserializer.deserialize_bytes(Bytes)
-    }
-
-    struct Bytes;
-
-    impl Visitor<'_> for Bytes {
-        type Value = Vec<u8>;
-
-        fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-            formatter.write_str("bytes")
-        }
-
-        fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Vec<u8>, E> {
-            Ok(bytes.to_vec())
-        }
-    }
 }
 
 /// An occurrence in a file that its row names.

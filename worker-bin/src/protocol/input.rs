@@ -135,6 +135,9 @@ pub enum Base {
     Preamble(PathBuf),
     /// A precompiled set of headers that the file includes. Results over it are provisional.
     Layer(PathBuf),
+    /// Nothing: the headers are read anew, without their function bodies. That takes little over half as long as
+    /// a preamble does to build. Results are provisional.
+    Skim,
 }
 
 /// Narrows a parse to the part of a file that was edited.
@@ -142,7 +145,7 @@ pub enum Base {
 pub struct Focus {
     /// Only results inside it count.
     pub region: Span,
-    /// Text to blank, in order.
+    /// Text to blank, in order. A block becomes a semicolon, so its function is only declared.
     pub omitted: Vec<Span>,
     pub reach: Reach,
 }
@@ -159,7 +162,7 @@ impl Focus {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Reach {
     /// One function body, with its braces. The file is cut at `end`, where some namespaces may be open.
-    /// Unless it `is_whole`, the body's statements after the edited one are omitted.
+    /// Unless it `is_whole`, statements of the body are omitted too.
     Body { end: u32, open_scopes: u32, is_whole: bool },
     /// Whole declarations. Later code may depend on them, so the file is parsed to its end.
     Declarations,

@@ -11,7 +11,7 @@ use super::completion::{Candidates, CompleteJob, PrimeJob, Primed, SignatureJob,
 use super::index::{IndexJob, IndexedUnit, Layer, LayerJob};
 use super::input::DocumentId;
 use super::modules::{Module, ModuleJob};
-use super::preamble::{Preamble, PreambleJob};
+use super::preamble::{PreambleJob, Provided};
 use super::query::{Answer, QueryJob};
 
 /// One row of the table, for callers that want the output in its own type.
@@ -69,7 +69,7 @@ macro_rules! jobs {
 jobs! {
     Compile "parse": CompileJob => Compiled,
     Query "query": QueryJob => Answer,
-    Preamble "preamble": PreambleJob => Preamble,
+    Preamble "preamble": PreambleJob => Provided,
     Module "module": ModuleJob => Module,
     Complete "completion": CompleteJob => Candidates,
     Prime "head start of completion": PrimeJob => Primed,

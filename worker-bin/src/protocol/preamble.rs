@@ -22,6 +22,13 @@ pub struct PreambleJob {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Provided {
+    /// Sent as a partial output if the cache has none, since building one takes a while.
+    Building,
+    Ready(Preamble),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Preamble {
     /// Where its record is, for [`super::input::Base::Preamble`].
     pub record: PathBuf,

@@ -13,7 +13,13 @@ pub fn blank(text: &mut [u8], span: Span) {
 }
 
 pub fn narrow(text: &mut Vec<u8>, focus: &Focus) {
-    focus.omitted.iter().for_each(|&span| blank(text, span));
+    for &span in &focus.omitted {
+        let is_block = matches!(span.of_bytes(text), [b'{', .., b'}']);
+        blank(text, span);
+        if is_block {
+            text[span.start as usize] = b';';
+        }
+    }
     if let Reach::Body { end, open_scopes, .. } = focus.reach {
         text.truncate(end as usize);
         // A class's extent stops short of its semicolon, and a spare one does no harm.

@@ -163,7 +163,7 @@ pub(super) fn provider<'u>(file: &'u ParsedFile, cursor: Cursor<'u>, scope: &str
     let command = &file.input.command;
     let listed = standard::find(command.language, scope, &cursor.spelling())
         .first()
-        .filter(|_| location.is_in_system_header());
+        .filter(|_| file.unit.is_in_library(location));
     let spelled = || SearchPath::new(command, file.path()).spell(&file.unit.path(place.file));
     let is_public = |header: &String| !header.starts_with("<bits/") && !header.starts_with("<__");
     listed

@@ -78,7 +78,7 @@ impl<'u> Declarations<'u> {
         };
         let kind = if kind == SymbolKind::Variable && scope.is_type { SymbolKind::StaticField } else { kind };
         let name = name_of(cursor, kind);
-        let flags = flags_of(cursor, kind, &scope);
+        let flags = flags_of(self.unit, cursor, kind, &scope);
         let template = cursor.template().filter(|it| kind.is_record() && it.kind().is_template());
         let template = template.filter(|_| cursor.kind() != Kind::ClassTemplate).and_then(|it| self.get(it));
         let (id, primary) = match template {
@@ -190,7 +190,7 @@ fn name_of(cursor: Cursor<'_>, kind: SymbolKind) -> String {
     name
 }
 
-fn flags_of(cursor: Cursor<'_>, kind: SymbolKind, scope: &Scope) -> SymbolFlags {
+fn flags_of<'u>(unit: &'u Unit, cursor: Cursor<'u>, kind: SymbolKind, scope: &Scope) -> SymbolFlags {
     // A local class is kept, since its methods may override those of a class that other files know.
     let is_local = matches!(kind, SymbolKind::Parameter | SymbolKind::TemplateParameter | SymbolKind::Label)
         || scope.function.is_some() && !kind.is_record() && !(scope.is_type && cursor.is_virtual());
@@ -203,7 +203,7 @@ fn flags_of(cursor: Cursor<'_>, kind: SymbolKind, scope: &Scope) -> SymbolFlags 
         SymbolFlags::INTERNAL,
         !is_local && (scope.function.is_some() || cursor.linkage() == Linkage::Internal),
     );
-    flags.set(SymbolFlags::SYSTEM, location.is_in_system_header() || !is_local && location.place().is_none());
+    flags.set(SymbolFlags::SYSTEM, unit.is_in_library(location) || !is_local && location.place().is_none());
     flags.set(SymbolFlags::DEPRECATED, cursor.is_deprecated());
     flags.set(SymbolFlags::TEMPLATE, cursor.kind().is_template());
     flags.set(SymbolFlags::VIRTUAL, is_virtual);

@@ -1,9 +1,11 @@
 //! Builds layers, and finds them again in the cache. Like a preamble, a layer is an image and a record.
 
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::SystemTime;
 
+use lru::LruCache;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +24,7 @@ use crate::syntax::lexer::{Lexer, TokenKind};
 /// How the virtual header that holds a layer's includes is named, before its digest.
 const HEADER_PREFIX: &str = ".cofferd-layer-";
 /// How many records a process keeps decoded.
-const KEPT_RECORDS: usize = 16;
+const KEPT_RECORDS: NonZero<usize> = NonZero::new(16).unwrap();
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Record {
@@ -66,13 +68,9 @@ impl Record {
     }
 
     fn load(path: &Path) -> Option<Arc<Record>> {
-        static KEPT: Mutex<Vec<Arc<Record>>> = Mutex::new(Vec::new());
-        let kept = lock(&KEPT).extract_if(.., |record| record.path == path).last();
-        let record = kept.or_else(|| records::load(path).map(Arc::new))?;
-        let mut kept = lock(&KEPT);
-        kept.insert(0, record.clone());
-        kept.truncate(KEPT_RECORDS);
-        Some(record)
+        static KEPT: LazyLock<Mutex<LruCache<PathBuf, Arc<Record>>>> =
+            LazyLock::new(|| LruCache::new(KEPT_RECORDS).into());
+        lock(&KEPT).try_get_or_insert_ref(path, || records::load(path).map(Arc::new).ok_or(())).ok().cloned()
     }
 
     /// Keeps it from being evicted, which goes by the time of the record.

@@ -2,7 +2,7 @@
 
 mod fit;
 pub mod layer;
-
+mod memory;
 mod shard;
 mod trace;
 
@@ -10,7 +10,7 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::JobContext;
 use crate::clang::diagnostics::Report;
@@ -23,105 +23,136 @@ use crate::protocol::job::JobError;
 use crate::syntax::exports;
 use layer::Record;
 pub use layer::provide as build_layer;
+pub use memory::Memory;
 use trace::Trace;
 pub use trace::file_key;
 
-pub fn index(job: &IndexJob, context: &JobContext) -> Result<IndexedUnit, JobError> {
+pub fn index(memory: &mut Memory, job: &IndexJob, context: &JobContext) -> Result<IndexedUnit, JobError> {
     match &job.subject {
         Subject::Unit { path, command, layer } => {
             let version = Some(context.installation.version.as_str());
             let layers = layer.as_ref().map(|layer| Record::fresh_chain(layer, version)).unwrap_or_default();
             let depth = layers.iter().take_while(|layer| !layer.holds(path)).count();
-            index_unit(path, command, &layers[..depth], &job.known, context)
+            let saved = std::fs::read(path)?;
+            Run { job, context, command, path, saved: &saved }.over(memory, &layers[..depth])
         }
         Subject::Headers(source) => {
-            let below = layer::below(source, context)?;
-            let header = layer::header(source);
-            let mut invocation = invocation(&source.command, &header, &below);
-            invocation.unsaved.push((&header, source.text.as_bytes().into()));
-            let unit = Unit::parse(&invocation)?;
-            let trace = Trace::of(&unit, &source.command, &header, &below);
-            extract(&unit, &trace, &below, &job.known, context)
+            let (command, path, saved) = (&source.command, &layer::header(source), source.text.as_bytes());
+            Run { job, context, command, path, saved }.over(memory, &layer::below(source, context)?)
         }
     }
 }
 
-/// Parses a unit over the deepest of `layers` that leaves its meaning as it is.
-fn index_unit(
-    path: &Path,
-    command: &CompileCommand,
-    mut layers: &[Arc<Record>],
-    known: &[Digest],
-    context: &JobContext,
-) -> Result<IndexedUnit, JobError> {
-    let saved = std::fs::read(path)?;
-    let mut text = Cow::from(&saved);
-    exports::hide(&mut text);
-    loop {
-        context.checkpoint()?;
-        let mut invocation = invocation(command, path, layers);
-        invocation.unsaved.push((path, Cow::from(&*text)));
-        let unit = match (Unit::parse(&invocation), layers.last()) {
-            (Err(JobError::BadBase), Some(damaged)) => {
-                damaged.discard();
-                layers = &[];
-                continue;
+struct Run<'a> {
+    job: &'a IndexJob,
+    context: &'a JobContext<'a>,
+    command: &'a CompileCommand,
+    path: &'a Path,
+    saved: &'a [u8],
+}
+
+enum Attempt {
+    Done(IndexedUnit),
+    /// It must be parsed again, with all bodies, over this many layers.
+    Again(usize),
+}
+
+impl Run<'_> {
+    /// Parses a unit over the deepest of `layers` that leaves its meaning as it is, and a layer's headers over all.
+    fn over(&self, memory: &mut Memory, mut layers: &[Arc<Record>]) -> Result<IndexedUnit, JobError> {
+        // Clang skips no bodies in C.
+        let (mut text, mut may_skim) = (Cow::from(self.saved), self.command.language.is_cxx());
+        exports::hide(&mut text);
+        loop {
+            self.context.checkpoint()?;
+            let invocation = Invocation {
+                precompiled: layers.last().map(|layer| layer.image.path.as_path()),
+                unsaved: vec![(self.path, Cow::from(&*text))],
+                extra_flags: ["-w", "-fno-spell-checking"].map(String::from).into(),
+                ..Invocation::new(self.command, self.path, Purpose::Analysis)
+            };
+            let skimmed = std::mem::take(&mut may_skim)
+                .then(|| memory.skim(&invocation, |memory, unit| self.attempt(memory, unit, layers, true)));
+            let plain = || self.attempt(memory, &Unit::parse(&invocation)?, layers, false);
+            match (skimmed.flatten().unwrap_or_else(plain), layers.last()) {
+                (Ok(Attempt::Done(indexed)), _) => return Ok(indexed),
+                (Ok(Attempt::Again(depth)), _) => layers = &layers[..depth],
+                (Err(JobError::BadBase), Some(damaged)) if self.is_unit() => {
+                    damaged.discard();
+                    layers = &[];
+                }
+                (Err(error), _) => return Err(error),
             }
-            (parsed, _) => parsed?,
-        };
-        let mut trace = Trace::of(&unit, command, path, layers);
-        trace.facts.entry(file_key(path)).or_default().content = Digest::of_content(&saved);
-        let depth = match fit::depth(&trace, command, layers) {
-            depth if depth == layers.len() && depth > 0 && errors(&unit).next().is_some() => 0,
-            depth => depth,
-        };
-        if depth == layers.len() {
-            return extract(&unit, &trace, layers, known, context);
         }
-        log::info!("{} does not fit its layer, and takes one of depth {depth}", path.display());
-        layers = &layers[..depth];
     }
-}
 
-fn invocation<'a>(command: &'a CompileCommand, path: &'a Path, layers: &'a [Arc<Record>]) -> Invocation<'a> {
-    Invocation {
-        precompiled: layers.last().map(|layer| layer.image.path.as_path()),
-        extra_flags: ["-w", "-fno-spell-checking"].map(String::from).into(),
-        ..Invocation::new(command, path, Purpose::Analysis)
+    fn is_unit(&self) -> bool {
+        matches!(self.job.subject, Subject::Unit { .. })
+    }
+
+    fn attempt(
+        &self,
+        memory: &mut Memory,
+        unit: &Unit,
+        layers: &[Arc<Record>],
+        is_skim: bool,
+    ) -> Result<Attempt, JobError> {
+        let mut trace = Trace::of(unit, self.command, self.path, layers);
+        let skipped = if is_skim { memory.skipped(&trace) } else { FxHashSet::default() };
+        trace.facts.entry(file_key(self.path)).or_default().content = Digest::of_content(self.saved);
+        let depth = match self.is_unit().then(|| fit::depth(&trace, self.command, layers)) {
+            Some(depth) if depth == layers.len() && errors(unit).next().is_some() => 0,
+            depth => depth.unwrap_or(layers.len()),
+        };
+        if depth < layers.len() {
+            log::info!("{} does not fit its layer, and takes one of depth {depth}", self.path.display());
+            return Ok(Attempt::Again(depth));
+        }
+        Ok(self.extract(memory, unit, &trace, layers, &skipped)?.map_or(Attempt::Again(depth), Attempt::Done))
+    }
+
+    /// `None` if it needs a header whose bodies were `skipped`.
+    fn extract(
+        &self,
+        memory: &mut Memory,
+        unit: &Unit,
+        trace: &Trace,
+        layers: &[Arc<Record>],
+        skipped: &FxHashSet<Digest>,
+    ) -> Result<Option<IndexedUnit>, JobError> {
+        let variants = trace.variants(layers);
+        let ids = variants.iter().map(|(_, variant)| variant.id).collect();
+        let (mut shards, mut wanted) = (Vec::new(), FxHashMap::default());
+        for (read, variant) in
+            variants.into_iter().filter(|(_, it)| self.job.known.binary_search(&it.id).is_err())
+        {
+            if let Some(shard) = memory.shards.get(&variant.id) {
+                shards.push(shard.clone());
+            } else if skipped.contains(&read.key) {
+                log::info!("{} sees {} in a new way", self.path.display(), read.path.display());
+                return Ok(None);
+            } else {
+                wanted.insert(read.file, (read, variant));
+            }
+        }
+        let mut names = FxHashMap::default();
+        if !wanted.is_empty() {
+            let files =
+                names::of_unit(unit, &mut |file| wanted.contains_key(&file), &|| self.context.should_stop());
+            names.extend(files.ok_or(JobError::Stopped)?.into_iter().map(|names| (names.file, names)));
+        }
+        for (read, variant) in wanted.into_values() {
+            let shard = shard::of(variant, read.text, read.is_system, names.remove(&read.file))?;
+            if shard.variant.is_header && !read.is_system {
+                memory.shards.put(shard.variant.id, shard.clone());
+            }
+            shards.push(shard);
+        }
+        Ok(Some(IndexedUnit { variants: ids, shards, layer: layers.last().map(|layer| layer.path.clone()) }))
     }
 }
 
 /// Warnings that a flag turns into errors do not count.
 fn errors(unit: &Unit) -> impl Iterator<Item = Report<'_>> {
     unit.reports().filter(|report| report.severity() == Some(Severity::Error) && report.flag().is_none())
-}
-
-fn extract(
-    unit: &Unit,
-    trace: &Trace,
-    layers: &[Arc<Record>],
-    known: &[Digest],
-    context: &JobContext,
-) -> Result<IndexedUnit, JobError> {
-    let variants = trace.variants(layers);
-    let ids = variants.iter().map(|(_, variant)| variant.id).collect();
-    let is_new = |id| known.binary_search(&id).is_err();
-    let wanted: FxHashMap<_, _> = variants
-        .into_iter()
-        .filter(|(_, it)| is_new(it.id))
-        .map(|(read, it)| (read.file, (read, it)))
-        .collect();
-    let mut names = FxHashMap::default();
-    if !wanted.is_empty() {
-        let files = names::of_unit(unit, &mut |file| wanted.contains_key(&file), &|| context.should_stop());
-        names.extend(files.ok_or(JobError::Stopped)?.into_iter().map(|names| (names.file, names)));
-    }
-    let shards = wanted
-        .into_values()
-        .map(|(read, variant)| shard::of(variant, read.text, read.is_system, names.remove(&read.file)));
-    Ok(IndexedUnit {
-        variants: ids,
-        shards: shards.collect::<Result<_, _>>()?,
-        layer: layers.last().map(|layer| layer.path.clone()),
-    })
 }

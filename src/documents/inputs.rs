@@ -1,0 +1,78 @@
+//! Puts together what a document's next parse is made from.
+
+use cofferd_worker::protocol::input::{Base, Focus, Overlay, ParseInput, Reach};
+use cofferd_worker::protocol::text::Span;
+use cofferd_worker::syntax;
+
+use super::{Document, Footing};
+
+impl Document {
+    /// Whether focused parses can keep up with the edits so far.
+    pub(crate) fn can_focus(&self) -> bool {
+        self.is_analysed() || self.focus(None).is_some()
+    }
+
+    /// The focused parse that covers `wanted` and the edits that were not parsed yet, if there is one.
+    pub(super) fn focus(&self, wanted: Option<Span>) -> Option<Focus> {
+        let mut focus = self.parses.focus(wanted, &self.history, self.text.as_str())?;
+        // What is in the preamble is parsed there, so an edit to it takes the full parse.
+        focus.region.start = focus.region.start.max(self.bound);
+        let edited = self.history.edited_since(self.parses.analysed_revision()?)?;
+        edited.iter().chain(&wanted).all(|span| span.start >= self.bound).then_some(focus)
+    }
+
+    /// The base of an exact parse, once it is known.
+    pub(crate) fn exact_base(&self) -> Option<Option<Base>> {
+        match self.bases.footing(self.directives())? {
+            Footing::Exact(base) if self.imports.is_settled() => Some(base),
+            _ => None,
+        }
+    }
+
+    pub(super) fn find_bound(&mut self) {
+        let text = match self.contexts.current().and_then(|context| context.includer.as_ref()) {
+            Some(includer) => Span::new(0, includer.include_offset).of(&includer.text),
+            None => self.text.as_str(),
+        };
+        self.bound = syntax::preamble::bound(text.as_bytes());
+    }
+
+    /// The text to precompile, if there is anything to gain.
+    pub(crate) fn directives(&self) -> Option<&str> {
+        let context = self.contexts.current().filter(|_| !self.imports.are_in_headers())?;
+        let text = context.includer.as_ref().map_or(self.text.as_str(), |includer| &includer.text);
+        let has_forced_include = context.command.flags.iter().any(|flag| flag == "-include");
+        (self.bound > 0 || has_forced_include).then(|| Span::new(0, self.bound).of(text))
+    }
+
+    /// The input for a parse over `base`, with the other unsaved buffers as given.
+    pub(crate) fn input(
+        &self,
+        base: Option<Base>,
+        focus: Option<Focus>,
+        mut overlays: Vec<Overlay>,
+    ) -> Option<ParseInput> {
+        let context = self.contexts.current()?;
+        if let Some(ready) =
+            self.bases.ready().filter(|ready| base.as_ref().is_some_and(|base| ready.is(base)))
+        {
+            overlays.retain(|overlay| ready.preamble.inputs.binary_search(&overlay.path).is_err());
+            overlays.extend(ready.overlays.iter().cloned());
+        }
+        let includer =
+            context.includer.as_ref().map(|it| Overlay { path: it.path.clone(), text: it.text.clone() });
+        let whole = ParseInput::new(
+            self.path.clone(),
+            self.text.shared(),
+            self.imports.command().unwrap_or(&context.command).clone(),
+        );
+        Some(ParseInput { includer, base, overlays, focus, ..whole })
+    }
+
+    /// The input for work at `offset` that cannot wait for a preamble: over whatever base there is, and focused
+    /// if the offset is in a known body. `None` while there is no base.
+    pub(crate) fn quick_input(&self, offset: u32, overlays: Vec<Overlay>) -> Option<ParseInput> {
+        let focus = self.focus(Some(Span::at(offset))).filter(|focus| focus.reach != Reach::Declarations);
+        self.input(self.bases.best_effort(self.directives())?, focus, overlays)
+    }
+}
