@@ -69,11 +69,17 @@ impl Trial<'_, '_> {
     }
 
     /// The name of the first function that is called with arguments at or after a site.
-    fn callee(&self, site: &Site) -> Range<usize> {
+    fn callee(&mut self, site: &Site) -> Range<usize> {
         let call = Regex::new(r"(?m)^[ \t]+[^/*#\n(]*?\b(\w*[a-z]\w{3,})\([^)\n].*;$").unwrap();
-        let calls = call.captures_iter(&self.text()[site.line_start..]).map(|call| call.get(1).unwrap());
-        let name = { calls }.find(|name| !["assert", "sizeof", "testcase"].contains(&name.as_str())).unwrap();
-        site.line_start + name.start()..site.line_start + name.end()
+        let text = self.text().to_owned();
+        let calls = call.captures_iter(&text[site.line_start..]).map(|call| call.get(1).unwrap());
+        let mut names = calls.map(|name| site.line_start + name.start()..site.line_start + name.end());
+        let is_function = |name: &Range<usize>| {
+            let found = self.client.at_offset("symbolInfo", self.file, name.start);
+            found[0]["name"] == text[name.clone()]
+                && found[0]["usr"].as_str().is_some_and(|usr| usr.contains("@F"))
+        };
+        names.find(is_function).unwrap()
     }
 
     /// The fields of all requests about a place, of which each reads its own.
@@ -123,7 +129,7 @@ impl Trial<'_, '_> {
         }
         if response["error"]["code"] != METHOD_NOT_FOUND {
             eprintln!(
-                "{}: {row} does not count: {:.150}",
+                "{}: {row} does not count: {:.120}",
                 self.client.info["serverInfo"]["name"],
                 response.to_string()
             );

@@ -31,22 +31,19 @@ pub fn help(session: &mut Session, params: Params) -> Outcome {
     let is_parsed =
         |call: &Call| document.answering(call.name, Needs::Nearby).is_some_and(|it| it.focus.is_none());
     let Some(call) = call::innermost(text, tokens).filter(is_parsed) else {
-        return ask_clang(session, id, caret);
+        return ask_clang(session, id, caret, Vec::new());
     };
     let asked = document.revision();
-    Step::query(id, call.name, CalleeQuery, move |session, _, callee| {
-        let Some(mut signature) = callee else {
-            let caret = session.documents.get(id)?.history.forward(asked, Span::at(caret));
-            return ask_clang(session, id, caret.ok_or_else(ResponseError::content_modified)?.start);
-        };
-        signature.active = Some(call.index).filter(|&index| (index as usize) < signature.parameters.len());
-        let mut found = vec![signature];
-        signatures::arrange(&mut found);
-        reply(&render(session, &Signatures(found), format))
+    Step::query(id, call.name, CalleeQuery { argument: call.index }, move |session, _, callee| {
+        if callee.is_final {
+            return reply(&render(session, &Signatures(callee.signatures), format));
+        }
+        let caret = session.documents.get(id)?.history.forward(asked, Span::at(caret));
+        ask_clang(session, id, caret.ok_or_else(ResponseError::content_modified)?.start, callee.signatures)
     })
 }
 
-fn ask_clang(session: &mut Session, id: DocumentId, caret: u32) -> Outcome {
+fn ask_clang(session: &mut Session, id: DocumentId, caret: u32, declared: Vec<Signature>) -> Outcome {
     let asked = session.documents.get(id)?.revision();
     let is_ready = move |session: &Session| {
         let waits =
@@ -59,9 +56,14 @@ fn ask_clang(session: &mut Session, id: DocumentId, caret: u32) -> Outcome {
             document.history.forward(asked, Span::at(caret)).ok_or_else(ResponseError::content_modified)?;
         let Some(input) = session.parse_input(document, caret.start) else { return reply(&Value::Null) };
         let (subject, format) = (input.path.clone(), document.config.comment_format);
-        let digest = Digest::of(&("signatures", &input, caret));
+        let digest = Digest::of(&("signatures", &input, caret, declared.len()));
         session.completion.needs_priming(id, &input, session.now());
-        let task = super::task(digest, &subject, SignatureJob { input, offset: caret.start }, Priority::High);
+        let task = super::task(
+            digest,
+            &subject,
+            SignatureJob { input, offset: caret.start, declared },
+            Priority::High,
+        );
         Step::job(task, move |session, found| reply(&render(session, &found?, format)))
     })
 }

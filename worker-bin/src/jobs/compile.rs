@@ -84,7 +84,9 @@ pub fn query(units: &Units, job: &QueryJob) -> Result<Answer, JobError> {
             Answer::Jumps(features::targets::related_keywords(file, at.start).unwrap_or_default().into())
         }
         Query::Tweaks(query) => Answer::Tweaks(features::tweaks::offer(file, at, query).into()),
-        Query::Callee(_) => Answer::Callee(features::completion::callee::query(file, at).into()),
+        Query::Callee(query) => {
+            Answer::Callee(features::completion::callee::query(file, at, query).unwrap_or_default().into())
+        }
         Query::Selection(query) => Answer::Selection(features::selection::query(file, at, query).into()),
         Query::Ast(query) => Answer::Ast(features::ast::query(file, at, query).into()),
         Query::Rename(query) => Answer::Rename(features::rename::query(file, at, query).into()),

@@ -106,7 +106,7 @@ fn build(
     let region = Span::from(0..text.len());
     let file = ParsedFile::new(unit, input, None, region, header.clone());
     let (mut analysis, names) = compile::analyse(|work| work(&file), features::diagnostics::collect(&file));
-    let survey = features::includes::survey(&file, &names);
+    let survey = features::includes::survey(&file);
     (analysis.tokens, analysis.occurrences) = (names.tokens, names.occurrences);
     analysis.symbols = names.symbols;
     analysis.visit_spans(&mut |span| *span = Span::new(span.start.min(region.end), span.end.min(region.end)));

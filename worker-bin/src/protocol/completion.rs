@@ -195,11 +195,25 @@ impl Candidate {
 pub struct SignatureJob {
     pub input: ParseInput,
     pub offset: u32,
+    /// The callee's declarations, if they are known.
+    pub declared: Vec<Signature>,
 }
 
-/// Gives the signature of the function that is named at a place, if it surely has no overloads.
+/// Finds the declarations of the function that is named at a place.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct CalleeQuery;
+pub struct CalleeQuery {
+    /// The argument that the caret is in.
+    pub argument: u32,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Callee {
+    /// With all its overloads. Empty if they cannot be listed.
+    pub signatures: Vec<Signature>,
+    /// Whether Clang would rule none of them out.
+    pub is_final: bool,
+}
+spanned!(Callee {});
 
 /// The likeliest first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -215,4 +229,3 @@ pub struct Signature {
     /// Plain text.
     pub documentation: String,
 }
-spanned!(Signature {});

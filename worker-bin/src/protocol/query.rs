@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::analysis::ParseId;
 use super::changes::{TweakEdits, TweakOffer, TweakQuery, TweaksQuery};
-use super::completion::{CalleeQuery, Signature};
+use super::completion::{Callee, CalleeQuery};
 use super::input::DocumentId;
 use super::names::{JumpsQuery, RenameFacts, RenameQuery, Target, TargetsQuery};
 use super::reading::{AstNode, AstQuery, Hover, HoverQuery, SelectionQuery};
@@ -81,7 +81,7 @@ queries! {
     Targets(Nearby): TargetsQuery => Vec<Target>,
     Jumps(Nearby): JumpsQuery => Vec<Span>,
     Tweaks(Nearby): TweaksQuery => Vec<TweakOffer>,
-    Callee(Nearby): CalleeQuery => Option<Signature>,
+    Callee(Nearby): CalleeQuery => Callee,
     Selection(Exact): SelectionQuery => Vec<Span>,
     Ast(Exact): AstQuery => Option<AstNode>,
     Rename(Exact): RenameQuery => RenameFacts,

@@ -3,6 +3,7 @@
 pub mod call;
 pub mod callee;
 pub mod candidates;
+pub mod globals;
 pub mod headers;
 pub mod nesting;
 pub mod pragmas;

@@ -106,6 +106,13 @@ impl<'a> Nesting<'a> {
         outer.iter().skip(1).all(opens_scope) && !self.words(statement.head).iter().any(ends_name)
     }
 
+    pub fn may_be_in_class(&self) -> bool {
+        let is_function = |head: &[Span]| head.last().is_some_and(|last| last.of_bytes(self.text) == b")");
+        let opens_scope = |block: &&Block| block.is_namespace || is_transparent(self.text, block);
+        let outermost = self.blocks.iter().skip(1).find(|block| !opens_scope(block));
+        outermost.is_some_and(|block| !is_function(&self.words(block.head)))
+    }
+
     /// Whether the place may be in a template or a generic lambda.
     pub fn is_generic(&self) -> bool {
         let mut words = self.blocks.iter().flat_map(|block| self.words(block.head));

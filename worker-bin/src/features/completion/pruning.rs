@@ -7,18 +7,17 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::nesting;
 use crate::protocol::text::Span;
 use crate::syntax::focus::blank;
-use crate::syntax::lexer::{Lexer, Token, TokenKind, is_word_byte};
+use crate::syntax::lexer::{Lexer, Token, TokenKind};
 
 const CONTROLS: [&str; 7] = ["if", "for", "while", "do", "switch", "try", "{"];
 const JUMPS: [&str; 8] = ["return", "co_return", "break", "continue", "goto", "throw", "delete", "assert"];
 /// These bring in names that are not where a variable's would be.
-const DEFINERS: [&str; 7] = ["using", "namespace", "typedef", "struct", "class", "union", "enum"];
+pub(super) const DEFINERS: [&str; 7] = ["using", "namespace", "typedef", "struct", "class", "union", "enum"];
 
 /// An initializer in error, which leaves its variable valid and chooses no constructor.
-const NO_VALUE: &str = "=$";
+pub(super) const NO_VALUE: &str = "=$";
 
 /// `code` runs from just inside a function's brace to the site, which stays where it is. `is_offered` tells the
 /// locals to keep. Returns those that were made references, so that their classes are not instantiated.
@@ -39,43 +38,6 @@ pub fn prune(text: &mut [u8], code: Span, is_offered: impl Fn(&str) -> bool) -> 
     blank(text, code);
     text[Span::new(code.start + spare, code.end).range()].copy_from_slice(pruned.as_bytes());
     plan.references
-}
-
-/// Leaves out the initializers of strings and containers before `end`, which Clang would try to evaluate.
-pub fn drop_global_values(text: &mut [u8], end: u32) {
-    let tokens = nesting::unclosed(text, Lexer::new(Span::new(0, end).of_bytes(text)));
-    let statements = tokens.split_inclusive(|token| token.of_bytes(text) == b";");
-    let values: Vec<_> = statements.filter_map(|statement| global_value(text, statement)).collect();
-    for value in values {
-        blank(text, value);
-        text[value.start as usize..][..NO_VALUE.len()].copy_from_slice(NO_VALUE.as_bytes());
-    }
-}
-
-/// `tokens` lack their closed brackets, so they may begin with the heads of function definitions.
-fn global_value(text: &[u8], tokens: &[Span]) -> Option<Span> {
-    let word = |token: &Span| str::from_utf8(token.of_bytes(text)).unwrap_or_default();
-    let (semicolon, tokens) = tokens.split_last().filter(|(last, _)| word(last) == ";")?;
-    let mut parts = tokens.chunk_by(|left, right| {
-        word(left) != "{" && !Span::new(left.end, right.start).of_bytes(text).contains(&b'}')
-    });
-    let (name, head) = parts.next_back()?.split(|token| word(token) == "=").next()?.split_last()?;
-    let value = Span::new(name.end, semicolon.start);
-    let first = Lexer::within(text, value).code().take(2).map(|token| word(&token.span));
-    let is_costly = match first.collect::<Vec<_>>()[..] {
-        ["(" | "{" | "=", literal] if literal.starts_with('"') => true,
-        ["{" | "=", _] => head.iter().any(|token| word(token) == "<"),
-        _ => false,
-    };
-    let is_other = |token: &Span| {
-        DEFINERS.contains(&word(token))
-            || ["template", "constexpr", "auto", "operator", "("].contains(&word(token))
-    };
-    let is_variable = !head.is_empty()
-        && !head.iter().chain([name]).any(is_other)
-        && word(name).bytes().all(is_word_byte)
-        && !tokens.iter().any(|token| token.start > name.start && matches!(word(token), "," | "("));
-    (is_costly && is_variable && !value.of_bytes(text).contains(&b'#')).then_some(value)
 }
 
 #[derive(Default)]
@@ -328,34 +290,6 @@ mod tests {
     fn values_go_where_the_type_is_written() {
         assert_eq!(pruned("A a; T<int, 2> w(a); W *w2 = f(); "), "T<int, 2> &w=$; W *w2=$;");
         assert_eq!(pruned("const int n = 2; T<n> t{1}; t."), "const int n = 2; T<n> t=$; t.");
-    }
-
-    #[test]
-    fn only_costly_global_values_go() {
-        let dropped = |code: &str| {
-            let mut text = code.as_bytes().to_vec();
-            drop_global_values(&mut text, code.len() as u32);
-            String::from_utf8(text).unwrap().replace(' ', "")
-        };
-        assert_eq!(
-            dropped("namespace n { void f() {} S a(\"x\"); M<A, B> b = {{1, 2}};"),
-            "namespacen{voidf(){}Sa=$;M<A,B>b=$;"
-        );
-        for code in [
-            "const int n = 3;",
-            "V<int> f(int a);",
-            "char a[] = \"x\";",
-            "struct D : B<int>, C { int x; };",
-            "using A = B<int>;",
-            "constexpr V<int> v{1};",
-            "S a = \"x\", b;",
-            "V<int> &operator=(V<int>) = delete;",
-            "static_assert(\"x\");",
-            "F<void()> f = [] { g();",
-            "extern \"C\" { int a; };",
-        ] {
-            assert_eq!(dropped(code), code.replace(' ', ""));
-        }
     }
 
     #[test]

@@ -1,5 +1,9 @@
 //! Turns Clang's overload candidates into signatures.
 
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashSet;
+
 use crate::clang::Kind;
 use crate::clang::completion::{Chunk, CompletionText, Completions};
 use crate::protocol::completion::Signature;
@@ -91,6 +95,12 @@ pub struct Declarations {
     pub template: Option<String>,
 }
 
+impl From<Vec<Signature>> for Declarations {
+    fn from(signatures: Vec<Signature>) -> Self {
+        Self { signatures, template: None }
+    }
+}
+
 impl Declarations {
     pub fn named(name: &str, completions: &Completions) -> Self {
         let mut found = Self::default();
@@ -110,15 +120,32 @@ impl Declarations {
         found
     }
 
+    pub fn and(mut self, mut other: Self) -> Self {
+        other.signatures.retain(|it| !self.signatures.contains(it));
+        self.signatures.append(&mut other.signatures);
+        self
+    }
+
     pub fn is_empty(&self) -> bool {
         self.signatures.is_empty()
     }
 
     /// Rewrites each signature as its declaration has it.
     pub fn restore(&self, signatures: &mut [Signature]) {
-        for signature in signatures {
-            let likenesses = self.signatures.iter().filter_map(|it| Some((likeness(it, signature)?, it)));
-            let Some((_, declared)) = likenesses.max_by_key(|&(likeness, _)| likeness) else { continue };
+        let pair = |(used, signature)| {
+            let declarations = self.signatures.iter().enumerate();
+            declarations.filter_map(move |(index, it)| Some((Reverse(likeness(it, signature)?), used, index)))
+        };
+        let mut pairs: Vec<_> = signatures.iter().enumerate().flat_map(pair).collect();
+        pairs.sort_unstable();
+        // The best pairs go first, so that overloads which differ only in their results stay apart.
+        let (mut restored, mut taken) = (FxHashSet::default(), FxHashSet::default());
+        for (_, used, index) in pairs {
+            if taken.contains(&index) || !restored.insert(used) {
+                continue;
+            }
+            taken.insert(index);
+            let (signature, declared) = (&mut signatures[used], &self.signatures[index]);
             if !declared.documentation.is_empty() {
                 signature.documentation.clone_from(&declared.documentation);
             }

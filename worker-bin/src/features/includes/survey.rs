@@ -10,11 +10,10 @@ use super::words;
 use crate::clang::{Cursor, File, Kind, Visit};
 use crate::features::ParsedFile;
 use crate::features::completion::standard;
-use crate::features::names::Names;
 use crate::features::tweaks::traits;
 use crate::protocol::changes::{IncludeSurvey, SurveyedHeader};
 
-pub fn survey(preamble: &ParsedFile, _names: &Names) -> IncludeSurvey {
+pub fn survey(preamble: &ParsedFile) -> IncludeSurvey {
     let mut surveyor = Surveyor {
         preamble,
         survey: IncludeSurvey::default(),

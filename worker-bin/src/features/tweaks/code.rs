@@ -1,7 +1,6 @@
 //! What refactorings read from the text, where the AST is silent.
 
 use crate::protocol::text::Span;
-use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::{BYTE_ORDER_MARK, Lexer, TokenKind, is_word_byte, word_at};
 
 #[derive(Clone, Copy, Debug)]
@@ -33,20 +32,6 @@ pub fn has_any(text: &str, span: Span, wanted: &[&str]) -> bool {
 
 pub fn has_directive(text: &str, span: Span) -> bool {
     Lexer::within(text.as_bytes(), span).any(|token| token.kind == TokenKind::Directive)
-}
-
-/// Whether the directives in `span` are whole conditionals, so that what follows them could as well precede them.
-pub fn are_directives_local(text: &str, span: Span) -> bool {
-    let mut directives =
-        Lexer::within(text.as_bytes(), span).filter(|token| token.kind == TokenKind::Directive);
-    let depth =
-        directives.try_fold(0u32, |depth, token| match Directive::at(text.as_bytes(), token.span).kind {
-            DirectiveKind::If => Some(depth + 1),
-            DirectiveKind::Else => (depth > 0).then_some(depth),
-            DirectiveKind::Endif => depth.checked_sub(1),
-            _ => None,
-        });
-    depth == Some(0)
 }
 
 /// Takes tokens up to and with the bracket that closes the one just taken, and returns that bracket.

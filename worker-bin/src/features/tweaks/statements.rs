@@ -6,6 +6,7 @@ use super::selection::{Node, Selection, is_written, subtree, targets};
 use super::{code, require, traits};
 use crate::clang::{Access, Cursor, Kind};
 use crate::protocol::text::Span;
+use crate::syntax::focus::has_whole_conditionals;
 
 /// Words whose meaning depends on the function that they are in.
 const TIED_WORDS: [&str; 15] = [
@@ -75,7 +76,7 @@ impl<'u> Statements<'u> {
                 && is_balanced(text, span),
         )?;
         require(
-            code::are_directives_local(text, Span::new(function.span.start, span.start))
+            has_whole_conditionals(text.as_bytes(), Span::new(function.span.start, span.start))
                 && !code::has_directive(text, span)
                 && !code::has_any(text, span, &TIED_WORDS),
         )?;

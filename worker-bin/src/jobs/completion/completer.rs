@@ -6,11 +6,12 @@ use std::path::Path;
 
 use lru::LruCache;
 
-use super::head_start::{self, Frame, Runner};
+use super::head_start::{self, Frame, Hole, Runner};
 use super::signature::Patterns;
 use crate::clang::completion::{Completions, Options};
 use crate::clang::{Invocation, Unit};
-use crate::features::completion::pruning;
+use crate::features::completion::nesting::Nesting;
+use crate::features::completion::{globals, pruning};
 use crate::jobs::parse;
 use crate::jobs::preamble::Record;
 use crate::protocol::input::{Digest, ParseInput};
@@ -20,7 +21,15 @@ use crate::protocol::text::Span;
 const FILES_KEPT: NonZero<usize> = NonZero::new(2).unwrap();
 
 /// What is kept for the files completed in last.
-pub struct Cache(LruCache<Digest, (Runner, Patterns)>);
+pub struct Cache(LruCache<Digest, Kept>);
+
+struct Kept {
+    /// It waits in the function that was completed in last.
+    inner: Runner,
+    /// It waits at the top of the file.
+    outer: Option<Runner>,
+    patterns: Patterns,
+}
 
 impl Default for Cache {
     fn default() -> Self {
@@ -31,9 +40,8 @@ impl Default for Cache {
 /// A file, ready to be completed in.
 pub struct Completer<'a> {
     pub input: &'a ParseInput,
-    pub patterns: Patterns,
     invocation: Invocation<'a>,
-    runner: Runner,
+    kept: Kept,
     frame: Option<Frame>,
     key: Digest,
 }
@@ -50,38 +58,43 @@ impl<'a> Completer<'a> {
             return Err(JobError::BadBase);
         }
         let key = Digest::of(&(invocation.path, invocation.precompiled, invocation.command));
-        let (runner, patterns) = match cache.0.pop(&key) {
+        let kept = match cache.0.pop(&key) {
             Some(kept) => kept,
-            None => {
-                let mut empty = Invocation::new(invocation.command, invocation.path, invocation.purpose);
-                empty.precompiled = invocation.precompiled;
-                empty.unsaved.push((invocation.path, Cow::Borrowed(b"")));
-                empty
-                    .unsaved
-                    .extend(invocation.unsaved.iter().skip(1).map(|(path, text)| (*path, text[..].into())));
-                (Runner::new(Unit::parse(&empty)?), Patterns::default())
-            }
+            None => Kept { inner: runner(&invocation)?, outer: None, patterns: Patterns::default() },
         };
-        Ok(Self { input, patterns, frame: Frame::of(input, &invocation), invocation, runner, key })
+        Ok(Self { input, frame: Frame::of_body(input, &invocation), invocation, kept, key })
     }
 
-    /// Keeps the unit for the next completion.
+    pub fn patterns(&self) -> &Patterns {
+        &self.kept.patterns
+    }
+
+    /// Gives the first completion in any other function a head start.
+    pub fn start_in_file(&mut self) -> Option<()> {
+        let frame = Frame::of_file(self.input, &self.invocation)?;
+        let outer = self.kept.outer.take().or_else(|| runner(&self.invocation).ok())?;
+        let files = || empty_file(&self.invocation).map(|(path, text)| (path.into(), text.into())).collect();
+        self.kept.outer = outer.start(frame, files, false).ok();
+        Some(())
+    }
+
+    /// Keeps what the next completion can use. Only one file has head starts at a time.
     pub fn put_away(self, cache: &mut Cache) {
-        cache.0.put(self.key, (self.runner, self.patterns));
+        let others =
+            cache.0.iter().filter(|(_, it)| it.inner.is_away() || it.outer.is_some()).map(|(&key, _)| key);
+        others.collect::<Vec<_>>().iter().for_each(|key| drop(cache.0.pop(key)));
+        cache.0.put(self.key, self.kept);
     }
 
-    /// The same, with a head start for another one in this function. Only one file has that at a time.
+    /// The same, with a head start for another one in this function.
     pub fn put_ahead(mut self, cache: &mut Cache) {
-        if let Some(frame) = self.frame.filter(|frame| !self.runner.is_ready(frame)) {
-            let others = cache.0.iter().filter(|(_, (runner, _))| runner.is_away()).map(|(&key, _)| key);
-            others.collect::<Vec<_>>().iter().for_each(|key| drop(cache.0.pop(key)));
+        if let Some(frame) = self.frame {
             let files =
-                self.invocation.unsaved.drain(..).map(|(path, text)| (path.into(), text.into_owned()));
-            let Ok(runner) = self.runner.start(frame, files.collect(), self.input.command.language.is_cxx())
-            else {
+                || self.invocation.unsaved.drain(..).map(|(path, text)| (path.into(), text.into())).collect();
+            let Ok(inner) = self.kept.inner.start(frame, files, self.input.command.language.is_cxx()) else {
                 return;
             };
-            self.runner = runner;
+            self.kept.inner = inner;
         }
         self.put_away(cache);
     }
@@ -90,8 +103,9 @@ impl<'a> Completer<'a> {
     pub fn prune(&mut self, offset: u32, is_offered: impl Fn(&str) -> bool) -> Vec<String> {
         let own = self.invocation.unsaved.iter_mut().find(|(path, _)| *path == self.input.path);
         let (Some((_, text)), Some(focus)) = (own, &self.input.focus) else { return Vec::new() };
-        if self.input.command.language.is_cxx() && !self.frame.is_some_and(|it| self.runner.is_ready(&it)) {
-            pruning::drop_global_values(text.to_mut(), focus.region.start);
+        if self.input.command.language.is_cxx() && !self.frame.is_some_and(|it| self.kept.inner.is_ready(&it))
+        {
+            globals::thin(text.to_mut(), focus.region.start);
         }
         pruning::prune(text.to_mut(), Span::new(focus.region.start + 1, offset), is_offered)
     }
@@ -109,8 +123,16 @@ impl<'a> Completer<'a> {
         offset: u32,
         options: Options,
     ) -> Result<Completions<'_>, JobError> {
-        let frame = self.frame.as_ref().filter(|_| options == head_start::OPTIONS);
-        let resumed = frame.and_then(|frame| self.runner.resume(frame, text, offset));
+        let in_body = || self.kept.inner.resume(self.frame.as_ref()?, text, offset);
+        let in_file = || {
+            let is_in_class =
+                || self.input.command.language.is_cxx() && Nesting::at(text, offset).may_be_in_class();
+            let outer = self.kept.outer.as_ref().filter(|outer| outer.is_away())?;
+            let frame = Frame::of_file(self.input, &self.invocation)?;
+            let is_served = !self.frame.map_or_else(is_in_class, |frame| frame.hole == Hole::Method);
+            is_served.then(|| outer.resume(&frame, text, offset))?
+        };
+        let resumed = (options == head_start::OPTIONS).then(|| in_body().or_else(in_file)).flatten();
         resumed.map_or_else(|| self.within(text, offset, options), Ok)
     }
 
@@ -134,7 +156,22 @@ impl<'a> Completer<'a> {
         let files = self.invocation.unsaved.iter();
         let files: Vec<_> =
             files.map(|(name, own)| (*name, Cow::Borrowed(if *name == path { text } else { own }))).collect();
-        let completions = self.runner.unit().complete(&files, path, offset, options);
+        let idle = self.kept.outer.as_ref().filter(|outer| !outer.is_away()).unwrap_or(&self.kept.inner);
+        let completions = idle.unit().complete(&files, path, offset, options);
         completions.ok_or_else(|| JobError::Failed(format!("Clang could not complete in {}", path.display())))
     }
+}
+
+/// Clang takes only the command from the unit that it completes through, so that unit is an empty file.
+fn runner(invocation: &Invocation) -> Result<Runner, JobError> {
+    let mut empty = Invocation::new(invocation.command, invocation.path, invocation.purpose);
+    empty.precompiled = invocation.precompiled;
+    empty.unsaved = empty_file(invocation).map(|(path, text)| (path, text.into())).collect();
+    Unit::parse(&empty).map(Runner::new)
+}
+
+/// The unsaved files, with no text in the main one.
+fn empty_file<'i>(invocation: &'i Invocation) -> impl Iterator<Item = (&'i Path, &'i [u8])> {
+    let others = invocation.unsaved.iter().skip(1).map(|(path, text)| (*path, &text[..]));
+    [(invocation.path, &b""[..])].into_iter().chain(others)
 }

@@ -3,6 +3,7 @@
 //! Most of a completion is the same anywhere in one function: loading the headers, and reading the declarations
 //! before it. So Clang is given a file in which that function's body is an `#include` of a pipe, with the place to
 //! complete just after. It does the common part and waits. The statements up to the caret then go into the pipe.
+//! For the first completion in a function, another run waits at the top of the file.
 
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
@@ -15,10 +16,11 @@ use std::time::{Duration, Instant};
 use super::PROBE;
 use crate::clang::completion::{Completions, Courier, Options};
 use crate::clang::{Invocation, Unit};
-use crate::features::completion::{nesting, pruning};
-use crate::protocol::input::{Digest, ParseInput, Reach};
+use crate::features::completion::{globals, nesting};
+use crate::protocol::input::{Base, Digest, ParseInput, Reach};
 use crate::protocol::text::Span;
-use crate::syntax::lexer::{BYTE_ORDER_MARK, Lexer, TokenKind};
+use crate::syntax::directives::{Directive, DirectiveKind};
+use crate::syntax::lexer::{BYTE_ORDER_MARK, Lexer};
 
 pub const OPTIONS: Options = Options::all();
 /// The text after the place is fixed, and closes this many parentheses and blocks.
@@ -26,42 +28,65 @@ const DEPTH: usize = 24;
 /// An older head start is not used, since a header that it read from the disk may have changed.
 const SHELF_LIFE: Duration = Duration::from_secs(20);
 
-/// All of a file but the inside of one function's body.
+/// All of a file but the part that comes through the pipe.
 #[derive(Clone, Copy)]
 pub struct Frame {
     inside: Span,
     key: Digest,
-    /// Clang reads a class to its end before it parses the bodies in it.
-    is_in_class: bool,
+    pub hole: Hole,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Hole {
+    /// It serves no place in a class, since Clang reads a class to its end before it parses the bodies in it.
+    File,
+    Function,
+    Method,
 }
 
 impl Frame {
-    pub fn of(input: &ParseInput, invocation: &Invocation) -> Option<Self> {
+    pub fn of_file(input: &ParseInput, invocation: &Invocation) -> Option<Self> {
+        let (_, others) = invocation.unsaved.split_first().filter(|((path, _), _)| *path == input.path)?;
+        // It would read every header, while a worker does the same to precompile them.
+        (input.base != Some(Base::Skim)).then(|| Self {
+            inside: Span::default(),
+            key: Digest::of(others),
+            hole: Hole::File,
+        })
+    }
+
+    pub fn of_body(input: &ParseInput, invocation: &Invocation) -> Option<Self> {
         let body = input.focus.as_ref().filter(|focus| focus.reach != Reach::Declarations)?.region;
-        let (own, others) = invocation.unsaved.split_first().filter(|((path, _), _)| *path == input.path)?;
+        let (others, (_, text)) = (Self::of_file(input, invocation)?.key, invocation.unsaved.first()?);
         let inside = Span::new(body.start + 1, body.end.checked_sub(1)?);
-        let (before, after) = (own.1.get(..inside.start as usize)?, own.1.get(inside.end as usize..)?);
+        let (before, after) = (text.get(..inside.start as usize)?, text.get(inside.end as usize..)?);
         let is_last = |rest: &[u8]| rest.iter().all(|byte| b"}; \n".contains(byte));
         (before.ends_with(b"{") && after.starts_with(b"}")).then(|| Self {
             inside,
             key: Digest::of(&(Digest::of_content(before), Digest::of_content(after), others)),
-            is_in_class: !after.strip_prefix(b"};\n").is_some_and(is_last),
+            hole: if after.strip_prefix(b"};\n").is_some_and(is_last) {
+                Hole::Function
+            } else {
+                Hole::Method
+            },
         })
     }
 
-    /// What goes into the pipe for a completion at `offset`. `None` if the fixed text could not close it properly.
-    fn statements(&self, text: &[u8], offset: u32) -> Option<Vec<u8>> {
-        let code = Span::new(self.inside.start, offset.max(self.inside.start));
-        let open = nesting::unclosed(text, Lexer::within(text, code));
-        let open: Vec<_> =
-            open.iter().map(|it| it.of_bytes(text)).filter(|it| matches!(*it, b"{" | b"(" | b"[")).collect();
+    /// What goes into the pipe for a completion at `offset`. `None` if it would mean something else there.
+    fn filling(&self, text: &[u8], offset: u32) -> Option<Vec<u8>> {
+        let code = text.get(self.inside.start as usize..offset as usize)?;
+        // A header would be looked for beside the pipe.
+        if Directive::all(code).any(|it| self.hole == Hole::Method || it.kind == DirectiveKind::Include) {
+            return None;
+        }
+        if self.hole != Hole::Method {
+            return Some(code.into());
+        }
+        let open = nesting::unclosed(code, Lexer::new(code)).into_iter().map(|token| token.of_bytes(code));
+        let open: Vec<_> = open.filter(|it| matches!(*it, b"{" | b"(" | b"[")).collect();
         let blocks = open.iter().take_while(|&&it| it == b"{").count();
-        let is_plain = || {
-            open[blocks..].iter().all(|&it| it == b"(")
-                && Lexer::within(text, code).all(|token| token.kind != TokenKind::Directive)
-        };
-        (code.end == offset && open.len() <= DEPTH && (!self.is_in_class || is_plain()))
-            .then(|| [&b"{".repeat(DEPTH - blocks), code.of_bytes(text)].concat())
+        (open.len() <= DEPTH && open[blocks..].iter().all(|&it| it == b"("))
+            .then(|| [&b"{".repeat(DEPTH - blocks), code].concat())
     }
 }
 
@@ -104,7 +129,9 @@ impl Runner {
 
     fn has_started(&self, frame: &Frame, within: Duration) -> bool {
         let away = self.away.take();
-        let has_started = away.as_ref().is_some_and(|it| it.key == frame.key && it.began.elapsed() < within);
+        let has_started = away.as_ref().is_some_and(|it| {
+            it.key == frame.key && (frame.hole == Hole::File || it.began.elapsed() < within)
+        });
         self.away.set(away);
         has_started
     }
@@ -120,29 +147,33 @@ impl Runner {
 
     /// Completes at `offset` with [`OPTIONS`], if a head start serves for that.
     pub fn resume(&self, frame: &Frame, text: &[u8], offset: u32) -> Option<Completions<'_>> {
-        let statements = self.has_started(frame, SHELF_LIFE).then(|| frame.statements(text, offset))??;
+        let statements = self.has_started(frame, SHELF_LIFE).then(|| frame.filling(text, offset))??;
         self.recall(&statements).unload()
     }
 
-    /// Sends the unit ahead. The first of `files` is the one that `frame` is of.
+    /// Sends the unit ahead, unless it is ready. The first of `files` is the one that `frame` is of.
     pub fn start(
         mut self,
         frame: Frame,
-        mut files: Vec<(PathBuf, Vec<u8>)>,
+        files: impl FnOnce() -> Vec<(PathBuf, Vec<u8>)>,
         is_cxx: bool,
     ) -> io::Result<Self> {
+        if self.is_ready(&frame) {
+            return Ok(self);
+        }
         self.unit();
         let (reader, pipe) = io::pipe()?;
         let name = format!("/dev/fd/{}", reader.as_raw_fd());
         let Some(courier) = Path::new(&name).exists().then(|| self.home.take()).flatten() else {
             return Ok(self);
         };
+        let mut files = files();
         let thread = crate::host::deep().spawn(move || {
             let include = format!("\n#include \"{name}\"\n");
             let stand_in = format!("{include}{};{}", ")".repeat(DEPTH), "}".repeat(DEPTH));
             files[0].1.splice(frame.inside.range(), stand_in.bytes());
-            if is_cxx {
-                pruning::drop_global_values(&mut files[0].1, frame.inside.start - 1);
+            if is_cxx && frame.hole != Hole::File {
+                globals::thin(&mut files[0].1, frame.inside.start - 1);
             }
             let mut offset = frame.inside.start as usize + include.len();
             if crate::host::is_worker_process() {

@@ -1,8 +1,7 @@
 //! Completion and signature help.
 //!
-//! Clang parses the text anew for each completion, and takes only the command from the unit that it is asked
-//! through. So that unit is an empty file. Listing the precompiled names of namespaces costs ten times the rest,
-//! so they are listed apart, once for each scope, and the master keeps them.
+//! Clang parses the text anew for each completion. Listing the precompiled names of namespaces costs ten times
+//! the rest, so they are listed apart, once for each scope, and the master keeps them.
 
 mod completer;
 mod dependent;
@@ -33,7 +32,9 @@ const EVERYTHING: Options = Options::all().difference(Options::SKIP_PRECOMPILED)
 
 pub fn prime(cache: &mut Cache, PrimeJob(input): &PrimeJob) -> Result<Primed, JobError> {
     let preamble = parse::preamble_of(input)?;
-    Completer::new(cache, input, preamble.as_deref())?.put_ahead(cache);
+    let mut completer = Completer::new(cache, input, preamble.as_deref())?;
+    completer.start_in_file();
+    completer.put_ahead(cache);
     Ok(Primed)
 }
 
@@ -44,7 +45,10 @@ pub fn complete(cache: &mut Cache, job: &CompleteJob, context: &JobContext) -> R
     let mut found = list(&mut completer, job);
     found.iter_mut().for_each(|found| found.near.retain(|it| &*it.name != PROBE));
     match job.initial {
-        Some(CompleteJob::NO_NAME) => completer.put_away(cache),
+        Some(CompleteJob::NO_NAME) => {
+            completer.start_in_file();
+            completer.put_away(cache)
+        }
         _ => completer.put_ahead(cache),
     }
     found

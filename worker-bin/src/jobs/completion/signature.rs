@@ -19,15 +19,15 @@ use crate::syntax::lexer::TokenKind;
 
 const OPTIONS: Options = Options::SKIP_PRECOMPILED.union(Options::COMMENTS);
 
-/// The members of precompiled class templates as they are written, by class and name.
+/// The members of precompiled class templates as they are written, by class, name and whether constant twins are among them.
 #[derive(Default)]
-pub struct Patterns(RefCell<FxHashMap<(String, String), Declarations>>);
+pub struct Patterns(RefCell<FxHashMap<(String, String, bool), Declarations>>);
 
 pub fn signatures(cache: &mut Cache, job: &SignatureJob, _: &JobContext) -> Result<Signatures, JobError> {
     let preamble = parse::preamble_of(&job.input)?;
     let mut completer = Completer::new(cache, &job.input, preamble.as_deref())?;
     completer.prune(job.offset, |_| false);
-    let found = overloads(&completer, job.offset);
+    let found = overloads(&completer, job.offset, &job.declared);
     completer.put_ahead(cache);
     found.map(Signatures)
 }
@@ -39,10 +39,10 @@ pub fn argument_comments(completer: &Completer, offset: u32) -> Result<Vec<Candi
         let name = signatures::parameter_name(parameter)?;
         Some(Candidate { ty: parameter.into(), ..Candidate::new(format!("{name}=*/"), CandidateKind::Word) })
     };
-    Ok(overloads(completer, offset)?.iter().filter_map(comment).collect())
+    Ok(overloads(completer, offset, &[])?.iter().filter_map(comment).collect())
 }
 
-fn overloads(completer: &Completer, caret: u32) -> Result<Vec<Signature>, JobError> {
+fn overloads(completer: &Completer, caret: u32, declared: &[Signature]) -> Result<Vec<Signature>, JobError> {
     let text = completer.text();
     let from = completer.input.focus.as_ref().map_or(0, |focus| focus.region.start.min(caret));
     // Clang finds no call from inside a token.
@@ -52,7 +52,8 @@ fn overloads(completer: &Completer, caret: u32) -> Result<Vec<Signature>, JobErr
         _ => caret,
     };
     // With the callee's object as the argument, one run lists both the overloads and their declarations.
-    let call = call::innermost(text, site::tokens(text, from, offset)).filter(|call| !call.access.is_empty());
+    let call = call::innermost(text, site::tokens(text, from, offset))
+        .filter(|call| !call.access.is_empty() && declared.is_empty());
     let completions = match &call {
         Some(call) => {
             // The sign keeps `T a(n::` from being read as the declaration of a function.
@@ -65,6 +66,7 @@ fn overloads(completer: &Completer, caret: u32) -> Result<Vec<Signature>, JobErr
     let mut found = signatures::collect(&completions);
     let Some(name) = found.first().map(|first| signatures::name(first).to_owned()) else { return Ok(found) };
     let declarations = match call.map(|_| Declarations::named(&name, &completions)) {
+        _ if !declared.is_empty() => Declarations::from(declared.to_vec()),
         Some(listed) if !listed.is_empty() || name == "operator" => listed,
         _ => declarations(completer, &name, Span::new(from, offset), &completions)?,
     };
@@ -79,25 +81,43 @@ fn overloads(completer: &Completer, caret: u32) -> Result<Vec<Signature>, JobErr
 /// An object of dependent type has the members of its template, as they are written.
 fn restore_from_template(
     completer: &Completer,
-    member: (String, String),
+    (class, name): (String, String),
     offset: u32,
     found: &mut [Signature],
 ) -> Result<(), JobError> {
-    let (class, name) = member.clone();
-    let probe = format!("template <class... A> void {PROBE}({class}<A...> &object) {{ object.");
-    let mut patterns = completer.patterns.0.borrow_mut();
-    let precompiled = match patterns.entry(member) {
-        Entry::Occupied(known) => known.into_mut(),
-        Entry::Vacant(new) => {
-            new.insert(Declarations::named(&name, &completer.after(&probe, Options::SKIP_PRECOMPILED)?))
+    // An object that can be changed hides a constant method behind its twin.
+    let mut heads: Vec<_> = found.iter().map(|it| it.label.split(" -> ").next()).collect();
+    heads.sort_unstable();
+    let has_twins = heads.windows(2).any(|pair| pair[0] == pair[1]);
+    let list = |complete: &dyn Fn(&str) -> Result<Declarations, JobError>| {
+        let probe = |qualifier| {
+            format!("template <class... A> void {PROBE}({qualifier} {class}<A...> &object) {{ object.")
+        };
+        let listed = complete(&probe(""))?;
+        if has_twins && !listed.is_empty() {
+            Ok(listed.and(complete(&probe("const"))?))
+        } else {
+            Ok::<_, JobError>(listed)
         }
+    };
+    let mut patterns = completer.patterns().0.borrow_mut();
+    let precompiled = match patterns.entry((class.clone(), name.clone(), has_twins)) {
+        Entry::Occupied(known) => known.into_mut(),
+        Entry::Vacant(new) => new.insert(list(&|probe| {
+            Ok(Declarations::named(&name, &completer.after(probe, Options::SKIP_PRECOMPILED)?))
+        })?),
     };
     precompiled.restore(found);
     if precompiled.is_empty() {
         let text = &completer.text()[..offset as usize];
-        let text = [text, &nesting::closers(text, offset), probe.as_bytes()].concat();
-        let members = completer.within(&text, text.len() as u32, Options::SKIP_PRECOMPILED)?;
-        Declarations::named(&name, &members).restore(found);
+        let own = list(&|probe| {
+            let text = [text, &nesting::closers(text, offset), probe.as_bytes()].concat();
+            Ok(Declarations::named(
+                &name,
+                &completer.within(&text, text.len() as u32, Options::SKIP_PRECOMPILED)?,
+            ))
+        });
+        own?.restore(found);
     }
     Ok(())
 }

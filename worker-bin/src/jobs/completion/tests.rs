@@ -230,12 +230,20 @@ fn a_head_start_changes_no_result() {
         let (input, site) =
             (focused(&fixture, caret), site::at(fixture.input.text.as_bytes(), 0, caret).unwrap());
         let job = CompleteJob { input: input.clone(), site, initial: None, known: Vec::new() };
-        let help = SignatureJob { input, offset: caret };
+        let help = SignatureJob { input, offset: caret, declared: Vec::new() };
         fixture::run(|context| {
             // Each job leaves a head start for the next.
             let (mut first, mut second) = (Cache::default(), Cache::default());
             let [cold, warm] = [(); 2].map(|()| complete(&mut first, &job, context).unwrap().near);
             assert_eq!(names(&cold), names(&warm), "{caret}");
+            let (mut from_top, unfocused) =
+                (Cache::default(), CompleteJob { input: fixture.input.clone(), ..job.clone() });
+            prime(&mut from_top, &PrimeJob(fixture.input.clone())).unwrap();
+            assert_eq!(
+                names(&cold),
+                names(&complete(&mut from_top, &unfocused, context).unwrap().near),
+                "{caret}"
+            );
             assert!(names(&cold).iter().any(|name| matches!(*name, "later" | "open" | "a")), "{caret}");
             assert_eq!(
                 signatures(&mut second, &help, context),
@@ -250,7 +258,7 @@ fn a_head_start_changes_no_result() {
 fn helps(source: &str) -> Vec<String> {
     let (fixture, mut cache) = (Fixture::new(source), Cache::default());
     let at = |&offset: &u32| {
-        let job = SignatureJob { input: fixture.input.clone(), offset };
+        let job = SignatureJob { input: fixture.input.clone(), offset, declared: Vec::new() };
         let found = fixture::run(|context| signatures(&mut cache, &job, context)).0.unwrap().0;
         let marked = found.into_iter().map(|mut it| {
             if let Some(active) = it.active.map(|active| it.parameters[active as usize]) {
@@ -310,6 +318,7 @@ fn templates_show_their_parameters_as_declared() {
         void b(lib::List<int, 2> list) { if (list.emplace(1, 2, $0)) {} }
         void c() { lib::make<char>(1, $0); }
         void d() { lib::List<int, 2> list($0); }
+        void e(lib::Box<int> box) { box.at($0); }
 //- list.h
 namespace lib {
 template <class T, int N> struct List {
@@ -321,6 +330,7 @@ template <class T, int N> struct List {
     void add(T &&item);
     template <class... Parts> T &emplace(int at, Parts &&...parts);
 };
+template <class T> struct Box { T &at(); const T &at() const; };
 template <class T, class... Parts> T *make(Parts... parts);
 }",
     );
@@ -331,6 +341,7 @@ template <class T, class... Parts> T *make(Parts... parts);
             "emplace(int at, «Parts &&parts...») -> T &",
             "make(«Parts parts...») -> T *",
             "List(«T first»)",
+            "at() -> T & | at() -> const T &",
         ]
     );
 }
