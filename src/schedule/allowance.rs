@@ -27,14 +27,24 @@ pub struct Allowance {
     earned: usize,
     lowered_by: Limit,
     has_requests: bool,
+    /// Whether somebody waits for all the Low work, which then never stops altogether.
+    pub is_awaited: bool,
     active_until: Instant,
     pub next_reading: Instant,
 }
 
 impl Allowance {
     pub fn new(most: usize, now: Instant) -> Self {
-        let lowered_by = Limit::Cpus;
-        Self { most, earned: most, lowered_by, has_requests: false, active_until: now, next_reading: now }
+        let (lowered_by, has_requests, is_awaited) = (Limit::Cpus, false, false);
+        Self {
+            most,
+            earned: most,
+            lowered_by,
+            has_requests,
+            is_awaited,
+            active_until: now,
+            next_reading: now,
+        }
     }
 
     pub fn current(&self, now: Instant) -> (usize, Limit) {
@@ -42,7 +52,8 @@ impl Allowance {
         if (self.has_requests || now < self.active_until) && budget < self.earned {
             (budget, Limit::Foreground)
         } else {
-            (self.earned, if self.earned < self.most { self.lowered_by } else { Limit::Cpus })
+            let allowed = self.earned.max(self.is_awaited.into());
+            (allowed, if allowed < self.most { self.lowered_by } else { Limit::Cpus })
         }
     }
 

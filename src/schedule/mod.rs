@@ -188,6 +188,12 @@ impl Scheduler {
         self.dispatch(now);
     }
 
+    pub fn set_low_work_awaited(&mut self, is_awaited: bool, now: Instant) {
+        if std::mem::replace(&mut self.allowance.is_awaited, is_awaited) != is_awaited {
+            self.dispatch(now);
+        }
+    }
+
     pub fn handle(&mut self, event: Event, now: Instant) {
         self.apply(event, now);
         self.dispatch(now);

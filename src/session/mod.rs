@@ -179,6 +179,7 @@ impl Session {
             let has_resumed = steps::resume(self);
             builds::start(self);
             self.scheduler.set_requests_in_flight(self.requests.is_user_waiting(), now);
+            self.scheduler.set_low_work_awaited(self.requests.is_index_awaited(), now);
             if !self.deliver() && !has_resumed {
                 break;
             }

@@ -59,6 +59,10 @@ impl Requests {
         self.pending.values().filter(is_waiting).any(|pending| pending.method.starts_with("textDocument/"))
     }
 
+    pub(super) fn is_index_awaited(&self) -> bool {
+        self.pending.values().any(|pending| pending.method == "cofferd/indexed")
+    }
+
     /// A request that waits for the background work, or only watches it, must not slow that work down.
     pub(super) fn is_user_waiting(&self) -> bool {
         let is_watching = |method: &str| matches!(method, "cofferd/status" | "$/memoryUsage");

@@ -184,6 +184,19 @@ fn the_allowance_follows_the_memory_down_to_zero_and_back() {
 }
 
 #[test]
+fn low_work_that_is_awaited_goes_on_when_memory_is_short() {
+    let mut world = World::new(2);
+    world.percent_available = 5;
+    world.submit_index(3);
+    for (is_awaited, running) in [(false, 0), (true, 1), (false, 0)] {
+        world.act(|it, now| it.set_low_work_awaited(is_awaited, now));
+        world.pass(seconds(9));
+        world.obey();
+        assert_eq!(world.running().len(), running);
+    }
+}
+
+#[test]
 fn high_runs_while_low_is_paused() {
     let mut world = World::new(1);
     world.percent_available = 5;
