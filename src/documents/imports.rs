@@ -108,7 +108,7 @@ impl Document {
     }
 
     /// Something that the modules were built from may have changed.
-    pub(super) fn suspect_imports(&mut self) {
+    pub(crate) fn suspect_imports(&mut self) {
         self.imports.is_current = false;
         self.abandoned_claims.extend(self.imports.building.take());
     }

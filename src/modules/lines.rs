@@ -44,6 +44,14 @@ fn observe(session: &mut Session, happening: &Happening) {
             && path.file_name().is_some_and(|name| !matches!(name.as_encoded_bytes(), [b'.' | b'#', ..]))
     };
     session.modules.epoch += 1;
+    // Until its first build ends, an interface is not among the importer's dependencies.
+    for document in session.documents.iter_mut() {
+        if let (Some(claim), Some(paths)) = (document.imports.building, paths)
+            && session.modules.is_building_any(claim, paths)
+        {
+            document.suspect_imports();
+        }
+    }
     if have_flags_changed
         || has(&is_folder)
         || has(&|path| FileKind::of(path).is_source() || is_interface(path))

@@ -4,6 +4,7 @@
 //! priority of its most urgent waiter, and cancels one that nobody waits for.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use cofferd_worker::protocol::diagnostic::Severity;
@@ -31,6 +32,15 @@ pub struct Modules {
     pub(super) epoch: u64,
     pub built: u64,
     pub reused: u64,
+}
+
+impl Modules {
+    /// Whether one of these interfaces is being built for the claim.
+    pub(super) fn is_building_any(&self, claim: Claim, paths: &[PathBuf]) -> bool {
+        let mut builds =
+            self.runs.get(&claim).into_iter().flat_map(|run| run.plan.modules.iter().zip(&run.builds));
+        builds.any(|(planned, build)| matches!(build, Build::Running(_)) && paths.contains(&planned.path))
+    }
 }
 
 enum Build {
@@ -161,7 +171,7 @@ impl Run {
             return Some(Build::Failed("there is no cache folder to build it in".into()));
         };
         // Another interface's buffer cannot change this build, but would keep it from being shared.
-        let is_other = |path: &std::path::PathBuf| {
+        let is_other = |path: &PathBuf| {
             self.plan.modules.iter().any(|other| other.path == *path && other.path != planned.path)
         };
         let overlays =

@@ -334,10 +334,17 @@ fn a_check_that_is_cancelled_stops_its_builds() {
 
 #[test]
 fn a_build_whose_worker_is_killed_runs_again() {
-    let (project, mut client, worker, compiler) = in_mid_build();
+    let (_project, mut client, worker, compiler) = in_mid_build();
     processes::signal(worker, libc::SIGKILL);
     wait_for_end(&mut client, compiler);
     building(&mut client, compiler);
+}
+
+#[test]
+fn a_first_build_starts_again_when_its_interface_changes() {
+    let (project, mut client, _, compiler) = in_mid_build();
+    let has_read_it = || cofferd_worker::os::usage(compiler).is_some_and(|it| it.cpu.as_millis() > 200);
+    client.eventually("the compiler's loop", |_| has_read_it().then_some(()));
     project.write("slow.cppm", "export module slow;\nexport long kSlow;\n");
     client.diagnostics_when("main.cpp", <[_]>::is_empty);
 }
