@@ -9,10 +9,13 @@ use super::atlas::{Atlas, consult};
 use crate::lsp::rpc::Params;
 use crate::lsp::types::DocumentIdentifier;
 use crate::lsp::uri;
+use crate::project::FileKind;
 use crate::session::{Outcome, Session, reply};
 
-const SOURCES: [&str; 7] = ["cpp", "cc", "cxx", "c++", "c", "m", "mm"];
-const HEADERS: [&str; 11] = ["hpp", "hh", "hxx", "h++", "h", "inc", "cppm", "ccm", "cxxm", "c++m", "ixx"];
+/// In the order in which they are tried.
+const SOURCES: [&str; 9] = ["cpp", "cc", "cxx", "c++", "c", "m", "mm", "cu", "hip"];
+const HEADERS: [&str; 12] =
+    ["hpp", "hh", "hxx", "h++", "h", "cuh", "inc", "cppm", "ccm", "cxxm", "c++m", "ixx"];
 
 pub fn serve(_: &mut Session, params: Params) -> Outcome {
     let name = uri::to_path(&params.parse::<DocumentIdentifier>()?.uri)?;
@@ -23,8 +26,10 @@ pub fn serve(_: &mut Session, params: Params) -> Outcome {
     consult(find, |session, found| reply(&found.map(|path| session.uri(&path))))
 }
 
+/// A module's interface is none, since other files see what it declares.
 pub fn is_source(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| SOURCES.iter().any(|it| extension.eq_ignore_ascii_case(it)))
+    let is_interface = path.extension().is_some_and(|extension| HEADERS.iter().any(|it| extension == *it));
+    FileKind::of(path).is_source() && !is_interface
 }
 
 fn sibling(path: &Path) -> Option<PathBuf> {

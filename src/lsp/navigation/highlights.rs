@@ -1,6 +1,6 @@
 //! The places in a document that name what the caret is on.
 
-use cofferd_worker::protocol::names::{JumpsQuery, Roles};
+use cofferd_worker::protocol::names::{JumpsQuery, Occurrence, Roles};
 use cofferd_worker::protocol::text::Span;
 use cofferd_worker::syntax::lexer::word_at;
 use serde::Serialize;
@@ -42,9 +42,19 @@ pub fn serve(session: &mut Session, params: Params) -> Outcome {
         let document = session.documents.get(id)?;
         let at = document.history.forward(asked, Span::at(offset));
         let meant = at.map(|at| occurrences_at(document, at.start)).unwrap_or_default();
-        let same = document.analysis().occurrences.iter().filter(|it| {
-            meant.iter().any(|meant| meant.symbol == it.symbol)
-                && !it.roles.intersects(Roles::UNRESOLVED | Roles::SPECIALISED)
+        let all = document.analysis().occurrences.iter();
+        // Of a dependent name that has no meaning yet, the others that are spelled so are the nearest thing.
+        let is_open = |it: &&Occurrence| it.roles.contains(Roles::UNRESOLVED | Roles::DEPENDENT);
+        let open = all
+            .clone()
+            .filter(is_open)
+            .find(|it| meant.is_empty() && at.is_some_and(|at| it.span.touches(at.start)));
+        let same = all.filter(|it| match open {
+            Some(open) => is_open(it) && it.symbol == open.symbol,
+            None => {
+                meant.iter().any(|meant| meant.symbol == it.symbol)
+                    && !it.roles.intersects(Roles::UNRESOLVED | Roles::SPECIALISED)
+            }
         });
         let kind = |roles: Roles| match (roles.contains(Roles::WRITE), roles.contains(Roles::READ)) {
             (true, _) => WRITE,

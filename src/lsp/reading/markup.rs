@@ -51,6 +51,7 @@ impl Markup {
     }
 
     #[cfg(test)]
+    #[cfg(test)]
     pub fn into_string(self) -> String {
         self.value
     }

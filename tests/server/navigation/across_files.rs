@@ -115,3 +115,15 @@ fn a_word_without_a_meaning_leads_to_its_namesakes() {
         ["other.cpp:0", "", "other.cpp:1", "main.cpp:1", "other.cpp:2"]
     );
 }
+
+#[test]
+fn an_open_dependent_name_highlights_those_spelled_like_it() {
+    let project = Project::new(
+        "//- main.cpp\ntemplate <class T> void f(T a, T b) {\na.run();\nb.stop();\nb.run();\n}\n",
+    );
+    let mut client = project.start();
+    client.open("main.cpp");
+    let found = client.at("documentHighlight", "main.cpp", "run");
+    let lines: Vec<_> = found.as_array().unwrap().iter().map(|it| &it["range"]["start"]["line"]).collect();
+    assert_eq!(lines, [1, 3]);
+}

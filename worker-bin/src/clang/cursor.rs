@@ -79,7 +79,6 @@ impl<'u> Cursor<'u> {
         pub fn enumerator_unsigned_value() -> u64 = clang_getEnumConstantDeclUnsignedValue;
         pub fn bit_width() -> Option<u32> = clang_getFieldDeclBitWidth;
         pub fn field_offset_in_bits() -> Option<u64> = clang_Cursor_getOffsetOfField;
-        pub fn raw_comment() -> String = clang_Cursor_getRawCommentText;
         pub fn access() -> Option<Access> = clang_getCXXAccessSpecifier;
         pub fn linkage() -> Linkage = clang_getCursorLinkage;
         pub fn template_argument_count() -> Option<u32> = clang_Cursor_getNumTemplateArguments;
@@ -89,13 +88,10 @@ impl<'u> Cursor<'u> {
         pub fn is_anonymous() -> bool = clang_Cursor_isAnonymous;
         /// A struct or union without a name, whose fields belong to the record around it.
         pub fn is_anonymous_member() -> bool = clang_Cursor_isAnonymousRecordDecl;
-        pub fn is_inline_function() -> bool = clang_Cursor_isFunctionInlined;
         pub fn is_inline_namespace() -> bool = clang_Cursor_isInlineNamespace;
         pub fn is_scoped_enum() -> bool = clang_EnumDecl_isScoped;
         pub fn is_variadic() -> bool = clang_Cursor_isVariadic;
         pub fn is_abstract() -> bool = clang_CXXRecord_isAbstract;
-        pub fn is_virtual_base() -> bool = clang_isVirtualBase;
-        pub fn is_mutable_field() -> bool = clang_CXXField_isMutable;
         pub fn is_const_method() -> bool = clang_CXXMethod_isConst;
         pub fn is_static_method() -> bool = clang_CXXMethod_isStatic;
         pub fn is_virtual() -> bool = clang_CXXMethod_isVirtual;
@@ -107,7 +103,6 @@ impl<'u> Cursor<'u> {
         pub fn is_copy_constructor() -> bool = clang_CXXConstructor_isCopyConstructor;
         pub fn is_move_constructor() -> bool = clang_CXXConstructor_isMoveConstructor;
         pub fn is_function_like_macro() -> bool = clang_Cursor_isMacroFunctionLike;
-        pub fn is_builtin_macro() -> bool = clang_Cursor_isMacroBuiltin;
         fn name_piece(piece: u32, options: u32) -> SourceRange<'u> = clang_Cursor_getSpellingNameRange;
         fn argument_count() -> Option<u32> = clang_Cursor_getNumArguments;
         fn argument(index: u32) -> Option<Self> = clang_Cursor_getArgument;
@@ -145,6 +140,10 @@ impl<'u> Cursor<'u> {
     /// Whether it is declared with the `static` storage class.
     pub fn is_static(self) -> bool {
         self.storage_class() == CX_SC_Static
+    }
+
+    pub fn is_declared_extern(self) -> bool {
+        self.storage_class() == CX_SC_Extern
     }
 
     /// Whether a variable outlives calls: one at namespace scope, or a static one.

@@ -29,11 +29,6 @@ impl Cursor<'_> {
         pub fn comment_summary() -> String = clang_Cursor_getBriefCommentText;
     }
 
-    pub fn is_declared_extern(self) -> bool {
-        // SAFETY: the cursor's unit is alive, and libclang checks its kind.
-        unsafe { clang_Cursor_getStorageClass(self.raw) == CX_SC_Extern }
-    }
-
     pub fn key(self) -> NodeKey {
         let is_statement = (CXCursor_UnexposedExpr..CXCursor_TranslationUnit).contains(&self.raw.kind);
         NodeKey(self.raw.data[usize::from(is_statement)] as usize)

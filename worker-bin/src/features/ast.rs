@@ -1,7 +1,7 @@
 //! The syntax tree, for viewers, in clangd's words as far as libclang tells its nodes apart.
 
 use crate::clang::{Cursor, Kind};
-use crate::features::hover::types;
+use crate::features::types;
 use crate::features::{ParsedFile, selection};
 use crate::protocol::reading::{AstNode, AstQuery};
 use crate::protocol::text::Span;

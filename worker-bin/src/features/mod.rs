@@ -17,5 +17,6 @@ pub mod rename;
 pub mod selection;
 pub mod targets;
 pub mod tweaks;
+mod types;
 
 pub use parsed::ParsedFile;

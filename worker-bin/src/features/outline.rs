@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::clang::{Cursor, Kind};
-use crate::features::hover::types;
 use crate::features::names::declarations::Declarations;
+use crate::features::types;
 use crate::features::{ParsedFile, selection};
 use crate::protocol::names::SymbolKind;
 use crate::protocol::reading::OutlineItem;

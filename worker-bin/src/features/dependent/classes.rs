@@ -136,6 +136,9 @@ impl<'u> Resolver<'u> {
         if let Some(found) = members.by_name.get(name) {
             return Some(Found { declarations: found.clone(), bindings: bindings.clone() });
         }
+        if written.kind().is_record() && written.spelling() == name {
+            return Some(Found { declarations: vec![written], bindings: bindings.clone() });
+        }
         let had_guessed = self.has_guessed;
         let in_base = members.bases.iter().find_map(|base| {
             self.has_guessed = had_guessed;

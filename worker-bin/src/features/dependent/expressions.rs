@@ -6,8 +6,8 @@ use super::Resolver;
 use super::classes::{Bindings, Bound, Found, Object, Shape, declared_type};
 use super::written::{Parser, Written, named_in};
 use crate::clang::{Cursor, Kind, Place, Type, TypeKind, Visit};
-use crate::features::hover::types;
 use crate::features::names::functions::{takes, written_callee};
+use crate::features::types;
 use crate::protocol::text::Span;
 use crate::syntax::lexer::Lexer;
 

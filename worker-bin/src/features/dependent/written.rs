@@ -4,7 +4,7 @@ use std::iter::Peekable;
 use std::rc::Rc;
 
 use crate::clang::{Cursor, Kind, Type, TypeKind, Visit};
-use crate::features::hover::types::layers;
+use crate::features::types::layers;
 use crate::protocol::text::Span;
 use crate::syntax::lexer::{Lexer, is_word_byte};
 

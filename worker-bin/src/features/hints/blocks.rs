@@ -2,7 +2,7 @@
 
 use super::Collector;
 use crate::clang::{Cursor, Kind};
-use crate::features::hover::types;
+use crate::features::types;
 use crate::protocol::reading::HintKind;
 use crate::protocol::text::Span;
 use crate::syntax::lexer::Lexer;

@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use super::Collector;
 use crate::clang::{Cursor, Kind, TypeKind, Visit};
-use crate::features::hover::types;
 use crate::features::names::functions::{default_argument, is_pack, parameters, takes, written_callee};
 use crate::features::targets::forwarded_constructor;
+use crate::features::types;
 use crate::protocol::reading::HintKind;
 use crate::protocol::text::Span;
 
@@ -151,7 +151,7 @@ fn resolve<'u>(callee: Cursor<'u>, call: Cursor<'u>, depth: usize) -> Vec<Parame
     let Some(pack) = pack_of(callee).filter(|pack| !pack.is_empty()) else { return found };
     if callee.kind() == Kind::FunctionTemplate {
         // It is not known how many arguments the pack takes, nor where they go.
-        found.truncate(pack.start);
+        found.truncate(pack.end);
         return found;
     }
     let to_constructor = || {

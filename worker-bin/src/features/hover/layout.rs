@@ -1,7 +1,7 @@
 //! Sizes, offsets and padding.
 
-use super::types;
 use crate::clang::{Cursor, Kind, Type, Unit};
+use crate::features::types;
 use crate::protocol::reading::Layout;
 
 /// Of a field or a complete record, outside templates.

@@ -6,7 +6,6 @@ pub mod expansion;
 mod layout;
 #[cfg(test)]
 mod tests;
-pub mod types;
 mod values;
 mod wrapping;
 
@@ -14,7 +13,7 @@ use crate::clang::{Cursor, Kind, Type};
 use crate::features::names::functions::takes;
 use crate::features::names::symbols::is_variable_pattern;
 use crate::features::targets::Meaning;
-use crate::features::{ParsedFile, includes, preprocessor, selection, targets};
+use crate::features::{ParsedFile, includes, preprocessor, selection, targets, types};
 use crate::protocol::reading::{Hover, HoverQuery, TypeName};
 use crate::protocol::text::Span;
 use crate::syntax::lexer::{Lexer, word_at};
@@ -79,7 +78,7 @@ fn of_name<'u>(file: &'u ParsedFile, declaration: Cursor<'u>, meaning: &Meaning<
     match declaration.kind() {
         Kind::ClassTemplate if is_use => declarations::describe(
             file,
-            declarations::specialization(file, declaration, span, &path()).unwrap_or(declaration),
+            targets::specialisation(file, declaration, span, &path()).unwrap_or(declaration),
         ),
         Kind::VarDecl if is_variable_pattern(declaration) => {
             let template = file.unit.cursor_at_location(declaration.location()).unwrap_or(declaration);

@@ -1,9 +1,9 @@
 //! What an expression evaluates to, and how a call receives it.
 
-use super::types;
 use crate::clang::{Cursor, Kind, Type, TypeKind, Value};
 use crate::features::ParsedFile;
 use crate::features::names::functions::parameters;
+use crate::features::types;
 use crate::protocol::reading::{Passing, PassingMode};
 use crate::protocol::text::Span;
 

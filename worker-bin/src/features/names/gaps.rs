@@ -41,7 +41,18 @@ impl<'u> Table<'u, '_> {
         for (index, gaps) in gaps.iter_mut().enumerate() {
             self.resolve_qualified(index, gaps, is_wanted);
         }
-        std::mem::take(&mut self.guesses).into_iter().for_each(|guess| self.add_dependent(guess));
+        for guess in std::mem::take(&mut self.guesses) {
+            // A guess leaves its word the colour of a dependent name, but a trait's value is a constant in any case.
+            let source = self
+                .source_at(guess.place)
+                .filter(|_| guess.resolved.declarations[0].kind() == Kind::VarDecl);
+            if let Some(gaps) = source.map(|index| &mut gaps[index])
+                && let Ok(found) = gaps.binary_search_by_key(&guess.place.offset, |gap| gap.span.start)
+            {
+                gaps[found].token = None;
+            }
+            self.add_dependent(guess);
+        }
         self.walk_instantiations(&places(&gaps, |gap| {
             gap.roles.contains(Roles::DEPENDENT) && is_wanted(gap)
         }));

@@ -9,6 +9,7 @@ use std::hash::{Hash, Hasher};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::declarations::{Declarations, Scope, pattern};
+use super::symbols::is_apart_from;
 use crate::clang::{Cursor, Kind, Value, Visit};
 use crate::protocol::names::{SymbolFlags, SymbolId, SymbolKind};
 
@@ -51,7 +52,10 @@ impl<'u> Declarations<'u> {
                 matches!(kind, SymbolKind::TypeAlias | SymbolKind::Enumerator | SymbolKind::NamespaceAlias);
             self.with_path(first, |path| {
                 let extension = path.extension().and_then(|it| it.to_str());
-                let is_source = matches!(extension, Some("c" | "cc" | "cpp" | "cxx" | "c++" | "C"));
+                let is_source = matches!(
+                    extension,
+                    Some("c" | "cc" | "cpp" | "cxx" | "c++" | "C" | "m" | "mm" | "cu" | "hip")
+                );
                 if is_file_local || lacks_linkage && is_source {
                     self.unit.portable(path).as_os_str().hash(&mut hasher);
                 }
@@ -78,13 +82,9 @@ impl<'u> Declarations<'u> {
 
 /// Whether a class with a template was written out, rather than instantiated.
 pub fn is_specialisation(class: Cursor<'_>) -> bool {
-    let is_elsewhere = |template: Cursor| {
-        let places = [Some(template), Some(template.canonical()), template.definition()];
-        places.into_iter().flatten().all(|it| it.location() != class.location())
-    };
     // An explicit instantiation is elsewhere too, but it shows no members though its template has some.
     class.kind() == Kind::ClassTemplatePartialSpecialization
-        || class.template().is_some_and(is_elsewhere)
+        || class.template().is_some_and(|template| is_apart_from(class, template))
             && (class.find_child(Cursor::is_declaration).is_some() || !has_members(class))
 }
 

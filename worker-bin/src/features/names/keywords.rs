@@ -134,3 +134,8 @@ pub fn is_cxx_keyword(word: &[u8]) -> bool {
 fn is_contextual_keyword(word: &[u8]) -> bool {
     matches!(word, b"override" | b"final" | b"defined" | b"module" | b"import")
 }
+
+/// Whether only the compiler and its library may declare this name.
+pub fn is_reserved(name: &str) -> bool {
+    matches!(name.as_bytes(), [b'_', b'_' | b'A'..=b'Z', ..])
+}

@@ -58,9 +58,10 @@ impl<'u> Table<'u, '_> {
         place: Place<'u>,
         parent: &Frame<'u>,
     ) -> Option<()> {
-        let declarations = self.resolver.named(using.semantic_parent()?, &using.spelling());
-        (declarations.first()?.key() == using.key()).then(|| {
-            let resolved = Resolved { declarations, is_guess: true };
+        let class = using.semantic_parent()?;
+        let first = *self.resolver.named(class, &using.spelling()).first()?;
+        (first.semantic_parent()?.key() == class.key()).then(|| {
+            let resolved = Resolved { declarations: vec![using], is_guess: true };
             self.note_dependent(DependentName { place, resolved, node: None, container: parent.container })
         })
     }

@@ -8,6 +8,7 @@ mod gaps;
 mod identity;
 pub mod keywords;
 mod lookup;
+mod macros;
 mod punctuation;
 mod style;
 pub(super) mod symbols;

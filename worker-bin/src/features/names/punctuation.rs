@@ -5,7 +5,7 @@
 use super::table::{Source, Table};
 use super::walk::Frame;
 use super::words::Sweep;
-use crate::clang::{Cursor, Kind, SourceLocation};
+use crate::clang::{Cursor, Kind, SourceLocation, TypeKind};
 use crate::protocol::names::{Modifiers, SymbolKind, Token, TokenType};
 use crate::protocol::text::Span;
 use crate::syntax::lexer::TokenKind;
@@ -16,11 +16,13 @@ pub enum Operator {
     At(u32, Modifiers),
     /// It is the last token that starts before this offset.
     Before(u32, Modifiers),
+    /// It is the closing bracket of a call that ends at this offset.
+    Closing(u32),
 }
 
 impl Operator {
     fn offset(self) -> u32 {
-        let (Self::At(offset, _) | Self::Before(offset, _)) = self;
+        let (Self::At(offset, _) | Self::Before(offset, _) | Self::Closing(offset)) = self;
         offset
     }
 }
@@ -34,7 +36,7 @@ impl<'u> Table<'u, '_> {
             self.note_infix(node, parent);
         }
         if matches!(node.kind, UnaryOperator | CXXNewExpr | CXXDeleteExpr) {
-            self.note_unary(node.cursor);
+            self.note_unary(node);
         }
     }
 
@@ -52,10 +54,11 @@ impl<'u> Table<'u, '_> {
         let is_hidden = source.expansions.contains_key(&offset)
             && operation.cursor.location().place().is_none_or(|first| first.offset >= offset)
             || is_in_macro && source.text[..offset as usize].trim_ascii_end().ends_with(b",");
-        (!is_hidden).then(|| source.operators.push(Operator::Before(offset, Modifiers::empty())))
+        (!is_hidden).then(|| source.operators.push(Operator::Before(offset, modifiers(operation))))
     }
 
-    fn note_unary(&mut self, operation: Cursor<'u>) -> Option<()> {
+    fn note_unary(&mut self, node: &Frame<'u>) -> Option<()> {
+        let operation = node.cursor;
         let (start, source) = self.located(operation.location())?;
         let first = source.tokens_from(start).find(|it| it.of_bytes(source.text) != b"::")?;
         let operator = match first.of_bytes(source.text) {
@@ -68,7 +71,7 @@ impl<'u> Table<'u, '_> {
                     .then_some(last)?
             }
         };
-        source.operators.push(Operator::At(operator, Modifiers::empty()));
+        source.operators.push(Operator::At(operator, modifiers(node)));
         Some(())
     }
 
@@ -79,7 +82,7 @@ impl<'u> Table<'u, '_> {
         if let Some((end, source)) = self.located(extent.end()).filter(|_| has_object)
             && extent.start().spelling() == extent.start().place()
         {
-            source.operators.push(Operator::Before(end, Modifiers::USER_DEFINED));
+            source.operators.push(Operator::Closing(end));
         }
     }
 
@@ -88,6 +91,17 @@ impl<'u> Table<'u, '_> {
         let index = self.source_of(place.file)?;
         Some((place.offset, &mut self.sources[index]))
     }
+}
+
+/// An operator with a dependent operand may turn out to be an overloaded one.
+fn modifiers(operation: &Frame) -> Modifiers {
+    let is_dependent = operation.in_template
+        && operation.kind != Kind::ConditionalOperator
+        && operation
+            .cursor
+            .ty()
+            .is_some_and(|ty| matches!(ty.canonical().kind(), TypeKind::Dependent | TypeKind::Unexposed));
+    if is_dependent { Modifiers::USER_DEFINED } else { Modifiers::empty() }
 }
 
 pub fn tokens(source: &Source, skipped: Vec<Span>) -> Vec<Token> {
@@ -103,13 +117,12 @@ pub fn tokens(source: &Source, skipped: Vec<Span>) -> Vec<Token> {
         let next = code.peek().map_or(source.region.end, |next| next.span.start);
         let mut modifiers = None;
         let is_due =
-            |it: &Operator| it.offset() < next || matches!(*it, Operator::Before(at, _) if at == next);
+            |it: &Operator| it.offset() < next || it.offset() == next && !matches!(it, Operator::At(..));
         while let Some(operator) = operators.next_if(is_due) {
             modifiers = match operator {
                 Operator::At(offset, modifiers) if offset == span.start => Some(modifiers),
-                Operator::Before(_, modifiers) if !modifiers.is_empty() || is_infix(token.kind, text) => {
-                    Some(modifiers)
-                }
+                Operator::Before(_, modifiers) if is_infix(token.kind, text) => Some(modifiers),
+                Operator::Closing(_) => Some(Modifiers::USER_DEFINED),
                 _ => modifiers,
             };
         }

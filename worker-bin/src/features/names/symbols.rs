@@ -42,6 +42,12 @@ pub fn written_class(class: Cursor<'_>) -> Option<Cursor<'_>> {
     written.or_else(|| class.template().filter(|_| !class.kind().is_template()).unwrap_or(class).definition())
 }
 
+/// Whether a declaration is written at another place than each of its template's.
+pub fn is_apart_from(declaration: Cursor<'_>, template: Cursor<'_>) -> bool {
+    let places = [Some(template), Some(template.canonical()), template.definition()];
+    places.into_iter().flatten().all(|it| it.location() != declaration.location())
+}
+
 pub fn is_alias(declaration: Cursor<'_>) -> bool {
     matches!(declaration.kind(), Kind::TypedefDecl | Kind::TypeAliasDecl)
 }

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::declarations::Declared;
+use super::keywords::is_reserved;
 use super::punctuation::Operator;
 use super::table::{Mention, Table};
 use super::{forwarding, style, usage};
@@ -20,7 +21,7 @@ pub struct Frame<'u> {
     pub kind: Kind,
     key: NodeKey,
     pub container: Option<SymbolId>,
-    in_template: bool,
+    pub in_template: bool,
     in_library: bool,
     /// How many of its children were visited.
     pub visited: u32,
@@ -142,7 +143,7 @@ impl<'u> Table<'u, '_> {
             let is_scope =
                 is_type || matches!(frame.kind, Kind::Namespace | Kind::LinkageSpec | Kind::UnexposedDecl);
             frame.in_library = true;
-            let is_hidden = frame.kind.is_template_parameter() || is_reserved(cursor);
+            let is_hidden = frame.kind.is_template_parameter() || is_reserved(&cursor.spelling());
             if !is_hidden {
                 self.declaration(&mut frame, place);
             }
@@ -153,16 +154,10 @@ impl<'u> Table<'u, '_> {
     }
 
     /// Whether `cursor` is in a system header, of which the index wants the public declarations only.
-    fn is_library(&mut self, index: usize, cursor: Cursor<'u>) -> bool {
+    pub(super) fn is_library(&mut self, index: usize, cursor: Cursor<'u>) -> bool {
         let is_library = !self.wants_tokens() && cursor.location().is_in_system_header();
         self.sources[index].is_library |= is_library;
         is_library
-    }
-
-    fn holds_an_include(&self, cursor: Cursor<'u>, place: Place<'u>) -> bool {
-        let includes = self.includes.get(&place.file).map_or(&[][..], Vec::as_slice);
-        let next = includes.iter().find(|&&offset| offset > place.offset);
-        next.is_some_and(|&next| cursor.extent().place().is_none_or(|(_, extent)| extent.contains(next)))
     }
 
     /// False only for a cursor that is certainly outside a region which is less than its whole file.
@@ -178,45 +173,6 @@ impl<'u> Table<'u, '_> {
         // An extent that ends in a macro's argument may hold later arguments too.
         !is_after
             && !end.is_some_and(|end| end < region.start && in_source(extent.end().place()) == Some(end))
-    }
-
-    fn preprocessed(&mut self, cursor: Cursor<'u>, kind: Kind) -> Option<()> {
-        let place = cursor.location().place()?;
-        let source = self.open(place.file);
-        if kind == Kind::InclusionDirective {
-            self.includes.entry(place.file).or_default().push(place.offset);
-            // A header without a guard was read for certain, and may hold nothing that would open it.
-            let header = cursor.included_file().filter(|_| !self.wants_tokens())?;
-            return (!self.declarations.unit.is_guarded(header)).then(|| self.open(header)).map(drop);
-        }
-        let is_library = self.is_library(source?, cursor);
-        let source = &mut self.sources[source?];
-        if !source.region.contains(place.offset)
-            || is_library && (kind == Kind::MacroExpansion || is_reserved(cursor))
-        {
-            return None;
-        }
-        if kind == Kind::MacroDefinition {
-            return self
-                .add(place, cursor, cursor, None)
-                .map(|it| it.roles |= Roles::DECLARATION | Roles::DEFINITION);
-        }
-        source
-            .expansions
-            .insert(place.offset, cursor.extent().place().map_or(place.offset, |(_, it)| it.end));
-        match cursor.referenced() {
-            Some(definition) => self.add(place, definition, cursor, None).map(drop),
-            // One of the compiler's own, such as `__LINE__`.
-            None => {
-                let span = source.tokens_from(place.offset).next()?;
-                source.keywords.push(Token {
-                    span,
-                    ty: TokenType::Macro,
-                    modifiers: Modifiers::GLOBAL_SCOPE,
-                });
-                Some(())
-            }
-        }
     }
 
     /// Adds a mention of `target`, if its place is wanted.
@@ -417,8 +373,4 @@ pub fn is_instantiation(cursor: Cursor<'_>) -> bool {
     }
     let mut declarations = [Some(pattern), pattern.definition()].into_iter().flatten();
     declarations.any(|it| it.location() == cursor.location())
-}
-
-fn is_reserved(declaration: Cursor<'_>) -> bool {
-    matches!(declaration.spelling().as_bytes(), [b'_', b'_' | b'A'..=b'Z', ..])
 }

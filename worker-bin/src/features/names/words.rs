@@ -63,10 +63,11 @@ impl<'u> Source<'u> {
             Sweep::new(skipped.iter().copied().filter(|&it| is_commented_out(it.of_bytes(self.text))));
         let mut skipped = Sweep::new(skipped.into_iter());
         let mut templates = Sweep::new(self.templates.iter().copied());
-        let mut is_gap = |span: Span| {
+        let mut is_gap = |span: Span, is_member: bool| {
+            let word = span.of_bytes(self.text);
             !known.covers(span.start)
                 && !disabled.covers(span.start)
-                && !is_keyword(span.of_bytes(self.text))
+                && (!is_keyword(word) || is_member && word == b"operator")
                 && !self.expansions.contains_key(&span.start)
         };
         let is_local = |it: &&Mention| {
@@ -91,7 +92,7 @@ impl<'u> Source<'u> {
             }
             match (token.kind, text) {
                 (TokenKind::Directive, _) => {
-                    gaps.extend(self.directive_gaps(span).into_iter().filter(|gap| is_gap(gap.span)));
+                    gaps.extend(self.directive_gaps(span).into_iter().filter(|gap| is_gap(gap.span, false)));
                     continue;
                 }
                 (_, b"(") => openers.push(previous),
@@ -104,7 +105,7 @@ impl<'u> Source<'u> {
                 // The name of an attribute is no symbol, though its arguments may be.
                 _ if in_attribute && previous != b"("
                     || matches!(openers[..], [.., b"__attribute__", b"("]) => {}
-                (TokenKind::Word, _) if is_gap(span) => {
+                (TokenKind::Word, _) if is_gap(span, !position(previous).is_empty()) => {
                     let is_dependent = is_live && templates.covers(span.start);
                     let is_operand = || {
                         openers.iter().rev().take(8).any(|it| matches!(*it, b"noexcept" | b"switch" | b"for"))

@@ -1,7 +1,7 @@
 //! The types behind `auto` and `decltype`, which have no cursors of their own.
 
 use crate::clang::{Cursor, Kind, Type, TypeKind};
-use crate::features::ParsedFile;
+use crate::features::{ParsedFile, types};
 use crate::protocol::text::Span;
 use crate::syntax::lexer::{Lexer, word_at};
 
@@ -26,8 +26,7 @@ pub fn keyword_of<'u>(declaration: Cursor<'u>, text: &[u8]) -> Option<(Span, Typ
         Kind::TypedefDecl | Kind::TypeAliasDecl => declaration.aliased_type(),
         _ => declaration.result_type().filter(|_| kind.is_function()),
     };
-    let is_declarator = |ty: &Type| ty.kind() == TypeKind::Pointer || ty.is_reference();
-    let ty = std::iter::successors(written, |ty| ty.pointee()).find(|ty| !is_declarator(ty))?;
+    let ty = types::specified(written?)?;
     if !matches!(ty.kind(), TypeKind::Auto | TypeKind::Unexposed) {
         return None;
     }

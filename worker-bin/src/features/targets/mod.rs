@@ -3,18 +3,19 @@
 pub(super) mod deduced;
 mod jumps;
 mod namesakes;
+mod specialisations;
 #[cfg(test)]
 mod tests;
 
 pub use self::deduced::deduced_type;
 pub use self::jumps::related_keywords;
+pub use self::specialisations::specialisation;
 use super::names::declarations::{Declarations, pattern};
 pub use super::names::forwarding::constructor as forwarded_constructor;
-use super::names::symbols::written_class;
+use super::names::symbols::{is_apart_from, written_class};
 use super::names::table::{Mention, Table};
 use super::names::usage;
 use crate::clang::{Cursor, Kind, Type, TypeKind, Visit};
-use crate::features::hover::declarations::specialization;
 use crate::features::{ParsedFile, selection};
 use crate::protocol::names::{Occurrence, Roles, SymbolKind, Target, TargetsQuery};
 use crate::protocol::text::{Location, Span};
@@ -118,7 +119,7 @@ pub fn query(file: &ParsedFile, at: Span, query: &TargetsQuery) -> Vec<Target> {
         }
         (TargetsQuery::Meaning, Some(meant)) if meant.node.kind() == Kind::TemplateRef => {
             let path = selection::near_ancestors(file, meant.node, meant.span);
-            let chosen = |it| specialization(file, it, meant.span, &path).unwrap_or(it);
+            let chosen = |it| specialisation(file, it, meant.span, &path).unwrap_or(it);
             meant.declarations.iter().copied().map(chosen).collect()
         }
         (TargetsQuery::Meaning, Some(meant)) => meant.declarations,
@@ -243,7 +244,7 @@ fn target<'u>(
     let written = match declared.kind {
         kind if kind.is_record() => written_class(cursor).unwrap_or(cursor),
         // An explicit specialisation is a place of its own.
-        kind if kind.is_callable() && is_specialisation(cursor) => cursor,
+        kind if kind.is_callable() && is_explicit_specialisation(cursor) => cursor,
         kind if kind.is_callable() => pattern(cursor),
         _ => cursor.template().unwrap_or(cursor),
     };
@@ -332,8 +333,6 @@ fn qualifier(file: &ParsedFile, word: Span) -> Option<Meaning<'_>> {
     meaning(file, name.start).filter(is_type)
 }
 
-fn is_specialisation(function: Cursor<'_>) -> bool {
-    let template = pattern(function);
-    let places = [Some(template), Some(template.canonical()), template.definition()];
-    function.is_definition() && places.into_iter().flatten().all(|it| it.location() != function.location())
+fn is_explicit_specialisation(function: Cursor<'_>) -> bool {
+    function.is_definition() && is_apart_from(function, pattern(function))
 }

@@ -28,7 +28,7 @@ pub fn imported_alias(file: &ParsedFile, word: Span) -> Option<Cursor<'_>> {
 }
 
 /// The members that `object.word` may mean, where the object's class is unknown. The project's come before a library's.
-pub fn members(file: &ParsedFile, word: Span) -> Option<Vec<Cursor<'_>>> {
+pub fn members<'u>(file: &'u ParsedFile, word: Span) -> Option<Vec<Cursor<'u>>> {
     let (text, name) = (file.text(), word.of(file.text()));
     file.cursor_at(word.start).filter(|it| it.kind() == Kind::MemberRefExpr && it.referenced().is_none())?;
     let next = Lexer::within(text.as_bytes(), Span::new(word.end, text.len() as u32)).code().next()?;
@@ -40,11 +40,9 @@ pub fn members(file: &ParsedFile, word: Span) -> Option<Vec<Cursor<'_>>> {
         let is_use = before.ends_with(b"->") || before.ends_with(b"return");
         before.last().is_some_and(is_type_end) && !is_use && after.first().is_some_and(is_declarator_end)
     };
-    let member_at = |place| {
-        let cursor = file
-            .unit
-            .cursor_at(place)
-            .filter(|it| it.is_declaration() && it.location().place() == Some(place))?;
+    let member_at = |place: Place<'u>| {
+        let is_there = |it: &Cursor| it.location().place().is_some_and(|it| it.offset == place.offset);
+        let cursor = file.unit.cursor_at(place).filter(|it| it.is_declaration() && is_there(it))?;
         cursor.lexical_parent()?.kind().is_record().then_some(cursor)
     };
     let headers = file.preamble.iter().flat_map(|it| &it.survey.headers);

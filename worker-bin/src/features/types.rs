@@ -37,10 +37,14 @@ pub fn layers(ty: Type<'_>) -> impl Iterator<Item = Type<'_>> {
     std::iter::successors(Some(ty), |ty| ty.pointee())
 }
 
+/// The part of a declared type that comes before its `*` and `&`.
+pub fn specified(ty: Type<'_>) -> Option<Type<'_>> {
+    layers(ty).find(|layer| !layer.is_reference() && layer.kind() != TypeKind::Pointer)
+}
+
 /// The `auto` or `decltype(auto)` in a declared type. It spells as the type that was deduced.
 pub fn placeholder(ty: Type<'_>) -> Option<Type<'_>> {
-    let is_declarator = |ty: &Type| ty.is_reference() || ty.kind() == TypeKind::Pointer;
-    layers(ty).find(|layer| !is_declarator(layer)).filter(|core| core.kind() == TypeKind::Auto)
+    specified(ty).filter(|core| core.kind() == TypeKind::Auto)
 }
 
 /// Turns `(lambda at a.cc:1:2)` into `(lambda)`.
@@ -49,6 +53,12 @@ pub fn without_places(mut text: &str) -> String {
     while let Some((before, after)) = text.split_once(" at ") {
         let ends_place = |&(at, _): &(usize, &str)| after[..at].ends_with(|last: char| last.is_ascii_digit());
         let Some((end, _)) = after.match_indices(')').find(ends_place) else { break };
+        let what = before.rsplit('(').next().unwrap_or_default();
+        if !["lambda", "unnamed", "anonymous"].iter().any(|it| what.starts_with(it)) {
+            kept.extend([before, " at "]);
+            text = after;
+            continue;
+        }
         kept.push_str(before);
         text = &after[end..];
     }
@@ -85,6 +95,7 @@ mod tests {
     fn scopes_and_places_are_left_out() {
         assert_eq!(without_scopes("const std::map<a::K, (anonymous namespace)::V> &"), "const map<K, V> &");
         assert_eq!(without_scopes("std::vector<a::B>::iterator"), "iterator");
+        assert_eq!(without_places("f(\"meet at noon\", 1)"), "f(\"meet at noon\", 1)");
         assert_eq!(without_places("Box<(lambda at /a (b)/c.cc:1:20)> *"), "Box<(lambda)> *");
     }
 }
