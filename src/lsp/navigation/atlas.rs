@@ -120,6 +120,28 @@ impl Atlas {
         (!declarations.is_empty()).then_some(Entry { symbol, declarations })
     }
 
+    /// Where these symbols are declared, if `accept` takes them. Each open document is read once for all of them.
+    pub fn declarations(
+        &self,
+        ids: &FxHashSet<SymbolId>,
+        accept: impl Fn(&Symbol) -> bool,
+    ) -> Vec<(SymbolId, Site)> {
+        let mut found = Vec::new();
+        for entry in ids.iter().filter_map(|&id| self.index.symbol(id)).filter(|it| accept(&it.symbol)) {
+            let sites = entry.declarations.into_iter().filter(|it| self.open_file(&it.range.path).is_none());
+            found.extend(sites.map(|site| (entry.symbol.id, site)));
+        }
+        for file in &self.open {
+            let wanted = file.analysis.symbols.iter().filter(|it| ids.contains(&it.id) && accept(it));
+            let wanted: FxHashSet<_> = wanted.map(|it| it.id).collect();
+            let all = file.analysis.occurrences.iter();
+            let declaring =
+                all.filter(|it| it.roles.contains(Roles::DECLARATION) && wanted.contains(&it.symbol));
+            found.extend(declaring.map(|it| (it.symbol, file.site(it))));
+        }
+        found
+    }
+
     /// A symbol that some open document at least refers to, or that the index has.
     pub fn describe(&self, id: SymbolId) -> Option<Symbol> {
         let declared = self.symbol(id).map(|entry| entry.symbol);

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use cofferd_worker::protocol::names::{Roles, SymbolKind};
-use rustc_hash::FxHashMap;
+use cofferd_worker::protocol::names::Roles;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::atlas::{Atlas, consult};
 use crate::lsp::rpc::Params;
@@ -41,17 +41,15 @@ fn sibling(path: &Path) -> Option<PathBuf> {
 /// The file that declares most of what this one defines, or defines most of what it declares.
 fn sharing_most_symbols(atlas: &Atlas, path: &Path) -> Option<PathBuf> {
     let mut votes: FxHashMap<PathBuf, u32> = FxHashMap::default();
-    for (id, own) in
-        atlas.in_file(path).into_iter().filter(|(_, site)| site.roles.contains(Roles::DECLARATION))
-    {
-        let is_split = |kind: SymbolKind| kind.is_callable() || kind.is_variable();
-        let others = atlas.symbol(id).filter(|it| is_split(it.symbol.kind)).map(|it| it.declarations);
-        for other in others.unwrap_or_default() {
-            if is_source(&other.range.path) != is_source(path)
-                && (other.roles ^ own.roles).contains(Roles::DEFINITION)
-            {
-                *votes.entry(other.range.path).or_default() += 1;
-            }
+    let declared =
+        atlas.in_file(path).into_iter().filter(|(_, site)| site.roles.contains(Roles::DECLARATION));
+    let own: FxHashSet<_> = declared.map(|(id, site)| (id, site.roles.contains(Roles::DEFINITION))).collect();
+    let ids = own.iter().map(|&(id, _)| id).collect();
+    for (id, other) in atlas.declarations(&ids, |it| it.kind.is_callable() || it.kind.is_variable()) {
+        if is_source(&other.range.path) != is_source(path)
+            && own.contains(&(id, !other.roles.contains(Roles::DEFINITION)))
+        {
+            *votes.entry(other.range.path).or_default() += 1;
         }
     }
     votes

@@ -9,6 +9,7 @@ pub mod diagnostics;
 pub mod indexer;
 mod kinds;
 mod library;
+mod locating;
 pub mod printing;
 mod skim;
 mod source;

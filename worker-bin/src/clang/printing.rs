@@ -5,7 +5,7 @@ use std::ffi::c_longlong;
 use clang_sys::*;
 
 use super::wrap::{Wrap, getters};
-use super::{Cursor, SourceLocation, SourceRange, Type, Unit};
+use super::{Cursor, SourceRange, Type, Unit};
 
 /// Lends out the policy for printing a declaration's head, with `also` switched on.
 fn with_policy(
@@ -97,10 +97,5 @@ impl Unit {
             clang_disposeTokens(self.raw, tokens, count);
             found
         }
-    }
-
-    pub fn cursor_at_location<'u>(&'u self, location: SourceLocation<'u>) -> Option<Cursor<'u>> {
-        // SAFETY: the unit is alive, and the location is its own.
-        Wrap::wrap(unsafe { clang_getCursor(self.raw, location.raw) })
     }
 }

@@ -252,12 +252,6 @@ impl Unit {
         Wrap::wrap(unsafe { clang_getLocationForOffset(self.raw, place.file.raw, place.offset) })
     }
 
-    /// The innermost cursor at a place.
-    pub fn cursor_at<'u>(&'u self, place: Place<'u>) -> Option<Cursor<'u>> {
-        // SAFETY: the unit is alive, and the location is its own.
-        Wrap::wrap(unsafe { clang_getCursor(self.raw, self.location(place).raw) })
-    }
-
     /// A file's bytes as Clang read them.
     pub fn contents<'u>(&'u self, file: File<'u>) -> &'u [u8] {
         // libclang finds the file by a search through every file and macro expansion, so each is asked for once.

@@ -319,7 +319,9 @@ fn take_arguments<'u>(
 /// The `#define`s and `#undef`s of a name, last first, each with the name's offset.
 fn directives_naming<'a>(text: &'a [u8], name: &'a str) -> impl Iterator<Item = (DirectiveKind, u32)> + 'a {
     const LONGEST_LEAD: usize = 64;
-    memchr::memmem::rfind_iter(text, name).filter_map(move |at| {
+    // A search from the front is many times faster.
+    let found: Vec<_> = memchr::memmem::find_iter(text, name).collect();
+    found.into_iter().rev().filter_map(move |at| {
         let lead = text[at.saturating_sub(LONGEST_LEAD)..at].rsplit(|&byte| byte == b'\n').next()?;
         let hash = at - lead.len() + memchr::memchr(b'#', lead)?;
         let span = Span::from(at..at + name.len());

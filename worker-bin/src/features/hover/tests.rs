@@ -159,3 +159,12 @@ fn a_reference_field_takes_the_room_of_a_pointer() {
     let layout = hovers("struct S { char c; char &$0r; };")[0].layout.unwrap();
     assert_eq!((layout.offset, layout.size), (Some(usize::BITS.into()), usize::BITS.into()));
 }
+
+#[test]
+fn deduction_guides_hide_nothing_in_their_class() {
+    check(
+        "template <class T> struct P { void f() { $0auto n = 1; $0this; } P(T); }; P p(1);",
+        |it| it.declaration.clone(),
+        &["int", "P<T> *"],
+    );
+}

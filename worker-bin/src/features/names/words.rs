@@ -8,6 +8,7 @@ use super::keywords::is_keyword;
 use super::symbols::macro_parameters;
 use super::table::{Mention, Source};
 use super::walk::is_container;
+use crate::clang::Place;
 use crate::features::dependent::LONGEST_TYPE;
 use crate::protocol::names::{
     Modifiers, Occurrence, Roles, SymbolFlags, SymbolId, SymbolKind, Token, TokenType,
@@ -213,7 +214,12 @@ impl<'u> Source<'u> {
         for Gap { span, roles, token, local, .. } in gaps {
             let word = span.of_bytes(self.text);
             if let Some(&known) = macros.get(word).filter(|_| roles.contains(Roles::IN_MACRO)) {
-                in_directives.push(Mention { span, roles: Roles::empty(), ..known.clone() });
+                // A header that is read again skips the definition that an earlier reading made.
+                let is_definition = known.declared.cursor.location().place()
+                    == Some(Place { file: self.file, offset: span.start });
+                let roles =
+                    if is_definition { Roles::DECLARATION | Roles::DEFINITION } else { Roles::empty() };
+                in_directives.push(Mention { span, roles, ..known.clone() });
                 continue;
             }
             // A macro's argument that became part of another name, as a test's name does, refers to nothing.

@@ -12,7 +12,7 @@ use super::names::declarations::{Declarations, Declared};
 use super::names::keywords::{is_cxx_keyword, is_shared_keyword};
 use super::names::table::{Table, operator_symbol};
 use super::targets::meaning;
-use crate::clang::{Cursor, Kind};
+use crate::clang::Kind;
 use crate::features::ParsedFile;
 use crate::jobs::parse::parse;
 use crate::protocol::names::{RenameFacts, RenameQuery, Renamed, Roles, SymbolFlags, SymbolId, SymbolKind};
@@ -131,15 +131,8 @@ fn may_be_macro(file: &ParsedFile, name: &str) -> bool {
 fn local_edits(file: &ParsedFile, subject: &Declared, new_name: Option<&str>) -> Result<Vec<Span>, String> {
     let (text, old) = (file.text(), &subject.name);
     let line = |offset: u32| text.as_bytes()[..offset as usize].iter().filter(|&&it| it == b'\n').count() + 1;
-    // A lambda's captures and a template's parameters come before their function.
-    let is_whole =
-        |it: &Cursor| subject.kind != SymbolKind::TemplateParameter && it.spelling() != "operator()";
-    let function = subject.scope.function.filter(is_whole).and_then(|it| file.span(it.extent()));
-    let is_inside =
-        |it: &Span| file.offset(subject.cursor.location()).is_some_and(|offset| it.contains(offset));
-    // One that does not end in its own brace may end in a macro's argument, with more after it.
-    let region = function.filter(is_inside).filter(|it| it.of(text).ends_with('}'));
-    let mut table = Table::of_region(file, region.unwrap_or(file.region));
+    let reach = reach_of(file, subject);
+    let mut table = Table::of_region(file, reach);
     table.fill();
     let source = table.sources.first().ok_or("the file was not parsed")?;
     let mentions: Vec<_> = source.mentions.iter().filter(|it| it.declared.id == subject.id).collect();
@@ -148,9 +141,6 @@ fn local_edits(file: &ParsedFile, subject: &Declared, new_name: Option<&str>) ->
     }
     let declaration = mentions.iter().find(|it| it.roles.contains(Roles::DECLARATION));
     let declaration = declaration.ok_or_else(|| format!("`{old}` is declared in another file"))?.span;
-    let owner =
-        subject.scope.function.or(subject.cursor.semantic_parent()).and_then(|it| file.span(it.extent()));
-    let reach = owner.filter(|it| it.end > declaration.start).map_or(file.region, |it| it.join(declaration));
 
     // The member of a local class may be reached through a dependent object, as in a generic lambda.
     let spelling = SymbolId::unresolved(old.as_bytes());
@@ -178,4 +168,17 @@ fn local_edits(file: &ParsedFile, subject: &Declared, new_name: Option<&str>) ->
         }
     }
     Ok(edits)
+}
+
+/// The part of the file in which a local symbol can be named.
+fn reach_of<'u>(file: &'u ParsedFile, subject: &Declared<'u>) -> Span {
+    let within_owner = || {
+        let owner = subject.scope.function.or(subject.cursor.semantic_parent())?.extent();
+        // A lambda's captures and a template's parameters come before their function.
+        let (declared, span) = (file.offset(subject.cursor.location())?, file.span(owner)?);
+        // One that ends in a macro's argument may go on in the later ones.
+        let is_whole = span.end > declared && owner.end().place() == owner.end().expansion();
+        is_whole.then(|| span.join(Span::at(declared)))
+    };
+    within_owner().unwrap_or(file.region)
 }

@@ -41,7 +41,10 @@ pub fn meaning(file: &ParsedFile, offset: u32) -> Option<Meaning<'_>> {
         return in_directive(file, word);
     }
     // The tokens before a word tell whether it is a member, and an operator's name may start further back.
-    let end = word.end.max(offset + 1).min(text.len() as u32);
+    // What follows it may be the declaration that its attribute is on, or a use of the parameter that it declares.
+    const LOOK_AHEAD: usize = 200;
+    let rest = text.iter().skip(word.end as usize).take(LOOK_AHEAD).take_while(|&&byte| byte != b'\n');
+    let end = (word.end + rest.count() as u32).max(offset + 1).min(text.len() as u32);
     let mut table = Table::of_region(file, Span::new(name_start(text, line_start, word), end));
     table.fill_at(word);
     let mentions = &table.sources.first()?.mentions;

@@ -41,8 +41,10 @@ pub fn members<'u>(file: &'u ParsedFile, word: Span) -> Option<Vec<Cursor<'u>>> 
         before.last().is_some_and(is_type_end) && !is_use && after.first().is_some_and(is_declarator_end)
     };
     let member_at = |place: Place<'u>| {
-        let is_there = |it: &Cursor| it.location().place().is_some_and(|it| it.offset == place.offset);
-        let cursor = file.unit.cursor_at(place).filter(|it| it.is_declaration() && is_there(it))?;
+        let is_there = |it: &Cursor| {
+            it.is_declaration() && it.location().place().is_some_and(|it| it.offset == place.offset)
+        };
+        let cursor = file.unit.cursor_at(place).filter(is_there)?;
         cursor.lexical_parent()?.kind().is_record().then_some(cursor)
     };
     let headers = file.preamble.iter().flat_map(|it| &it.survey.headers);

@@ -63,7 +63,7 @@ fn macros_and_local_names() {
         "struct S { int «a»; S() : $0a(1) {} }; int b = __builtin_offsetof(S, $0a);",
         "void f() { [«n» = 1] { return $0n; }; }",
         "namespace N { void «f»(); enum class «E» { e }; } using N::$0f; using enum N::$0E;",
-        "struct «B» {}; struct M { int «mu»; }; struct S { M* m; alignas($0B) int a __attribute__((guarded_by(m->$0mu))); };",
+        "struct «B» {}; struct M { int «mu»; }; struct S { M* m; alignas($0B) char a __attribute__((guarded_by(m->$0mu))); };",
     ]);
 }
 
@@ -136,4 +136,11 @@ fn names_in_precompiled_headers_are_found_by_their_spelling() {
         let found = query(&file, Span::at(caret), &TargetsQuery::Meaning).remove(0);
         assert_eq!(found.definition, Some(file.location(expected, span)));
     }
+}
+
+#[test]
+fn a_member_of_an_unknown_class_may_be_the_librarys() {
+    let fixture = Fixture::new("#include <utility>\ntemplate <class T> void f(T t) { t.$0second; }");
+    let targets = query(&fixture.parse(), fixture.main().at(), &TargetsQuery::Meaning);
+    assert!(targets.iter().any(|it| it.symbol.scope == "std::pair::"), "{targets:?}");
 }
