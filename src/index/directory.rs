@@ -9,7 +9,7 @@ use cofferd_worker::protocol::wire;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::signature::{Sieve, Signature};
+use super::signature::{Sieve, Signatures};
 
 /// A symbol, as much of it as a search looks at.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,7 +48,7 @@ pub struct Directory {
     /// The most used first, so that a search may stop early.
     entries: Vec<Entry>,
     /// One for each entry.
-    signatures: Vec<Signature>,
+    signatures: Signatures,
     /// The entries in the [`alphabetical`] order of their names.
     by_name: Vec<u32>,
     /// How many files use each symbol, whether or not the segment declares it.
@@ -96,8 +96,8 @@ impl Directory {
         self.entries.shrink_to_fit();
         self.text.shrink_to_fit();
         let text = &self.text;
-        let signature = |it: &Entry| Signature::of(it.name.of(text), it.scope.of(text), it.is_includable);
-        self.signatures = self.entries.iter().map(signature).collect();
+        let symbols = self.entries.iter().map(|it| (it.name.of(text), it.scope.of(text), it.is_includable));
+        self.signatures = Signatures::of(symbols);
         let mut names: Vec<_> = self.entries.iter().map(|entry| entry.name.of(text)).zip(0..).collect();
         names.sort_by(|(a, _), (b, _)| alphabetical(a, b));
         self.by_name = names.iter().map(|&(_, index)| index).collect();
@@ -105,19 +105,18 @@ impl Directory {
 
     /// The symbols that pass the sieve, the most used first. Each comes with its uses in this segment.
     pub fn by_use(&self, sieve: &Sieve) -> impl Iterator<Item = (Name<'_>, u32)> {
-        let entries = self.signatures.iter().zip(&self.entries);
-        entries.filter(|(signature, _)| sieve.passes(signature)).map(|(_, entry)| self.name(entry))
+        self.signatures.passing(sieve).filter_map(|index| self.name(index))
     }
 
     /// Those that pass it, among the first `most` whose names start with `typed` or come after it.
     pub fn by_name(&self, typed: &str, most: usize, sieve: &Sieve) -> impl Iterator<Item = (Name<'_>, u32)> {
-        let passes = |&index: &usize| self.signatures.get(index).is_some_and(|it| sieve.passes(it));
-        let indices = self.starting_at(typed).take(most).filter(passes);
-        indices.filter_map(|index| Some(self.name(self.entries.get(index)?)))
+        let indices =
+            self.starting_at(typed).take(most).filter(|&index| self.signatures.passes(index, sieve));
+        indices.filter_map(|index| self.name(index))
     }
 
     pub fn named(&self, name: &str) -> impl Iterator<Item = (Name<'_>, u32)> {
-        let following = self.starting_at(name).filter_map(|index| Some(self.name(self.entries.get(index)?)));
+        let following = self.starting_at(name).filter_map(|index| self.name(index));
         let alike = following.take_while(|(found, _)| found.name.eq_ignore_ascii_case(name));
         alike.filter(move |(found, _)| found.name == name)
     }
@@ -134,9 +133,10 @@ impl Directory {
         found.ok().and_then(|index| self.uses.get(index)).map_or(0, |&(_, uses)| uses)
     }
 
-    fn name(&self, entry: &Entry) -> (Name<'_>, u32) {
+    fn name(&self, index: usize) -> Option<(Name<'_>, u32)> {
+        let entry = self.entries.get(index)?;
         let (name, scope) = (entry.name.of(&self.text), entry.scope.of(&self.text));
-        (Name { id: entry.id, kind: entry.kind, flags: entry.flags, name, scope }, entry.uses)
+        Some((Name { id: entry.id, kind: entry.kind, flags: entry.flags, name, scope }, entry.uses))
     }
 }
 

@@ -22,7 +22,7 @@ use super::directory::Directory;
 use super::layers::Built;
 
 /// Raise it when the head's layout changes. The rows' layout is covered by [`SOURCE_DIGEST`].
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 /// A block ends at the first change of key past this size, so that one read serves a lookup.
 const BLOCK_SIZE: usize = 4096;
 /// The head's offset, the version, and a checksum of the head and the version. Every version keeps this.

@@ -3,76 +3,97 @@
 use cofferd_worker::protocol::input::Digest;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Signature {
-    /// The characters that may start a word of the name.
-    starts: u32,
-    /// The names of the scopes around it, and [`INCLUDABLE`].
-    traits: u32,
-    /// The characters that follow each other in the name.
-    pairs: u64,
+/// A signature's bits are, in turn: one for being includable, those for the names of the scopes around the symbol,
+/// those for the characters that may start a word of its name, and those for characters that follow each other.
+const INCLUDABLE: usize = 0;
+const SCOPES: usize = 1;
+const STARTS: usize = 32;
+const PAIRS: usize = 64;
+const BITS: usize = 128;
+
+/// For each bit, the symbols that have it, 64 to a word. So a search reads only the bits that it asks about.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Signatures {
+    count: usize,
+    words: Vec<u64>,
 }
 
-const INCLUDABLE: u32 = 1 << 31;
-
-impl Signature {
-    pub fn of(name: &str, scope: &str, is_includable: bool) -> Self {
-        let mut signature = Self { traits: traits(scope, is_includable), ..Self::default() };
-        let mut before = b' ';
-        for byte in name.bytes() {
-            if !(byte.is_ascii_lowercase() && before.is_ascii_alphanumeric()) {
-                signature.starts |= start(byte);
+impl Signatures {
+    /// Each symbol comes as its name, its scope, and whether it is includable.
+    pub fn of<'a>(symbols: impl ExactSizeIterator<Item = (&'a str, &'a str, bool)>) -> Self {
+        let (count, width) = (symbols.len(), symbols.len().div_ceil(64));
+        let mut words = vec![0; BITS * width];
+        for (index, (name, scope, is_includable)) in symbols.enumerate() {
+            let may_start =
+                |&(before, byte): &(u8, u8)| !(byte.is_ascii_lowercase() && before.is_ascii_alphanumeric());
+            let starts = name.bytes().take(1).chain(neighbours(name).filter(may_start).map(|(_, byte)| byte));
+            for bit in traits(scope, is_includable).chain(starts.map(start)).chain(neighbours(name).map(pair))
+            {
+                words
+                    .get_mut(bit * width + index / 64)
+                    .into_iter()
+                    .for_each(|word| *word |= 1 << (index % 64));
             }
-            signature.pairs |= pair(before, byte);
-            before = byte;
         }
-        signature
+        Self { count, words }
+    }
+
+    /// The places of the symbols that pass, in order.
+    pub fn passing(&self, sieve: &Sieve) -> impl Iterator<Item = usize> {
+        let groups = (0..self.count.div_ceil(64)).map(|group| (group, self.passing_in(group, sieve)));
+        let places = groups.flat_map(|(group, word)| {
+            let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
+            rests.take_while(|&rest| rest != 0).map(move |rest| 64 * group + rest.trailing_zeros() as usize)
+        });
+        places.take_while(|&place| place < self.count)
+    }
+
+    pub fn passes(&self, place: usize, sieve: &Sieve) -> bool {
+        self.passing_in(place / 64, sieve) >> (place % 64) & 1 == 1
+    }
+
+    fn passing_in(&self, group: usize, sieve: &Sieve) -> u64 {
+        let word = |bit: usize| self.words.get(bit * self.count.div_ceil(64) + group).copied().unwrap_or(0);
+        sieve.0.iter().fold(u64::MAX, |passing, &(one, other)| passing & (word(one) | word(other)))
     }
 }
 
-/// What the signature of a match must have.
-pub struct Sieve {
-    traits: u32,
-    first: u32,
-    /// For each later character, its bit as the start of a word and as following the one before it. One will do.
-    steps: Vec<(u32, u64)>,
-}
+/// Pairs of bits. A match has at least one of each.
+pub struct Sieve(Vec<(usize, usize)>);
 
 impl Sieve {
     pub fn new(typed: &str, qualifier: &str, must_be_includable: bool) -> Self {
-        let pairs = typed.bytes().zip(typed.bytes().skip(1));
-        Self {
-            traits: traits(qualifier, must_be_includable),
-            first: typed.bytes().next().map_or(0, start),
-            steps: pairs.map(|(before, byte)| (start(byte), pair(before, byte))).collect(),
-        }
+        let needed = traits(qualifier, must_be_includable).chain(typed.bytes().next().map(start));
+        // Each later character starts a word, or follows the one before it.
+        let later = neighbours(typed).map(|both| (start(both.1), pair(both)));
+        Self(needed.map(|bit| (bit, bit)).chain(later).take(BITS).collect())
     }
+}
 
-    pub fn passes(&self, symbol: &Signature) -> bool {
-        let allows =
-            |&(start, pair): &(u32, u64)| u64::from(symbol.starts & start) | (symbol.pairs & pair) != 0;
-        let has_all = (self.traits & !symbol.traits) | (self.first & !symbol.starts) == 0;
-        // Each of the first tests alone fails too irregularly for the processor to predict a branch on it.
-        let (early, late) = self.steps.split_at(self.steps.len().min(3));
-        early.iter().fold(has_all, |passes, step| passes & allows(step)) && late.iter().all(allows)
-    }
+fn neighbours(name: &str) -> impl Iterator<Item = (u8, u8)> {
+    name.bytes().zip(name.bytes().skip(1))
 }
 
 /// Letters of either case share a bit, and other characters have the six that are left.
-fn start(byte: u8) -> u32 {
-    1 << if byte.is_ascii_alphabetic() { byte.to_ascii_lowercase() - b'a' } else { 26 + byte % 6 }
+fn start(byte: u8) -> usize {
+    STARTS
+        + usize::from(if byte.is_ascii_alphabetic() {
+            byte.to_ascii_lowercase() - b'a'
+        } else {
+            26 + byte % 6
+        })
 }
 
-fn pair(first: u8, second: u8) -> u64 {
+fn pair((first, second): (u8, u8)) -> usize {
     let both = u32::from_le_bytes([first.to_ascii_lowercase(), second.to_ascii_lowercase(), 0, 0]);
-    1 << (both.wrapping_mul(0x9E37_79B1) >> 26)
+    PAIRS + (both.wrapping_mul(0x9E37_79B1) >> 26) as usize
 }
 
-fn traits(scope: &str, is_includable: bool) -> u32 {
+fn traits(scope: &str, is_includable: bool) -> impl Iterator<Item = usize> {
     let names = scope.split(':').filter(|name| !name.is_empty());
-    let digests = names.map(|name| Digest::of_content(name.to_ascii_lowercase().as_bytes()).0);
-    let own = if is_includable { INCLUDABLE } else { 0 };
-    digests.fold(own, |bits, digest| bits | 1 << (digest % 31) | 1 << ((digest >> 32) % 31))
+    let digests = names.map(|name| Digest::of_content(name.to_ascii_lowercase().as_bytes()).0 as usize);
+    let bits = digests.flat_map(|digest| [digest, digest >> 16]).map(|it| SCOPES + it % (STARTS - SCOPES));
+    bits.chain(is_includable.then_some(INCLUDABLE))
 }
 
 #[cfg(test)]
@@ -92,16 +113,23 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 4000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
         #[test]
         fn every_match_passes(typed in word(3), name in word(8)) {
-            let passes = Sieve::new(&typed, "Db::", false).passes(&Signature::of(&name, "a::db::c::", true));
+            let passes = Signatures::of([(&*name, "a::db::c::", true)].into_iter()).passes(0, &Sieve::new(&typed, "Db::", false));
             prop_assert!(passes || Pattern::new(&typed).score(&name).is_none());
         }
     }
 
     #[test]
     fn other_names_scopes_and_members_do_not() {
-        let symbol = Signature::of("getFileName", "db::", false);
-        let passes = |typed, scope, is_includable| Sieve::new(typed, scope, is_includable).passes(&symbol);
-        assert!(passes("gfn", "db::", false));
-        assert!(!passes("ile", "", false) && !passes("gfn", "net::", false) && !passes("gfn", "", true));
+        let others = std::iter::repeat_n(("x", "", false), 100);
+        let all: Vec<_> = others.chain([("getFileName", "db::", false)]).collect();
+        let symbols = Signatures::of(all.into_iter());
+        let passing = |typed, scope, is_includable| {
+            Vec::from_iter(symbols.passing(&Sieve::new(typed, scope, is_includable)))
+        };
+        assert_eq!((passing("gfn", "db::", false), passing("", "", false).len()), (vec![100], 101));
+        assert_eq!(
+            [passing("ile", "", false), passing("gfn", "net::", false), passing("gfn", "", true)],
+            [[0; 0]; 3]
+        );
     }
 }
