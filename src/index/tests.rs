@@ -267,6 +267,21 @@ fn bodies_in_a_header_are_read_again_for_each_configuration() {
 }
 
 #[test]
+fn a_piece_without_a_guard_varies_only_the_header_that_it_differs_in() {
+    let project = Project::new(
+        "//- piece.h\nvoid NAME();\n//- same.h\n#pragma once\n#define NAME same\n#include \"piece.h\"\n#undef NAME\n\
+         //- open.h\n#pragma once\n#include \"piece.h\"\n//- one.h\n#pragma once\n#define NAME one\n\
+         //- two.h\n#pragma once\n#define NAME two\n\
+         //- a.cc\n#include \"same.h\"\n#include \"one.h\"\n#include \"open.h\"\n\
+         //- b.cc\n#include \"same.h\"\n#include \"two.h\"\n#include \"open.h\"\n",
+    );
+    let mut store = project.store();
+    project.index(&mut store, false);
+    let variants = |name| store.variants().filter(|variant| variant.path.ends_with(name)).count();
+    assert_eq!(["same.h", "open.h", "piece.h"].map(variants), [1, 2, 2]);
+}
+
+#[test]
 fn only_what_changed_is_indexed_again_and_stale_places_are_never_given() {
     let project = Project::new(SMALL);
     project.index(&mut project.store(), false);

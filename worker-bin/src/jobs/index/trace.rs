@@ -30,6 +30,9 @@ pub struct Facts {
     pub content: Digest,
     /// The digest of the macros that it uses.
     pub setting: u64,
+    /// Without a guard, the digest of where it is included and of the macros that it uses each time. Each includer
+    /// has its own share of that in its `setting`.
+    pub inclusions: u64,
     /// By [`file_key`].
     pub includes: Vec<Digest>,
     pub is_system: bool,
@@ -81,6 +84,8 @@ impl<'u> Trace<'u> {
         trace.enter(unit, main, main_key);
         // The unit's own macros, and how many of them come before its last include.
         let (mut own_macros, mut early) = (Vec::new(), 0);
+        // For each file without a guard, the guarded one that it was last a piece of.
+        let mut hosts: FxHashMap<Digest, Digest> = FxHashMap::default();
         unit.cursor().walk(|cursor, _| {
             if cursor.is_declaration() {
                 // All of the preprocessor's cursors come before the first declaration.
@@ -104,7 +109,8 @@ impl<'u> Trace<'u> {
                     if let Some(facts) =
                         trace.facts.get_mut(&header).filter(|it| !it.is_guarded && !it.is_system)
                     {
-                        facts.mix(&(context, offset));
+                        mix(&mut facts.inclusions, &(context, offset));
+                        hosts.insert(header, hosts.get(&here).copied().unwrap_or(here));
                     }
                     trace.steps.push(Step::Include { includer: place, header });
                     early = own_macros.len();
@@ -122,7 +128,14 @@ impl<'u> Trace<'u> {
                         Some((key, facts.content, place.offset))
                     });
                     trace.steps.extend(definition.map(|(key, ..)| Step::Use(key)));
-                    trace.facts.entry(here).or_default().mix(&(offset, definition));
+                    let host = hosts.get(&here).copied();
+                    if host.is_some() {
+                        mix(&mut trace.facts.entry(here).or_default().inclusions, &(offset, definition));
+                    }
+                    // A piece's own macros tell only whether it was included before.
+                    if host.is_none() || definition.is_none_or(|(key, ..)| key != here) {
+                        trace.facts.entry(host.unwrap_or(here)).or_default().mix(&(offset, definition));
+                    }
                 }
                 _ => {}
             }
@@ -190,7 +203,8 @@ impl<'u> Trace<'u> {
                 pending.extend(&facts.includes);
             }
             if key == start || !facts.is_system {
-                sum = sum.wrapping_add(key.0.rotate_left(1) ^ facts.content.0 ^ facts.setting);
+                let inclusions = if key == start { facts.inclusions } else { 0 };
+                sum = sum.wrapping_add(key.0.rotate_left(1) ^ facts.content.0 ^ facts.setting ^ inclusions);
             }
         }
         sum
@@ -199,8 +213,12 @@ impl<'u> Trace<'u> {
 
 impl Facts {
     fn mix(&mut self, value: &impl std::hash::Hash) {
-        self.setting = self.setting.wrapping_add(Digest::of(value).0);
+        mix(&mut self.setting, value);
     }
+}
+
+fn mix(sum: &mut u64, value: &impl std::hash::Hash) {
+    *sum = sum.wrapping_add(Digest::of(value).0);
 }
 
 /// Asks at the end of the file, since `#pragma GCC system_header` counts only from where it stands.
