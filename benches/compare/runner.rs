@@ -69,7 +69,8 @@ impl<'a> Runner<'a> {
     pub fn restart(&self, flags: &[&str]) -> Client {
         let mut command = self.command(&["--background-index=0", "--clang-tidy=0", "--limit-references=0"]);
         let mut client = Client::spawn(command.args(flags), &self.corpus.root);
-        client.patience = Duration::from_secs(3600);
+        client.patience =
+            Duration::from_secs(if flags.contains(&"--background-index=1") { 3600 } else { 60 });
         client.initialized(capabilities(), json!({}))
     }
 }
