@@ -49,7 +49,8 @@ fn edit(client: &mut Client, figures: &mut Figures, file: &str, row: &'static st
     figures.time(row, file, || {
         client.edit_with(file, at..at, &text, json!({"wantDiagnostics": true}));
         client.diagnostics_when(file, |found| {
-            found.iter().any(|it| mentions(it, &name) || mentions(it, &name.replace('u', "U")))
+            // In a class, an open brace may keep Clang from ever reading the name.
+            found.iter().any(|it| mentions(it, &name) || text.ends_with("{\n") && it["severity"] == 1)
         })
     });
     client.edit(file, at..at + text.len(), "");

@@ -75,6 +75,16 @@ impl Footing {
     }
 }
 
+/// How a skim went, which decides whether its errors are shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Skim {
+    /// The exact errors are about to come, and only they suggest corrections.
+    Quick,
+    Slow,
+    /// A header that it may have read was edited meanwhile.
+    Overtaken,
+}
+
 #[derive(Default)]
 pub struct Bases {
     state: State,

@@ -47,3 +47,8 @@ pub fn word_counts(region: Span, text: &str) -> FxHashMap<&str, usize> {
         .for_each(|token| *counts.entry(token.span.of(text)).or_default() += 1);
     counts
 }
+
+pub fn may_be_misspelling(diagnostic: &Diagnostic) -> bool {
+    let message = diagnostic.message.to_ascii_lowercase();
+    ["undeclared", "unknown", " named ", "does not "].iter().any(|words| message.contains(words))
+}

@@ -13,9 +13,10 @@ use cofferd_worker::syntax;
 use rustc_hash::FxHashSet;
 
 use super::base::Bases;
+use super::concerns::may_be_misspelling;
 use super::imports::Imports;
 use super::parses::{Parse, Parses};
-use super::{Change, Contexts, Footing, History, Revision, Text};
+use super::{Change, Contexts, Footing, History, Revision, Skim, Text};
 use crate::cache::Snapshot;
 use crate::lsp::types::Range;
 use crate::modules::Claim;
@@ -224,8 +225,8 @@ impl Document {
         self.parses.answering(&self.history, at, needs).filter(|_| !self.is_suspect())
     }
 
-    /// Takes a running parse's first or final output. If it is a skim, its errors count only if it `shows_skim`.
-    pub(crate) fn take(&mut self, id: ParseId, compiled: Compiled, shows_skim: bool) {
+    /// Takes a running parse's first or final output. `skim` counts only if it is one.
+    pub(crate) fn take(&mut self, id: ParseId, compiled: Compiled, skim: Skim) {
         let Some(parse) = self.parses.running(id) else { return };
         let (mut diagnostics, analysis) = match compiled {
             Compiled::Diagnostics(diagnostics) => (diagnostics, None),
@@ -246,20 +247,19 @@ impl Document {
             self.parses.hold(&parse);
         }
         let is_complete = analysis.is_some() && parse.is_exact();
-        let trusts_errors = match parse.footing {
-            Footing::Exact(_) => true,
-            Footing::Provisional(ref base) => {
-                *base == Base::Skim && shows_skim && !self.contexts.is_on_trial()
+        let may_mislead = |error: &Diagnostic| match (&parse.footing, skim) {
+            (Footing::Exact(_), _) => false,
+            (Footing::Provisional(Base::Skim), Skim::Slow | Skim::Quick) if !self.contexts.is_on_trial() => {
+                // It reads the bodies of headers beside the file, which the exact parse does not.
+                error.is_relocated || skim == Skim::Quick && may_be_misspelling(error)
             }
+            _ => parse.focus.as_ref().is_none_or(|window| window.start() <= error.span.start),
         };
-        self.parses.diagnose(
-            &parse,
-            diagnostics,
-            is_complete,
-            trusts_errors,
-            &self.history,
-            self.text.as_str(),
-        );
+        if diagnostics.iter().any(|it| it.severity == Severity::Error && may_mislead(it)) {
+            self.parses.withhold(&parse, &self.history);
+        } else {
+            self.parses.diagnose(&parse, diagnostics, is_complete, &self.history, self.text.as_str());
+        }
         if let Some(analysis) = analysis {
             self.parses.analyse(&parse, analysis, &self.history);
         }

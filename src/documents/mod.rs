@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 use cofferd_worker::protocol::input::{DocumentId, Overlay};
 use rustc_hash::FxHashMap;
 
-pub use base::{Footing, Ready};
+pub use base::{Footing, Ready, Skim};
 pub use contexts::Contexts;
 pub use document::Document;
 pub use history::{Change, History, Revision};

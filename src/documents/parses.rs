@@ -232,27 +232,23 @@ impl Parses {
         }
     }
 
-    /// Takes a parse's diagnostics. `is_complete` says that those about includes are among them. Unless it
-    /// `trusts_errors`, an error holds them all back.
+    /// Shows nothing for now, since this parse's diagnostics may be false and it cannot vouch for the earlier ones.
+    pub fn withhold(&mut self, parse: &Parse, history: &History) {
+        if self.improves(parse, self.diagnosed, history) {
+            self.diagnosed = None;
+        }
+    }
+
+    /// Takes a parse's diagnostics. `is_complete` says that those about includes are among them.
     pub fn diagnose(
         &mut self,
         parse: &Parse,
         found: Vec<Diagnostic>,
         is_complete: bool,
-        trusts_errors: bool,
         history: &History,
         text: &str,
     ) {
-        let may_be_false = !trusts_errors
-            && found.iter().any(|diagnostic| {
-                diagnostic.severity == Severity::Error
-                    && parse.focus.as_ref().is_none_or(|window| window.start() <= diagnostic.span.start)
-            });
         if !self.improves(parse, self.diagnosed, history) {
-            return;
-        }
-        if may_be_false {
-            self.diagnosed = None;
             return;
         }
         let Some(mut found) = history.forward(parse.revision, found) else { return };

@@ -312,9 +312,9 @@ fn parse(session: &mut Session, id: DocumentId, focus: Option<Focus>, footing: F
     let (parse_id, began) = (parse.id, session.now);
     let ticket = session.submit(task, move |session, result| end_parse(session, id, parse_id, began, result));
     session.on_partial::<CompileJob>(ticket, move |session, compiled| {
-        let shows_skim = stopgaps::shows_skim(session, id, began);
+        let skim = stopgaps::judge_skim(session, id, began);
         if let Ok(document) = session.documents.get_mut(id) {
-            document.take(parse_id, compiled, shows_skim);
+            document.take(parse_id, compiled, skim);
         }
     });
     let document = session.documents.get_mut(id).ok()?;
@@ -333,9 +333,9 @@ fn end_parse(
     began: Instant,
     result: Result<Compiled, Failure>,
 ) {
-    let shows_skim = stopgaps::shows_skim(session, id, began);
+    let skim = stopgaps::judge_skim(session, id, began);
     let Ok(document) = session.documents.get_mut(id) else { return };
-    let failure = result.map(|compiled| document.take(parse, compiled, shows_skim)).err();
+    let failure = result.map(|compiled| document.take(parse, compiled, skim)).err();
     let Some(parse) = document.parses.ended(parse) else { return };
     if matches!(failure, Some(Failure::Job(JobError::BadBase | JobError::Failed(_))))
         && document.doubt_modules()

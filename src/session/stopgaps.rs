@@ -5,16 +5,19 @@ use std::time::{Duration, Instant};
 use cofferd_worker::protocol::input::{Base, DocumentId, Overlay};
 
 use super::Session;
-use crate::documents::Document;
+use crate::documents::{Document, Skim};
 
-/// After a quicker skim the exact errors are about to come, and only they suggest corrections.
 const SLOW_SKIM: Duration = Duration::from_millis(300);
 
-/// Whether to show the errors of a skim that started at `began`. It may have read any header that was edited since.
-pub(super) fn shows_skim(session: &Session, id: DocumentId, began: Instant) -> bool {
+/// How a parse that started at `began` went, if it is a skim.
+pub(super) fn judge_skim(session: &Session, id: DocumentId, began: Instant) -> Skim {
     let is_edited =
         |other: &Document| other.id != id && other.changed_at >= Some(began) && other.may_be_included();
-    session.now - began > SLOW_SKIM && !session.documents.iter().any(is_edited)
+    match session.now - began {
+        _ if session.documents.iter().any(is_edited) => Skim::Overtaken,
+        took if took > SLOW_SKIM => Skim::Slow,
+        _ => Skim::Quick,
+    }
 }
 
 /// Call it when a document's preamble turns out not to be in the cache.

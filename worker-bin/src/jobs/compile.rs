@@ -23,10 +23,6 @@ pub fn compile(units: &Units, job: &CompileJob, context: &JobContext) -> Result<
         // A blanked body draws complaints of its own, such as that it returns nothing.
         diagnostics.retain(|diagnostic| !focus.omits(diagnostic.span.start));
     }
-    if is_skim {
-        // It reads the bodies of headers beside the file, whose problems the exact parse would take back.
-        diagnostics.retain(|diagnostic| !diagnostic.is_relocated);
-    }
     let early = [&analysis.diagnostics[..], &diagnostics].concat();
 
     let shared = Arc::new(Mutex::new(file));
