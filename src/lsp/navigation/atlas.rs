@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use cofferd_worker::protocol::analysis::Analysis;
@@ -21,6 +21,8 @@ pub struct OpenFile {
     pub path: PathBuf,
     pub text: Text,
     pub analysis: Arc<Analysis>,
+    /// The occurrences that declare, which a request may search once for each of many symbols.
+    declaring: OnceLock<Vec<Occurrence>>,
 }
 
 impl OpenFile {
@@ -30,9 +32,16 @@ impl OpenFile {
         Site { range: FileRange { path: self.path.clone(), start, end }, roles, container }
     }
 
-    fn sites(&self, symbol: SymbolId, roles: Roles) -> impl Iterator<Item = Site> {
+    fn declaring(&self) -> &[Occurrence] {
         let all = self.analysis.occurrences.iter();
-        all.filter(move |it| it.symbol == symbol && it.roles.contains(roles)).map(|it| self.site(it))
+        self.declaring
+            .get_or_init(|| all.filter(|it| it.roles.contains(Roles::DECLARATION)).copied().collect())
+    }
+
+    fn sites(&self, symbol: SymbolId, roles: Roles) -> impl Iterator<Item = Site> {
+        let all =
+            if roles.contains(Roles::DECLARATION) { self.declaring() } else { &self.analysis.occurrences };
+        all.iter().filter(move |it| it.symbol == symbol && it.roles.contains(roles)).map(|it| self.site(it))
     }
 }
 
@@ -67,6 +76,7 @@ impl Atlas {
             path: document.path.clone(),
             text: document.text.clone(),
             analysis: document.analysis().clone(),
+            declaring: OnceLock::new(),
         });
         Self { index, open: open.collect() }
     }
@@ -134,9 +144,7 @@ impl Atlas {
         for file in &self.open {
             let wanted = file.analysis.symbols.iter().filter(|it| ids.contains(&it.id) && accept(it));
             let wanted: FxHashSet<_> = wanted.map(|it| it.id).collect();
-            let all = file.analysis.occurrences.iter();
-            let declaring =
-                all.filter(|it| it.roles.contains(Roles::DECLARATION) && wanted.contains(&it.symbol));
+            let declaring = file.declaring().iter().filter(|it| wanted.contains(&it.symbol));
             found.extend(declaring.map(|it| (it.symbol, file.site(it))));
         }
         found

@@ -57,7 +57,8 @@ impl Sweep {
 }
 
 impl<'u> Source<'u> {
-    pub(super) fn gaps(&self, skipped: Vec<Span>, is_typed: bool) -> Vec<Gap> {
+    pub(super) fn gaps(&self, mut skipped: Vec<Span>, is_typed: bool) -> Vec<Gap> {
+        skipped.retain(|it| it.overlaps(self.region));
         let mut in_macro = Sweep::new(self.expansions.iter().map(|(&start, &end)| Span::new(start, end)));
         let mut known = Sweep::new(self.mentions.iter().filter(|it| it.is_spelled()).map(|it| it.span));
         let mut disabled =
