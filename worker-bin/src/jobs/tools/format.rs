@@ -203,7 +203,10 @@ mod tests {
     fn the_style_file_beats_the_fallback_and_the_ignore_file_beats_both() {
         let with = |files| run("int  &a;\n", files, |_| FormatScope::File);
         assert_eq!(with(&[(".clang-format", "PointerAlignment: Middle")]).unwrap(), "int & a;\n");
-        assert_eq!(with(&[(".clang-format-ignore", "*.cpp"), ("a.cpp", "")]).unwrap(), "int  &a;\n");
+        // Older versions of clang-format do not apply it to their standard input.
+        if fixture::run(|context| context.installation.major >= 20).0 {
+            assert_eq!(with(&[(".clang-format-ignore", "*.cpp"), ("a.cpp", "")]).unwrap(), "int  &a;\n");
+        }
         let broken = with(&[(".clang-format", "Nonsense: 1")]).unwrap_err().to_string();
         assert!(broken.contains("/.clang-format") && broken.contains("Nonsense"), "{broken}");
     }
