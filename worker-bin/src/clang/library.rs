@@ -77,7 +77,6 @@ impl Installation {
     }
 }
 
-/// A relative folder on `PATH` could be the project's, whose programs we never run.
 pub struct Library {
     shared: Arc<SharedLibrary>,
     pub installation: Installation,
@@ -97,7 +96,7 @@ impl Library {
     }
 
     /// The library that an earlier [`Library::load`] gave.
-    pub(super) fn loaded() -> Option<&'static Library> {
+    pub(crate) fn loaded() -> Option<&'static Library> {
         LIBRARY.get()?.as_ref().ok()
     }
 

@@ -71,7 +71,7 @@ pub fn end_with_descendants() -> ! {
     }
 }
 
-/// The first program of that name in an absolute folder of `PATH`.
+/// A relative folder on `PATH` is passed over. It could be the project's, whose programs we never run.
 pub fn on_path(name: &str) -> Option<PathBuf> {
     let folders = std::env::var_os("PATH")?;
     let absolute = std::env::split_paths(&folders).filter(|folder| folder.is_absolute());

@@ -9,7 +9,7 @@ use lru::LruCache;
 use super::head_start::{self, Frame, Hole, Runner};
 use super::signature::Patterns;
 use crate::clang::completion::{Completions, Options};
-use crate::clang::{Invocation, Unit};
+use crate::clang::{Invocation, Library, Unit};
 use crate::features::completion::nesting::Nesting;
 use crate::features::completion::{globals, pruning};
 use crate::jobs::parse;
@@ -35,6 +35,11 @@ impl Default for Cache {
     fn default() -> Self {
         Self(LruCache::new(FILES_KEPT))
     }
+}
+
+/// Pruning leaves initializers in error. Older versions of Clang deduce no `auto` from such a variable.
+pub(super) fn may_prune() -> bool {
+    Library::loaded().is_some_and(|library| library.installation.major >= 22)
 }
 
 /// A file, ready to be completed in.
@@ -102,7 +107,9 @@ impl<'a> Completer<'a> {
     /// See [`pruning::prune`].
     pub fn prune(&mut self, offset: u32, is_offered: impl Fn(&str) -> bool) -> Vec<String> {
         let own = self.invocation.unsaved.iter_mut().find(|(path, _)| *path == self.input.path);
-        let (Some((_, text)), Some(focus)) = (own, &self.input.focus) else { return Vec::new() };
+        let (Some((_, text)), Some(focus)) = (own.filter(|_| may_prune()), &self.input.focus) else {
+            return Vec::new();
+        };
         if self.input.command.language.is_cxx() && !self.frame.is_some_and(|it| self.kept.inner.is_ready(&it))
         {
             globals::thin(text.to_mut(), focus.region.start);

@@ -172,7 +172,7 @@ impl Runner {
             let include = format!("\n#include \"{name}\"\n");
             let stand_in = format!("{include}{};{}", ")".repeat(DEPTH), "}".repeat(DEPTH));
             files[0].1.splice(frame.inside.range(), stand_in.bytes());
-            if is_cxx && frame.hole != Hole::File {
+            if is_cxx && frame.hole != Hole::File && super::completer::may_prune() {
                 globals::thin(&mut files[0].1, frame.inside.start - 1);
             }
             let mut offset = frame.inside.start as usize + include.len();
