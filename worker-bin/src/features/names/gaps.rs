@@ -110,9 +110,7 @@ impl<'u> Table<'u, '_> {
         // Those that the file uses are found by name later.
         let used = source.mentions.iter().filter(|it| it.declared.kind == SymbolKind::Macro);
         let mut macros: FxHashMap<_, _> = used.map(|it| (it.span.of_bytes(text), None)).collect();
-        let namespaces = source.mentions.iter().filter(|it| it.declared.kind == SymbolKind::Namespace);
-        let namespaces: FxHashMap<_, _> =
-            namespaces.map(|it| (it.span.of_bytes(text), it.declared.cursor)).collect();
+        let sorted = source.mentions.len();
         let mut aliases = FxHashMap::default();
         gaps.retain(|gap| {
             let (word, place) = (gap.span.of_bytes(text), Place { file, offset: gap.span.start });
@@ -130,8 +128,15 @@ impl<'u> Table<'u, '_> {
                     let owner = owner.unwrap_or_else(|| innermost_declaration(unit, place));
                     let visible =
                         str::from_utf8(word).ok().and_then(|name| self.resolver.visible_from(owner, name));
-                    // No lookup reaches into precompiled headers, but the file may name the same namespace elsewhere.
-                    visible.or_else(|| namespaces.get(word).copied().filter(|_| is_qualifier(gap)))
+                    // No lookup reaches into precompiled headers, but the name after a qualifier knows its scopes.
+                    visible.or_else(|| {
+                        let mentions = &self.sources[0].mentions[..sorted];
+                        let next =
+                            mentions.get(mentions.partition_point(|it| it.span.start < gap.span.end))?;
+                        let is_next =
+                            Span::new(gap.span.end, next.span.start).of_bytes(text).trim_ascii() == b"::";
+                        next.declared.cursor.scopes().find(|it| is_next && it.spelling().as_bytes() == word)
+                    })
                 } else if gap.roles == Roles::UNRESOLVED && gap.is_live {
                     // Clang shows nothing of an alias that a using-declaration brought in, as in `using std::string`.
                     *aliases.entry(word).or_insert_with(|| {

@@ -144,3 +144,14 @@ fn a_member_of_an_unknown_class_may_be_the_librarys() {
     let targets = query(&fixture.parse(), fixture.main().at(), &TargetsQuery::Meaning);
     assert!(targets.iter().any(|it| it.symbol.scope == "std::pair::"), "{targets:?}");
 }
+
+#[test]
+fn a_namespace_in_an_exception_specification_is_found() {
+    let fixture = Fixture::new(
+        "//- main.cpp\n#include \"a.h\"\ntemplate <class T> void f() noexcept($0n::Safe<T>::value);
+        //- a.h\nnamespace n { template <class T> struct Safe { static const bool value = true; }; }",
+    );
+    let file = fixture.parse();
+    let meant = meaning(&file, fixture.main().at().start).unwrap().declarations[0];
+    assert_eq!((meant.kind(), &*meant.spelling()), (Kind::Namespace, "n"));
+}
