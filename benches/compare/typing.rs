@@ -16,7 +16,7 @@ pub fn run(runner: &mut Runner) {
     let (client, figures) = (&mut runner.start(&[]), &mut runner.figures);
     for (file, sites) in all {
         runner::open(client, file);
-        for site in sites.iter().take(3) {
+        for site in sites.iter().step_by(2) {
             let text = client.text(file);
             // A function at the margin, or a method, that a blank line follows.
             let end =
