@@ -96,7 +96,7 @@ struct Folder<'a> {
     conditionals: Vec<Conditional>,
     /// Where each open `#pragma region` starts.
     regions: Vec<u32>,
-    /// The line comments or includes that the last token was one of.
+    /// The comments or includes that the last token was one of.
     run: Option<Fold>,
 }
 
@@ -106,17 +106,10 @@ impl<'a> Folder<'a> {
         for token in Lexer::new(text) {
             let (span, run) = (token.span, folder.run.take());
             match (token.kind, span.of_bytes(text)) {
-                (TokenKind::Comment, [b'/', b'/', ..]) => {
-                    folder.run = Some(Fold {
-                        span: Span::new(span.start + 2, span.end),
-                        kind: Kind::Comment,
-                        has_closer: false,
-                    });
-                }
                 (TokenKind::Comment, comment) => {
-                    let end =
-                        if comment.len() >= 4 && comment.ends_with(b"*/") { span.end - 2 } else { span.end };
-                    folder.push(span.start + 2, end, Kind::Comment);
+                    let has_closer = matches!(comment, [b'/', b'*', .., b'*', b'/']);
+                    let span = Span::new(span.start + 2, span.end - if has_closer { 2 } else { 0 });
+                    folder.run = Some(Fold { span, kind: Kind::Comment, has_closer });
                 }
                 (TokenKind::Directive, _) => folder.directive(Directive::at(text, span)),
                 (TokenKind::Literal, literal) if literal.contains(&b'\n') => {
@@ -235,6 +228,14 @@ mod tests {
         let with_lines_only = [(0, 2), (3, 4), (8, 9), (11, 12), (14, 16), (15, 16)];
         assert_eq!(lines(source, true), with_lines_only);
         assert_eq!(lines(&source.replace('\n', "\r\n"), true), with_lines_only);
+    }
+
+    #[test]
+    fn adjacent_comments_of_both_styles_fold_as_one() {
+        assert_eq!(
+            lines("//! Brief.\n/*! More\n  and more. */\n\n/* a */\n// b\nint c;", false),
+            [(0, 2), (4, 5)]
+        );
     }
 
     #[test]
