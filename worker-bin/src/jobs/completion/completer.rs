@@ -93,6 +93,9 @@ impl<'a> Completer<'a> {
 
     /// The same, with a head start for another one in this function.
     pub fn put_ahead(mut self, cache: &mut Cache) {
+        if self.kept.outer.is_some() {
+            self.start_in_file();
+        }
         if let Some(frame) = self.frame {
             let files =
                 || self.invocation.unsaved.drain(..).map(|(path, text)| (path.into(), text.into())).collect();

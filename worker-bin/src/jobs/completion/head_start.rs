@@ -161,14 +161,17 @@ impl Runner {
         if self.is_ready(&frame) {
             return Ok(self);
         }
-        self.unit();
         let (reader, pipe) = io::pipe()?;
         let name = format!("/dev/fd/{}", reader.as_raw_fd());
-        let Some(courier) = Path::new(&name).exists().then(|| self.home.take()).flatten() else {
+        if !Path::new(&name).exists() {
             return Ok(self);
-        };
+        }
+        // An earlier head start is given up on the new thread, so that no reply waits for that.
+        let mut earlier = std::mem::replace(&mut self, Self { home: OnceCell::new(), away: Cell::default() });
         let mut files = files();
         let thread = crate::host::deep().spawn(move || {
+            earlier.unit();
+            let courier = earlier.home.take().expect("it was just recalled");
             let include = format!("\n#include \"{name}\"\n");
             let stand_in = format!("{include}{};{}", ")".repeat(DEPTH), "}".repeat(DEPTH));
             files[0].1.splice(frame.inside.range(), stand_in.bytes());
