@@ -15,7 +15,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use cofferd_worker::features::completion::site;
-use cofferd_worker::protocol::completion::{Lead, PrimeJob, Site};
+use cofferd_worker::protocol::completion::{Lead, PrimeJob, Signatures, Site};
 use cofferd_worker::protocol::input::{Base, Digest, DocumentId, ParseInput};
 use cofferd_worker::protocol::text::Span;
 use rustc_hash::FxHashMap;
@@ -66,6 +66,7 @@ pub struct State {
     guesses: Vec<Timer>,
     /// The function in which a worker was last given a head start, and when.
     primed: Option<(DocumentId, u32, Instant)>,
+    last_help: Option<(Digest, Signatures)>,
 }
 
 impl State {

@@ -3,13 +3,14 @@
 use cofferd_worker::features::completion::call::{self, Call};
 use cofferd_worker::features::completion::{signatures, site};
 use cofferd_worker::protocol::completion::{CalleeQuery, Signature, SignatureJob, Signatures};
-use cofferd_worker::protocol::input::{Digest, DocumentId};
+use cofferd_worker::protocol::input::{Digest, DocumentId, ParseInput};
 use cofferd_worker::protocol::query::Needs;
 use cofferd_worker::protocol::text::{Point, Span};
 use cofferd_worker::syntax::lines::widths;
 use serde_json::{Value, json};
 
 use super::PATIENCE;
+use crate::documents::Document;
 use crate::lsp::reading::comments;
 use crate::lsp::reading::markup::{Format, Markup};
 use crate::lsp::rpc::{Params, ResponseError};
@@ -46,8 +47,7 @@ pub fn help(session: &mut Session, params: Params) -> Outcome {
 fn ask_clang(session: &mut Session, id: DocumentId, caret: u32, declared: Vec<Signature>) -> Outcome {
     let asked = session.documents.get(id)?.revision();
     let is_ready = move |session: &Session| {
-        let waits =
-            |it: &crate::documents::Document| it.failure().is_none() && session.parse_input(it, 0).is_none();
+        let waits = |it: &Document| it.failure().is_none() && session.parse_input(it, 0).is_none();
         !session.documents.get(id).is_ok_and(waits)
     };
     Step::until(is_ready, PATIENCE, move |session, _| {
@@ -56,6 +56,11 @@ fn ask_clang(session: &mut Session, id: DocumentId, caret: u32, declared: Vec<Si
             document.history.forward(asked, Span::at(caret)).ok_or_else(ResponseError::content_modified)?;
         let Some(input) = session.parse_input(document, caret.start) else { return reply(&Value::Null) };
         let (subject, format) = (input.path.clone(), document.config.comment_format);
+        let key = argument_key(document, &input, caret.start);
+        if let Some((_, found)) = session.completion.last_help.as_ref().filter(|(last, _)| Some(*last) == key)
+        {
+            return reply(&render(session, found, format));
+        }
         let digest = Digest::of(&("signatures", &input, caret, declared.len()));
         session.completion.needs_priming(id, &input, session.now());
         let task = super::task(
@@ -64,8 +69,20 @@ fn ask_clang(session: &mut Session, id: DocumentId, caret: u32, declared: Vec<Si
             SignatureJob { input, offset: caret.start, declared },
             Priority::High,
         );
-        Step::job(task, move |session, found| reply(&render(session, &found?, format)))
+        Step::job(task, move |session, found| {
+            let (found, state) = (found?, &mut session.completion);
+            state.last_help = key.map(|key| (key, found.clone()));
+            reply(&render(session, &found, format))
+        })
     })
+}
+
+/// All that the help depends on, which stays the same while one argument is typed.
+fn argument_key(document: &Document, input: &ParseInput, caret: u32) -> Option<Digest> {
+    let text = input.text.as_bytes();
+    let call = call::innermost(text, site::tokens(text, super::lexing_start(document, caret), caret))?;
+    let around = [text.get(..call.argument as usize)?, text.get(caret as usize..)?].map(Digest::of_content);
+    Some(Digest::of(&(document.id, around, &input.base, &input.command, &input.overlays)))
 }
 
 fn render(session: &Session, Signatures(signatures): &Signatures, format: CommentFormat) -> Value {

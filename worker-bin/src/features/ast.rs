@@ -25,7 +25,7 @@ pub fn query(file: &ParsedFile, at: Span, query: &AstQuery) -> Option<AstNode> {
             ..AstNode::default()
         });
     }
-    let (cursor, _) = selection::ancestors(file, at).pop()?;
+    let (cursor, _) = selection::near_ancestors(file, file.cursor_at(at.start)?, at).pop()?;
     nodes(file, vec![cursor], 0, &mut room).pop()
 }
 

@@ -4,17 +4,16 @@ use super::signatures;
 use crate::clang::completion::{Chunk, CompletionText};
 use crate::clang::{Cursor, Kind};
 use crate::features::ParsedFile;
-use crate::features::dependent::Resolver;
 use crate::features::hover::comments;
 use crate::protocol::completion::{Callee, CalleeQuery, Signature};
 use crate::protocol::text::Span;
 
 pub fn query(file: &ParsedFile, name: Span, query: &CalleeQuery) -> Option<Callee> {
     let is_use = |it: &Cursor| matches!(it.kind(), Kind::DeclRefExpr | Kind::MemberRefExpr);
-    let (node, name) = (file.cursor_at(name.start).filter(is_use)?, name.of(file.text()));
-    let (declarations, is_final) = match node.referenced().map(|used| (used.kind(), used)) {
-        Some((Kind::FunctionDecl, used)) if !file.is_cxx() => (vec![used], true),
-        Some((Kind::CXXMethod, used)) => {
+    let (used, name) = (file.cursor_at(name.start).filter(is_use)?.referenced()?, name.of(file.text()));
+    let (declarations, is_final) = match used.kind() {
+        Kind::FunctionDecl if !file.is_cxx() => (vec![used], true),
+        Kind::CXXMethod => {
             let pattern = std::iter::successors(Some(used), |it| it.template()).take(3).last()?;
             let mut namesakes = pattern.semantic_parent()?.children();
             namesakes.retain(|member| member.is_declaration() && member.spelling() == name);
@@ -22,8 +21,6 @@ pub fn query(file: &ParsedFile, name: Span, query: &CalleeQuery) -> Option<Calle
                 namesakes.len() == 1 || query.argument == 0 && all_take_object_of(used, &namesakes);
             (namesakes, is_final)
         }
-        // Clang has no help for a call that depends on a template parameter.
-        None => (Resolver::new(&file.unit).candidates(node), true),
         // The overloads in a namespace cannot be listed.
         _ => return None,
     };
@@ -79,11 +76,10 @@ mod tests {
             };
             struct D : B<int, 1> { using B::at; int at(int); template <class... A> void make(A &&...all); };
             void free(int);
-            void f(D d, B<int, 1> b, const B<int, 1> c) { d.«put»(1); d.«make»(1, 2); b.«at»(); c.«at»(); d.«at»(1); «free»(1); }
-            template <class U> void g(B<U, 2> b) { b.«put»({}); }",
+            void f(D d, B<int, 1> b, const B<int, 1> c) { d.«put»(1); d.«make»(1, 2); b.«at»(); c.«at»(); d.«at»(1); «free»(1); }",
         );
         let [put, make] = ["put(const T &item, int count = 1) -> void", "make(A &&all...) -> void"];
-        assert_eq!(found, [put, make, "at() -> T & | at() -> const T &", "", "", "", put]);
+        assert_eq!(found, [put, make, "at() -> T & | at() -> const T &", "", "", ""]);
         let found = labels("//- a.c\nint g(int n, ...), (*p)(int); void f(void) { «g»(1); «p»(1); }");
         assert_eq!(found, ["g(int n, ...) -> int", ""]);
     }

@@ -1,7 +1,7 @@
 //! Turns Clang's completions into candidates.
 
-use crate::clang::Kind;
 use crate::clang::completion::{Chunk, Completion, CompletionText, Completions, Contexts};
+use crate::clang::{Cursor, Kind};
 use crate::protocol::completion::{BLANK_END, BLANK_START, Candidate, CandidateKind, Lead, Sorts, Traits};
 use crate::protocol::names::SymbolKind;
 
@@ -33,6 +33,23 @@ pub fn collect(completions: &Completions, lead: Lead, initial: Option<u8>) -> Ve
         .map(|completion| candidate(completion, lead))
         .filter(|candidate| is_wanted(candidate, lead))
         .collect()
+}
+
+/// The members among `declarations` that may be written after `lead`.
+pub fn of_declarations(declarations: Vec<Cursor>, lead: Lead) -> Vec<Candidate> {
+    let completion =
+        |it| Some(Completion { text: CompletionText::of(it)?, kind: it.kind(), needs_fix: false });
+    let is_usable = |it: &Cursor| {
+        !it.is_deleted()
+            && (matches!(lead, Lead::Qualifier(_))
+                || !matches!(
+                    it.kind(),
+                    Kind::TypedefDecl | Kind::TypeAliasDecl | Kind::TypeAliasTemplateDecl | Kind::EnumDecl
+                ))
+    };
+    let candidates =
+        declarations.into_iter().filter(is_usable).filter_map(completion).map(|it| candidate(it, lead));
+    candidates.filter(|it| matches!(it.kind, CandidateKind::Symbol(_)) && is_wanted(it, lead)).collect()
 }
 
 /// A class's methods as the heads of their definitions, and its other members as they are.

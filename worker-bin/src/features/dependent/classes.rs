@@ -90,8 +90,8 @@ pub struct Found<'u> {
 
 #[derive(Default)]
 pub struct Members<'u> {
-    by_name: FxHashMap<String, Vec<Cursor<'u>>>,
-    bases: Vec<Written<'u>>,
+    pub(super) by_name: FxHashMap<String, Vec<Cursor<'u>>>,
+    pub(super) bases: Vec<Written<'u>>,
     /// The using-declarations that name members of dependent bases.
     inherited: FxHashMap<String, Cursor<'u>>,
 }
@@ -120,6 +120,16 @@ impl<'u> Resolver<'u> {
         self.find_below(scope, bindings, name, &mut FxHashSet::default())
     }
 
+    /// A scope as it is written, and its own members.
+    pub(super) fn members_in(&mut self, scope: Cursor<'u>) -> Option<(Cursor<'u>, Rc<Members<'u>>)> {
+        let written = match scope.kind().is_record() {
+            true => written_class(scope).or_else(|| first_specialisation(scope))?,
+            false => scope,
+        };
+        let members = self.members.entry(written.key()).or_insert_with(|| members_of(written).into());
+        Some((written, members.clone()))
+    }
+
     fn find_below(
         &mut self,
         scope: Cursor<'u>,
@@ -127,12 +137,8 @@ impl<'u> Resolver<'u> {
         name: &str,
         seen: &mut FxHashSet<NodeKey>,
     ) -> Option<Found<'u>> {
-        let written = match scope.kind().is_record() {
-            true => written_class(scope).or_else(|| first_specialisation(scope))?,
-            false => scope,
-        };
+        let (written, members) = self.members_in(scope)?;
         seen.insert(written.key()).then_some(())?;
-        let members = self.members.entry(written.key()).or_insert_with(|| members_of(written).into()).clone();
         if let Some(found) = members.by_name.get(name) {
             return Some(Found { declarations: found.clone(), bindings: bindings.clone() });
         }
@@ -207,6 +213,11 @@ impl<'u> Resolver<'u> {
                 self.has_guessed = true;
                 Bound { written: Written::Default([declaration; 2]), bindings }
             }),
+            Kind::TemplateTemplateParameter => {
+                self.has_guessed = true;
+                let default = declaration.find_child(|it| it.kind() == Kind::TemplateRef)?.referenced()?;
+                return self.step().and_then(|()| self.denoted(default, bindings, arguments));
+            }
             Kind::TypeAliasTemplateDecl => self.type_of(declaration, bindings.bind(declaration, arguments)),
             Kind::UsingDeclaration => {
                 let found = self.find(declaration.semantic_parent()?, &bindings, &declaration.spelling())?;

@@ -72,6 +72,12 @@ impl<'u> Resolver<'u> {
 
     /// Where the last name in `object.name` or `Class<T>::name` is, and what it means.
     pub(super) fn dependent_name(&mut self, node: Cursor<'u>) -> Option<(Place<'u>, Found<'u>)> {
+        let (place, owner, name) = self.owner_of(node)?;
+        Some((place, self.member_of(&owner, &name)?))
+    }
+
+    /// Where that name is, the type that it is a member of, and its spelling.
+    pub(super) fn owner_of(&mut self, node: Cursor<'u>) -> Option<(Place<'u>, Bound<'u>, String)> {
         let extent = node.extent();
         let (file, mut rest) = extent.place()?;
         let text = self.unit.contents(file);
@@ -97,7 +103,7 @@ impl<'u> Resolver<'u> {
         };
         let end = if word.of_bytes(text) == b"operator" { rest.end } else { word.end };
         let name = str::from_utf8(Span::new(word.start, end).of_bytes(text)).ok()?.replace(' ', "");
-        Some((Place { file, offset: word.start }, self.member_of(&owner, &name)?))
+        Some((Place { file, offset: word.start }, owner, name))
     }
 
     fn value(&mut self, expression: Cursor<'u>) -> Option<Value<'u>> {

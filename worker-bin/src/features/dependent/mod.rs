@@ -5,6 +5,7 @@
 
 mod classes;
 mod expressions;
+mod listing;
 #[cfg(test)]
 mod tests;
 mod written;

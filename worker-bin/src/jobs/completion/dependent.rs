@@ -1,10 +1,11 @@
 //! Completes the members of an object whose type depends on a template parameter, where Clang finds none.
 
 use super::{Completer, PROBE};
-use crate::clang::Unit;
 use crate::clang::completion::Options;
+use crate::clang::{Access, Place, Unit};
 use crate::features::completion::candidates;
 use crate::features::completion::nesting::Nesting;
+use crate::features::dependent::Resolver;
 use crate::jobs::parse;
 use crate::protocol::completion::{Candidate, CompleteJob, Lead};
 use crate::protocol::input::ParseInput;
@@ -18,7 +19,43 @@ pub fn members(completer: &Completer, job: &CompleteJob) -> Result<Vec<Candidate
         return Ok(Vec::new());
     }
     let found = through_primary_template(completer, job, &nesting.without_templates())?;
+    if !found.is_empty() {
+        return Ok(found);
+    }
+    let found = through_declarations(job)?;
     if found.is_empty() { through_instantiation(completer, job) } else { Ok(found) }
+}
+
+/// Parses the file with a member that no class has at the site.
+fn probe(job: &CompleteJob, input: &ParseInput) -> Result<Option<(Unit, Vec<u8>)>, JobError> {
+    let preamble = parse::preamble_of(input)?;
+    let mut invocation = parse::invocation(input, preamble.as_deref());
+    let Some((_, text)) = invocation.unsaved.iter_mut().find(|(path, _)| *path == input.path) else {
+        return Ok(None);
+    };
+    let whole = text.to_vec();
+    let word = Span::new(job.site.start, word_at(&whole, job.site.start).end);
+    let rest = whole.get(word.end as usize..).unwrap_or_default();
+    let line = rest.split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii();
+    let ending = if line.is_empty() || line.starts_with(b"}") { ";" } else { "" };
+    text.to_mut().splice(word.range(), format!("{PROBE}{ending}").bytes());
+    Ok(Some((Unit::parse(&invocation)?, whole)))
+}
+
+/// Follows aliases, default arguments and bases, as they are written.
+fn through_declarations(job: &CompleteJob) -> Result<Vec<Candidate>, JobError> {
+    let Some((unit, _)) = probe(job, &job.input)? else { return Ok(Vec::new()) };
+    let access =
+        unit.file(&job.input.path).and_then(|file| unit.cursor_at(Place { file, offset: job.site.start }));
+    let Some(access) = access.filter(|it| it.is_expression()) else { return Ok(Vec::new()) };
+    let mut members = Resolver::new(&unit).beside(access);
+    // Friends are not followed, but a class is its own.
+    let is_within =
+        |class| std::iter::successors(Some(access), |it| it.semantic_parent()).any(|it| Some(it) == class);
+    members.retain(|it| {
+        it.access().is_none_or(|access| access == Access::Public) || is_within(it.semantic_parent())
+    });
+    Ok(candidates::of_declarations(members, job.site.lead))
 }
 
 fn through_primary_template(
@@ -44,20 +81,9 @@ fn through_instantiation(completer: &Completer, job: &CompleteJob) -> Result<Vec
     const MOST_CLASSES: usize = 4;
     let Lead::Member(_) = job.site.lead else { return Ok(Vec::new()) };
     // Instantiations may be anywhere, so nothing is left out of this parse.
-    let input = ParseInput { focus: None, ..job.input.clone() };
-    let preamble = parse::preamble_of(&input)?;
-    let mut invocation = parse::invocation(&input, preamble.as_deref());
-    let Some(own) = invocation.unsaved.iter().position(|(path, _)| *path == input.path) else {
+    let Some((unit, whole)) = probe(job, &ParseInput { focus: None, ..job.input.clone() })? else {
         return Ok(Vec::new());
     };
-    let whole = invocation.unsaved[own].1.to_vec();
-    let word = Span::new(job.site.start, word_at(&whole, job.site.start).end);
-    let rest = whole.get(word.end as usize..).unwrap_or_default();
-    let line = rest.split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii();
-    let ending = if line.is_empty() || line.starts_with(b"}") { ";" } else { "" };
-    invocation.unsaved[own].1.to_mut().splice(word.range(), format!("{PROBE}{ending}").bytes());
-
-    let unit = Unit::parse(&invocation)?;
     let mut classes: Vec<_> = unit.reports().filter_map(|it| lacking_class(&it.message())).collect();
     classes.sort();
     classes.dedup();

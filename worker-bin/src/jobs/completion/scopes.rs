@@ -146,6 +146,9 @@ pub fn qualified(
     if offered.is_none() {
         found.near = near(&completer.within(completer.text(), job.site.start, EVERYTHING)?, job).near;
     }
+    if offered.is_none() && found.near.is_empty() {
+        found.near = super::dependent::members(completer, job)?;
+    }
     found.reach = Some(Reach { around, offered, sorts: Sorts::all() - Sorts::MACROS });
     Ok(found)
 }

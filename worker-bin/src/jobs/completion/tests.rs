@@ -173,6 +173,24 @@ fn dependent_objects_complete_through_the_primary_template() {
 }
 
 #[test]
+fn dependent_objects_complete_through_defaults_and_bases() {
+    let found = offers(
+        "template <class T> struct Base { void get(); using Item = T; };
+        template <class T> class List : public Base<T> { int secret; public: void put(T); };
+        template <template <class> class Store = List, class L = List<char>> struct Shelf {
+            void e(L &list) { list.$0; }
+            using Items = Store<int>;
+            void f(Items *items) { items->$0; }
+            void g() { enum class Side { Left }; switch (0) { case Side::$0: ; } }
+        };",
+    );
+    assert_eq!(
+        found.iter().map(|it| names(it)).collect::<Vec<_>>(),
+        [&["get", "put"][..], &["get", "put"], &["Left"]]
+    );
+}
+
+#[test]
 fn dependent_objects_complete_through_their_instantiations() {
     let found = offers(
         "template <class T> void one(T job) { job.$0cancel(); }

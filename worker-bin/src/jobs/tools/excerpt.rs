@@ -13,6 +13,9 @@ use crate::syntax::lexer::{Lexer, Token, TokenKind};
 /// A majority of this many for one side of `*` outweighs what we may have miscounted.
 const CLEAR_MAJORITY: i32 = 16;
 
+/// A longer file is also cut at empty lines outside all blocks, which a few styles align across.
+const LONG: usize = 1 << 20;
+
 /// What is open at a place, each by its offset. The text between two places with equal settings can be left out.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Setting {
@@ -70,6 +73,17 @@ impl<'a> Sections<'a> {
                 }
                 (_, "*" | "&" | "&&") => sections.lean += last.map_or(0, |last| lean(text, last, token.span)),
                 _ => {}
+            }
+            let ends_item = token.kind == TokenKind::Directive || token.span.of(text) == ";";
+            if text.len() > LONG
+                && ends_item
+                && open.is_empty()
+                && after_empty_line(&text[token.span.end as usize..]).is_some()
+                && sections.cuts.last().is_none_or(|cut| cut.at < token.span.end)
+            {
+                let setting =
+                    Setting { block: None, branch: conditionals.last().map(|it| it.branch), switch };
+                sections.cuts.push(Cut { at: token.span.end, setting, lean: sections.lean });
             }
             last = Some(token);
         }
@@ -162,10 +176,14 @@ fn follow(text: &str, directive: Span, conditionals: &mut Vec<Conditional>, open
     }
 }
 
+fn after_empty_line(rest: &str) -> Option<&str> {
+    rest.strip_prefix("\n\n").or_else(|| rest.strip_prefix("\r\n\r\n"))
+}
+
 fn end_of_lone_closer(text: &str, closer: Span) -> Option<u32> {
     let (before, after) = (&text[..closer.start as usize], &text[closer.end as usize..]);
     let rest = after.strip_prefix(';').unwrap_or(after);
-    let next = rest.strip_prefix("\n\n").or_else(|| rest.strip_prefix("\r\n\r\n"))?.trim_start();
+    let next = after_empty_line(rest)?.trim_start();
     let is_alone = before.trim_end_matches([' ', '\t']).ends_with('\n');
     let goes_on = ["else", "catch", "while"].iter().any(|word| next.starts_with(word));
     (is_alone && !goes_on).then_some((text.len() - rest.len()) as u32)
@@ -226,6 +244,12 @@ mod tests {
         assert_eq!(kept("namespace n {ABCD«e;»FGHIJ}"), "namespace n {ADe;FG}");
         assert_eq!(kept("AB\n#if x\nCDE«f;»GHI\n#endif\nJK"), "A\n#if x\nCEf;GH\n#endif\nJ");
         assert_eq!(kept("AB// clang-format off\nCDE«f;»"), "A// clang-format off\nCEf;");
+    }
+
+    #[test]
+    fn a_long_file_is_also_cut_between_declarations() {
+        let declarations = "#if a\nint b;\n#endif\n\nint c;\n\n".repeat(LONG / 40);
+        assert!(kept(&format!("{declarations}«int d;»\n\n{declarations}")).len() < 200);
     }
 
     #[test]
