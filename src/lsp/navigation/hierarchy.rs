@@ -184,10 +184,8 @@ pub fn outgoing_calls(_: &mut Session, params: Params) -> Outcome {
         let Some(definition) = atlas.symbol(id).and_then(|entry| foremost(&entry, &origin)) else {
             return Vec::new();
         };
-        let is_call =
-            |site: &Site| site.container == Some(id) && site.roles.contains(Roles::CALL) && is_certain(site);
-        let calls =
-            grouped(atlas.in_file(&definition.range.path).into_iter().filter(|(_, site)| is_call(site)));
+        let calls = atlas.in_file(&definition.range.path, Roles::CALL, Some(id));
+        let calls = grouped(calls.into_iter().filter(|(_, site)| is_certain(site)));
         calls
             .into_iter()
             .filter_map(|(callee, sites)| Some((Item::of(atlas.symbol(callee)?, &origin)?, sites)))

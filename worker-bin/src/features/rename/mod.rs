@@ -12,12 +12,11 @@ use super::names::declarations::{Declarations, Declared};
 use super::names::keywords::{is_cxx_keyword, is_shared_keyword};
 use super::names::table::{Table, operator_symbol};
 use super::targets::meaning;
-use crate::clang::Kind;
+use crate::clang::{Cursor, Kind};
 use crate::features::ParsedFile;
 use crate::jobs::parse::parse;
 use crate::protocol::names::{RenameFacts, RenameQuery, Renamed, Roles, SymbolFlags, SymbolId, SymbolKind};
 use crate::protocol::text::Span;
-use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::word_at;
 
 const SYSTEM_MACROS: [&str; 8] = ["linux", "unix", "i386", "mips", "sparc", "sun", "WIN32", "WIN64"];
@@ -112,20 +111,18 @@ fn check_clashes<'u>(file: &'u ParsedFile, subject: &Declared<'u>, new: &str) ->
 
 /// False only where that is certain without a parse.
 fn may_be_macro(file: &ParsedFile, name: &str) -> bool {
-    let Some(preamble) = file.preamble.as_ref().filter(|_| file.input.includer.is_none()) else {
-        return true;
-    };
-    let text = file.text().as_bytes();
-    let may_define = |it: Directive| match it.kind {
-        DirectiveKind::Include => it.arguments.start >= preamble.bound(),
-        _ => it.words().any(|word| word.of(file.text()) == name),
-    };
     // The compiler's own macros are reserved names, or short ones for the system, such as `linux` and `WIN32`.
     let is_predefined = name.starts_with('_') || SYSTEM_MACROS.contains(&name);
+    let may_be_precompiled = file.preamble.as_ref().is_some_and(|preamble| {
+        let directives = Span::new(0, preamble.bound()).of(file.text());
+        file.input.includer.is_some() || directives.contains(name) || !declaring_headers(file, name).is_empty()
+    });
+    // All of the preprocessor's cursors come before the first declaration.
+    let is_last = |it: Cursor| it.is_declaration() || it.kind() == Kind::MacroDefinition && it.spelling() == name;
     is_predefined
+        || may_be_precompiled
         || file.input.command.flags.iter().any(|flag| flag.contains(name) || flag == "-imacros")
-        || !declaring_headers(file, name).is_empty()
-        || Directive::all(text).any(may_define)
+        || file.unit.cursor().find_child(is_last).is_some_and(|it| !it.is_declaration())
 }
 
 fn local_edits(file: &ParsedFile, subject: &Declared, new_name: Option<&str>) -> Result<Vec<Span>, String> {

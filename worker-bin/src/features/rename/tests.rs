@@ -35,6 +35,8 @@ fn refusals_give_their_reason() {
         ("#include <stdio.h>\nint $0a;", "puts", "`puts` is already declared"),
         ("//- a.c\n#include <stdio.h>\nint $0a;", "puts", "`puts` is already declared"),
         ("#include <stdio.h>\nvoid f(int $0a);", "EOF", "`EOF` is a macro"),
+        ("void f(int $0a);\n#include <stdio.h>", "EOF", "`EOF` is a macro"),
+        ("#define B\n#include <stdio.h>\nvoid f(int $0a);", "B", "`B` is a macro"),
         ("namespace n { int $0a, b; }", "b", "`n::b` is already declared"),
         ("struct B { int b; }; struct D : B { int $0a; };", "b", "already declared in `D`"),
         ("int b; int f(int $0a) { return a + b; }", "b", "already used at line 1"),
