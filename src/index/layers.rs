@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use cofferd_worker::jobs::index::file_key;
 use cofferd_worker::jobs::index::layer::Record;
+use cofferd_worker::protocol::index::is_standard_header;
 use cofferd_worker::protocol::input::{CompileCommand, Digest, Overlay};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
@@ -20,8 +21,8 @@ const C_LIBRARY_WEIGHT: u64 = 20_000;
 pub struct Outline {
     /// By [`command_key`].
     pub command: Digest,
-    /// By [`Header::key`].
-    pub headers: Vec<Digest>,
+    /// By [`Header::key`], each with whether it is a standard header, which a unit need not include.
+    pub headers: Vec<(Digest, bool)>,
     pub weight: u64,
     /// One more than its parent's.
     pub depth: u32,
@@ -47,6 +48,7 @@ pub struct Header {
     /// The file that first includes it, and the place of that among its includes.
     pub includer: (FileId, usize),
     pub is_system: bool,
+    pub is_standard: bool,
 }
 
 impl Header {
@@ -75,7 +77,11 @@ impl Header {
             };
             if is_guarded {
                 let (file, is_system) = (edge.target, edge.is_system);
-                headers.push(Header { file, key, weight, includer: (includer, edge.include), is_system });
+                let (includer, is_standard) = (
+                    (includer, edge.include),
+                    is_system && name.parent() == Some(Path::new("")) && is_standard_header(name),
+                );
+                headers.push(Header { file, key, weight, includer, is_system, is_standard });
             }
             if !edge.is_system {
                 stack.push((edge.target, walk.edges(view, edge.target), 0));
@@ -87,7 +93,10 @@ impl Header {
     /// An include that finds it from anywhere.
     pub fn directive(&self, walk: &Walk) -> Option<String> {
         let include = walk.source(self.includer.0)?.includes.get(self.includer.1)?;
-        Some(if self.is_system || include.form == Form::Angled {
+        Some(if self.is_standard {
+            // One that this library lacks must not cost the other units their layer.
+            format!("#if __has_include(<{0}>)\n#include <{0}>\n#endif\n", include.name)
+        } else if self.is_system || include.form == Form::Angled {
             format!("#include <{}>\n", include.name)
         } else {
             format!("#include \"{}\"\n", walk.path(self.file)?.display())
@@ -115,11 +124,14 @@ impl Layers {
         self.0.contains_key(&command_key(command))
     }
 
-    /// Those that hold nothing but some of `headers`, largest first.
+    /// Those that hold nothing but standard headers and some of `headers`, largest first.
     pub fn within(&self, command: Digest, headers: &[Header]) -> impl Iterator<Item = &Arc<Built>> {
         let keys: FxHashSet<_> = headers.iter().map(|header| header.key).collect();
         let layers = self.0.get(&command).into_iter().flatten();
-        layers.filter(move |layer| layer.outline.headers.iter().all(|key| keys.contains(key)))
+        let has_standard = headers.iter().any(|header| header.is_standard);
+        let suits =
+            move |&(key, is_standard): &(Digest, bool)| is_standard && has_standard || keys.contains(&key);
+        layers.filter(move |layer| layer.outline.headers.iter().all(&suits))
     }
 
     /// The image of the largest fresh layer that a buffer may be parsed over. It blocks.

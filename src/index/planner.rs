@@ -1,6 +1,6 @@
 //! Plans layers for units that share a command: picks the common set of headers that saves most, and repeats.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layers::{Header, Outline};
 
@@ -8,7 +8,7 @@ use super::layers::{Header, Outline};
 /// would have done the latter.
 const UNITS_TO_BREAK_EVEN: u64 = 2;
 /// What writing and loading a layer costs whatever it holds, in bytes of headers parsed.
-const OVERHEAD: u64 = 2_000_000;
+const OVERHEAD: u64 = 600_000;
 /// Each layer under a unit slows every lookup of a name.
 const DEEPEST: u32 = 6;
 /// Units are planned this many at a time, so that planning stays linear.
@@ -62,6 +62,7 @@ struct Planner<'a> {
 
 /// `units` holds each unit's headers. All of them include those of `base`.
 pub fn plan(units: &[Vec<Header>], base: &Outline) -> Plan {
+    let units = &with_common_standard_headers(units);
     let (mut numbers, mut weights) = (FxHashMap::default(), Vec::new());
     let mut number = |header: &Header| {
         *numbers.entry(header.key).or_insert_with(|| {
@@ -70,13 +71,32 @@ pub fn plan(units: &[Vec<Header>], base: &Outline) -> Plan {
         })
     };
     let lists: Vec<Vec<_>> = units.iter().map(|headers| headers.iter().map(&mut number).collect()).collect();
-    let held = Set::of(base.headers.iter().filter_map(|key| numbers.get(key).copied()), weights.len());
+    let held = Set::of(base.headers.iter().filter_map(|(key, _)| numbers.get(key).copied()), weights.len());
     let numbered =
         lists.into_iter().map(|list| (list.clone(), Set::of(list.into_iter(), weights.len()))).collect();
     let plan = Plan { layers: Vec::new(), footings: vec![None; units.len()] };
     let mut planner = Planner { units, numbered, weights, plan };
     planner.split((0..units.len()).collect(), None, base, &held);
     planner.plan
+}
+
+/// Gives each unit that uses the C++ library all of its headers that several use, so that one layer holds them.
+fn with_common_standard_headers(units: &[Vec<Header>]) -> Vec<Vec<Header>> {
+    let (mut counts, mut common) = (FxHashMap::<_, u64>::default(), Vec::new());
+    for header in units.iter().flatten().filter(|header| header.is_standard) {
+        let count = counts.entry(header.key).or_default();
+        *count += 1;
+        common.extend((*count == UNITS_TO_BREAK_EVEN).then_some(*header));
+    }
+    let extend = |own: &Vec<Header>| {
+        let has_standard = own.iter().any(|header| header.is_standard);
+        let keys: FxHashSet<_> = own.iter().map(|header| header.key).collect();
+        own.iter()
+            .chain(common.iter().filter(|it| has_standard && !keys.contains(&it.key)))
+            .copied()
+            .collect()
+    };
+    units.iter().map(extend).collect()
 }
 
 impl Planner<'_> {
@@ -95,7 +115,7 @@ impl Planner<'_> {
                     .headers
                     .iter()
                     .copied()
-                    .chain(headers.iter().map(|header| header.key))
+                    .chain(headers.iter().map(|header| (header.key, header.is_standard)))
                     .collect(),
                 weight: base.weight + headers.iter().map(|header| header.weight).sum::<u64>(),
                 depth: base.depth + 1,
@@ -142,6 +162,7 @@ mod tests {
             weight: if letter.is_ascii_uppercase() { 2 * OVERHEAD } else { 1 },
             includer: (FileId(0), 0),
             is_system: false,
+            is_standard: false,
         };
         letters.bytes().map(header).collect()
     }

@@ -197,6 +197,35 @@ fn layers_change_nothing_and_are_left_where_they_would() {
     assert_eq!(references(&reader, "unlevelled"), ["early.h:2:5"]);
 }
 
+#[test]
+fn a_layer_lends_standard_headers_to_units_that_cannot_tell() {
+    let unit =
+        |(name, header, code): (&str, &str, &str)| format!("//- {name}.cc\n#include <{header}>\n{code}\n");
+    let headers = ["climits", "cstdint", "cstddef", "cerrno", "cfloat", "cstdarg"];
+    let many = (0..12).map(|index| unit((&format!("u{index}"), headers[index % 6], "int own;")));
+    let asks = unit(("asks", "cstddef", "#ifdef EDOM\nint with;\n#else\nint without;\n#endif"));
+    let Indexed { layered, plain } =
+        Project::new(&(many.collect::<String>() + &asks)).assert_layers_change_nothing();
+    assert_eq!((layered.len(), plain), (12, names(&["asks"])));
+}
+
+#[test]
+fn macros_that_each_header_includes_anew_do_not_cost_a_unit_its_layer() {
+    let wrapped =
+        |code: &str| format!("#pragma once\n#include \"def.inc\"\n{code}\n#include \"undef.inc\"\n");
+    let shared = wrapped(&format!("API void shared();\n/*{}*/", " ".repeat(900_000)));
+    let unit = |name| {
+        let own = wrapped(&format!("API void {name}();"));
+        format!("//- {name}.h\n{own}//- {name}.cc\n#include \"{name}.h\"\n#include \"shared.h\"\n")
+    };
+    let units = ["a", "b", "c", "d", "e"];
+    let project = Project::new(&format!(
+        "//- def.inc\n#define API extern\n//- undef.inc\n#undef API\n//- shared.h\n{shared}{}",
+        units.map(unit).concat()
+    ));
+    assert_eq!(project.assert_layers_change_nothing().layered, names(&units));
+}
+
 /// `COFFERD_TEST_PROJECT=FOLDER cargo test --release --lib layers_change_nothing_in -- --ignored`
 #[test]
 #[ignore = "needs a project with a compilation database"]

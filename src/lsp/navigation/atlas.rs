@@ -211,13 +211,19 @@ impl Atlas {
 
     /// A file's occurrences that have `roles`, and if it is given, that `container`. In order.
     pub fn in_file(&self, path: &Path, roles: Roles, container: Option<SymbolId>) -> Vec<(SymbolId, Site)> {
-        let is_wanted = |own: Roles, within| own.contains(roles) && (container.is_none() || within == container);
+        let is_wanted =
+            |own: Roles, within| own.contains(roles) && (container.is_none() || within == container);
         match self.open_file(path) {
             Some(file) => {
                 let wanted = file.analysis.occurrences.iter().filter(|it| is_wanted(it.roles, it.container));
                 wanted.map(|it| (it.symbol, file.site(it))).collect()
             }
-            None => self.index.in_file(path).into_iter().filter(|(_, it)| is_wanted(it.roles, it.container)).collect(),
+            None => self
+                .index
+                .in_file(path)
+                .into_iter()
+                .filter(|(_, it)| is_wanted(it.roles, it.container))
+                .collect(),
         }
     }
 }

@@ -41,8 +41,7 @@ fn sibling(path: &Path) -> Option<PathBuf> {
 /// The file that declares most of what this one defines, or defines most of what it declares.
 fn sharing_most_symbols(atlas: &Atlas, path: &Path) -> Option<PathBuf> {
     let mut votes: FxHashMap<PathBuf, u32> = FxHashMap::default();
-    let declared =
-        atlas.in_file(path, Roles::DECLARATION, None).into_iter();
+    let declared = atlas.in_file(path, Roles::DECLARATION, None).into_iter();
     let own: FxHashSet<_> = declared.map(|(id, site)| (id, site.roles.contains(Roles::DEFINITION))).collect();
     let ids = own.iter().map(|&(id, _)| id).collect();
     for (id, other) in atlas.declarations(&ids, |it| it.kind.is_callable() || it.kind.is_variable()) {

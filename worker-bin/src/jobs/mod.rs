@@ -108,6 +108,9 @@ impl Worker {
 
     /// Frees the large ASTs of documents that are not in use. Returns those documents.
     pub fn rest(&self) -> Vec<DocumentId> {
+        if let Ok(mut cache) = self.completion.try_lock() {
+            cache.keep_last();
+        }
         if let Ok(mut memory) = self.index.try_lock() {
             *memory = index::Memory::default();
         }

@@ -16,7 +16,7 @@ use crate::protocol::input::DocumentId;
 const DOCUMENT_LIMIT: usize = 3;
 
 /// How much their ASTs may weigh together once the worker is idle.
-pub const RESTING_WEIGHT: u64 = 96 << 20;
+pub const RESTING_WEIGHT: u64 = 64 << 20;
 
 pub type SharedFile = Arc<Mutex<ParsedFile>>;
 

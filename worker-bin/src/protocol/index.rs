@@ -1,6 +1,6 @@
 //! Indexing a project's units over shared layers of headers.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -156,4 +156,11 @@ impl<'a> Row<'a> {
             Some(row)
         })
     }
+}
+
+/// Whether a system header of this name is the C++ library's. A layer may hold such headers for units that do not
+/// include them, since their names are kept to `std`.
+pub fn is_standard_header(name: &Path) -> bool {
+    name.file_name()
+        .is_some_and(|name| name.as_encoded_bytes().iter().all(|&it| it.is_ascii_lowercase() || it == b'_'))
 }

@@ -40,6 +40,14 @@ pub fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$' || byte >= 0x80
 }
 
+/// Where the line at `offset` starts, with those that backslashes join to it.
+pub fn logical_line_start(text: &[u8], offset: u32) -> u32 {
+    let before = &text[..text.len().min(offset as usize)];
+    let is_joined = |end: usize| before[..end].strip_suffix(b"\r").unwrap_or(&before[..end]).ends_with(b"\\");
+    let first = if text.starts_with(BYTE_ORDER_MARK) { 3 } else { 0 };
+    memchr::memrchr_iter(b'\n', before).find(|&end| !is_joined(end)).map_or(first, |end| end as u32 + 1)
+}
+
 /// The identifier that a caret at `offset` is in or beside; empty if there is none.
 pub fn word_at(text: &[u8], offset: u32) -> Span {
     let (before, after) = text.split_at((offset as usize).min(text.len()));

@@ -115,10 +115,13 @@ fn may_be_macro(file: &ParsedFile, name: &str) -> bool {
     let is_predefined = name.starts_with('_') || SYSTEM_MACROS.contains(&name);
     let may_be_precompiled = file.preamble.as_ref().is_some_and(|preamble| {
         let directives = Span::new(0, preamble.bound()).of(file.text());
-        file.input.includer.is_some() || directives.contains(name) || !declaring_headers(file, name).is_empty()
+        file.input.includer.is_some()
+            || directives.contains(name)
+            || !declaring_headers(file, name).is_empty()
     });
     // All of the preprocessor's cursors come before the first declaration.
-    let is_last = |it: Cursor| it.is_declaration() || it.kind() == Kind::MacroDefinition && it.spelling() == name;
+    let is_last =
+        |it: Cursor| it.is_declaration() || it.kind() == Kind::MacroDefinition && it.spelling() == name;
     is_predefined
         || may_be_precompiled
         || file.input.command.flags.iter().any(|flag| flag.contains(name) || flag == "-imacros")

@@ -20,7 +20,7 @@ use crate::features::{ParsedFile, selection};
 use crate::protocol::names::{Occurrence, Roles, SymbolKind, Target, TargetsQuery};
 use crate::protocol::text::{Location, Span};
 use crate::syntax::directives::Directive;
-use crate::syntax::lexer::{Lexer, TokenKind, word_at};
+use crate::syntax::lexer::{Lexer, TokenKind, logical_line_start, word_at};
 
 /// A token, and the declarations that it means.
 pub struct Meaning<'u> {
@@ -80,14 +80,6 @@ fn name_start(text: &[u8], line_start: u32, word: Span) -> u32 {
         (above < start && !matches!(line.last(), None | Some(b';' | b'{' | b'}' | b'/'))).then_some(above)
     };
     std::iter::successors(Some(line_start), above).take(MOST_LINES).last().unwrap_or(line_start)
-}
-
-/// Where the line at `offset` starts, with those that backslashes join to it.
-pub fn logical_line_start(text: &[u8], offset: u32) -> u32 {
-    let before = &text[..text.len().min(offset as usize)];
-    let is_joined = |end: usize| before[..end].strip_suffix(b"\r").unwrap_or(&before[..end]).ends_with(b"\\");
-    let first = if text.starts_with(crate::syntax::lexer::BYTE_ORDER_MARK) { 3 } else { 0 };
-    memchr::memrchr_iter(b'\n', before).find(|&end| !is_joined(end)).map_or(first, |end| end as u32 + 1)
 }
 
 fn in_directive(file: &ParsedFile, word: Span) -> Option<Meaning<'_>> {

@@ -37,6 +37,15 @@ impl Default for Cache {
     }
 }
 
+impl Cache {
+    /// Ends the head starts of all files but the one that was completed in last.
+    pub fn keep_last(&mut self) {
+        while let Some((_, kept)) = (self.0.len() > 1).then(|| self.0.pop_lru()).flatten() {
+            kept.outer.iter().chain([&kept.inner]).for_each(|runner| _ = runner.unit());
+        }
+    }
+}
+
 /// Pruning leaves initializers in error. Older versions of Clang deduce no `auto` from such a variable.
 pub(super) fn may_prune() -> bool {
     Library::loaded().is_some_and(|library| library.installation.major >= 22)

@@ -30,11 +30,13 @@ pub fn depth(trace: &Trace, command: &CompileCommand, layers: &[Arc<Record>]) ->
     let mut own_undefs = undefs(main.text).into_iter().peekable();
     for step in &trace.steps {
         match *step {
-            Step::Define(definition) => changed.push(definition.spelling()),
+            // Some projects have each header include the same macros anew, and so do the layers' headers.
+            Step::Define(_, file) if layer::facts(layers, file).is_some() => {}
+            Step::Define(definition, _) => changed.push(definition.spelling()),
             Step::Use(file) if !reached.contains(&file) && !trace.facts.contains_key(&file) => {
                 keep_below(&|layer| layer.files.contains_key(&file), &|| "a macro is used early".into());
             }
-            Step::Use(_) => {}
+            Step::Use(_) | Step::Test(_) => {}
             Step::Include { includer, header } => {
                 if let Some(place) = includer.filter(|place| place.file == main.file) {
                     let passed = std::iter::from_fn(|| own_undefs.next_if(|&(at, _)| at < place.offset));
@@ -52,6 +54,13 @@ pub fn depth(trace: &Trace, command: &CompileCommand, layers: &[Arc<Record>]) ->
                     changed.extend(undefs(read.text).into_iter().map(|(_, name)| name).filter(is_flagged));
                 }
             }
+        }
+    }
+    for step in &trace.steps {
+        if let Step::Test(file) = step
+            && !reached.contains(file)
+        {
+            keep_below(&|layer| layer.files.contains_key(file), &|| "it tests a macro that it lacks".into());
         }
     }
     keep_below(&|layer| !layer.roots.iter().all(|root| reached.contains(root)), &|| {

@@ -16,7 +16,7 @@ use crate::jobs::freshness::Inputs;
 use crate::jobs::records::{self, Image};
 use crate::jobs::{JobContext, lock};
 use crate::protocol::SOURCE_DIGEST;
-use crate::protocol::index::{Layer, LayerJob, LayerSource};
+use crate::protocol::index::{Layer, LayerJob, LayerSource, is_standard_header};
 use crate::protocol::input::Digest;
 use crate::protocol::job::JobError;
 use crate::syntax::lexer::{Lexer, TokenKind};
@@ -37,7 +37,7 @@ pub struct Record {
 
     /// The files that it read itself, by [`file_key`].
     pub(super) files: FxHashMap<Digest, Facts>,
-    /// The headers that its text includes.
+    /// The headers that its text brings in, but for the standard ones.
     pub(super) roots: Vec<Digest>,
     /// The digest of each identifier in `files`, sorted.
     words: Vec<Digest>,
@@ -142,7 +142,10 @@ fn build(job: &LayerJob, key: Digest, context: &JobContext) -> Result<PathBuf, J
     let path = image.record_path();
 
     let Trace { files: read, facts: mut files, .. } = Trace::of(&unit, &source.command, &header, &below);
-    let roots = read.first().and_then(|main| files.remove(&main.key)).unwrap_or_default().includes;
+    let mut roots = read.first().and_then(|main| files.remove(&main.key)).unwrap_or_default().includes;
+    let standard = read.iter().filter(|read| read.is_system && is_standard_header(&read.path));
+    let standard: FxHashSet<_> = standard.map(|read| read.key).collect();
+    roots.retain(|root| files.contains_key(root) && !standard.contains(root));
     let mut words = FxHashSet::default();
     read.iter().skip(1).for_each(|read| add_words(read.text, Lexer::new(read.text), &mut words));
     let mut words = Vec::from_iter(words);

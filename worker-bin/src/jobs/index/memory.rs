@@ -10,20 +10,31 @@ use super::trace::Trace;
 use crate::clang::{Invocation, Skimmer, Unit};
 use crate::protocol::index::Shard;
 use crate::protocol::input::Digest;
+use crate::syntax::lexer::Lexer;
 
 const SHARDS_KEPT: NonZero<usize> = NonZero::new(256).unwrap();
+const MOST_CREDIT: i32 = 12;
+/// How many skims it takes to win back the time of one that was in vain.
+const COST_OF_FAILURE: i32 = 4;
 
 pub struct Memory {
     skimmer: Option<Arc<Skimmer>>,
     /// The identities of the files that `skimmer` has read.
     read: FxHashSet<[u64; 3]>,
+    /// Falls with each unit that had to be parsed again, and rises with each other. Below zero, skims do not pay.
+    credit: i32,
     /// By variant. The next job is sent before the master has heard of these.
     pub(super) shards: LruCache<Digest, Shard>,
 }
 
 impl Default for Memory {
     fn default() -> Self {
-        Self { skimmer: None, read: FxHashSet::default(), shards: LruCache::new(SHARDS_KEPT) }
+        Self {
+            skimmer: None,
+            read: FxHashSet::default(),
+            credit: MOST_CREDIT,
+            shards: LruCache::new(SHARDS_KEPT),
+        }
     }
 }
 
@@ -35,6 +46,10 @@ impl Memory {
         invocation: &Invocation,
         inspect: impl FnOnce(&mut Self, &Unit) -> T,
     ) -> Option<T> {
+        self.credit = MOST_CREDIT.min(self.credit + 1);
+        if self.credit < 0 {
+            return None;
+        }
         let mut skimmer = self.skimmer.take().unwrap_or_else(|| {
             self.read.clear();
             Skimmer::new()
@@ -45,9 +60,24 @@ impl Memory {
         Some(result)
     }
 
+    pub(super) fn note_skim_in_vain(&mut self) {
+        self.credit -= COST_OF_FAILURE;
+    }
+
     /// The project's headers whose bodies a skim may have skipped.
     pub(super) fn skipped(&mut self, trace: &Trace) -> FxHashSet<Digest> {
         let headers = trace.files.iter().skip(1).filter(|read| !read.is_system);
-        headers.filter(|read| !self.read.insert(read.file.identity())).map(|read| read.key).collect()
+        headers
+            .filter(|read| !self.read.insert(read.file.identity()) && may_have_body(read.text))
+            .map(|read| read.key)
+            .collect()
     }
+}
+
+/// Whether a brace follows a parenthesis in one declaration. Clang skips no `constexpr` function.
+fn may_have_body(text: &[u8]) -> bool {
+    let words: Vec<_> = Lexer::new(text).map(|token| token.span.of_bytes(text)).collect();
+    let has = |head: &[&[u8]], word: &str| head.contains(&word.as_bytes());
+    let mut heads = words.split_inclusive(|word| matches!(*word, b";" | b"{" | b"}"));
+    heads.any(|head| has(head, "{") && has(head, ")") && !has(head, "constexpr"))
 }

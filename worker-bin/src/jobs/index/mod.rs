@@ -130,6 +130,7 @@ impl Run<'_> {
                 shards.push(shard.clone());
             } else if skipped.contains(&read.key) {
                 log::info!("{} sees {} in a new way", self.path.display(), read.path.display());
+                memory.note_skim_in_vain();
                 return Ok(None);
             } else {
                 wanted.insert(read.file, (read, variant));

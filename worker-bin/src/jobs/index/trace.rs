@@ -15,6 +15,7 @@ use super::layer::{self, Record};
 use crate::clang::{Cursor, File, Kind, Place, Unit, Visit};
 use crate::protocol::index::Variant;
 use crate::protocol::input::{CompileCommand, Digest};
+use crate::syntax::lexer::logical_line_start;
 
 /// Stands for the command line, as the includer of forced includes.
 pub const COMMAND_LINE: Digest = Digest(0);
@@ -52,10 +53,12 @@ pub struct Read<'u> {
 pub enum Step<'u> {
     /// `includer` is `None` on the command line.
     Include { includer: Option<Place<'u>>, header: Digest },
-    /// A macro is defined outside system headers.
-    Define(Cursor<'u>),
+    /// A macro is defined in this one of the project's files.
+    Define(Cursor<'u>, Digest),
     /// A macro from this one of the project's files is used.
     Use(Digest),
+    /// A directive in the project asks about a macro from this file of a layer.
+    Test(Digest),
 }
 
 pub struct Trace<'u> {
@@ -116,12 +119,17 @@ impl<'u> Trace<'u> {
                     early = own_macros.len();
                 }
                 Kind::MacroDefinition if !is_system => {
-                    trace.steps.push(Step::Define(cursor));
+                    trace.steps.push(Step::Define(cursor, here));
                     own_macros.extend((here == main_key).then_some(cursor));
                 }
                 Kind::MacroExpansion if place.is_some() => {
                     let definition =
                         cursor.referenced().filter(|_| !is_system).and_then(|it| it.location().place());
+                    let tested =
+                        definition.map(|it| key_of(it.file)).filter(|key| !trace.facts.contains_key(key));
+                    let is_test =
+                        |_: &Digest| place.is_some_and(|it| is_in_directive(unit.contents(it.file), offset));
+                    trace.steps.extend(tested.filter(is_test).map(Step::Test));
                     let definition = definition.and_then(|place| {
                         let key = key_of(place.file);
                         let facts = trace.lookup(layers, key).filter(|facts| !facts.is_system)?;
@@ -219,6 +227,11 @@ impl Facts {
 
 fn mix(sum: &mut u64, value: &impl std::hash::Hash) {
     *sum = sum.wrapping_add(Digest::of(value).0);
+}
+
+fn is_in_directive(text: &[u8], offset: u32) -> bool {
+    text.get(logical_line_start(text, offset) as usize..)
+        .is_some_and(|line| line.trim_ascii_start().starts_with(b"#"))
 }
 
 /// Asks at the end of the file, since `#pragma GCC system_header` counts only from where it stands.
