@@ -16,7 +16,7 @@ const SITES_PER_FILE: usize = 4;
 const MOST_CANDIDATES: usize = 200;
 const INDEXING: &[&str] = &["--background-index=1"];
 
-/// A statement in a function body that uses `object.member`. Edits go on the line before it.
+/// A statement in a function body that starts with `object.member`. Edits go on the line before it.
 #[derive(Clone)]
 pub struct Site {
     pub line_start: usize,
@@ -42,8 +42,7 @@ fn is_offered(list: &Value, word: &str) -> bool {
 
 /// Each sample file with evenly spaced sites whose names clangd can resolve and complete.
 pub fn sites(corpus: &Corpus) -> impl Iterator<Item = (&'static str, &[Site])> {
-    let statement =
-        Regex::new(r"(?m)^[ \t]+(?:return |[\w ]+\()??([a-z_]\w{3,})(->|\.)([A-Za-z]\w{4,})\b.*;$").unwrap();
+    let statement = Regex::new(r"(?m)^[ \t]+([a-z_]\w{3,})(->|\.)([A-Za-z]\w{4,})\b.*;$").unwrap();
     let find = |client: &mut Client, file: &str| {
         runner::open(client, file);
         let (text, mut found) = (client.text(file).to_owned(), Vec::new());
@@ -52,7 +51,6 @@ pub fn sites(corpus: &Corpus) -> impl Iterator<Item = (&'static str, &[Site])> {
             let start = |index| parts.get(index).unwrap().start();
             let follows_statement = [";\n", "{\n", "}\n"].iter().any(|end| text[..start(0)].ends_with(end));
             if follows_statement
-                && !parts[0].trim_start().starts_with("else")
                 && [1, 3].iter().all(|&part| is_filled(&client.at_offset("definition", file, start(part))))
             {
                 let [object, arrow, member] = [1, 2, 3].map(|part| parts[part].to_owned());

@@ -50,7 +50,7 @@ fn edit(client: &mut Client, figures: &mut Figures, file: &str, row: &'static st
         client.edit_with(file, at..at, &text, json!({"wantDiagnostics": true}));
         client.diagnostics_when(file, |found| {
             // In a class, an open brace may keep Clang from ever reading the name.
-            found.iter().any(|it| mentions(it, &name) || text.ends_with("{\n") && it["severity"] == 1)
+            found.iter().any(|it| mentions(it, &name[1..]) || text.ends_with("{\n") && it["severity"] == 1)
         })
     });
     client.edit(file, at..at + text.len(), "");
