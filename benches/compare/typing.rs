@@ -56,11 +56,11 @@ fn edit(client: &mut Client, figures: &mut Figures, file: &str, row: &'static st
     client.edit(file, at..at + text.len(), "");
 }
 
-/// Declares a name in the file's last header, and times the save up to when the file's error about it is gone.
+/// Declares a name in the file's first header, and times the save up to when the file's error about it is gone.
 fn save_header(client: &mut Client, figures: &mut Figures, file: &str) -> Option<()> {
     let (links, root) = (client.on("documentLink", file), client.uri(""));
     let own = |link: &Value| Some(link["target"].as_str()?.strip_prefix(&root)?.trim_matches('/').to_owned());
-    let header = links.as_array()?.iter().filter_map(own).next_back()?;
+    let header = links.as_array()?.iter().find_map(own)?;
     let (path, end) = (client.root.join(&header), client.text(file).len());
     let original = fs::read_to_string(&path).unwrap();
     client.edit(file, end..end, "int *use_saved = &just_saved;\n");
@@ -73,7 +73,7 @@ fn save_header(client: &mut Client, figures: &mut Figures, file: &str) -> Option
     );
     figures.time("saved header to diagnostics", file, || {
         client.save(&header);
-        let is_cured = |it: &Value| mentions(it, "just_saved") && it["severity"] == 2;
+        let is_cured = |it: &Value| mentions(it, "just_saved") && mentions(it, "deprecated");
         client.diagnostics_when(file, |found| found.iter().any(is_cured))
     });
     client.close(&header);
