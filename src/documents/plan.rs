@@ -76,7 +76,9 @@ impl Document {
         }
         let footing = self.bases.footing(self.directives());
         if self.bases.building.is_none() && !self.bases.is_settled(self.directives()) {
-            let is_awaited = wants_exact || footing.is_none() && is_urgent;
+            // The parse over the old preamble had errors, which may be false and so are not shown.
+            let is_withheld = self.is_analysed() && !self.parses.is_diagnosed(&self.history);
+            let is_awaited = wants_exact || (footing.is_none() || is_withheld) && is_urgent;
             let delay =
                 if is_awaited || self.bases.ready().is_none() { Duration::ZERO } else { SHORTEST_PAUSE };
             orders.push(after(delay, Order::Preamble(self.preamble_priority(needs))));

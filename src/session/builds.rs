@@ -64,8 +64,14 @@ pub fn edited(session: &mut Session, id: DocumentId, changes: Vec<Change>) {
 }
 
 pub fn saved(session: &mut Session, id: DocumentId) {
-    let path = session.documents.get(id).map(|document| document.path.clone());
-    invalidation::note(session, Some(path.into_iter().collect()));
+    let Ok(document) = session.documents.get_mut(id) else { return };
+    // The disk is read in a moment, in case the editor wrote something else.
+    let has_changed = document.set_saved(Some(Document::measure(document.text.as_str().as_bytes())));
+    let path = document.path.clone();
+    invalidation::saved(session, path);
+    if has_changed {
+        snapshots::store(session, id);
+    }
     session.announce(Happening::Saved(id));
 }
 

@@ -22,6 +22,8 @@ use crate::project::is_build_folder;
 const CHECK_INTERVAL: Duration = Duration::from_secs(2);
 /// While the user types in a header, the files that include it wait this long before they are built again.
 const TYPING_PAUSE: Duration = Duration::from_secs(1);
+/// By this long after a save, the watch has told of it too.
+const WATCH_LAG: Duration = Duration::from_millis(2);
 
 #[derive(Default)]
 pub struct Invalidator {
@@ -68,6 +70,14 @@ pub fn note(session: &mut Session, paths: Option<Vec<PathBuf>>) {
     gathering.add(paths, session.now);
     let timer = session.after(gathering.due().saturating_duration_since(session.now), cascade);
     session.invalidator.gathering = Some((timer, gathering));
+}
+
+/// The user saved a file, and so waits for the open files that include it.
+pub(super) fn saved(session: &mut Session, path: PathBuf) {
+    if session.documents.iter().any(|reader| reader.path != path && reader.depends_on(&path)) {
+        session.after(WATCH_LAG, cascade);
+    }
+    note(session, Some(vec![path]));
 }
 
 /// Whether files are changing, so that a [`Happening::FilesChanged`] will follow.
@@ -118,10 +128,12 @@ fn may_hold_database(path: &Path) -> bool {
 
 /// What other files see of this buffer has changed.
 pub(super) fn buffer_changed(session: &mut Session, id: DocumentId) {
-    let Ok(path) = session.documents.get(id).map(|document| document.path.clone()) else { return };
+    let Ok(document) = session.documents.get(id) else { return };
+    let (path, pause) =
+        (document.path.clone(), if document.is_unsaved() { TYPING_PAUSE } else { Duration::ZERO });
     let readers = session.documents.iter_mut().filter(|reader| reader.path != path);
     for reader in readers.filter(|reader| reader.depends_on(&path)) {
-        reader.dependency_changed(Some(&path), session.now + TYPING_PAUSE);
+        reader.dependency_changed(Some(&path), session.now + pause);
     }
     session.invalidator.buffers.insert(path, session.now);
 }
