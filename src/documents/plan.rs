@@ -68,6 +68,9 @@ impl Document {
             _ => order,
         };
 
+        // A provisional parse had errors, which may be false and so are not shown.
+        let is_withheld = self.is_analysed() && !self.parses.is_diagnosed(&self.history);
+
         let mut orders = Vec::new();
         if !self.imports.is_settled() && self.imports.building.is_none() {
             let delay =
@@ -76,11 +79,10 @@ impl Document {
         }
         let footing = self.bases.footing(self.directives());
         if self.bases.building.is_none() && !self.bases.is_settled(self.directives()) {
-            // The parse over the old preamble had errors, which may be false and so are not shown.
-            let is_withheld = self.is_analysed() && !self.parses.is_diagnosed(&self.history);
             let is_awaited = wants_exact || (footing.is_none() || is_withheld) && is_urgent;
-            let delay =
-                if is_awaited || self.bases.ready().is_none() { Duration::ZERO } else { SHORTEST_PAUSE };
+            let is_being_typed =
+                self.bases.ready().is_some_and(|ready| Some(&*ready.text) != self.directives());
+            let delay = if is_being_typed && !is_awaited { SHORTEST_PAUSE } else { Duration::ZERO };
             orders.push(after(delay, Order::Preamble(self.preamble_priority(needs))));
         }
         let Some(footing) = footing.filter(|_| self.imports.is_settled()) else { return orders };
@@ -106,7 +108,11 @@ impl Document {
             || needs.iter().any(|need| matches!(need, Need::Ast(_, Needs::Exact)));
         let can_improve = is_exact && (!self.parses.is_exact(&self.history) || lacks_ast);
         if (needs_full || can_improve) && self.parses.running_full().is_none() && !is_focus_awaited {
-            let delay = if wants_exact || needs_full && is_urgent || self.parses.is_in_doubt(&self.history) {
+            let delay = if wants_exact
+                || is_withheld
+                || needs_full && is_urgent
+                || self.parses.is_in_doubt(&self.history)
+            {
                 Duration::ZERO
             } else if needs_full && !self.parses.has_failed() {
                 UNFOCUSED_DELAY
