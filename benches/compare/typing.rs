@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::figures::Figures;
 use crate::race::{Site, can_wait_for_tokens, sites};
 use crate::runner::{self, PAUSE, Runner, mentions, settle};
-use crate::support::client::{Client, position};
+use crate::support::client::{Client, offset, position};
 
 pub fn run(runner: &mut Runner) {
     let all = sites(runner.corpus);
@@ -33,7 +33,9 @@ pub fn run(runner: &mut Runner) {
             }
             replay(client, figures, file, site);
         }
-        let first_include = client.text(file).find("\n#include").map(|at| at + 1);
+        let first_include = client.on("documentLink", file).get(0).map(|link| {
+            offset(client.text(file), &json!({"line": link["range"]["start"]["line"], "character": 0}))
+        });
         first_include.into_iter().for_each(|at| {
             edit(client, figures, file, "edit that adds an include", at, "#include <fenv.h>\n#warning NAME\n")
         });
