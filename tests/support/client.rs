@@ -230,6 +230,10 @@ impl Client {
         &self.buffers[file].1
     }
 
+    pub fn is_open(&self, file: &str) -> bool {
+        self.buffers.contains_key(file)
+    }
+
     pub fn version(&self, file: &str) -> i64 {
         self.buffers[file].0
     }
