@@ -66,6 +66,11 @@ impl<'a> Directive<'a> {
             .map(|token| token.span)
     }
 
+    /// The arguments, token by token.
+    pub fn argument_tokens(self) -> impl Iterator<Item = &'a [u8]> {
+        Lexer::within(self.text, self.arguments).code().map(move |token| token.span.of_bytes(self.text))
+    }
+
     pub fn first_word(self) -> Option<&'a [u8]> {
         self.words().next().map(|word| word.of_bytes(self.text))
     }
@@ -87,11 +92,7 @@ impl<'a> Directive<'a> {
 
     /// The macro that this directive requires to be undefined, if it has the form of an include guard.
     pub fn guard_name(self) -> Option<&'a [u8]> {
-        let tokens = Lexer::within(self.text, self.arguments).code();
-        match (
-            self.keyword,
-            &tokens.take(6).map(|token| token.span.of_bytes(self.text)).collect::<Vec<_>>()[..],
-        ) {
+        match (self.keyword, &self.argument_tokens().take(6).collect::<Vec<_>>()[..]) {
             (b"ifndef", [name])
             | (b"if", [b"!", b"defined", name] | [b"!", b"defined", b"(", name, b")"]) => Some(name),
             _ => None,

@@ -72,6 +72,14 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    /// Lexes a region of a file. One that starts the file may start with a directive.
+    pub fn over(text: &'a [u8], region: Span) -> Self {
+        match region.start {
+            0 => Self::new(&text[..text.len().min(region.end as usize)]),
+            _ => Self::within(text, region),
+        }
+    }
+
     /// The tokens that the compiler proper sees: no comments and no directives.
     pub fn code(self) -> impl Iterator<Item = Token> + Clone + 'a {
         self.filter(|token| !matches!(token.kind, TokenKind::Comment | TokenKind::Directive))

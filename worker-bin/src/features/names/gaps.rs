@@ -6,7 +6,6 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::keywords::is_keyword;
 use super::lookup::{DependentName, innermost_declaration};
 use super::symbols::{is_alias, is_variable_pattern};
 use super::table::{Mention, Source, Table, Wanted};
@@ -17,6 +16,7 @@ use crate::clang::{Cursor, Kind, Place};
 use crate::features::dependent::LONGEST_TYPE;
 use crate::protocol::names::{Modifiers, Roles, SymbolKind, TokenType};
 use crate::protocol::text::Span;
+use crate::syntax::keywords::is_keyword;
 use crate::syntax::lexer::{Lexer, is_word_byte};
 
 impl<'u> Table<'u, '_> {

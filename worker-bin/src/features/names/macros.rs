@@ -1,9 +1,9 @@
 //! The preprocessor's cursors in a walk: includes, and the definitions and uses of macros.
 
-use super::keywords::is_reserved;
 use super::table::Table;
 use crate::clang::{Cursor, Kind, Place};
 use crate::protocol::names::{Modifiers, Roles, Token, TokenType};
+use crate::syntax::keywords::is_reserved;
 
 impl<'u> Table<'u, '_> {
     pub(super) fn preprocessed(&mut self, cursor: Cursor<'u>, kind: Kind) -> Option<()> {

@@ -6,7 +6,6 @@ pub mod forwarding;
 pub(super) mod functions;
 mod gaps;
 mod identity;
-pub mod keywords;
 mod lookup;
 mod macros;
 mod punctuation;

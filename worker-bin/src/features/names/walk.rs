@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use super::declarations::Declared;
-use super::keywords::is_reserved;
 use super::punctuation::Operator;
 use super::table::{Mention, Table};
 use super::{forwarding, style, usage};
@@ -11,6 +10,7 @@ use crate::clang::indexer::NodeKey;
 use crate::clang::{Cursor, Kind, Place, Visit};
 use crate::features::targets::deduced;
 use crate::protocol::names::{Modifiers, Roles, SymbolFlags, SymbolId, SymbolKind, Token, TokenType};
+use crate::syntax::keywords::is_reserved;
 
 use crate::syntax::lexer::is_word_byte;
 

@@ -4,7 +4,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::blocks::Blocks;
 use super::declarations::Declared;
-use super::keywords::is_keyword;
 use super::symbols::macro_parameters;
 use super::table::{Mention, Source};
 use super::walk::is_container;
@@ -15,6 +14,7 @@ use crate::protocol::names::{
 };
 use crate::protocol::text::Span;
 use crate::syntax::directives::{Directive, DirectiveKind};
+use crate::syntax::keywords::is_keyword;
 use crate::syntax::lexer::{Lexer, TokenKind};
 
 const LOCALS_SEARCHED: usize = 1024;

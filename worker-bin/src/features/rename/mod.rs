@@ -9,7 +9,6 @@ mod tests;
 use super::dependent::Resolver;
 use super::includes::declaring_headers;
 use super::names::declarations::{Declarations, Declared};
-use super::names::keywords::{is_cxx_keyword, is_shared_keyword};
 use super::names::table::{Table, operator_symbol};
 use super::targets::meaning;
 use crate::clang::{Cursor, Kind};
@@ -17,6 +16,7 @@ use crate::features::ParsedFile;
 use crate::jobs::parse::parse;
 use crate::protocol::names::{RenameFacts, RenameQuery, Renamed, Roles, SymbolFlags, SymbolId, SymbolKind};
 use crate::protocol::text::Span;
+use crate::syntax::keywords::{is_cxx_keyword, is_shared_keyword};
 use crate::syntax::lexer::word_at;
 
 const SYSTEM_MACROS: [&str; 8] = ["linux", "unix", "i386", "mips", "sparc", "sun", "WIN32", "WIN64"];

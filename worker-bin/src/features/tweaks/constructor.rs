@@ -63,7 +63,7 @@ fn parameter(field: Cursor<'_>) -> Option<(String, String)> {
     let is_taken =
         |it: Cursor| it != field && it.spelling().trim_start_matches("m_").trim_matches('_') == short;
     let is_free = short.starts_with(char::is_lowercase)
-        && !crate::features::names::keywords::is_keyword(short.as_bytes())
+        && !crate::syntax::keywords::is_keyword(short.as_bytes())
         && field.semantic_parent()?.find_child(|it| it.kind() != Kind::CXXMethod && is_taken(it)).is_none();
     let name = if is_free { short } else { &own_name };
     let written = ty.unqualified().spelling();

@@ -1,0 +1,41 @@
+//! Reads qualified names, such as `a::b<c>::d`, from the token tree.
+
+use super::keywords::is_keyword;
+use super::tree::Node;
+
+impl Node<'_> {
+    /// Whether it is a word that may name something.
+    pub fn is_name(self) -> bool {
+        self.is_word() && !is_keyword(self.bytes())
+    }
+
+    /// The name that ends at this token: itself, or the one before the template arguments that it closes.
+    pub fn name_ending_here(self) -> Option<Self> {
+        let name = if self.is(">") { self.angle_partner()?.previous()? } else { self };
+        name.is_name().then_some(name)
+    }
+
+    /// The last token of this name with its template arguments.
+    pub fn name_end(self) -> Self {
+        self.next().filter(|next| next.is("<")).and_then(Self::angle_partner).unwrap_or(self)
+    }
+
+    /// The names in the qualifier that ends at this `::`, innermost first.
+    pub fn qualifier(self) -> impl Iterator<Item = Self> {
+        let before = |colons: Self| colons.previous().filter(|_| colons.is("::"))?.name_ending_here();
+        std::iter::successors(before(self), move |name| {
+            let previous = name.previous()?;
+            before(if previous.is("template") { previous.previous()? } else { previous })
+        })
+    }
+
+    /// The parts of the qualified name that starts at this token, outermost first.
+    pub fn qualified_name(self) -> impl Iterator<Item = Self> {
+        let after = |colons: Self| {
+            let next = colons.next().filter(|_| colons.is("::"))?;
+            if next.is("template") { next.next() } else { Some(next) }.filter(|name| name.is_word())
+        };
+        let first = if self.is_word() { Some(self) } else { after(self) };
+        std::iter::successors(first, move |name| after(name.name_end().next()?))
+    }
+}
