@@ -42,6 +42,8 @@ const PLAIN_STARTS: &str = "\
     -cl-std= --cuda-gpu-arch= --offload-arch= --rocm-path= --hip-path= --gcc-triple= --system-header-prefix= \
     --no-system-header-prefix= --embed-dir=";
 
+const GPU_ARCHITECTURES: [&str; 4] = ["nvptx", "amdgcn", "amdgpu", "r600"];
+
 /// A command's flags, sorted by what they mean.
 #[derive(Debug, Default)]
 pub struct Filtered {
@@ -82,6 +84,7 @@ impl Filtered {
                 meaning => filtered.add(meaning, directory),
             }
         }
+        filtered.drop_gpu_detection(filtered.target.clone().as_deref());
         filtered
     }
 
@@ -107,7 +110,8 @@ impl Filtered {
         match name {
             "-x" => self.language = Some(value.into()),
             "-std" => self.standards.push(value.into()),
-            "--target" => self.target = Some(value.into()),
+            // Clang makes the paths of configuration files and programs out of it.
+            "--target" if !value.contains('/') => self.target = Some(value.into()),
             "-arch" => self.architectures.push(value.into()),
             "-specs" => self.specs.push(value.into()),
             "-D" | "-U" => self.flags.push(format!("{name}{value}")),
@@ -138,6 +142,19 @@ impl Filtered {
             | "-iframeworkwithsysroot" => self.flags.extend([name, value].map(String::from)),
             _ => self.dropped.push(name.into()),
         }
+    }
+
+    /// Leaves out the flags that ask for this machine's GPU. Clang's driver would run a program to find it, and
+    /// looks for that program beside the project's compiler and in the project's CUDA or ROCm folder.
+    pub fn drop_gpu_detection(&mut self, target: Option<&str>) {
+        // The driver takes the parts of a target in any order.
+        let is_gpu = target.is_some_and(|target| GPU_ARCHITECTURES.iter().any(|name| target.contains(name)));
+        let detects_gpu = |flag: &mut String| {
+            let names_gpu = starts_with_any(flag, "--offload-arch= --cuda-gpu-arch=")
+                || is_gpu && starts_with_any(flag, "-march= -mcpu=");
+            names_gpu && flag.contains("native")
+        };
+        self.dropped.extend(self.flags.extract_if(.., detects_gpu));
     }
 
     pub fn has(&self, start: &str) -> bool {

@@ -1,6 +1,6 @@
 //! Asks a compiler that `--query-driver` allows for its headers, its target and its macros.
 
-use std::io::{Read, Seek};
+use std::io::{self, Read};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use cofferd_worker::jobs::freshness::Stamp;
 use cofferd_worker::jobs::lock;
 use cofferd_worker::protocol::input::Language;
+use crossbeam_channel::Receiver;
 use regex_lite::Regex;
 use rustc_hash::FxHashMap;
 
@@ -51,6 +52,9 @@ struct Question {
     flags: Vec<String>,
     /// They refine the answer, but the compiler may not know them.
     tuning: Vec<String>,
+    sysroot: Option<String>,
+    /// As the project names them.
+    specs: Vec<String>,
 }
 
 pub struct Drivers {
@@ -83,28 +87,64 @@ impl Question {
         let mut flags = vec!["-x".into(), if language.is_cxx() { "c++" } else { "c" }.into()];
         let mut tuning =
             Vec::from_iter(filtered.standard(language).map(|standard| format!("-std={standard}")));
-        let mut words = filtered.flags.iter();
+        let (mut words, mut sysroot) = (filtered.flags.iter(), None);
         while let Some(word) = words.next() {
             match word.as_str() {
                 "-Xclang" => drop(words.next()),
                 "-isysroot" => flags.extend([word].into_iter().chain(words.next()).cloned()),
                 "-nostdinc" | "-nostdinc++" => flags.push(word.clone()),
-                _ if word.starts_with("--sysroot=") => flags.push(word.clone()),
+                _ if let Some(folder) = word.strip_prefix("--sysroot=") => sysroot = Some(folder.into()),
                 _ if word.starts_with("-m") || word.starts_with("-stdlib=") => tuning.push(word.clone()),
                 _ => {}
             }
         }
         tuning.extend(filtered.target.iter().map(|target| format!("--target={target}")));
-        // A spec file can name programs to run, so only the toolchain's own are passed on.
-        let toolchain = program.ancestors().nth(2).unwrap_or(&program);
-        let is_own = |spec: &&String| !spec.contains('/') || folded(spec.as_ref()).starts_with(toolchain);
-        flags.extend(filtered.specs.iter().filter(is_own).map(|spec| format!("-specs={spec}")));
-        Self { stamp: Stamp::of(&program), program, flags, tuning }
+        // A compiler may make a file's name out of any of these values, and read settings from that file.
+        tuning.retain(|flag| !flag.contains('/'));
+        Self { stamp: Stamp::of(&program), program, flags, tuning, sysroot, specs: filtered.specs.clone() }
+    }
+
+    /// GCC would look for spec files under `--sysroot`. Its `-isysroot` moves only the headers.
+    fn sysroot_flags(&self) -> Result<Vec<String>, String> {
+        let Some(folder) = &self.sysroot else { return Ok(Vec::new()) };
+        let is_gcc = run(&self.program, ["-dumpspecs"])?.text.contains("*cpp:");
+        Ok(if is_gcc {
+            vec!["-isysroot".into(), folder.clone()]
+        } else {
+            vec![format!("--sysroot={folder}")]
+        })
+    }
+
+    /// A spec file can name programs to run, so only those that were installed with the compiler are passed on.
+    fn spec_flags(&self) -> Result<Vec<String>, String> {
+        let program = resolved(&self.program);
+        let prefix = program.ancestors().nth(2).unwrap_or(&program);
+        let mut flags = Vec::new();
+        for spec in &self.specs {
+            let name = spec.rsplit('/').next().unwrap_or(spec);
+            let found = run(&self.program, [format!("-print-file-name={name}").as_str()])?.text;
+            let found = Path::new(found.trim());
+            let is_own = if Path::new(spec).is_absolute() {
+                let real = resolved(spec.as_ref());
+                let is_installed =
+                    ["lib", "share"].iter().any(|folder| real.starts_with(prefix.join(folder)));
+                is_installed || found.is_absolute() && real == resolved(found)
+            } else {
+                spec == name && found.is_absolute()
+            };
+            if is_own {
+                flags.push(format!("-specs={spec}"));
+            } else {
+                log::info!("Left out the spec file {spec}, which is not one of {}", self.program.display());
+            }
+        }
+        Ok(flags)
     }
 
     fn ask(&self) -> Result<Builtins, String> {
+        let flags = [self.sysroot_flags()?, self.flags.clone(), self.spec_flags()?].concat();
         let preprocess = |tuning: &[String]| {
-            let flags = self.flags.iter().chain(tuning).map(String::as_str);
+            let flags = flags.iter().chain(tuning).map(String::as_str);
             run(&self.program, ["-E", "-v", "-dM"].into_iter().chain(flags).chain(["-"]))
         };
         let mut output = preprocess(&self.tuning)?;
@@ -153,33 +193,35 @@ struct Output {
 
 fn run<'a>(program: &Path, arguments: impl IntoIterator<Item = &'a str>) -> Result<Output, String> {
     let attempt = || {
-        // Files rather than pipes: nothing has to be drained while the time limit is watched.
-        let (text, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        let ((text, stdout), (errors, stderr)) = (drained_pipe()?, drained_pipe()?);
         let mut command = Command::new(program);
         command.args(arguments).current_dir("/").env("LC_ALL", "C").process_group(0);
-        let mut child =
-            command.stdin(Stdio::null()).stdout(text.try_clone()?).stderr(errors.try_clone()?).spawn()?;
-        let began = Instant::now();
-        let status = loop {
-            match child.try_wait()? {
-                Some(status) => break status,
-                None if began.elapsed() < TIME_LIMIT => std::thread::sleep(Duration::from_millis(5)),
-                None => {
-                    cofferd_worker::os::kill_group(&child);
-                    child.wait()?;
-                    return Err(std::io::Error::other(format!(
-                        "it gave no answer in {} s",
-                        TIME_LIMIT.as_secs()
-                    )));
+        let mut child = command.stdin(Stdio::null()).stdout(stdout).stderr(stderr).spawn()?;
+        // It holds the pipes open.
+        drop(command);
+        let deadline = Instant::now() + TIME_LIMIT;
+        if let (Ok(text), Ok(errors)) = (text.recv_deadline(deadline), errors.recv_deadline(deadline)) {
+            while Instant::now() < deadline {
+                match child.try_wait()? {
+                    Some(status) => return Ok(Output { succeeded: status.success(), text, errors }),
+                    None => std::thread::sleep(Duration::from_millis(1)),
                 }
             }
-        };
-        let read = |mut file: std::fs::File| {
-            let mut bytes = Vec::new();
-            file.rewind()?;
-            file.take(OUTPUT_LIMIT).read_to_end(&mut bytes).map(|_| String::from_utf8_lossy(&bytes).into())
-        };
-        Ok(Output { succeeded: status.success(), text: read(text)?, errors: read(errors)? })
+        }
+        cofferd_worker::os::kill_group(&child);
+        child.wait()?;
+        Err(io::Error::other(format!("it gave no answer in {} s", TIME_LIMIT.as_secs())))
     };
     attempt().map_err(|error| error.to_string())
+}
+
+/// A pipe, and all that was written to it once it is closed. Unlike a file, it needs no room on disk.
+fn drained_pipe() -> io::Result<(Receiver<String>, io::PipeWriter)> {
+    let ((reader, writer), (sender, written)) = (io::pipe()?, crossbeam_channel::bounded(1));
+    std::thread::Builder::new().spawn(move || {
+        let mut bytes = Vec::new();
+        _ = reader.take(OUTPUT_LIMIT).read_to_end(&mut bytes);
+        sender.send(String::from_utf8_lossy(&bytes).into_owned())
+    })?;
+    Ok((written, writer))
 }

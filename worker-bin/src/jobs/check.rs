@@ -18,6 +18,9 @@ const ATTRIBUTES: [&str; 5] = ["alias", "error", "ifunc", "section", "target"];
 /// How the names of those begin that need a feature of the processor.
 const INTRINSICS: [&str; 5] = ["_mm_", "_mm256_", "_mm512_", "__builtin_ia32_", "__builtin_arm_"];
 
+/// What Clang says for a target, such as NVPTX, for which it writes only assembly.
+const NO_OBJECT_FILES: &str = "unable to interface with target machine";
+
 static PRINTED_ERROR: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(?:(.+?):(\d+):(\d+): )?(?:fatal )?error: (.*?)(?: \[(?:-Werror,)?(-W[^ ]*)\])?$")
         .expect("a valid pattern")
@@ -83,9 +86,16 @@ fn compile(job: &CheckJob, invocation: &Invocation, context: &JobContext) -> Res
         let level = if job.generates_code { Level::Error } else { Level::Warning };
         return Ok(vec![Message { level, ..Message::error_about(job.path.clone(), text) }]);
     };
-    let (scratch, mut command) = (tempfile::tempdir()?, super::module::clang(program, invocation));
-    command.args(["-c", "-fintegrated-as", "-o"]).arg(scratch.path().join("object"));
-    let finished = child::run(command.current_dir(scratch.path()), "", context)?;
+    // The driver is asked for the front end alone, so that it calls no assembler, bundler or other program.
+    let generate = |form| {
+        let mut command = super::module::clang(program.clone(), invocation);
+        command.args(["-fsyntax-only", "-fintegrated-as", "--offload-host-only"]);
+        child::run(command.args(["-Xclang", form, "-Xclang", "-o", "-Xclang", "-"]), "", context)
+    };
+    let mut finished = generate("-emit-obj")?;
+    if finished.errors.contains(NO_OBJECT_FILES) {
+        finished = generate("-S")?;
+    }
     let error = |line| {
         let found = PRINTED_ERROR.captures(line)?;
         let number = |group| found.get(group)?.as_str().parse().ok();
