@@ -85,6 +85,11 @@ impl Document {
         }
     }
 
+    /// The path in its URI, which may lead through symbolic links.
+    pub fn spelling(&self) -> PathBuf {
+        crate::lsp::uri::to_path(&self.uri).unwrap_or_else(|_| self.path.clone())
+    }
+
     pub fn revision(&self) -> Revision {
         self.history.revision()
     }

@@ -29,7 +29,7 @@ impl Interest {
         search_paths: impl Iterator<Item = &'a Path>,
         files: impl Iterator<Item = &'a Path>,
     ) -> (Self, Vec<PathBuf>) {
-        let scanned = walk.nodes().iter().filter_map(Node::path);
+        let scanned = walk.nodes().iter().filter_map(Node::name);
         let searched = listing.searched.iter().map(PathBuf::as_path);
         let mut folders: FxHashSet<_> = search_paths.chain(searched.clone()).map(Path::as_os_str).collect();
         let mut names = FxHashSet::default();

@@ -9,11 +9,13 @@ use crate::project::scan::{FileId, Walk};
 
 #[derive(Default)]
 pub struct Known {
-    /// By [`file_key`].
-    files: FxHashMap<Digest, FileId>,
+    /// The [`file_key`] of each file of the scan. A file and the links to it have one key.
+    keys: Vec<Option<Digest>>,
     includes: Vec<Vec<FileId>>,
-    /// Under `None`, those of files that the scan does not reach: mostly the system's headers.
-    variants: FxHashMap<Option<FileId>, Vec<Digest>>,
+    /// By the keys of the files that the scan reaches.
+    variants: FxHashMap<Digest, Vec<Digest>>,
+    /// The variants of all other files: mostly the system's headers.
+    unscanned: Vec<Digest>,
 }
 
 impl Known {
@@ -22,16 +24,15 @@ impl Known {
         includes: Vec<Vec<FileId>>,
         stored: impl Iterator<Item = &'a Variant>,
     ) -> Self {
-        let files =
-            walk.nodes().iter().zip(0..).filter_map(|(node, id)| Some((file_key(node.path()?), FileId(id))));
-        let mut known = Self { files: files.collect(), includes, variants: FxHashMap::default() };
+        let keys: Vec<_> = walk.nodes().iter().map(|node| node.path().map(file_key)).collect();
+        let variants = keys.iter().flatten().map(|&key| (key, Vec::new())).collect();
+        let mut known = Self { keys, includes, variants, unscanned: Vec::new() };
         stored.for_each(|variant| known.add(variant));
         known
     }
 
     pub fn add(&mut self, variant: &Variant) {
-        let file = self.files.get(&file_key(&variant.path)).copied();
-        self.variants.entry(file).or_default().push(variant.id);
+        self.variants.get_mut(&file_key(&variant.path)).unwrap_or(&mut self.unscanned).push(variant.id);
     }
 
     /// Those of the files that `starts` lead to, sorted. So a job does not grow with the project.
@@ -41,9 +42,9 @@ impl Known {
             let includes = self.includes.get(file.0 as usize).into_iter().flatten();
             pending.extend(includes.filter(|&&header| seen.insert(header)));
         }
-        let files = seen.into_iter().map(Some).chain([None]);
-        let mut variants: Vec<_> =
-            files.filter_map(|file| self.variants.get(&file)).flatten().copied().collect();
+        let keys = seen.into_iter().filter_map(|file| *self.keys.get(file.0 as usize)?);
+        let scanned = keys.filter_map(|key| self.variants.get(&key)).flatten();
+        let mut variants: Vec<_> = scanned.chain(&self.unscanned).copied().collect();
         variants.sort_unstable();
         variants.dedup();
         variants

@@ -67,7 +67,10 @@ impl Header {
                 continue;
             };
             let (key, name, size, is_guarded) = match node {
-                Node::File { path, source } => (file_key(path), &**path, source.size, source.is_guarded),
+                Node::File { path, link, source } => {
+                    let name = link.as_ref().unwrap_or(path);
+                    (file_key(name), &**name, source.size, source.is_guarded)
+                }
                 Node::Unfound { name } => (Digest::of(name), Path::new(&**name), 0, true),
             };
             let weight = match name.extension() {
@@ -99,7 +102,7 @@ impl Header {
         } else if self.is_system || include.form == Form::Angled {
             format!("#include <{}>\n", include.name)
         } else {
-            format!("#include \"{}\"\n", walk.path(self.file)?.display())
+            format!("#include \"{}\"\n", walk.name(self.file)?.display())
         })
     }
 }
@@ -144,8 +147,9 @@ impl Layers {
         libclang: &str,
     ) -> Option<PathBuf> {
         let mut walk = Walk::new(graph);
-        let buffers: Vec<_> =
+        let mut buffers: Vec<_> =
             unsaved.iter().chain([file]).map(|it| walk.overlay(&it.path, it.text.as_bytes())).collect();
+        buffers.extend(walk.file(command.name_of(&file.path)));
         let mut view = walk.view(&SearchPath::of(command));
         let headers = Header::all_of(&mut walk, &mut view, *buffers.last()?);
         self.within(command_key(command), &headers).find_map(|layer| {

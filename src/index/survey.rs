@@ -88,7 +88,7 @@ impl Surveyor<'_> {
             let mut stale = Vec::new();
             let mut units: Vec<_> = units.iter().map(|unit| (unit.path.clone(), &unit.command)).collect();
             while let Some((path, command)) = units.pop() {
-                let Some(main) = scan.walk.file(&path) else { continue };
+                let Some(main) = scan.walk.file(command.name_of(&path)) else { continue };
                 let (modules, interfaces) = scan.modules(main);
                 // An interface that no database lists is indexed with its first importer's command.
                 let unlisted =
@@ -110,6 +110,12 @@ impl Surveyor<'_> {
         }
 
         let Scan { walk, mut wave, includes, .. } = scan;
+        for (spelled, real) in walk.linked_spellings() {
+            let mut spellings = self.projects.spellings();
+            if let Some(inside) = spellings.in_workspace(spelled) {
+                spellings.learn(&inside, real);
+            }
+        }
         let search_paths = by_search.keys().flat_map(SearchPath::folders);
         let units = by_search.values().flatten().map(|unit| unit.path.as_path());
         let files = units.chain(store.variants().map(|variant| variant.path.as_path()));
@@ -159,7 +165,7 @@ impl Scan<'_> {
         while let Some(file) = pending.pop() {
             let unmarked = self.walk.nodes().get(self.marks.len()..).unwrap_or_default();
             self.marks.extend(unmarked.iter().map(|node| match node {
-                Node::File { path, source } => {
+                Node::File { path, source, .. } => {
                     (Digest::of(&(path.strip_prefix(root).unwrap_or(path).as_os_str(), source.content)).0, 0)
                 }
                 Node::Unfound { name } => (Digest::of(name).0, 0),

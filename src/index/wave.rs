@@ -268,6 +268,7 @@ mod tests {
             flags: Vec::new(),
             language: Language::C,
             is_header: false,
+            links: Vec::new(),
         });
         let mut wave = Wave::default();
         let mut layer = |parent| {

@@ -5,8 +5,6 @@ use std::path::PathBuf;
 use cofferd_worker::protocol::text::Encoding;
 use serde_json::Value;
 
-use super::uri::Spellings;
-
 #[derive(Debug, Default)]
 pub struct Client {
     pub capabilities: Value,
@@ -14,7 +12,6 @@ pub struct Client {
     pub encoding: Encoding,
     /// The workspace's folder, with symbolic links resolved.
     pub root: Option<PathBuf>,
-    pub spellings: Spellings,
 }
 
 impl Client {

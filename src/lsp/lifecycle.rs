@@ -57,11 +57,8 @@ fn initialize(session: &mut Session, params: Params) -> Outcome {
         params.parse()?;
     let mut client = Client { capabilities, initialization_options, ..Client::default() };
     let root_uri = root_uri.or(workspace_folders.into_iter().flatten().next().map(|folder| folder.uri));
-    if let Some(name) = root_uri.and_then(|root| uri::to_path(&root).ok()).or(root_path.map(Into::into)) {
-        let root = uri::resolve(&name);
-        client.spellings.learn(&name, &root);
-        client.root = Some(root);
-    }
+    let spelled_root = root_uri.and_then(|root| uri::to_path(&root).ok()).or(root_path.map(Into::into));
+    client.root = spelled_root.as_deref().map(uri::resolve);
     let negotiated = session.options.offset_encoding.or_else(|| negotiate(&client));
     client.encoding = negotiated.unwrap_or_default();
 
@@ -76,6 +73,9 @@ fn initialize(session: &mut Session, params: Params) -> Outcome {
     result.insert("serverInfo".into(), json!({"name": "cofferd", "version": crate::cli::server_version()}));
 
     session.projects = Arc::new(Projects::new(super::project::options(&session.options.project, &client)));
+    if let Some(root) = spelled_root.filter(|root| root.is_absolute()) {
+        session.projects.spellings().spell_root(root);
+    }
     (session.client, session.phase) = (client, Phase::Serving);
     session.announce(Happening::Initialized);
     reply(&result)

@@ -50,7 +50,7 @@ fn open(session: &mut Session, params: Params) -> Outcome {
     }
     let name = uri::to_path(&uri)?;
     let path = uri::resolve(&name);
-    session.client.spellings.learn(&name, &path);
+    session.projects.spellings().learn(&name, &path);
     let text = Text::new(text.0.into(), session.client.encoding);
     let id = session.documents.open(name, path, |id, path| Document::new(id, uri, path, version, text));
     builds::opened(session, id);

@@ -33,40 +33,6 @@ pub fn resolve(path: &Path) -> PathBuf {
     resolved.unwrap_or_else(|| path.to_owned())
 }
 
-/// Remembers through which links the client reaches folders, so that results stay in the workspace's spelling.
-#[derive(Clone, Debug, Default)]
-pub struct Spellings {
-    /// Each resolved folder with the client's name for it, the workspace's first.
-    folders: Vec<(PathBuf, PathBuf)>,
-}
-
-impl Spellings {
-    pub fn learn(&mut self, name: &Path, resolved: &Path) {
-        if self.folders.iter().any(|(folder, _)| resolved.starts_with(folder)) {
-            return;
-        }
-        let (mut name, mut resolved) = (name, resolved);
-        while name != resolved && name.file_name() == resolved.file_name() {
-            let Some(parents) = name.parent().zip(resolved.parent()) else { break };
-            (name, resolved) = parents;
-        }
-        if name != resolved || self.folders.is_empty() {
-            self.folders.push((resolved.to_owned(), name.to_owned()));
-        }
-    }
-
-    pub fn uri(&self, resolved: &Path) -> String {
-        let respell = |(folder, name): &(PathBuf, PathBuf)| {
-            Some(
-                name.components()
-                    .chain(resolved.strip_prefix(folder).ok()?.components())
-                    .collect::<PathBuf>(),
-            )
-        };
-        from_path(self.folders.iter().find_map(respell).as_deref().unwrap_or(resolved))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -83,13 +49,5 @@ mod tests {
     fn other_schemes_and_hosts_are_refused() {
         assert!(to_path("untitled:Untitled-1").is_err());
         assert!(to_path("file://server/share").is_err());
-    }
-
-    #[test]
-    fn results_keep_the_link_that_the_client_came_through() {
-        let mut spellings = Spellings::default();
-        spellings.learn(Path::new("/home/link/src/a.c"), Path::new("/disk/real/src/a.c"));
-        assert_eq!(spellings.uri(Path::new("/disk/real/inc/b.h")), "file:///home/link/inc/b.h");
-        assert_eq!(spellings.uri(Path::new("/disk/other.h")), "file:///disk/other.h");
     }
 }

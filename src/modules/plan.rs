@@ -146,5 +146,6 @@ fn suit(provider: &Arc<CompileCommand>, importer: &CompileCommand) -> CompileCom
     let dialect = groups(importer).filter(|(group, is_about_source)| !is_about_source && !is_warning(group));
     let flags = dialect.chain(groups(provider).filter(|(_, is_about_source)| *is_about_source));
     let flags = flags.flat_map(|(group, _)| group).cloned().collect();
-    CompileCommand { flags, directory: provider.directory.clone(), is_header: false, ..importer.clone() }
+    let (directory, links) = (provider.directory.clone(), provider.links.clone());
+    CompileCommand { flags, directory, links, is_header: false, ..importer.clone() }
 }

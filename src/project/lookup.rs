@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::command::{Recipe, Subject, Toolchains};
 use super::config::{Config, ConfigFile, DatabaseSearch};
 use super::database::{Database, Entry, search};
-use super::paths::{FileKind, resolved};
+use super::paths::{FileKind, NamedFile, Resolver, resolved};
 use super::{Findings, Problem, ProjectUnit, Projects};
 
 const CONFIG_FILE: &str = ".clangd";
@@ -19,6 +19,13 @@ const CONFIG_FILE: &str = ".clangd";
 pub struct Found {
     pub path: PathBuf,
     pub database: Arc<Database>,
+}
+
+impl Found {
+    /// Whether it gives the flags of the file at a resolved path.
+    fn serves(&self, file: &Path) -> bool {
+        matches!(*self.database, Database::Flags(_)) || self.database.entries_of(file).next().is_some()
+    }
 }
 
 /// Fragments that apply together, each by its file's address and its number.
@@ -31,6 +38,7 @@ pub(super) struct Lookup<'a> {
     user_config: Option<Arc<ConfigFile>>,
     /// The files that govern each folder, outermost first.
     config_files: FxHashMap<PathBuf, Rc<[Arc<ConfigFile>]>>,
+    resolver: Resolver,
     toolchains: Toolchains,
     configs: FxHashMap<Fragments, Arc<Config>>,
     commands: FxHashMap<(Arc<Recipe>, Subject, *const Config, bool), Arc<CompileCommand>>,
@@ -44,6 +52,7 @@ impl<'a> Lookup<'a> {
             root: projects.options.root.as_deref().map(resolved),
             user_config: None,
             config_files: FxHashMap::default(),
+            resolver: Resolver::default(),
             toolchains: Toolchains::default(),
             configs: FxHashMap::default(),
             commands: FxHashMap::default(),
@@ -53,11 +62,46 @@ impl<'a> Lookup<'a> {
         lookup
     }
 
+    /// The path along which a file's settings are looked for: one that leads to it from the workspace, if any does.
+    pub fn spelling(&self, file: &NamedFile) -> PathBuf {
+        let mut spellings = self.projects.spellings();
+        if let Some(inside) = spellings.in_workspace(file.spelling()) {
+            spellings.learn(&inside, &file.path);
+            return inside;
+        }
+        spellings.in_workspace(&spellings.of(&file.path)).unwrap_or_else(|| file.spelling().to_owned())
+    }
+
+    /// A file that is opened outside the workspace may be one that the workspace's database lists through a link.
+    pub fn learn_listed_spelling(&mut self, file: &NamedFile) {
+        if !self.is_in_workspace(&self.spelling(file))
+            && let Some(found) = self.workspace_database()
+        {
+            found.database.entries_of(&file.path).for_each(|entry| drop(self.spelling(&entry.file)));
+        }
+    }
+
+    /// Without a workspace, every path is.
+    pub fn is_in_workspace(&self, spelled: &Path) -> bool {
+        self.root.is_none() || self.projects.spellings().in_workspace(spelled).is_some()
+    }
+
+    /// The workspace's folder, as the client spells it.
+    pub fn spelled_root(&self) -> Option<PathBuf> {
+        Some(self.projects.spellings().of(self.root.as_ref()?))
+    }
+
+    /// The files above `file` as it is spelled apply. If there are none, those above its real folder do.
     pub fn config(&mut self, file: &Path) -> Arc<Config> {
-        let of_project = self.config_files(file.parent().unwrap_or(file));
+        let real = self.resolver.with_folder_resolved(file);
+        let mut of_project = self.config_files(file.parent().unwrap_or(file));
+        if of_project.is_empty() {
+            of_project = self.config_files(real.parent().unwrap_or(&real));
+        }
         let files = of_project.iter().chain(&self.user_config);
-        let fragments: Vec<_> =
-            files.flat_map(|source| source.matching(file).map(move |number| (source, number))).collect();
+        let fragments: Vec<_> = files
+            .flat_map(|source| source.matching([file, &real]).map(move |number| (source, number)))
+            .collect();
         let key = fragments.iter().map(|&(source, number)| (Arc::as_ptr(source), number)).collect();
         let config = self.configs.entry(key).or_insert_with(|| {
             let mut config = Config::default();
@@ -108,6 +152,8 @@ impl<'a> Lookup<'a> {
 
     pub fn database(&mut self, path: PathBuf) -> Option<Found> {
         self.findings.watched.push(path.clone());
+        // One database is read once, by whichever links it is reached.
+        let path = path.exists().then(|| self.resolver.with_folder_resolved(&path))?;
         let reading = self.projects.databases.read(&path, |text| Database::parse(&path, text))?;
         if let Some(error) = reading.error {
             let outcome =
@@ -121,8 +167,19 @@ impl<'a> Lookup<'a> {
         Some(Found { path, database: reading.value? })
     }
 
-    /// The database that clangd would use for `file`, unless only another one has an entry for it.
-    pub fn database_of(&mut self, file: &Path) -> Option<Found> {
+    /// The database above a file as it is spelled, unless only the one above its real path serves it.
+    pub fn database_of(&mut self, spelled: &Path, real: &Path) -> Option<Found> {
+        let found = self.database_above(spelled, real);
+        let is_switched_off = self.config(spelled).compile_flags.database == DatabaseSearch::None;
+        if spelled == real || is_switched_off || found.as_ref().is_some_and(|found| found.serves(real)) {
+            return found;
+        }
+        let other = self.database_above(real, real);
+        if other.as_ref().is_some_and(|other| other.serves(real)) { other } else { found.or(other) }
+    }
+
+    /// The database that clangd would use for `file`, unless only another one has an entry for its `real` path.
+    fn database_above(&mut self, file: &Path, real: &Path) -> Option<Found> {
         let options = &self.projects.options;
         let config = self.config(file);
         let fixed = match (&options.compile_commands_dir, &config.compile_flags.database) {
@@ -139,18 +196,18 @@ impl<'a> Lookup<'a> {
             return self.usual_database(&folder);
         }
         let usual = file.ancestors().skip(1).find_map(|folder| Some((folder, self.usual_database(folder)?)));
-        let has_entry = |found: &Found| found.database.entries_of(file).next().is_some();
         if let Some((_, found)) = &usual
-            && (has_entry(found) || matches!(*found.database, Database::Flags(_)))
+            && found.serves(real)
         {
             return Some(found.clone());
         }
         let last = usual.as_ref().map(|&(folder, _)| folder);
+        let roots = [self.root.clone(), self.spelled_root()];
         let mut first = usual.map(|(_, found)| found);
         for folder in
             file.ancestors().skip(1).take_while(|folder| last.is_none_or(|last| folder.starts_with(last)))
         {
-            if self.root.as_deref() != Some(folder) && !search::is_project(folder) {
+            if !roots.iter().flatten().any(|root| root == folder) && !search::is_project(folder) {
                 continue;
             }
             for path in search::in_build_folders(folder, &mut self.findings.watched) {
@@ -159,7 +216,7 @@ impl<'a> Lookup<'a> {
                     return first;
                 }
                 match self.database(path) {
-                    Some(found) if has_entry(&found) => return Some(found),
+                    Some(found) if found.serves(real) => return Some(found),
                     found => first = first.or(found),
                 }
             }
@@ -173,7 +230,8 @@ impl<'a> Lookup<'a> {
 
     pub fn workspace_database(&mut self) -> Option<Found> {
         let folder = self.root.clone().or_else(|| self.projects.options.compile_commands_dir.clone())?;
-        self.database_of(&folder.join("*"))
+        let spelled = self.spelled_root().unwrap_or_else(|| folder.clone());
+        self.database_of(&spelled.join("*"), &folder.join("*"))
     }
 
     /// The command for `file`, with its configuration's edits. No compiler is run unless `may_query`.
@@ -203,12 +261,21 @@ impl<'a> Lookup<'a> {
     }
 
     pub fn unit(&mut self, entry: &Entry, may_query: bool) -> ProjectUnit {
-        let command =
-            self.command(&entry.path, &entry.recipe, Subject::Own(FileKind::of(&entry.path)), may_query);
+        self.unit_of(&entry.file, &entry.recipe, Subject::Own(entry.file.kind()), may_query)
+    }
+
+    pub fn unit_of(
+        &mut self,
+        file: &NamedFile,
+        recipe: &Arc<Recipe>,
+        subject: Subject,
+        may_query: bool,
+    ) -> ProjectUnit {
+        let spelled = self.spelling(file);
         ProjectUnit {
-            path: entry.path.clone(),
-            command,
-            is_indexed: self.config(&entry.path).index.background,
+            path: file.path.clone(),
+            command: self.command(&spelled, recipe, subject, may_query).through(file.link()),
+            is_indexed: self.config(&spelled).index.background,
         }
     }
 }

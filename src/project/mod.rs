@@ -8,6 +8,7 @@ mod lookup;
 mod model;
 mod paths;
 pub mod scan;
+mod spellings;
 #[cfg(test)]
 mod tests;
 mod tracked;
@@ -15,7 +16,7 @@ mod unlisted;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
 use cofferd_worker::jobs::lock;
 use rustc_hash::FxHashSet;
@@ -29,7 +30,9 @@ use database::{Database, Entry};
 use lookup::Lookup;
 pub use model::*;
 pub use paths::FileKind;
+use paths::NamedFile;
 use scan::IncludeGraph;
+use spellings::Spellings;
 use tracked::Tracked;
 pub use tracked::read_text;
 
@@ -42,11 +45,12 @@ pub struct Projects {
     databases: Tracked<Database>,
     commands: Commands,
     graph: IncludeGraph,
+    spellings: Mutex<Spellings>,
     /// Held only for a moment, since the master adds to it.
     unread_client_commands: Mutex<Vec<ClientCommand>>,
     client_entries: Mutex<BTreeMap<PathBuf, Entry>>,
     /// The source files that were asked about, latest first. A header is most likely opened from one of them.
-    recent_sources: Mutex<VecDeque<PathBuf>>,
+    recent_sources: Mutex<VecDeque<NamedFile>>,
     /// Those that gave an open file its command. They may lie below the workspace's folder, or outside it.
     used_databases: Mutex<BTreeSet<PathBuf>>,
 }
@@ -75,6 +79,7 @@ impl Projects {
             databases: Tracked::new(database::SIZE_LIMIT_MIB),
             commands: Commands::new(&options),
             graph: IncludeGraph::default(),
+            spellings: Spellings::new(options.root.as_deref().map(paths::resolved)).into(),
             unread_client_commands: Mutex::default(),
             client_entries: Mutex::default(),
             recent_sources: Mutex::default(),
@@ -87,16 +92,23 @@ impl Projects {
         &self.graph
     }
 
-    /// `file` is absolute, with symbolic links resolved.
-    pub fn resolve(&self, file: &Path) -> Resolution {
-        let mut lookup = Lookup::new(self);
-        let config = lookup.config(file);
-        let (contexts, database) = contexts::of(&mut lookup, file);
+    /// To be held only for a moment, since the master uses it.
+    pub fn spellings(&self) -> MutexGuard<'_, Spellings> {
+        lock(&self.spellings)
+    }
+
+    /// `spelled` is absolute, and may lead through symbolic links.
+    pub fn resolve(&self, spelled: &Path) -> Resolution {
+        let (mut lookup, file) = (Lookup::new(self), NamedFile::new(spelled));
+        lookup.learn_listed_spelling(&file);
+        let configured_as = lookup.spelling(&file);
+        let config = lookup.config(&configured_as);
+        let (contexts, database) = contexts::of(&mut lookup, &file, &configured_as);
         lock(&self.used_databases).extend(database.clone());
-        if FileKind::of(file).is_source() {
+        if file.kind().is_source() {
             let mut recent = lock(&self.recent_sources);
-            if !recent.iter().any(|source| source == file) {
-                recent.push_front(file.into());
+            if !recent.iter().any(|source| source.path == file.path) {
+                recent.push_front(file);
                 recent.truncate(MOST_RECENT_SOURCES);
             }
         }
@@ -115,7 +127,7 @@ impl Projects {
         let from_client = self.client_entries(|entries| entries.values().cloned().collect::<Vec<_>>());
         let entries = from_client.iter().chain(databases.iter().flat_map(|found| found.database.units()));
         let mut seen = FxHashSet::default();
-        let units = entries.filter(|it| FileKind::is_c_family(&it.path) && seen.insert(it.path.as_os_str()));
+        let units = entries.filter(|it| it.file.is_c_family() && seen.insert(it.file.path.as_os_str()));
         let mut units: Vec<_> = units.map(|entry| lookup.unit(entry, true)).collect();
         let (unlisted, searched) = unlisted::units(&mut lookup, &databases);
         units.extend(unlisted.into_iter().filter(|unit| !seen.contains(unit.path.as_os_str())));
@@ -137,12 +149,12 @@ impl Projects {
         let mut entries = lock(&self.client_entries);
         let unread = std::mem::take(&mut *lock(&self.unread_client_commands));
         for ClientCommand { file, directory, arguments } in unread {
-            let path = paths::resolved(&directory.join(file));
+            let file = NamedFile::new(&directory.join(file));
             if arguments.is_empty() {
-                entries.remove(&path);
+                entries.remove(&file.path);
             } else {
-                let recipe = Recipe::of_command(&directory, &path, arguments).0.into();
-                entries.insert(path.clone(), Entry { path, recipe, output: None });
+                let recipe = Recipe::of_command(&directory, file.spelling(), arguments).0.into();
+                entries.insert(file.path.clone(), Entry { file, recipe, output: None });
             }
         }
         read(&entries)

@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cofferd_worker::features::completion::search_path::SearchPath;
 use cofferd_worker::protocol::input::CompileCommand;
 use cofferd_worker::protocol::text::Point;
 
@@ -67,6 +68,8 @@ pub struct Context {
     /// The unit to parse in the file's place. `command` is then that unit's.
     pub includer: Option<Includer>,
     pub origin: Origin,
+    /// Where the file's own includes are looked for.
+    pub search: Arc<SearchPath>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

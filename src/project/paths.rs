@@ -1,9 +1,9 @@
 //! What a path says, and where it leads.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 
-use cofferd_worker::protocol::input::Language;
+use cofferd_worker::protocol::input::{FileLink, Language};
 use rustc_hash::FxHashMap;
 
 /// What a file's name says about its content.
@@ -58,6 +58,37 @@ pub fn resolved(path: &Path) -> PathBuf {
     folded(&crate::lsp::uri::resolve(path))
 }
 
+/// A file's real path, which identifies it, together with the path by which someone named it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NamedFile {
+    pub path: PathBuf,
+    /// `None` if it is the real path. It has no `.` or `..`.
+    spelling: Option<Box<Path>>,
+}
+
+impl NamedFile {
+    pub fn new(spelled: &Path) -> Self {
+        Resolver::default().named(spelled)
+    }
+
+    pub fn spelling(&self) -> &Path {
+        self.spelling.as_deref().unwrap_or(&self.path)
+    }
+
+    /// By its spelling, since the target of a link may have any name.
+    pub fn kind(&self) -> FileKind {
+        FileKind::of(self.spelling())
+    }
+
+    pub fn is_c_family(&self) -> bool {
+        FileKind::is_c_family(self.spelling())
+    }
+
+    pub fn link(&self) -> Option<FileLink> {
+        FileLink::at(self.spelling.as_deref()?)
+    }
+}
+
 /// Gives [`resolved`] for many files, and looks at each folder once.
 #[derive(Default)]
 pub struct Resolver(FxHashMap<OsString, PathBuf>);
@@ -67,6 +98,25 @@ impl Resolver {
         let Some((folder, name)) = path.parent().zip(path.file_name()).filter(|_| !path.is_symlink()) else {
             return resolved(path);
         };
+        self.in_folder(folder, name)
+    }
+
+    pub fn named(&mut self, spelled: &Path) -> NamedFile {
+        let (path, mut spelling) = (self.resolved(spelled), folded(spelled));
+        // Folding `..` by text alone goes wrong behind a link to a folder.
+        if spelling != path && spelling != spelled && self.resolved(&spelling) != path {
+            spelling = self.with_folder_resolved(spelled);
+        }
+        NamedFile { spelling: (spelling != path).then(|| spelling.into()), path }
+    }
+
+    /// Leaves a link in the last part of `path` as it is.
+    pub fn with_folder_resolved(&mut self, path: &Path) -> PathBuf {
+        let parts = path.parent().zip(path.file_name());
+        parts.map_or_else(|| resolved(path), |(folder, name)| self.in_folder(folder, name))
+    }
+
+    fn in_folder(&mut self, folder: &Path, name: &OsStr) -> PathBuf {
         self.0.entry(folder.into()).or_insert_with(|| resolved(folder)).join(name)
     }
 }

@@ -3,12 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use cofferd_worker::protocol::input::Language;
+use rustc_hash::FxHashSet;
 
 use super::ProjectUnit;
 use super::command::Subject;
 use super::database::Database;
 use super::lookup::{Found, Lookup};
-use super::paths::FileKind;
+use super::paths::{FileKind, Resolver};
 
 /// The workspace may be a home folder.
 const MOST_FOLDERS: usize = 5000;
@@ -18,19 +19,25 @@ const OUTPUT_MARKS: [&str; 3] = ["CMakeCache.txt", "CACHEDIR.TAG", "meson-info"]
 /// `databases` are those that are known to be in use, the workspace's first. Also gives the folders that were searched.
 pub(super) fn units(lookup: &mut Lookup, databases: &[Found]) -> (Vec<ProjectUnit>, Vec<PathBuf>) {
     let (mut units, mut folders) = (Vec::new(), tops(lookup, databases));
+    let (mut resolver, mut visited) = (Resolver::default(), folders.clone());
     for index in 0..MOST_FOLDERS {
         let Some(folder) = folders.get(index) else { break };
-        let (sources, below) = contents(folder);
+        let (sources, below) = contents(folder, &mut visited);
         folders.extend(below);
+        let sources: Vec<_> = sources.iter().map(|path| resolver.named(path)).collect();
         // A folder may have flags or a database of its own.
-        let found = sources.first().and_then(|file| lookup.database_of(file));
+        let found = sources.first().and_then(|file| lookup.database_of(&lookup.spelling(file), &file.path));
         let Some(Database::Flags(recipe)) = found.as_ref().map(|found| &*found.database) else { continue };
-        units.extend(sources.into_iter().map(|path| ProjectUnit {
-            command: lookup.command(&path, recipe, Subject::Any(FileKind::of(&path), Language::Cxx), true),
-            is_indexed: lookup.config(&path).index.background,
-            path,
-        }));
+        units.extend(
+            sources
+                .iter()
+                .map(|file| lookup.unit_of(file, recipe, Subject::Any(file.kind(), Language::Cxx), true)),
+        );
     }
+    // A file that is linked elsewhere may need the headers that are beside the link.
+    units.sort_by_key(|unit| unit.command.links.is_empty());
+    let mut seen = FxHashSet::default();
+    units.retain(|unit| seen.insert(unit.path.clone()));
     if folders.len() > MOST_FOLDERS {
         log::warn!(
             "Only {MOST_FOLDERS} folders were searched for sources; a compile_commands.json has no limit"
@@ -56,18 +63,24 @@ fn tops(lookup: &mut Lookup, databases: &[Found]) -> Vec<PathBuf> {
     tops
 }
 
-/// The source files in a folder, and the folders that may hold more. Links are not followed.
-fn contents(folder: &Path) -> (Vec<PathBuf>, Vec<PathBuf>) {
+/// The source files in a folder, and the folders that may hold more. A link to a folder is followed if it leads away
+/// from the `visited` trees, which it then joins.
+fn contents(folder: &Path, visited: &mut Vec<PathBuf>) -> (Vec<PathBuf>, Vec<PathBuf>) {
     let (mut sources, mut folders) = (Vec::new(), Vec::new());
     for entry in folder.read_dir().into_iter().flatten().flatten() {
         let (path, Ok(kind)) = (entry.path(), entry.file_type()) else { continue };
         if entry.file_name().as_encoded_bytes().starts_with(b".") {
             continue;
         }
-        if kind.is_dir() && !is_output(&path) {
+        let target = kind.is_symlink().then(|| path.canonicalize().ok()).flatten();
+        let is_new = |target: &PathBuf| {
+            visited.iter().all(|tree| !target.starts_with(tree) && !tree.starts_with(target))
+        };
+        if kind.is_file() || target.as_deref().is_some_and(Path::is_file) {
+            sources.extend(is_written_source(&path).then_some(path));
+        } else if (kind.is_dir() || target.as_ref().is_some_and(is_new)) && !is_output(&path) {
+            visited.extend(target);
             folders.push(path);
-        } else if kind.is_file() && is_written_source(&path) {
-            sources.push(path);
         }
     }
     (sources, folders)
@@ -76,7 +89,8 @@ fn contents(folder: &Path) -> (Vec<PathBuf>, Vec<PathBuf>) {
 fn is_output(folder: &Path) -> bool {
     // Names such as `builder` only look like a build folder's.
     let is_named_so = ["build", "_build", "out", "node_modules"].iter().any(|name| folder.ends_with(name));
-    is_named_so || OUTPUT_MARKS.iter().any(|mark| folder.join(mark).exists())
+    let is_bazels = folder.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"bazel-"));
+    is_named_so || is_bazels || OUTPUT_MARKS.iter().any(|mark| folder.join(mark).exists())
 }
 
 /// A `.i` file is the preprocessor's output, or is for SWIG.

@@ -113,7 +113,7 @@ pub(super) fn resolve(session: &mut Session, id: DocumentId) {
         return;
     }
     session.builds.resolving.insert(id, false);
-    let (projects, path) = (session.projects.clone(), document.path.clone());
+    let (projects, path) = (session.projects.clone(), document.spelling());
     let look_up = move || {
         let saved = path
             .is_file()

@@ -1,6 +1,6 @@
 //! Converts between the client's names for places and ours.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cofferd_worker::protocol::input::{DocumentId, ParseInput};
 use cofferd_worker::protocol::text::{self, FileRange};
@@ -9,6 +9,7 @@ use super::Session;
 use crate::documents::Document;
 use crate::lsp::rpc::{Params, ResponseError};
 use crate::lsp::types::{DocumentParams, Location, Position, PositionParams, Range};
+use crate::lsp::uri;
 
 impl Session {
     /// The document that a request's `textDocument` names.
@@ -25,7 +26,14 @@ impl Session {
 
     /// A file's URI as the client knows it.
     pub fn uri(&self, path: &Path) -> String {
-        self.documents.at_path(path).map_or_else(|| self.client.spellings.uri(path), |open| open.uri.clone())
+        self.documents
+            .at_path(path)
+            .map_or_else(|| uri::from_path(&self.spelling(path)), |open| open.uri.clone())
+    }
+
+    /// The path by which the user knows the file at a resolved path.
+    pub fn spelling(&self, path: &Path) -> PathBuf {
+        self.documents.at_path(path).map_or_else(|| self.projects.spellings().of(path), Document::spelling)
     }
 
     pub fn file_location(&self, place: &FileRange) -> Location {

@@ -21,7 +21,11 @@ pub(super) fn check(session: &mut Session, params: Params) -> Outcome {
     let (FileParams { path }, projects) = (params.parse()?, session.projects.clone());
     let prepare = move || {
         let source = projects.graph().source(&path);
-        (source.map(|source| Declarations::of(&source.modules)), projects.resolve(&path), path)
+        (
+            source.map(|source| Declarations::of(&source.modules)),
+            projects.resolve(&path),
+            crate::lsp::uri::resolve(&path),
+        )
     };
     Step::errand(prepare, |session, (declarations, resolution, path)| {
         let Some(declarations) = declarations else {

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::index::{self, Completeness};
 use crate::lsp::rpc::{Params, ResponseError};
 use crate::lsp::{Area, Handler};
+use crate::project::{Context, Listing, ProjectUnit, Projects};
 use crate::session::{Outcome, Session, Step, reply};
 
 pub const AREA: Area = Area { route, ..Area::EMPTY };
@@ -31,19 +32,33 @@ fn route(method: &str) -> Option<Handler> {
 
 #[derive(Serialize, Deserialize)]
 pub struct FileParams {
-    /// Absolute, with symbolic links resolved.
+    /// Absolute. It may lead through symbolic links.
     pub path: PathBuf,
 }
 
 fn units(session: &mut Session, _: Params) -> Outcome {
     let projects = session.projects.clone();
     Step::errand(
-        move || projects.units(),
-        |session, listing| {
-            crate::lsp::project::report(session, listing.problems);
-            reply(&listing.units.into_iter().map(|unit| unit.path).collect::<Vec<_>>())
+        move || {
+            let Listing { units, problems, .. } = projects.units();
+            (units.iter().map(|unit| name_to_check(&projects, unit)).collect::<Vec<_>>(), problems)
+        },
+        |session, (names, problems)| {
+            crate::lsp::project::report(session, problems);
+            reply(&names)
         },
     )
+}
+
+/// A file's real path leads to all of its entries in a database. Without any, only the unit's link tells how it is built.
+fn name_to_check(projects: &Projects, unit: &ProjectUnit) -> PathBuf {
+    let name = unit.command.name_of(&unit.path);
+    let is_linked = |context: &Context| !context.command.links.is_empty();
+    if name == unit.path || projects.resolve(&unit.path).contexts.iter().any(is_linked) {
+        unit.path.clone()
+    } else {
+        name.to_owned()
+    }
 }
 
 #[derive(Serialize, Deserialize)]

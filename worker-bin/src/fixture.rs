@@ -90,6 +90,7 @@ impl Fixture {
             flags: [&[standard], flags].concat().into_iter().map(String::from).collect(),
             language,
             is_header: extension == "h",
+            links: Vec::new(),
         });
         let mut input = ParseInput::new(path.clone(), text.into(), command.clone());
         if let bound @ 1.. = syntax::preamble::bound(text.as_bytes()) as usize {

@@ -61,9 +61,10 @@ impl Invocation {
     }
 
     fn files(&self) -> io::Result<Vec<PathBuf>> {
-        let resolve = |name: &String| match Path::new(name).canonicalize() {
-            Ok(path) if path.is_dir() => Err(io::Error::other(format!("{name} is a folder, not a file"))),
-            found => found.map_err(|error| io::Error::other(format!("{name}: {error}"))),
+        let resolve = |name: &String| match Path::new(name).metadata() {
+            Ok(found) if found.is_dir() => Err(io::Error::other(format!("{name} is a folder, not a file"))),
+            Ok(_) => std::path::absolute(name),
+            Err(error) => Err(io::Error::other(format!("{name}: {error}"))),
         };
         self.operands.iter().map(resolve).collect()
     }

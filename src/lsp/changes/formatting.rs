@@ -49,7 +49,7 @@ pub fn on_type(session: &mut Session, params: Params) -> Outcome {
 fn format(session: &Session, id: DocumentId, scope: FormatScope) -> Outcome {
     let document = session.documents.get(id)?;
     let (revision, is_typing) = (document.revision(), matches!(scope, FormatScope::NewLine(_)));
-    Step::job(task(session, &document.path, document.text.shared(), scope), move |session, result| {
+    Step::job(task(session, &document.spelling(), document.text.shared(), scope), move |session, result| {
         let edits = match result {
             Err(failure) if !is_typing => return Err(failure.into()),
             result => edits_or_say_why(session, result).unwrap_or_default(),
@@ -62,6 +62,7 @@ fn format(session: &Session, id: DocumentId, scope: FormatScope) -> Outcome {
     })
 }
 
+/// `path` is as the user spells it, since `.clang-format` is looked for along it.
 pub fn task(session: &Session, path: &Path, text: Arc<str>, scope: FormatScope) -> Task<FormatJob> {
     let input = Digest::of(&("format", path, &text, format!("{scope:?}")));
     // The worker that formatted last has the next clang-format waiting.

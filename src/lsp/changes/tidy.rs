@@ -89,6 +89,7 @@ fn start(session: &mut Session, id: DocumentId) {
     };
     let job = TidyJob {
         path: document.path.clone(),
+        spelling: document.spelling(),
         text: document.text.shared(),
         // A parse's command also names the modules that the file imports.
         command: session

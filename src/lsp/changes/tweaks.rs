@@ -107,7 +107,12 @@ impl Application {
             }
             return commands::apply_edit(json!({"changes": self.changes}), "Tweak applied.");
         };
-        let task = formatting::task(session, &path, text.clone(), FormatScope::Edits(edits.clone()));
+        let task = formatting::task(
+            session,
+            &session.spelling(&path),
+            text.clone(),
+            FormatScope::Edits(edits.clone()),
+        );
         Step::job(task, move |session, result| {
             let edits = formatting::edits_or_say_why(session, result).unwrap_or(edits);
             let edits = formatting::text_edits(&Text::new(text, session.client.encoding), edits);

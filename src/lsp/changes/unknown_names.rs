@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use cofferd_worker::features::completion::headers::{IncludeBlock, SearchPath};
+use cofferd_worker::features::completion::headers::IncludeBlock;
+use cofferd_worker::features::completion::search_path::SearchPath;
 use cofferd_worker::features::completion::standard;
+use cofferd_worker::protocol::analysis::Analysis;
 use cofferd_worker::protocol::diagnostic::{Diagnostic, Fix};
 use cofferd_worker::protocol::input::CompileCommand;
 use cofferd_worker::protocol::names::SymbolKind;
@@ -44,7 +46,9 @@ pub struct Search {
     index: Reader,
     path: PathBuf,
     text: Arc<str>,
+    analysis: Arc<Analysis>,
     command: Arc<CompileCommand>,
+    search_path: Arc<SearchPath>,
     config: Arc<Config>,
 }
 
@@ -86,22 +90,25 @@ impl Search {
     /// `None` if no diagnostic is about an unknown name.
     pub fn new(session: &Session, document: &Document, diagnostics: Vec<&Diagnostic>) -> Option<Self> {
         let wanted = diagnostics.into_iter().filter_map(|it| Wanted::of(it, document.text.as_str()));
+        let context = document.contexts.current()?;
         Some(Self {
             wanted: Some(wanted.take(MOST_NAMES).collect::<Vec<_>>()).filter(|all| !all.is_empty())?,
             index: session.index.reader(),
             path: document.path.clone(),
             text: document.text.shared(),
-            command: document.contexts.current()?.command.clone(),
+            analysis: document.analysis().clone(),
+            command: context.command.clone(),
+            search_path: context.search.clone(),
             config: document.config.clone(),
         })
     }
 
     /// Each fix with the span of its diagnostic. This reads the disk.
     pub fn run(self) -> Vec<(Span, Fix)> {
-        let (block, search) = (IncludeBlock::of(&self.text), SearchPath::new(&self.command, &self.path));
         let mut fixes = Vec::new();
         for wanted in &self.wanted {
-            let mut found = wanted.prefixes().map(|(qualifier, name)| self.headers(&search, qualifier, name));
+            let block = IncludeBlock::of(&self.text, &self.analysis, wanted.span.start);
+            let mut found = wanted.prefixes().map(|(qualifier, name)| self.headers(&block, qualifier, name));
             for (header, symbol) in found.find(|headers| !headers.is_empty()).unwrap_or_default() {
                 let title = format!("Include {header} for symbol {symbol}");
                 fixes.extend(
@@ -113,7 +120,7 @@ impl Search {
     }
 
     /// Headers with their delimiters, each with the full name of the symbol that it provides.
-    fn headers(&self, search: &SearchPath, qualifier: &str, name: &str) -> Vec<(String, String)> {
+    fn headers(&self, block: &IncludeBlock, qualifier: &str, name: &str) -> Vec<(String, String)> {
         // The namespaces that the user left out must be open, which they can only be if the file mentions them.
         let is_open = |namespace: &str| {
             let pattern =
@@ -137,7 +144,9 @@ impl Search {
         let score =
             |it: Name| (it.name == name && it.kind != SymbolKind::Namespace && fits(it.scope)).then_some(1.0);
         let hits = self.index.search(name, Among::Includable, MOST_HEADERS, score).into_iter();
-        let headers = hits.filter(|hit| hit.site.range.path != self.path).filter_map(|hit| {
+        let search = &self.search_path;
+        let is_new = |path: &PathBuf| *path != self.path && !block.has_file(path, search);
+        let headers = hits.filter(|hit| is_new(&hit.site.range.path)).filter_map(|hit| {
             Some((spell_include(search, &self.config.style, &hit.site.range.path)?, hit.symbol.scope + name))
         });
         headers.collect()

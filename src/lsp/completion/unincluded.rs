@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cofferd_worker::features::completion::headers::SearchPath;
+use cofferd_worker::features::completion::search_path::SearchPath;
 use cofferd_worker::features::completion::standard::{self, StandardName};
 use cofferd_worker::protocol::completion::{
     BLANK_END, BLANK_START, Candidate, CandidateKind, Lead, Sorts, Traits,
@@ -41,6 +41,7 @@ struct Finder<'a> {
     reach: &'a Reach,
     document: &'a Document,
     command: &'a CompileCommand,
+    search: &'a SearchPath,
     /// The scopes that the typed qualifier may mean, if there is one.
     qualified: Option<Vec<String>>,
 }
@@ -56,7 +57,15 @@ pub fn find(question: &Question, word: &Word, document: &Document, index: &Reade
     if !is_use || qualified.is_none() && question.typed().is_empty() {
         return Vec::new();
     }
-    let finder = Finder { question, word, reach, document, command: &context.command, qualified };
+    let finder = Finder {
+        question,
+        word,
+        reach,
+        document,
+        command: &context.command,
+        search: &context.search,
+        qualified,
+    };
     let mut found = finder.in_index(index);
     found.extend(finder.in_standard_library());
     found
@@ -147,14 +156,24 @@ impl Finder<'_> {
         hits.into_iter().filter_map(|hit| self.of_hit(hit)).collect()
     }
 
+    /// Whether the file has the header at `path` already, or one that forwards to it for the symbol `name`.
+    fn is_included(&self, path: &Path, name: &str) -> bool {
+        // Clang would have offered the name itself, with no include, from any header that the parses read.
+        let is_visible = self.word.is_guessed && self.document.depends_on(path);
+        is_visible
+            || self.word.includes.has_file(path, self.search)
+            || self.word.includes.has_header_named(name)
+    }
+
     fn of_hit(&self, Hit { symbol, site, .. }: Hit) -> Option<Unincluded> {
         let path = &site.range.path;
-        let inclusion = match spell_include(&self.reach.around.search, &self.document.config.style, path) {
+        let inclusion = match spell_include(self.search, &self.document.config.style, path) {
             _ if symbol.kind == SymbolKind::Namespace => None,
             Some(header) if *path != self.document.path => {
-                Some(inclusion(header, self.word, self.document.config.completion.header_insertion))
+                let inserts = self.document.config.completion.header_insertion;
+                Some(inclusion(header, self.word, inserts && !self.is_included(path, &symbol.name)))
             }
-            // Without Clang's answer the search path is not known either.
+            // Without Clang's answer, it may be a name that is visible as it is.
             _ if self.word.is_guessed => None,
             _ => return None,
         };

@@ -76,7 +76,7 @@ impl Reach {
 }
 
 impl Word {
-    fn new(question: &Question, found: Candidates, scopes: &[Rc<Scope>]) -> Self {
+    fn new(question: &Question, found: Candidates, scopes: &[Rc<Scope>], includes: IncludeBlock) -> Self {
         let scope = |key| scopes.iter().find(|scope| scope.key == key).cloned();
         let initial = Pattern::new(question.typed().get(..1).unwrap_or_default());
         let reach = found.reach.and_then(|reach| {
@@ -90,7 +90,6 @@ impl Word {
         if question.site.lead == Lead::Definition {
             near.extend(usage.words().map(|word| Candidate::new(word, CandidateKind::Word)));
         }
-        let includes = reach.as_ref().map(|_| IncludeBlock::of(question.text.as_str())).unwrap_or_default();
         Self { near, reach, expected_type: found.expected_type, usage, includes, is_guessed: false }
     }
 
@@ -114,9 +113,13 @@ impl Word {
             offered: None,
             matching: Vec::new(),
         });
-        let includes = IncludeBlock::of(question.text.as_str());
+        let includes = includes_of(question, document);
         Self { near, reach, expected_type: None, usage, includes, is_guessed: true }
     }
+}
+
+fn includes_of(question: &Question, document: &Document) -> IncludeBlock {
+    IncludeBlock::of(question.text.as_str(), document.analysis(), question.site.start)
 }
 
 pub struct Words {
@@ -165,10 +168,12 @@ pub fn list(session: &mut Session, question: &Question, input: ParseInput, key: 
         session.release(ticket);
     }
     let question = Question { text: question.text.clone(), ..*question };
+    let document = session.documents.get(question.document);
+    let includes = document.map(|document| includes_of(&question, document)).unwrap_or_default();
     let job = CompleteJob { input, site: question.site, initial: key.initial, known: Vec::new() };
     let ticket = submit(session, question.document, job, priority, move |words, found| {
         words.listing = None;
-        words.last = found.map(|(found, scopes)| (key, Word::new(&question, found, &scopes)));
+        words.last = found.map(|(found, scopes)| (key, Word::new(&question, found, &scopes, includes)));
     });
     session.completion.words.listing = Some((key, ticket));
 }

@@ -19,9 +19,12 @@ const HEADERS: [&str; 12] =
 
 pub fn serve(_: &mut Session, params: Params) -> Outcome {
     let name = uri::to_path(&params.parse::<DocumentIdentifier>()?.uri)?;
-    let find = move |atlas: &Atlas| match sibling(&name) {
-        Some(sibling) => Some(uri::resolve(&sibling)),
-        None => sharing_most_symbols(atlas, &uri::resolve(&name)),
+    let find = move |atlas: &Atlas| {
+        let path = uri::resolve(&name);
+        match sibling(&name).or_else(|| sibling(&path)) {
+            Some(sibling) => Some(uri::resolve(&sibling)),
+            None => sharing_most_symbols(atlas, &path),
+        }
     };
     consult(find, |session, found| reply(&found.map(|path| session.uri(&path))))
 }

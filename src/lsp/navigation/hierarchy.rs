@@ -123,7 +123,7 @@ fn item_of(params: Params) -> Result<(SymbolId, PathBuf), ResponseError> {
         item: Known,
     }
     let Known { uri, data } = params.parse::<Request>()?.item;
-    Ok((decode_id(&data)?, uri::to_path(&uri)?))
+    Ok((decode_id(&data)?, uri::resolve(&uri::to_path(&uri)?)))
 }
 
 fn reply_items(session: &mut Session, items: Vec<Item>) -> Outcome {

@@ -69,7 +69,8 @@ pub fn list(session: &mut Session, params: Params) -> Outcome {
 
 pub fn resolve(_: &mut Session, params: Params) -> Outcome {
     let Lens { range, data } = params.parse()?;
-    let (id, origin, counts) = (decode_id(&data.symbol)?, uri::to_path(&data.uri)?, data.counts);
+    let (id, origin, counts) =
+        (decode_id(&data.symbol)?, uri::resolve(&uri::to_path(&data.uri)?), data.counts);
     let find = move |atlas: &Atlas| match counts {
         Counted::References => references::find(atlas, &[id], false, &origin, usize::MAX),
         Counted::Overrides => atlas.descendants(id).iter().filter_map(|it| foremost(it, &origin)).collect(),

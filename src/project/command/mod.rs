@@ -141,6 +141,7 @@ impl Commands {
             flags,
             language,
             is_header,
+            links: Vec::new(),
         }
     }
 }

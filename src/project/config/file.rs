@@ -48,12 +48,16 @@ impl ConfigFile {
         Self { folder: folder.map(Into::into), fragments, mistakes: reader.mistakes }
     }
 
-    /// The numbers of the fragments that apply to `file`.
-    pub fn matching(&self, file: &Path) -> impl Iterator<Item = usize> {
-        let path = self.folder.as_ref().and_then(|folder| file.strip_prefix(folder).ok()).unwrap_or(file);
-        let path = path.to_string_lossy();
+    /// The numbers of the fragments that apply to a file. A condition may name it by any of `spellings`.
+    pub fn matching(&self, spellings: [&Path; 2]) -> impl Iterator<Item = usize> {
+        let folder = self.folder.as_deref().unwrap_or(Path::new(""));
+        let relative = spellings.into_iter().filter_map(|path| path.strip_prefix(folder).ok());
+        let mut paths: Vec<_> = relative.map(Path::to_string_lossy).collect();
+        paths.dedup();
         let applies = move |fragment: &Fragment| {
-            let is_among = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.is_match(&path));
+            let is_among = |patterns: &[Pattern]| {
+                patterns.iter().any(|pattern| paths.iter().any(|it| pattern.is_match(it)))
+            };
             !fragment.has_unknown_condition
                 && (fragment.path_match.is_empty() || is_among(&fragment.path_match))
                 && !is_among(&fragment.path_exclude)

@@ -54,14 +54,14 @@ impl<'de> Visitor<'de> for Entries<'_> {
                 _ => return Err(Error::custom(format!("the entry for {file} has no command"))),
             };
             let directory = self.folder.join(&*directory);
-            let path = resolver.resolved(&directory.join(&*file));
-            let (recipe, output) = Recipe::of_command(&directory, &path, words);
+            let file = resolver.named(&directory.join(&*file));
+            let (recipe, output) = Recipe::of_command(&directory, file.spelling(), words);
             let recipe = recipes.get(&recipe).cloned().unwrap_or_else(|| {
                 let recipe = Arc::new(recipe);
                 recipes.insert(recipe.clone());
                 recipe
             });
-            entries.push(Entry { path, recipe, output: output.map(Into::into) });
+            entries.push(Entry { file, recipe, output: output.map(Into::into) });
         }
         Ok(entries)
     }

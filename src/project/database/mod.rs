@@ -3,13 +3,13 @@
 mod json;
 pub mod search;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::command::{Recipe, typed_flags};
-use super::paths::FileKind;
+use super::paths::NamedFile;
 
 pub const COMMANDS_FILE: &str = "compile_commands.json";
 pub const FLAGS_FILE: &str = "compile_flags.txt";
@@ -24,8 +24,7 @@ pub enum Database {
 
 #[derive(Clone, Debug)]
 pub struct Entry {
-    /// Absolute, with symbolic links resolved.
-    pub path: PathBuf,
+    pub file: NamedFile,
     /// Shared among the files that are built alike.
     pub recipe: Arc<Recipe>,
     pub output: Option<Box<str>>,
@@ -40,7 +39,7 @@ impl Database {
         } else {
             let mut entries = json::parse(folder, text)?;
             use_header_sources(&mut entries);
-            entries.sort_by(|left, right| left.path.as_os_str().cmp(right.path.as_os_str()));
+            entries.sort_by(|left, right| left.file.path.as_os_str().cmp(right.file.path.as_os_str()));
             Self::Entries(entries)
         };
         log::info!("Loaded compilation database from {}", path.display());
@@ -55,22 +54,23 @@ impl Database {
     }
 
     pub fn entries_of(&self, file: &Path) -> impl Iterator<Item = &Entry> {
-        let first = self.entries().partition_point(|entry| entry.path.as_os_str() < file.as_os_str());
-        self.entries().iter().skip(first).take_while(move |entry| entry.path == file)
+        let first = self.entries().partition_point(|entry| entry.file.path.as_os_str() < file.as_os_str());
+        self.entries().iter().skip(first).take_while(move |entry| entry.file.path == file)
     }
 
     /// The first entry of each file.
     pub fn units(&self) -> impl Iterator<Item = &Entry> {
-        self.entries().chunk_by(|left, right| left.path == right.path).filter_map(<[_]>::first)
+        self.entries().chunk_by(|left, right| left.file.path == right.file.path).filter_map(<[_]>::first)
     }
 }
 
 fn use_header_sources(entries: &mut [Entry]) {
-    let headers = entries.iter().filter(|entry| !FileKind::of(&entry.path).is_source());
-    let source =
-        |entry: &Entry| Some((entry.recipe.directory.join(entry.output.as_deref()?), entry.path.clone()));
+    let headers = entries.iter().filter(|entry| !entry.file.kind().is_source());
+    let source = |entry: &Entry| {
+        Some((entry.recipe.directory.join(entry.output.as_deref()?), entry.file.path.clone()))
+    };
     let sources: FxHashMap<_, _> =
-        headers.filter(|entry| FileKind::is_c_family(&entry.path)).filter_map(source).collect();
+        headers.filter(|entry| entry.file.is_c_family()).filter_map(source).collect();
     if sources.is_empty() {
         return;
     }

@@ -9,6 +9,7 @@ use std::time::SystemTime;
 
 use cofferd_worker::jobs::freshness::Stamp;
 use cofferd_worker::jobs::lock;
+use cofferd_worker::protocol::input::FileLink;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ProjectUnit;
@@ -32,6 +33,8 @@ pub struct Inclusion<'a> {
     pub include_offset: u32,
     /// The files between the two, outermost first.
     pub chain: Vec<PathBuf>,
+    /// The link by which the file is included.
+    pub link: Option<FileLink>,
 }
 
 impl IncludeGraph {
@@ -50,7 +53,7 @@ impl IncludeGraph {
     }
 
     /// The first `limit` of `units` that include `file`, in any branch of their conditionals. Later units
-    /// are not scanned.
+    /// are not scanned. If `file` is a link, they must include it through that link.
     pub fn includers<'a>(
         &self,
         file: &Path,
@@ -58,20 +61,23 @@ impl IncludeGraph {
         limit: usize,
     ) -> Vec<Inclusion<'a>> {
         let mut walk = Walk::new(self);
-        let Some(sought) = walk.file(file) else { return Vec::new() };
+        if walk.file(file).is_none() {
+            return Vec::new();
+        }
         let mut views: FxHashMap<SearchPath, (View, FxHashSet<FileId>)> = FxHashMap::default();
         let inclusions = units.into_iter().filter(|unit| unit.path != file).filter_map(|unit| {
             let (view, barren) = views
                 .entry(SearchPath::of(&unit.command))
                 .or_insert_with_key(|search| (walk.view(search), FxHashSet::default()));
-            let main = walk.file(&unit.path)?;
+            let main = walk.file(unit.command.name_of(&unit.path))?;
             let forced = walk.forced(view, &unit.command).into_iter().map(|header| (0, header));
             let written = walk.edges(view, main);
             forced.chain(written.iter().map(|edge| (edge.offset, edge.target))).find_map(
                 |(offset, header)| {
-                    let chain = route(&mut walk, view, barren, header, sought)?;
+                    let mut chain = route(&mut walk, view, barren, header, file)?;
+                    let link = FileLink::at(walk.name(chain.pop()?)?);
                     let chain = chain.into_iter().filter_map(|file| Some(walk.path(file)?.to_path_buf()));
-                    Some(Inclusion { unit, include_offset: offset, chain: chain.collect() })
+                    Some(Inclusion { unit, include_offset: offset, chain: chain.collect(), link })
                 },
             )
         });
@@ -79,19 +85,20 @@ impl IncludeGraph {
     }
 }
 
-/// The files from `start` on that lead to `sought`, in the preprocessor's order. `barren` remembers the files
+/// The files from `start` up to and with `sought`, in the preprocessor's order. `barren` remembers the files
 /// that do not, so that a search over many units is linear.
 fn route(
     walk: &mut Walk,
     view: &mut View,
     barren: &mut FxHashSet<FileId>,
     start: FileId,
-    sought: FileId,
+    sought: &Path,
 ) -> Option<Vec<FileId>> {
     let (mut seen, mut chain, mut pending) = (FxHashSet::default(), Vec::new(), vec![(start, 0)]);
     while let Some((file, depth)) = pending.pop() {
         chain.truncate(depth);
-        if file == sought {
+        if [walk.path(file), walk.name(file)].iter().flatten().any(|it| it.as_os_str() == sought) {
+            chain.push(file);
             return Some(chain);
         }
         if !barren.contains(&file) && seen.insert(file) {
@@ -133,6 +140,7 @@ mod tests {
                 flags: flags.split(' ').map(String::from).collect(),
                 language: Language::C,
                 is_header: false,
+                links: Vec::new(),
             }),
             is_indexed: true,
         };
@@ -141,8 +149,13 @@ mod tests {
         assert_eq!(
             graph.includers(&root.join("one/x.h"), &units, 9),
             [
-                Inclusion { unit: &units[1], include_offset: 19, chain: vec![root.join("mid.h")] },
-                Inclusion { unit: &units[2], include_offset: 0, chain: Vec::new() }
+                Inclusion {
+                    unit: &units[1],
+                    include_offset: 19,
+                    chain: vec![root.join("mid.h")],
+                    link: None
+                },
+                Inclusion { unit: &units[2], include_offset: 0, chain: Vec::new(), link: None }
             ]
         );
 

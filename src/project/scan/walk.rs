@@ -20,6 +20,8 @@ pub enum Node {
     File {
         /// Absolute, with symbolic links resolved.
         path: Arc<Path>,
+        /// The link to it that this node stands for. Quoted includes are looked for beside that.
+        link: Option<Arc<Path>>,
         source: Arc<Source>,
     },
     /// A header in none of the command's folders: one of the system's, or a missing one.
@@ -29,6 +31,11 @@ pub enum Node {
 impl Node {
     pub fn path(&self) -> Option<&Path> {
         if let Node::File { path, .. } = self { Some(path) } else { None }
+    }
+
+    /// The path by which the compiler knows it.
+    pub fn name(&self) -> Option<&Path> {
+        if let Node::File { path, link, .. } = self { Some(link.as_ref().unwrap_or(path)) } else { None }
     }
 }
 
@@ -122,6 +129,17 @@ impl<'g> Walk<'g> {
         self.node(file)?.path()
     }
 
+    pub fn name(&self, file: FileId) -> Option<&Path> {
+        self.node(file)?.name()
+    }
+
+    /// Each path that was tried and leads to a file through a link, with the file's real path.
+    pub fn linked_spellings(&self) -> impl Iterator<Item = (&Path, &Path)> {
+        let found =
+            self.files.iter().filter_map(|(tried, &file)| Some((Path::new(tried), self.path(file?)?)));
+        found.filter(|(tried, real)| tried != real && !tried.iter().any(|part| part == ".."))
+    }
+
     pub fn source(&self, file: FileId) -> Option<&Arc<Source>> {
         if let Node::File { source, .. } = self.node(file)? { Some(source) } else { None }
     }
@@ -131,20 +149,28 @@ impl<'g> Walk<'g> {
         if let Some(&known) = self.files.get(path.as_os_str()) {
             return known;
         }
-        let file = match path.is_file().then(|| self.resolver.resolved(path)) {
-            Some(real) if real.as_os_str() != path.as_os_str() => self.file(&real),
-            Some(real) => {
-                self.graph.source(&real).map(|source| self.add(Node::File { path: real.into(), source }))
-            }
+        let file = match path.is_file().then(|| self.resolver.with_folder_resolved(path)) {
+            Some(name) if name.as_os_str() != path.as_os_str() => self.file(&name),
+            Some(_) if path.is_symlink() => self.link(path),
+            Some(real) => self
+                .graph
+                .source(&real)
+                .map(|source| self.add(Node::File { path: real.into(), link: None, source })),
             None => None,
         };
         self.files.insert(path.into(), file);
         file
     }
 
+    fn link(&mut self, link: &Path) -> Option<FileId> {
+        let target = self.file(&link.canonicalize().ok()?)?;
+        let Node::File { path, source, .. } = self.node(target)?.clone() else { return None };
+        Some(self.add(Node::File { path, link: Some(link.into()), source }))
+    }
+
     /// Takes `text` for the file at `path`. No edge may have been asked for yet.
     pub fn overlay(&mut self, path: &Path, text: &[u8]) -> FileId {
-        let file = self.add(Node::File { path: path.into(), source: Arc::new(Source::of(text)) });
+        let file = self.add(Node::File { path: path.into(), link: None, source: Arc::new(Source::of(text)) });
         self.files.insert(path.into(), Some(file));
         file
     }
@@ -170,9 +196,10 @@ impl<'g> Walk<'g> {
         if let Some(edges) = view.edges.get(&file) {
             return edges.clone();
         }
-        let Some(Node::File { path, source }) = self.node(file).cloned() else { return Rc::default() };
+        let Some(Node::File { path, link, source }) = self.node(file).cloned() else { return Rc::default() };
+        let name = link.unwrap_or(path);
         let edges = source.includes.iter().enumerate().map(|(index, include)| {
-            let (target, is_system) = self.find(view, &path, &include.name, include.form);
+            let (target, is_system) = self.find(view, &name, &include.name, include.form);
             Edge { target, include: index, offset: include.offset, is_leading: include.is_leading, is_system }
         });
         let edges: Rc<[Edge]> = edges.collect();
@@ -200,7 +227,7 @@ impl<'g> Walk<'g> {
             .filter(|folder| folder.entries.contains(first) || first == "." || first == "..")
             .filter_map(|folder| {
                 let file = self.file(&folder.path.join(name))?;
-                Some((file, folder.is_system, self.path(file).is_some_and(|path| path == includer)))
+                Some((file, folder.is_system, self.name(file).is_some_and(|name| name == includer)))
             });
         let found = if form == Form::Next {
             let all: Vec<_> = found.collect();

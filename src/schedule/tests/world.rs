@@ -40,6 +40,7 @@ fn command() -> Arc<CompileCommand> {
         flags,
         language: Language::C,
         is_header: false,
+        links: Vec::new(),
     })
 }
 

@@ -12,6 +12,7 @@ use clang_sys::*;
 use super::unit::{c_string, with_unsaved};
 use super::wrap::{Wrap, getters};
 use super::{Cursor, Kind, Library, Unit};
+use crate::protocol::input::FileLink;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,18 +59,11 @@ impl Unit {
     ) -> Option<Completions<'_>> {
         let (_, text) = files.iter().find(|(name, _)| *name == path)?;
         let (line, column) = line_and_column(text.get(..offset as usize)?);
+        let name = c_string(FileLink::name_among(&self.links, path));
         // SAFETY: the unit is alive, the name ends in NUL, and the array is passed with its length.
-        let raw = with_unsaved(files, |unsaved| unsafe {
+        let raw = with_unsaved(files, &self.links, |unsaved| unsafe {
             let (files, count) = (unsaved.as_mut_ptr(), unsaved.len() as _);
-            clang_codeCompleteAt(
-                self.raw,
-                c_string(path).as_ptr(),
-                line,
-                column,
-                files,
-                count,
-                options.bits(),
-            )
+            clang_codeCompleteAt(self.raw, name.as_ptr(), line, column, files, count, options.bits())
         });
         (!raw.is_null()).then(|| Completions { raw, unit: PhantomData })
     }

@@ -69,6 +69,7 @@ impl Skimmer {
         // The indexer frees unsaved buffers while the unit still uses them, so they go through nameless files.
         let mut copies = Vec::new();
         for (path, text) in &invocation.unsaved {
+            let path = invocation.command.name_of(path);
             let (path, mut copy) =
                 (path.to_str().filter(|path| !path.contains(';'))?, tempfile::tempfile().ok()?);
             copy.write_all(text).ok()?;
@@ -155,7 +156,9 @@ pub(super) struct Folders {
 
 impl Folders {
     fn of(Invocation { command, path, .. }: &Invocation) -> Self {
-        let around = [Some(command.root.as_path()), path.parent()].into_iter().flatten();
+        let around = [Some(command.root.as_path()), path.parent(), command.name_of(path).parent()]
+            .into_iter()
+            .flatten();
         let around = around.filter(|folder| folder.parent().is_some()).map(Path::to_owned);
         let own = around.chain(command.folders_of("-I")).chain(command.folders_of("-iquote")).collect();
         Self { own, system: command.folders_of("-isystem").collect() }

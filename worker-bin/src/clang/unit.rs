@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use super::skim::{Folders, Skimmer};
 use super::wrap::Wrap;
 use super::{Cursor, File, Library, Place, SourceLocation, SourceRange};
-use crate::protocol::input::CompileCommand;
+use crate::protocol::input::{CompileCommand, FileLink};
 use crate::protocol::job::JobError;
 use crate::protocol::text::{FileRange, Span};
 use crate::syntax::lines::Lines;
@@ -98,7 +98,7 @@ impl<'a> Invocation<'a> {
             );
         }
         self.extra_flags.iter().for_each(|flag| push(&[flag.as_ref()]));
-        push(&[self.path.as_ref()]);
+        push(&[self.command.name_of(self.path).as_ref()]);
         arguments
     }
 
@@ -125,9 +125,10 @@ pub(super) fn c_string(text: impl AsRef<OsStr>) -> CString {
 /// Lends `files` to `call` in libclang's form.
 pub(super) fn with_unsaved<T>(
     files: &[(&Path, Cow<[u8]>)],
+    links: &[FileLink],
     call: impl FnOnce(&mut [CXUnsavedFile]) -> T,
 ) -> T {
-    let names: Vec<_> = files.iter().map(|(path, _)| c_string(path)).collect();
+    let names: Vec<_> = files.iter().map(|(path, _)| c_string(FileLink::name_among(links, path))).collect();
     let unsaved = files.iter().zip(&names).map(|((_, text), name)| CXUnsavedFile {
         Filename: name.as_ptr(),
         Contents: text.as_ptr().cast(),
@@ -152,6 +153,9 @@ pub struct Unit {
     pub(super) folders: Option<Folders>,
     root: PathBuf,
     directory: PathBuf,
+    pub(super) links: Vec<FileLink>,
+    /// The virtual header of a precompiled preamble, and the file whose top it holds.
+    preamble_owner: Option<(PathBuf, PathBuf)>,
     paths: RefCell<FxHashMap<CXFile, PathBuf>>,
     contents: RefCell<FxHashMap<CXFile, (*const c_char, usize)>>,
     lines: RefCell<FxHashMap<CXFile, Rc<Lines>>>,
@@ -186,6 +190,8 @@ impl Unit {
             folders: None,
             root: invocation.command.root.clone(),
             directory: invocation.command.directory.clone(),
+            links: invocation.command.links.clone(),
+            preamble_owner: None,
             paths: RefCell::default(),
             contents: RefCell::default(),
             lines: RefCell::default(),
@@ -201,7 +207,7 @@ impl Unit {
         let pointers: Vec<_> = arguments.iter().map(|argument| argument.as_ptr()).collect();
         let mut unit = Unit::unparsed(invocation);
         // SAFETY: every array is passed with its length and outlives the call, which copies what it keeps.
-        let code = with_unsaved(&invocation.unsaved, |unsaved| unsafe {
+        let code = with_unsaved(&invocation.unsaved, &invocation.command.links, |unsaved| unsafe {
             clang_parseTranslationUnit2FullArgv(
                 unit.index(),
                 std::ptr::null(),
@@ -243,8 +249,9 @@ impl Unit {
 
     /// The file at `path`, which the unit need not have read.
     pub fn file(&self, path: &Path) -> Option<File<'_>> {
+        let name = c_string(FileLink::name_among(&self.links, path));
         // SAFETY: the unit is alive and the name ends in NUL.
-        Wrap::wrap(unsafe { clang_getFile(self.raw, c_string(path).as_ptr()) })
+        Wrap::wrap(unsafe { clang_getFile(self.raw, name.as_ptr()) })
     }
 
     pub fn location<'u>(&'u self, place: Place<'u>) -> SourceLocation<'u> {
@@ -264,6 +271,12 @@ impl Unit {
         if bytes.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(bytes.cast(), size) } }
     }
 
+    /// Makes [`Unit::path`] give `owner` for `header`, which holds that file's preamble and is on no disk.
+    pub fn set_preamble_owner(&mut self, header: PathBuf, owner: PathBuf) {
+        self.preamble_owner = Some((header, owner));
+        self.paths.get_mut().clear();
+    }
+
     /// A file's absolute path, with symbolic links resolved.
     pub fn path(&self, file: File<'_>) -> PathBuf {
         self.with_path(file, Path::to_owned)
@@ -273,7 +286,10 @@ impl Unit {
     pub fn with_path<T>(&self, file: File<'_>, read: impl FnOnce(&Path) -> T) -> T {
         let resolve = || {
             let path = self.directory.join(file.name());
-            path.canonicalize().unwrap_or(path)
+            match &self.preamble_owner {
+                Some((header, owner)) if *header == path => owner.clone(),
+                _ => path.canonicalize().unwrap_or(path),
+            }
         };
         read(self.paths.borrow_mut().entry(file.raw).or_insert_with(resolve))
     }

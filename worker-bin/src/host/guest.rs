@@ -25,7 +25,15 @@ fn save_an_empty_header() -> Result<(), JobError> {
     let folder = tempfile::tempdir()?;
     let (directory, path) = (folder.path().to_owned(), folder.path().join("empty.h"));
     let (root, compiler, flags) = (directory.clone(), "clang".into(), Vec::new());
-    let command = CompileCommand { root, directory, compiler, flags, language: Language::C, is_header: true };
+    let command = CompileCommand {
+        root,
+        directory,
+        compiler,
+        flags,
+        language: Language::C,
+        is_header: true,
+        links: Vec::new(),
+    };
     let mut invocation = Invocation::new(&command, &path, Purpose::Precompile);
     invocation.unsaved.push((&path, Cow::Borrowed(b"")));
     Unit::parse(&invocation)?.save(&path.with_extension("pch"))

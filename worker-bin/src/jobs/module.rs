@@ -97,11 +97,11 @@ fn compiler(job: &ModuleJob, scratch: &Path, context: &JobContext) -> Result<Com
     let mut command = clang(program, &Invocation::new(&job.command, &job.path, Purpose::Module));
     command.current_dir(scratch).args(["--precompile", "-w"]);
     command.args(["-Xclang", "-fallow-pcm-with-compiler-errors"]);
-    let overlays = job.overlays.iter().map(|overlay| (overlay.path.as_path(), &*overlay.text));
+    let overlays = job.overlays.iter().map(|overlay| (job.command.name_of(&overlay.path), &*overlay.text));
     command.arg("-ivfsoverlay").arg(child::write_overlay(scratch, overlays)?);
     // With their text inside it, places in these files stay right whatever happens to them.
     for path in job.overlays.iter().map(|overlay| &overlay.path).chain([&job.path]) {
-        command.arg("-Xclang").arg(format!("-fmodules-embed-file={}", path.display()));
+        command.arg("-Xclang").arg(format!("-fmodules-embed-file={}", job.command.name_of(path).display()));
     }
     Ok(command)
 }

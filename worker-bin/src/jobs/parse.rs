@@ -23,11 +23,14 @@ pub fn parse(input: &ParseInput) -> Result<ParsedFile, JobError> {
         return Err(JobError::BadBase);
     }
     let invocation = invocation(input, preamble.as_deref());
-    let unit = match &input.base {
+    let mut unit = match &input.base {
         // Headers in C have few bodies to skip.
         Some(Base::Skim) if input.command.language.is_cxx() => Unit::skim(invocation),
         _ => Unit::parse(&invocation),
     }?;
+    if let (Some(preamble), Some(includer)) = (&preamble, &input.includer) {
+        unit.set_preamble_owner(preamble.header.clone(), includer.path.clone());
+    }
     let start = preamble.as_ref().filter(|_| input.includer.is_none()).map_or(0, |preamble| preamble.bound());
     let region = input.focus.as_ref().map_or(Span::new(start, input.text.len() as u32), |focus| focus.region);
     let file = ParsedFile::new(unit, input.clone(), preamble, region, input.path.clone());

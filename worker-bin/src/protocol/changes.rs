@@ -38,6 +38,8 @@ pub enum Formatted {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TidyJob {
     pub path: PathBuf,
+    /// The path by which the user knows the file, along which `.clang-tidy` is looked for.
+    pub spelling: PathBuf,
     pub text: Arc<str>,
     pub command: Arc<CompileCommand>,
     pub overlays: Vec<Overlay>,

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use super::input::{Digest, ParseInput};
 use super::names::SymbolKind;
 use super::text::{Span, spanned};
-use crate::features::completion::headers::SearchPath;
 
 /// Where a completion is asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -123,7 +122,6 @@ pub struct Scope {
     pub names: Vec<Candidate>,
     /// The namespaces whose names need no qualifier, each followed by `::`. The global one is empty.
     pub open: Vec<String>,
-    pub search: SearchPath,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

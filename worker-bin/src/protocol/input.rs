@@ -93,9 +93,46 @@ pub struct CompileCommand {
     pub language: Language,
     /// Whether the file is parsed as a header rather than as a translation unit.
     pub is_header: bool,
+    /// The links by which the compiler is given the file, or reaches it. Mostly there are none.
+    pub links: Vec<FileLink>,
+}
+
+/// A symbolic link to a file. The compiler looks for the file's quoted includes beside the link.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FileLink {
+    /// In a folder whose own links are resolved.
+    pub path: PathBuf,
+    pub target: PathBuf,
+}
+
+impl FileLink {
+    /// `None` unless the last part of `path` is a link that leads somewhere.
+    pub fn at(path: &Path) -> Option<Self> {
+        let name = path.file_name().filter(|_| path.is_symlink())?;
+        Some(Self { path: path.parent()?.canonicalize().ok()?.join(name), target: path.canonicalize().ok()? })
+    }
+
+    /// The one of `links` that leads to the file at a resolved path, or else that path.
+    pub fn name_among<'a>(links: &'a [Self], file: &'a Path) -> &'a Path {
+        links.iter().find(|link| link.target == file).map_or(file, |link| &link.path)
+    }
 }
 
 impl CompileCommand {
+    /// The name by which the compiler knows the file at a resolved path.
+    pub fn name_of<'a>(&'a self, file: &'a Path) -> &'a Path {
+        FileLink::name_among(&self.links, file)
+    }
+
+    /// The same command, for a file that is reached through `link`.
+    pub fn through(self: Arc<Self>, link: Option<FileLink>) -> Arc<Self> {
+        let Some(link) = link else { return self };
+        let mut command = Arc::unwrap_or_clone(self);
+        command.links.retain(|known| known.target != link.target);
+        command.links.push(link);
+        command.into()
+    }
+
     pub fn loads_modules(&self) -> bool {
         self.flags.iter().any(|flag| flag.starts_with("-fmodule-file="))
     }

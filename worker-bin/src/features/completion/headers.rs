@@ -1,80 +1,22 @@
-//! Writes `#include` directives: how to spell a header, and where to put it.
+//! Adds `#include` directives: which a file has already, and where a new one goes.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
-use crate::protocol::input::CompileCommand;
+use super::search_path::{SearchPath, without_delimiters};
+use crate::protocol::analysis::Analysis;
 use crate::protocol::text::{Edit, Span};
 use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::{BYTE_ORDER_MARK, Lexer, TokenKind};
 
-/// The folders in which a file's includes are looked for.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct SearchPath {
-    own_folder: PathBuf,
-    project: Vec<PathBuf>,
-    system: Vec<PathBuf>,
-}
-
-impl SearchPath {
-    /// For the file at `includer`. This resolves the folders' symbolic links, so it reads the disk.
-    pub fn new(command: &CompileCommand, includer: &Path) -> Self {
-        let folders = |flags: &[&str]| {
-            let named = flags.iter().flat_map(|flag| command.values_of(flag));
-            named.filter_map(|folder| command.directory.join(folder).canonicalize().ok()).collect()
-        };
-        Self {
-            own_folder: includer.parent().unwrap_or(includer).to_owned(),
-            project: folders(&["-iquote", "-I"]),
-            system: folders(&["-isystem", "-idirafter"]),
-        }
-    }
-
-    /// The shortest spelling of the header at a resolved path, with its quotes or angle brackets.
-    /// `None` if no folder leads to it.
-    pub fn spell(&self, header: &Path) -> Option<String> {
-        let shortest = |folders: &[PathBuf]| {
-            let below = folders.iter().filter_map(|folder| header.strip_prefix(folder).ok()?.to_str());
-            below.min_by_key(|name| name.len())
-        };
-        let spelled = match (shortest(&self.project), shortest(&self.system)) {
-            (Some(name), system) if system.is_none_or(|other| name.len() < other.len()) => {
-                format!("\"{name}\"")
-            }
-            (_, Some(name)) => format!("<{name}>"),
-            _ => match header.strip_prefix(&self.own_folder) {
-                Ok(name) => format!("\"{}\"", name.to_str()?),
-                Err(_) => format!("<{}>", below_default_folder(header)?.to_str()?),
-            },
-        };
-        // A directive has no way to escape these.
-        (!spelled[1..spelled.len() - 1].contains(['"', '>', '\n', '\r'])).then_some(spelled)
-    }
-}
-
-/// A header's path from the folder that a compiler searches without being told.
-fn below_default_folder(header: &Path) -> Option<&Path> {
-    let below =
-        ["/usr/local/include", "/usr/include"].iter().find_map(|root| header.strip_prefix(root).ok())?;
-    let mut parts = below.components();
-    let is = |part: Option<Component>, test: fn(&str) -> bool| {
-        part.and_then(|part| part.as_os_str().to_str()).is_some_and(test)
-    };
-    if is(parts.clone().next(), |name| name.contains("-linux-")) {
-        parts.next();
-    }
-    if is(parts.clone().next(), |name| name == "c++") {
-        parts.nth(1);
-    }
-    Some(parts.as_path())
-}
-
-/// The includes at the top of a file that no condition governs, and where the first would go.
+/// The includes of a file, and where the first would go.
 #[derive(Clone, Debug, Default)]
 pub struct IncludeBlock {
-    /// Each header with its delimiters, and its whole lines.
+    /// Those at the top that no condition governs: each header with its delimiters, and its whole lines.
     includes: Vec<(String, Span)>,
+    /// The other headers that the file includes, with their delimiters.
+    others: Vec<String>,
+    /// The resolved paths of the headers that macros name.
+    named_by_macros: Vec<PathBuf>,
     start: u32,
     line_end: &'static str,
     /// The length of a text whose last line has no end.
@@ -82,7 +24,21 @@ pub struct IncludeBlock {
 }
 
 impl IncludeBlock {
-    pub fn of(text: &str) -> Self {
+    /// For code at `offset`. `analysis` is what a parse has told of the text, which may be nothing yet.
+    pub fn of(text: &str, analysis: &Analysis, offset: u32) -> Self {
+        let mut block = Self::at_top(text, &analysis.inactive);
+        for include in analysis.includes.iter().filter(|include| include.span.end <= offset) {
+            match include.span.of(text) {
+                "" => {}
+                name if name.starts_with(['"', '<']) => block.others.push(name.to_owned()),
+                _ => block.named_by_macros.extend(include.target.clone()),
+            }
+        }
+        block.others.retain(|name| block.includes.iter().all(|(known, _)| known != name));
+        block
+    }
+
+    fn at_top(text: &str, inactive: &[Span]) -> Self {
         let bytes = text.as_bytes();
         let lines = |span: Span| {
             let start = memchr::memrchr(b'\n', &bytes[..span.start as usize]).map_or(0, |at| at + 1);
@@ -92,10 +48,10 @@ impl IncludeBlock {
         let top = if bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() as u32 } else { 0 };
         let is_crlf = text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r'));
         let mut block = Self {
-            includes: Vec::new(),
             start: top,
             line_end: if is_crlf { "\r\n" } else { "\n" },
             unterminated: (text.len() as u32 > top && !text.ends_with('\n')).then_some(text.len() as u32),
+            ..Self::default()
         };
         let (mut depth, mut guard, mut seen_directive) = (0u32, None, false);
         let mut tokens = Lexer::new(bytes);
@@ -138,6 +94,9 @@ impl IncludeBlock {
                 DirectiveKind::Include if depth == 0 => {
                     block.includes.extend(directive.header().map(|name| (name.of(text).to_owned(), line)));
                 }
+                DirectiveKind::Include if !inactive.iter().any(|lines| lines.contains(token.span.start)) => {
+                    block.others.extend(directive.header().map(|name| name.of(text).to_owned()));
+                }
                 DirectiveKind::Pragma if directive.is_pragma_once() => block.start = line.end,
                 _ => {}
             }
@@ -146,9 +105,25 @@ impl IncludeBlock {
         block
     }
 
+    fn names(&self) -> impl Iterator<Item = &str> {
+        self.includes.iter().map(|(name, _)| name).chain(&self.others).map(String::as_str)
+    }
+
+    /// Whether the header at a resolved path is included already, under any spelling.
+    pub fn has_file(&self, header: &Path, search: &SearchPath) -> bool {
+        let is_namesake = |name: &&str| Path::new(without_delimiters(name)).file_name() == header.file_name();
+        self.names().filter(is_namesake).any(|name| search.leads_to(name, header))
+            || self.named_by_macros.iter().any(|path| path == header)
+    }
+
+    /// Whether a header that is named after a class is included, as `<QtCore/QString>` is.
+    pub fn has_header_named(&self, class: &str) -> bool {
+        self.names().any(|name| without_delimiters(name).rsplit('/').next() == Some(class))
+    }
+
     /// Whether `header` is included already, with either kind of delimiter.
     pub fn has(&self, header: &str) -> bool {
-        self.includes.iter().any(|(name, _)| without_delimiters(name) == without_delimiters(header))
+        self.names().any(|name| without_delimiters(name) == without_delimiters(header))
     }
 
     /// The edit that includes `header`, given with its delimiters, in order among those most like it.
@@ -188,18 +163,18 @@ fn closes_before_code(text: &[u8], mut tokens: Lexer) -> bool {
     }) && tokens.any(|token| token.kind != TokenKind::Comment)
 }
 
-fn without_delimiters(header: &str) -> &str {
-    header.trim_matches(['"', '<', '>'])
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::fixture::Marked;
 
+    fn block(text: &str) -> IncludeBlock {
+        IncludeBlock::of(text, &Analysis::default(), u32::MAX)
+    }
+
     fn assert_goes_at_caret(header: &str, source: &str) {
         let marked = Marked::new(source);
-        assert_eq!(IncludeBlock::of(&marked.text).insertion(header).unwrap().span, marked.at(), "{source}");
+        assert_eq!(block(&marked.text).insertion(header).unwrap().span, marked.at(), "{source}");
     }
 
     #[test]
@@ -225,24 +200,17 @@ mod tests {
 
     #[test]
     fn line_ends_follow_the_file() {
-        let added = |text| IncludeBlock::of(text).insertion("<b>").map(|edit| edit.text);
+        let added = |text| block(text).insertion("<b>").map(|edit| edit.text);
         assert_eq!(added("#include <a>\r\n").unwrap(), "#include <b>\r\n");
         assert_eq!(added("#include <a>").unwrap(), "\n#include <b>\n");
         assert_eq!(added("#include \"b\"\n"), None);
     }
 
     #[test]
-    fn the_shortest_spelling_wins() {
-        let search = SearchPath {
-            own_folder: "/p/src/x".into(),
-            project: vec!["/p".into(), "/p/include".into()],
-            system: vec!["/p/third/include".into()],
-        };
-        let spell = |path: &str| search.spell(Path::new(path));
-        assert_eq!(spell("/p/include/p/a.h").unwrap(), "\"p/a.h\"");
-        assert_eq!(spell("/p/src/x/b.h").unwrap(), "\"src/x/b.h\"");
-        assert_eq!(spell("/p/third/include/c.h").unwrap(), "<c.h>");
-        assert_eq!(spell("/usr/include/x86_64-linux-gnu/sys/stat.h").unwrap(), "<sys/stat.h>");
-        assert_eq!(spell("/elsewhere/d.h"), None);
+    fn a_conditional_include_counts_unless_its_branch_is_known_to_be_skipped() {
+        let marked = Marked::new("#if A\n«#include <a>»\n#endif\n");
+        let skipped = Analysis { inactive: marked.spans.clone(), ..Analysis::default() };
+        assert!(block(&marked.text).has("<a>"));
+        assert!(!IncludeBlock::of(&marked.text, &skipped, u32::MAX).has("<a>"));
     }
 }

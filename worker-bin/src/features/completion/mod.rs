@@ -8,6 +8,7 @@ pub mod headers;
 pub mod nesting;
 pub mod pragmas;
 pub mod pruning;
+pub mod search_path;
 pub mod signatures;
 pub mod site;
 pub mod standard;

@@ -2,7 +2,7 @@
 
 use super::{comments, layout, values, wrapping};
 use crate::clang::{Access, Cursor, Kind, Type};
-use crate::features::completion::headers::SearchPath;
+use crate::features::completion::search_path::{Listings, SearchPath};
 use crate::features::completion::standard;
 use crate::features::names::declarations::Declarations;
 use crate::features::names::functions::{default_argument, parameters};
@@ -163,7 +163,11 @@ pub(super) fn provider<'u>(file: &'u ParsedFile, cursor: Cursor<'u>, scope: &str
     let listed = standard::find(command.language, scope, &cursor.spelling())
         .first()
         .filter(|_| file.unit.is_in_library(location));
-    let spelled = || SearchPath::new(command, file.path()).spell(&file.unit.path(place.file));
+    let spelled = || {
+        let header = file.unit.path(place.file);
+        let through_links = || SearchPath::new(command, file.path(), &mut Listings::default()).spell(&header);
+        SearchPath::unlisted(command, file.path()).spell(&header).or_else(through_links)
+    };
     let is_public = |header: &String| !header.starts_with("<bits/") && !header.starts_with("<__");
     listed
         .map(|name| format!("<{}>", name.header))

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Check, is_same_header};
-use crate::features::completion::headers::{IncludeBlock, SearchPath};
+use crate::features::completion::headers::IncludeBlock;
+use crate::features::completion::search_path::{Listings, SearchPath};
 use crate::protocol::diagnostic::{Diagnostic, Fix, Severity, Source};
 use crate::protocol::names::{Roles, Symbol, SymbolFlags, SymbolKind};
 
@@ -24,7 +25,7 @@ pub fn find(check: &Check) -> Vec<Diagnostic> {
     let direct = check.analysis.includes.iter().filter_map(|include| graph.find(include.target.as_ref()?));
     let finder = Finder {
         check,
-        search: SearchPath::new(&file.input.command, file.path()),
+        search: SearchPath::new(&file.input.command, file.path(), &mut Listings::default()),
         provided: direct.clone().flat_map(|header| graph.with_exports(header)).collect(),
         behind_system: graph.ranks(direct.filter(|&header| graph.header(header).is_system).enumerate()),
     };
@@ -37,7 +38,7 @@ pub fn find(check: &Check) -> Vec<Diagnostic> {
         check.names.symbols.iter().filter(is_includable).map(|it| (it.id, it)).collect();
     let unwritten =
         Roles::IMPLICIT | Roles::IN_MACRO | Roles::DEPENDENT | Roles::UNRESOLVED | Roles::DECLARATION;
-    let block = IncludeBlock::of(file.text());
+    let block = IncludeBlock::of(file.text(), check.analysis, u32::MAX);
     let written = check.names.occurrences.iter().filter(|occurrence| !occurrence.roles.intersects(unwritten));
     let findings = written.filter_map(|occurrence| {
         let symbol = pending.remove(&occurrence.symbol)?;

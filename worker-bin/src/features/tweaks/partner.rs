@@ -36,7 +36,8 @@ fn folders(header: &Path) -> Vec<PathBuf> {
 impl Partner {
     /// A source file with the header's stem that includes it.
     pub fn of(selection: &Selection) -> Option<Self> {
-        let (header, buffers) = (selection.file.path(), &selection.setting.buffers);
+        let header = selection.file.input.command.name_of(selection.file.path());
+        let buffers = &selection.setting.buffers;
         let extensions: &[&str] = if selection.file.is_cxx() { &CXX_EXTENSIONS } else { &["c"] };
         let names: Vec<_> = extensions
             .iter()

@@ -4,7 +4,6 @@ use super::{Completer, EVERYTHING, PROBE};
 use crate::clang::Kind;
 use crate::clang::completion::{Completions, Options};
 use crate::features::completion::candidates;
-use crate::features::completion::headers::SearchPath;
 use crate::features::completion::nesting::Nesting;
 use crate::protocol::completion::{
     Candidate, CandidateKind, Candidates, CompleteJob, Lead, Reach, Scope, Sorts, Traits,
@@ -56,12 +55,7 @@ impl Surroundings {
             names.iter_mut().for_each(|it| it.traits &= Traits::DEPRECATED);
             let own = completions.iter().find(|it| it.kind == Kind::FunctionDecl && it.text.name() == PROBE);
             let open = self.open_namespaces(&own.map(|it| it.text.parent()).unwrap_or_default());
-            found.scopes.push(Scope {
-                key,
-                names,
-                open,
-                search: SearchPath::new(&job.input.command, &job.input.path),
-            });
+            found.scopes.push(Scope { key, names, open });
         }
         Ok(key)
     }

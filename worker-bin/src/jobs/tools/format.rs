@@ -16,6 +16,7 @@ use crate::syntax::lexer::{Lexer, TokenKind};
 use crate::syntax::lines::Lines;
 
 const PROGRAM: &str = "clang-format";
+const SETTINGS_FILES: [&str; 2] = [".clang-format", "_clang-format"];
 
 /// Up to this length, clang-format reads a whole file in good time whatever its conditionals.
 const QUICK_TO_READ: u32 = 128 << 10;
@@ -101,7 +102,8 @@ impl Formatter<'_> {
             flags.push("--sort-includes=false".into());
         }
         let mut name = OsString::from("--assume-filename=");
-        name.push(&self.job.path);
+        let configured = super::path_with_settings(&self.job.path, &SETTINGS_FILES);
+        name.push(configured.as_ref().unwrap_or(&self.job.path));
         let arguments: Vec<_> = flags.into_iter().map(OsString::from).chain([name]).collect();
         let is_whole = |xml: &[u8]| xml.starts_with(b"<?xml") && xml.ends_with(b"</replacements>\n");
         let output = match self.standby.run(self.program, &arguments, text, is_whole, self.context)? {

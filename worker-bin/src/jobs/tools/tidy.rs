@@ -44,13 +44,14 @@ pub fn tidy(job: &TidyJob, context: &JobContext) -> Result<TidyReport, JobError>
     let folder = scratch.path();
     fs::write(folder.join("settings"), settings.to_string())?;
     let others = job.overlays.iter().filter(|it| it.path != job.path).map(|it| (&*it.path, &*it.text));
-    let overlay = child::write_overlay(folder, others.chain([(&*job.path, &*job.text)]))?;
+    let name = job.command.name_of(&job.path);
+    let overlay = child::write_overlay(folder, others.chain([(name, &*job.text)]))?;
     fs::write(folder.join("compile_commands.json"), database(job).to_string())?;
 
     let mut command = Command::new(&program);
     command.current_dir(folder).args(["--quiet", "--header-filter=^$", "--config-file=settings", "-p"]);
     command.arg(folder).arg("--vfsoverlay").arg(overlay);
-    command.arg("--export-fixes").arg(folder.join("findings")).arg(&job.path);
+    command.arg("--export-fixes").arg(folder.join("findings")).arg(name);
     let finished = child::run(&mut command, "", context)?;
     match fs::read(folder.join("findings")) {
         Ok(report) => tidy_report::read(&String::from_utf8_lossy(&report), job).map(TidyReport::Findings),
@@ -75,7 +76,7 @@ fn sweep(scratch: &Path) {
 
 /// The whole configuration of the run, so that clang-tidy reads none of the project's during it.
 fn settings(program: &Path, job: &TidyJob, context: &JobContext) -> Result<Value, JobError> {
-    let project = project_settings(program, &job.path, context)?;
+    let project = project_settings(program, &job.spelling, context)?;
     let is_choice = |glob: &&str| !matches!(*glob, "" | "clang-diagnostic-*" | "clang-analyzer-*");
     let globs = project["Checks"].as_str().unwrap_or_default().split([',', '\n']).map(str::trim);
     let mut checks: Vec<_> = globs.filter(is_choice).collect();
@@ -101,9 +102,7 @@ fn settings(program: &Path, job: &TidyJob, context: &JobContext) -> Result<Value
 
 /// The `.clang-tidy` files above `path`, as clang-tidy itself reads and merges them.
 fn project_settings(program: &Path, path: &Path, context: &JobContext) -> Result<Yaml, JobError> {
-    if !path.ancestors().skip(1).any(|folder| folder.join(".clang-tidy").is_file()) {
-        return Ok(Yaml::Null);
-    }
+    let Some(path) = super::path_with_settings(path, &[".clang-tidy"]) else { return Ok(Yaml::Null) };
     let dumped = child::run(Command::new(program).arg("--dump-config").arg(path).arg("--"), "", context)?;
     let documents = YamlLoader::load_from_str(&dumped.output).ok();
     let is_sound = dumped.status.success() && !dumped.errors.contains("Error parsing");
@@ -122,7 +121,7 @@ fn database(job: &TidyJob) -> Value {
     let arguments: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
     // clang-tidy gives up on a command whose folder does not exist.
     let directory = job.command.directory.ancestors().find(|it| it.is_dir()).map(Path::to_string_lossy);
-    json!([{"directory": directory, "file": job.path.to_string_lossy(), "arguments": arguments}])
+    json!([{"directory": directory, "file": job.command.name_of(&job.path).to_string_lossy(), "arguments": arguments}])
 }
 
 #[cfg(test)]
@@ -136,8 +135,16 @@ mod tests {
         let input = fixture.input.clone();
         let (path, text, command) = (input.path, input.text, input.command);
         let scratch = fixture.folder.path().join("scratch");
-        let mut job =
-            TidyJob { path, text, command, scratch, overlays: vec![], checks: vec![], options: vec![] };
+        let mut job = TidyJob {
+            spelling: path.clone(),
+            path,
+            text,
+            command,
+            scratch,
+            overlays: vec![],
+            checks: vec![],
+            options: vec![],
+        };
         adjust(&mut job);
         match fixture::run(|context| tidy(&job, context)).0? {
             TidyReport::Findings(findings) => Ok(findings),

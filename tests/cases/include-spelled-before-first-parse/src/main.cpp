@@ -1,0 +1,2 @@
+#include "lib/widget.h"
+Widget widget;

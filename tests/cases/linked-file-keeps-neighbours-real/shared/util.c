@@ -1,0 +1,2 @@
+#include "api.h"
+int twice(void) { return 2 * helper(); }

@@ -1,0 +1,2 @@
+#include "api.h"
+int fetch(void) { return 0; }
