@@ -32,6 +32,15 @@ impl Document {
         self.dependencies = all;
     }
 
+    /// Gives up all work and results, which cannot be trusted, until the text or a dependency changes.
+    pub(crate) fn discard_results(&mut self, why: String) {
+        self.abandoned.extend(std::mem::take(&mut self.bases).building);
+        self.suspect_imports();
+        self.findings.clear();
+        self.outdate();
+        self.parses.fail(self.revision(), why);
+    }
+
     /// A file that this one depends on has changed; `None` if it is not known which. Unless someone waits,
     /// what was built from it is built again no sooner than `due`.
     pub(crate) fn dependency_changed(&mut self, path: Option<&Path>, due: Instant) {

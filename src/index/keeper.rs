@@ -7,7 +7,7 @@ use super::store::Store;
 use super::survey::{Survey, Surveyor};
 use super::{Reader, pump};
 use crate::lsp;
-use crate::session::{Progress, Session, Timer, invalidation};
+use crate::session::{Owner, Progress, Session, Timer, invalidation};
 
 /// While units are being indexed, their results are written this often.
 const WRITE_INTERVAL: Duration = Duration::from_secs(2);
@@ -217,9 +217,9 @@ fn run<T: Send + 'static>(
         };
         session.offload(discard, |_, ()| {});
         session.index.layers = layers;
-        then(session, value);
+        session.isolate(Owner::Nobody, |session| then(session, value));
         session.index.keeper.custody = Custody::Held(store);
-        tend(session);
+        session.isolate(Owner::Nobody, tend);
     });
 }
 

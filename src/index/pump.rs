@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use cofferd_worker::jobs::index::file_key;
 use cofferd_worker::protocol::index::{IndexJob, IndexedUnit, LayerJob, Shard, Subject};
 use cofferd_worker::protocol::input::Digest;
-use cofferd_worker::protocol::job::JobError;
+use cofferd_worker::protocol::job::{JobError, TypedJob};
 use rustc_hash::FxHashMap;
 
 use super::keeper;
@@ -16,7 +16,7 @@ use super::wave::{LayerId, Order, StaleUnit, Wave};
 use crate::lsp::types::MessageType;
 use crate::modules::{self, Claim, Demand, Supply};
 use crate::schedule::{Cause, Failure, Priority, Ticket};
-use crate::session::{Session, Task};
+use crate::session::{Owner, Session, Task};
 
 /// Past this many bytes of results that wait to be written, no job is started.
 const MOST_UNWRITTEN: usize = 64 << 20;
@@ -139,16 +139,31 @@ fn task<J>(job: J, subject: &Path, input: Digest) -> Task<J> {
     Task { job, priority: Priority::Low, subject: subject.to_owned(), input, affinity: None }
 }
 
+/// The pump goes on after each job, even if `done` panics.
+fn submit<J: TypedJob>(
+    session: &mut Session,
+    task: Task<J>,
+    done: impl FnOnce(&mut Session, Result<J::Output, Failure>) + 'static,
+) -> Ticket {
+    session.submit(task, move |session, result| {
+        session.isolate(Owner::Nobody, |session| done(session, result));
+        session.isolate(Owner::Nobody, keeper::tend);
+        session.isolate(Owner::Nobody, feed);
+    })
+}
+
 fn start_layer(session: &mut Session, layer: LayerId, build: LayerJob, headers: IndexJob, inputs: Digest) {
     let subject = build.source.command.directory.join("shared headers");
     let input = |kind| Digest::of(&(kind, &build.source, inputs));
     let (headers, input) = (task(headers, &subject, input("headers")), input("layer"));
-    let building = session.submit(task(build, &subject, input), move |session, result| {
+    let building = submit(session, task(build, &subject, input), move |session, result| {
+        session.index.pump.layer_jobs.remove(&(layer, true));
         let run = result.map(|built| session.index.pump.wave.layer_built(layer, built.record));
         end_layer_job(session, (layer, true), run);
     });
-    let indexing = session.submit(headers, move |session, result| {
+    let indexing = submit(session, headers, move |session, result| {
         let pump = &mut session.index.pump;
+        pump.layer_jobs.remove(&(layer, false));
         let run = result.map(|IndexedUnit { variants, shards, .. }| {
             pump.keep(shards);
             pump.wave.layer_indexed(layer, variants)
@@ -160,7 +175,6 @@ fn start_layer(session: &mut Session, layer: LayerId, build: LayerJob, headers: 
 
 fn end_layer_job(session: &mut Session, job: (LayerId, bool), run: Result<Option<Run>, Failure>) {
     let pump = &mut session.index.pump;
-    pump.layer_jobs.remove(&job);
     match run {
         Ok(run) => pump.results.runs.extend(run),
         Err(failure) => {
@@ -171,7 +185,6 @@ fn end_layer_job(session: &mut Session, job: (LayerId, bool), run: Result<Option
             }
         }
     }
-    go_on(session);
 }
 
 fn start_importer(session: &mut Session, unit: StaleUnit, job: IndexJob) {
@@ -195,7 +208,7 @@ fn start_unit(session: &mut Session, unit: StaleUnit, job: IndexJob, supply: Opt
         _ => None,
     };
     let (time, input) = (SystemTime::now(), Digest::of(&("index", &job.subject, inputs)));
-    let ticket = session.submit(task(job, &path, input), move |session, result| {
+    let ticket = submit(session, task(job, &path, input), move |session, result| {
         drop(supply);
         let (pump, name) = (&mut session.index.pump, file_key(&unit.path));
         pump.running.remove(&name);
@@ -222,7 +235,6 @@ fn start_unit(session: &mut Session, unit: StaleUnit, job: IndexJob, supply: Opt
         pump.results.units.push((unit.path, inputs));
         pump.done += 1;
         keeper::report_progress(session);
-        go_on(session);
     });
     session.index.pump.running.insert(file_key(&path), (Wait::Job(ticket), path, inputs));
 }
@@ -230,11 +242,6 @@ fn start_unit(session: &mut Session, unit: StaleUnit, job: IndexJob, supply: Opt
 fn is_crash(failure: &Failure) -> bool {
     matches!(failure, Failure::Job(JobError::Crashed))
         || matches!(failure, Failure::Defeated(defeat) if matches!(defeat.cause, Cause::Crash(_)))
-}
-
-fn go_on(session: &mut Session) {
-    keeper::tend(session);
-    feed(session);
 }
 
 fn tell_skipped(session: &mut Session, unit: &Path, failure: &Failure) {

@@ -94,8 +94,8 @@ impl Session {
         let typed = |output| {
             J::output(output).ok_or(Failure::Job(JobError::Failed("a worker's reply made no sense".into())))
         };
-        let done: Then<Result<Output, Failure>> =
-            Box::new(move |session, result| done(session, result.and_then(typed)));
+        let done =
+            self.owned(move |session, result: Result<Output, _>| done(session, result.and_then(typed)));
         self.callbacks.jobs.insert(ticket, JobCallbacks { partial: None, done });
         ticket
     }
@@ -106,9 +106,10 @@ impl Session {
         ticket: Ticket,
         mut partial: impl FnMut(&mut Session, J::Output) + 'static,
     ) {
+        let owner = self.owner;
         if let Some(callbacks) = self.callbacks.jobs.get_mut(&ticket) {
             callbacks.partial = Some(Box::new(move |session, output| {
-                J::output(output).into_iter().for_each(|it| partial(session, it))
+                J::output(output).and_then(|it| session.isolate(owner, |session| partial(session, it)));
             }));
         }
     }
@@ -141,13 +142,13 @@ impl Session {
     ) {
         let id = self.callbacks.issue();
         let typed = |value: Option<Erased>| value?.downcast().ok().map(|value| *value);
-        self.callbacks.errands.insert(id, Box::new(move |session, value| then(session, typed(value))));
+        self.callbacks.errands.insert(id, self.owned(move |session, value| then(session, typed(value))));
         self.actions.push_back(Action::Errand(Errand { id, work: Box::new(|| Box::new(work())) }));
     }
 
     pub fn after(&mut self, delay: Duration, then: impl FnOnce(&mut Session) + 'static) -> Timer {
         let timer = Timer(self.now + delay, self.callbacks.issue());
-        self.callbacks.timers.insert(timer, Box::new(|session, ()| then(session)));
+        self.callbacks.timers.insert(timer, self.owned(|session, ()| then(session)));
         timer
     }
 
@@ -167,7 +168,7 @@ impl Session {
         let timer = self.after(CLIENT_PATIENCE, move |session| {
             finish_call(session, &RequestId::Number(id), Err(silence))
         });
-        self.callbacks.calls.insert(id, (timer, Box::new(then)));
+        self.callbacks.calls.insert(id, (timer, self.owned(then)));
         if !self.outbox.is_congested() {
             self.outbox.send(Outgoing::Request { id, method, params });
         }

@@ -1,7 +1,6 @@
 //! Reads a message, and hands it to its handler.
 
 use std::borrow::Cow;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde_json::Value;
 
@@ -42,7 +41,7 @@ fn dispatch(session: &mut Session, peer: Peer, message: Incoming) {
                 steps::follow(session, request, |session| serve(session, peer, &method, params));
             }
         }
-        (Some(method), None) => match guarded(|| serve(session, peer, &method, params)) {
+        (Some(method), None) => match serve(session, peer, &method, params) {
             Err(error) if error != ResponseError::method_not_found(&method) => {
                 log::error!("{method}: {}", error.message)
             }
@@ -72,10 +71,4 @@ fn serve(session: &mut Session, peer: Peer, method: &str, params: Params) -> Out
     let is_offered = peer == Peer::Client || method.starts_with("cofferd/");
     let handler = AREAS.iter().find_map(|area| (area.route)(method)).filter(|_| is_offered);
     handler.ok_or_else(|| ResponseError::method_not_found(method))?(session, params)
-}
-
-/// A bug in one handler costs its request, not the session.
-pub(super) fn guarded(handle: impl FnOnce() -> Outcome) -> Outcome {
-    catch_unwind(AssertUnwindSafe(handle))
-        .unwrap_or_else(|_| Err(ResponseError::internal("a bug in cofferd; see its log")))
 }

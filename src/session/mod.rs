@@ -8,6 +8,7 @@ mod callbacks;
 mod dispatch;
 pub mod invalidation;
 mod outbox;
+mod panics;
 mod places;
 mod progress;
 mod publishing;
@@ -25,6 +26,7 @@ use cofferd_worker::protocol::input::DocumentId;
 
 pub use callbacks::{Errand, ErrandResult, Task, Timer};
 pub use outbox::Outbox;
+pub use panics::Owner;
 pub use progress::Progress;
 pub use requests::{Latency, Peer};
 pub use steps::{Outcome, Step, reply};
@@ -36,7 +38,7 @@ use crate::index::Index;
 use crate::lsp::client::Client;
 use crate::lsp::framing::FrameError;
 use crate::lsp::types::MessageType;
-use crate::lsp::{self, AREAS};
+use crate::lsp::{self, AREAS, Area};
 use crate::modules::Modules;
 use crate::pool;
 use crate::project::Projects;
@@ -119,6 +121,8 @@ pub struct Session {
     callbacks: callbacks::Callbacks,
     happenings: VecDeque<Happening>,
     actions: VecDeque<Action>,
+    /// Of the work that is running.
+    owner: Owner,
     now: Instant,
 }
 
@@ -148,6 +152,7 @@ impl Session {
             callbacks: Default::default(),
             happenings: VecDeque::new(),
             actions: VecDeque::new(),
+            owner: Owner::Nobody,
             now,
         }
     }
@@ -159,27 +164,29 @@ impl Session {
     /// Takes one event. [`Session::advance`] must follow, after one or many.
     pub fn handle(&mut self, event: Event, now: Instant) {
         self.now = now;
-        match event {
-            Event::Message(peer, message) => dispatch::receive(self, peer, message),
-            Event::Pool(event) => self.scheduler.handle(event, now),
-            Event::ErrandDone(result) => callbacks::finish_errand(self, result),
-            Event::FilesChanged(paths) => invalidation::note(self, paths),
-        }
+        self.isolate(Owner::Nobody, |session| match event {
+            Event::Message(peer, message) => dispatch::receive(session, peer, message),
+            Event::Pool(event) => session.scheduler.handle(event, now),
+            Event::ErrandDone(result) => callbacks::finish_errand(session, result),
+            Event::FilesChanged(paths) => invalidation::note(session, paths),
+        });
         self.deliver();
     }
 
     /// Does all that has become possible, or due.
     pub fn advance(&mut self, now: Instant) {
         self.now = now;
-        self.scheduler.tick(now);
+        self.isolate(Owner::Nobody, |session| session.scheduler.tick(now));
         callbacks::fire_timers(self);
         while self.phase != Phase::Stopped {
             self.deliver();
             publishing::publish(self);
             let has_resumed = steps::resume(self);
-            builds::start(self);
-            self.scheduler.set_requests_in_flight(self.requests.is_user_waiting(), now);
-            self.scheduler.set_low_work_awaited(self.requests.is_index_awaited(), now);
+            self.isolate(Owner::Nobody, |session| {
+                builds::start(session);
+                session.scheduler.set_requests_in_flight(session.requests.is_user_waiting(), now);
+                session.scheduler.set_low_work_awaited(session.requests.is_index_awaited(), now);
+            });
             if !self.deliver() && !has_resumed {
                 break;
             }
@@ -191,12 +198,14 @@ impl Session {
         let mut has_delivered = false;
         while self.phase != Phase::Stopped {
             if let Some(happening) = self.happenings.pop_front() {
-                AREAS.iter().for_each(|area| (area.observe)(self, &happening));
+                self.tell(&AREAS, &happening);
             } else if let Some(report) = self.scheduler.poll_report() {
                 match report {
                     Report::Partial(ticket, output) => callbacks::continue_job(self, ticket, output),
                     Report::Done(ticket, result) => callbacks::finish_job(self, ticket, result),
-                    Report::Unbound(id) => builds::unbound(self, id),
+                    Report::Unbound(id) => {
+                        _ = self.isolate(Owner::Document(id), |it| builds::unbound(it, id))
+                    }
                     Report::Notice(text) => self.show_once(MessageType::Warning, &text),
                 }
             } else {
@@ -205,6 +214,23 @@ impl Session {
             has_delivered = true;
         }
         has_delivered
+    }
+
+    fn tell(&mut self, areas: &[Area], happening: &Happening) {
+        for area in areas {
+            self.isolate(happening.owner(), |session| (area.observe)(session, happening));
+        }
+    }
+
+    /// The user has lost something, because the system is not set up as usual.
+    pub fn note_shortcoming(&mut self, loss: &'static str) {
+        if !self.shortcomings.contains(&loss) {
+            self.shortcomings.push(loss);
+            // Those from before `initialize` are shown after it.
+            if self.phase != Phase::Uninitialized {
+                self.show_once(MessageType::Warning, loss);
+            }
+        }
     }
 
     pub fn poll_action(&mut self) -> Option<Action> {

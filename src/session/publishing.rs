@@ -5,7 +5,7 @@ use cofferd_worker::protocol::input::DocumentId;
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
-use super::Session;
+use super::{Owner, Session};
 use crate::documents::{Document, Revision};
 use crate::lsp::reading;
 
@@ -41,27 +41,34 @@ pub(super) fn publish(session: &mut Session) {
     }
     let wants_status =
         session.client.initialization_options.get("clangdFileStatus").is_some_and(|it| *it == true);
-    let mut notifications = Vec::new();
-    for document in session.documents.iter() {
-        if document.is_diagnosed() && !session.publisher.is_current(document) {
-            let mut params =
-                json!({"uri": document.uri, "diagnostics": reading::diagnostics(session, document)});
-            if let (Some(version), Some(params)) = (document.version, params.as_object_mut()) {
-                params.insert("version".into(), version.into());
-            }
-            notifications.push(("textDocument/publishDiagnostics", params));
-            let diagnostics = document.diagnostics().cloned().collect();
-            let published =
-                Published { version: document.version, revision: document.revision(), diagnostics };
-            session.publisher.diagnostics.insert(document.id, published);
-        }
+    let has_news = |document: &&Document| {
+        (document.is_diagnosed() || document.failure().is_some()) && !session.publisher.is_current(document)
+    };
+    let outdated: Vec<_> = session.documents.iter().filter(has_news).map(|document| document.id).collect();
+    for id in outdated {
+        session.isolate(Owner::Document(id), |session| publish_diagnostics(session, id));
+    }
+    let mut statuses = Vec::new();
+    for document in session.documents.iter().filter(|_| wants_status) {
         let state = status(document);
-        if wants_status && session.publisher.statuses.insert(document.id, state) != Some(state) {
-            notifications
-                .push(("textDocument/clangd.fileStatus", json!({"uri": document.uri, "state": state})));
+        if session.publisher.statuses.insert(document.id, state) != Some(state) {
+            statuses.push(json!({"uri": document.uri, "state": state}));
         }
     }
-    notifications.into_iter().for_each(|(method, params)| session.notify(method, params));
+    statuses.into_iter().for_each(|params| session.notify("textDocument/clangd.fileStatus", params));
+}
+
+fn publish_diagnostics(session: &mut Session, id: DocumentId) {
+    let Ok(document) = session.documents.get(id) else { return };
+    // Noted first, so that diagnostics which cannot be converted are tried only once.
+    let diagnostics = document.diagnostics().cloned().collect();
+    let published = Published { version: document.version, revision: document.revision(), diagnostics };
+    session.publisher.diagnostics.insert(id, published);
+    let mut params = json!({"uri": document.uri, "diagnostics": reading::diagnostics(session, document)});
+    if let (Some(version), Some(params)) = (document.version, params.as_object_mut()) {
+        params.insert("version".into(), version.into());
+    }
+    session.notify("textDocument/publishDiagnostics", params);
 }
 
 pub(super) fn closed(session: &mut Session, document: &Document) {

@@ -23,7 +23,7 @@ pub enum Peer {
 
 /// Our own name for a request, in order of arrival, since a client may use an id again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Request(u64);
+pub struct Request(u64);
 
 pub(super) struct Pending {
     peer: Peer,

@@ -11,9 +11,9 @@ use cofferd_worker::protocol::text::Span;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::dispatch::guarded;
+use super::panics::BUG;
 use super::requests::Request;
-use super::{Happening, Session, Task, Timer, invalidation};
+use super::{Happening, Owner, Session, Task, Timer, invalidation};
 use crate::documents::{Change, Need};
 use crate::lsp::rpc::ResponseError;
 use crate::modules::{self, Claim, Demand, Supply};
@@ -152,7 +152,7 @@ impl Step {
     ) -> Outcome {
         Step::new(|session, request| {
             session.try_offload(work, move |session, value| {
-                let value = value.ok_or_else(|| ResponseError::internal("a bug in cofferd; see its log"));
+                let value = value.ok_or_else(|| ResponseError::internal(BUG));
                 follow(session, request, |session| then(session, value?));
             });
             Waiting::Callback
@@ -259,7 +259,7 @@ fn take(session: &mut Session, request: Request) -> Option<Waiting> {
 pub(super) fn follow(session: &mut Session, request: Request, handle: impl FnOnce(&mut Session) -> Outcome) {
     let Some(ended) = take(session, request) else { return };
     ended.end(session);
-    match guarded(|| handle(session)) {
+    session.isolate(Owner::Request(request), |session| match handle(session) {
         Ok(Step(start)) => {
             let waiting = start(session, request);
             if let Some(pending) = session.requests.pending.get_mut(&request) {
@@ -269,13 +269,16 @@ pub(super) fn follow(session: &mut Session, request: Request, handle: impl FnOnc
             }
         }
         Err(error) => session.respond(request, Err(error)),
-    }
+    });
 }
 
 /// Goes on with each request whose wait is over. Returns whether there was any.
 pub(super) fn resume(session: &mut Session) -> bool {
     let requests: Vec<_> = session.requests.pending.keys().copied().collect();
-    requests.into_iter().filter(|&request| resume_one(session, request)).count() > 0
+    let has_ended_wait = |&request: &Request| {
+        session.isolate(Owner::Request(request), |session| resume_one(session, request)).unwrap_or(true)
+    };
+    requests.into_iter().filter(has_ended_wait).count() > 0
 }
 
 fn resume_one(session: &mut Session, request: Request) -> bool {
