@@ -4,9 +4,10 @@ use std::collections::VecDeque;
 use std::fs::{self, DirBuilder, Permissions};
 use std::io::{self, Read};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use cofferd_worker::os::with_short_path;
+use cofferd_worker::os::{self, with_short_path};
+use cofferd_worker::protocol::input::Digest;
 use mio::net::{UnixListener, UnixStream};
 use mio::{Interest, Registry, Token};
 use rustc_hash::FxHashMap;
@@ -22,24 +23,39 @@ const CONNECTION_LIMIT: usize = 32;
 /// A peer that sends more than this at once, or leaves more unread, is dropped.
 const BACKLOG_LIMIT: usize = 1 << 20;
 
-/// Where servers listen. A server uses the first that it can.
-fn folders(cache: &Cache) -> impl Iterator<Item = PathBuf> {
-    let runtime = std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from).filter(|path| path.is_absolute());
-    runtime.map(|folder| folder.join("cofferd")).into_iter().chain(cache.folder("control"))
+/// A folder where servers listen. Each names its socket after its pid.
+struct Place {
+    folder: PathBuf,
+    /// What follows the pid in the name.
+    suffix: String,
 }
 
-/// A nonblocking connection to each of this user's servers, with its pid. Sockets of dead ones are removed.
+/// A server uses the first that it can.
+fn places(cache: &Cache) -> impl Iterator<Item = Place> {
+    let runtime = std::env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from).filter(|path| path.is_absolute());
+    let runtime = runtime.map(|folder| Place { folder: folder.join("cofferd"), suffix: ".sock".into() });
+    // Hosts may share a cache, and another host's live socket refuses a connection just as a dead one does.
+    let host = Digest::of(&(sysinfo::System::host_name().ok(), os::boot_id()));
+    let cached = cache.folder("control").map(|folder| Place { folder, suffix: format!("-{host}.sock") });
+    runtime.into_iter().chain(cached)
+}
+
+/// A nonblocking connection to each of this user's servers on this host, with its pid. Sockets of dead ones are
+/// removed.
 pub fn connect_to_all(cache: &Cache) -> Vec<(u32, UnixStream)> {
-    let connect = |path: PathBuf| {
-        let pid = path.file_name()?.to_str()?.strip_suffix(".sock")?.parse().ok()?;
+    let connect = |path: PathBuf, suffix: &str| {
+        let pid = path.file_name()?.to_str()?.strip_suffix(suffix)?.parse().ok()?;
         let connected = with_short_path(&path, |path| UnixStream::connect(path));
         if connected.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::ConnectionRefused) {
             _ = fs::remove_file(&path);
         }
         Some((pid, connected.ok()?))
     };
-    let entries = folders(cache).flat_map(fs::read_dir).flatten().flatten();
-    entries.filter_map(|entry| connect(entry.path())).collect()
+    let in_place = |Place { folder, suffix }| {
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        entries.filter_map(move |entry| connect(entry.path(), &suffix))
+    };
+    places(cache).flat_map(in_place).collect()
 }
 
 struct Connection {
@@ -59,16 +75,16 @@ impl Control {
     /// `None` if there is nowhere to listen. The server works without.
     pub fn listen(cache: &Cache, registry: &Registry) -> Option<Self> {
         drop(connect_to_all(cache));
-        folders(cache).find_map(|folder| {
-            let complain = |error: &_| log::info!("cannot listen in {}: {error}", folder.display());
-            Self::listen_in(&folder, registry).inspect_err(complain).ok()
+        places(cache).find_map(|place| {
+            let complain = |error: &_| log::info!("cannot listen in {}: {error}", place.folder.display());
+            Self::listen_in(&place, registry).inspect_err(complain).ok()
         })
     }
 
-    fn listen_in(folder: &Path, registry: &Registry) -> io::Result<Self> {
+    fn listen_in(Place { folder, suffix }: &Place, registry: &Registry) -> io::Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         fs::set_permissions(folder, Permissions::from_mode(0o700))?;
-        let path = folder.join(format!("{}.sock", std::process::id()));
+        let path = folder.join(format!("{}{suffix}", std::process::id()));
         let listener = with_short_path(&path, |path| UnixListener::bind(path))?;
         let mut control = Self { listener, path, connections: FxHashMap::default(), accepted: 0 };
         fs::set_permissions(&control.path, Permissions::from_mode(0o600))?;

@@ -65,7 +65,6 @@ pub fn serve(options: Options, streams: Streams, signals: Signals) -> io::Result
         session: Session::new(options, scheduler, cache, Instant::now()),
         poll,
     };
-    driver.session.shortcomings.extend(driver.watches.shortcoming());
     let exit_code = driver.run()?;
     driver.flush()?;
     Ok(exit_code)
@@ -93,6 +92,7 @@ impl Driver {
             ready.iter().for_each(|event| self.ready(event.token()));
             has_more = turns::serve(|| self.finish_errand());
             has_more |= turns::serve(|| self.tend_watches());
+            self.watches.shortcoming().into_iter().for_each(|loss| self.session.note_shortcoming(loss));
             has_more |= turns::serve(|| self.read_client());
             self.session.advance(Instant::now());
             let was_congested = self.session.outbox.is_congested();
@@ -104,7 +104,11 @@ impl Driver {
             while let Some(action) = self.session.poll_action() {
                 match action {
                     Action::Errand(errand) => self.helpers.run(errand),
-                    Action::Watch(folders) => self.watches.add(folders),
+                    Action::Watch(folders) => {
+                        let before = self.watches.shortcoming();
+                        self.watches.add(folders);
+                        has_more |= self.watches.shortcoming() != before;
+                    }
                     Action::Reply(peer, body) => self.control.iter_mut().for_each(|it| it.reply(peer, &body)),
                     Action::Exit(code) => return Ok(code),
                 }

@@ -22,6 +22,7 @@ pub struct Watches {
     /// Wanted, and left for later steps.
     backlog: Vec<PathBuf>,
     is_readable: bool,
+    has_met_limit: bool,
 }
 
 impl Watches {
@@ -31,14 +32,21 @@ impl Watches {
             Ok(notifier)
         });
         let (names, watched, awaited, backlog) = Default::default();
-        Self { notifier, names, watched, awaited, backlog, is_readable: false }
+        Self { notifier, names, watched, awaited, backlog, is_readable: false, has_met_limit: false }
     }
 
     /// What the user has lost, if this system could watch files and does not.
     pub fn shortcoming(&self) -> Option<&'static str> {
-        let loss = "cofferd cannot watch files, so it notices a change on disk only when a file is next used. \
-                    Raising fs.inotify.max_user_instances may help.";
-        self.notifier.as_ref().is_err_and(|error| error.kind() != ErrorKind::Unsupported).then_some(loss)
+        match &self.notifier {
+            Ok(_) => self.has_met_limit.then_some(
+                "cofferd has reached the limit of watched folders, so it notices some changes on disk only when a \
+                 file is next used. Raise fs.inotify.max_user_watches.",
+            ),
+            Err(error) => (error.kind() != ErrorKind::Unsupported).then_some(
+                "cofferd cannot watch files, so it notices a change on disk only when a file is next used. \
+                 Raising fs.inotify.max_user_instances may help.",
+            ),
+        }
     }
 
     /// A few folders are watched at once, so that a look at their files that follows misses nothing.
@@ -80,6 +88,11 @@ impl Watches {
             Ok(watch) => self.names.entry(watch).or_default().push(folder.to_owned()),
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
                 return false;
+            }
+            // This is how inotify tells of its limit. The folder is tried again when it is next asked for.
+            Err(error) if error.kind() == ErrorKind::StorageFull => {
+                self.has_met_limit = true;
+                return true;
             }
             Err(error) => log::info!("{} cannot be watched: {error}", folder.display()),
         }

@@ -51,7 +51,7 @@ fn bare_root(project: &Project) -> PathBuf {
 }
 
 /// Runs a script with a user and mounts of its own.
-fn in_namespace(project: &Project, script: &str, zero: &Path) -> Command {
+pub fn in_namespace(project: &Project, script: &str, zero: &Path) -> Command {
     let mut command = project.command("unshare");
     command.args(["--map-root-user", "--mount", "sh", "-ec", script]).arg(zero);
     command
@@ -83,6 +83,33 @@ fn confined_without_inotify_it_still_notices_a_change() {
     client.eventually("the change", |client| {
         client.hover("main.cpp", "fill").contains("Tops it up").then_some(())
     });
+}
+
+#[test]
+fn confined_to_too_few_watches_it_says_so_and_still_notices_a_change() {
+    let project = Project::new(SOURCE);
+    let script = r#"echo 0 > /proc/sys/user/max_inotify_watches; exec "$0" "$@""#;
+    let mut client =
+        serves_as_usual(&mut in_namespace(&project, script, &program()), &project, &["max_user_watches"]);
+    project
+        .write("tank.h", "struct Tank { int level; };\n/// Tops it up.\nint fill(Tank &tank, int litres);\n");
+    client.eventually("the change", |client| {
+        client.hover("main.cpp", "fill").contains("Tops it up").then_some(())
+    });
+}
+
+#[test]
+fn confined_to_hosts_that_share_a_cache_each_removes_only_its_own_dead_sockets() {
+    let project = Project::new("");
+    let sockets = || fs::read_dir(project.cache().join("control")).unwrap().count();
+    // A killed server's socket refuses connections, as one does that is alive on another host.
+    let start_and_kill = |host: &str| {
+        let mut command = project.command("unshare");
+        command.args(["--map-root-user", "--uts", "sh", "-ec", r#"hostname "$0"; exec "$@""#, host]);
+        drop(start(command.arg(program()).env_remove("XDG_RUNTIME_DIR"), &project));
+        sockets()
+    };
+    assert_eq!(["one", "two", "one", "two"].map(start_and_kill), [1, 2, 2, 2]);
 }
 
 #[test]

@@ -61,6 +61,11 @@ pub fn shortcoming() -> Option<&'static str> {
     fs::symlink_metadata(OWN_PROGRAM).is_err().then_some(loss)
 }
 
+/// Tells this running kernel from any other, also on a host of the same name.
+pub fn boot_id() -> Option<String> {
+    fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()
+}
+
 /// The running program, even after an upgrade has replaced its file with a build that speaks another protocol.
 pub fn own_program() -> io::Result<Command> {
     let path = match env::current_exe() {

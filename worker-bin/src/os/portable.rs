@@ -36,6 +36,10 @@ pub fn shortcoming() -> Option<&'static str> {
     None
 }
 
+pub fn boot_id() -> Option<String> {
+    None
+}
+
 pub fn own_program() -> io::Result<Command> {
     std::env::current_exe().map(Command::new)
 }
