@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use clang_sys::*;
 
 use super::wrap::{Wrap, getters};
-use super::{File, Kind, SourceLocation, SourceRange, Type, Unit};
+use super::{File, Kind, SourceLocation, SourceRange, Type, Unit, budget};
 
 #[derive(Clone, Copy)]
 pub struct Cursor<'u> {
@@ -289,6 +289,7 @@ impl<T> Callback<T> {
 
 impl Wrap<CXCursor> for Cursor<'_> {
     fn wrap(raw: CXCursor) -> Self {
+        budget::spend();
         Self { raw, unit: PhantomData }
     }
 }

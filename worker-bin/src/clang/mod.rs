@@ -3,6 +3,7 @@
 //! Everything that points into a translation unit borrows it, and every thread that calls in here has
 //! called [`Library::attach`]. Those two facts make the calls sound.
 
+pub mod budget;
 pub mod completion;
 mod cursor;
 pub mod diagnostics;

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use clang_sys::*;
 
 use super::wrap::{Wrap, getters};
-use super::{Cursor, TypeKind, Unit};
+use super::{Cursor, TypeKind, Unit, budget};
 
 #[derive(Clone, Copy)]
 pub struct Type<'u> {
@@ -45,9 +45,9 @@ impl<'u> Type<'u> {
 
     /// What a pointer or reference refers to.
     pub fn pointee(self) -> Option<Self> {
-        // For an `auto` that is not deduced, libclang gives that type again, and a loop over this would never end.
-        self.raw_pointee()
-            .filter(|inner| self.kind() != TypeKind::Auto || inner.unqualified() != self.unqualified())
+        // For an `auto`, or a class template's name, that is not deduced yet, libclang gives that type again.
+        let is_indirect = self.kind() == TypeKind::Pointer || self.is_reference();
+        self.raw_pointee().filter(|inner| is_indirect || inner.unqualified() != self.unqualified())
     }
 
     pub fn is_reference(self) -> bool {
@@ -87,6 +87,7 @@ impl Unit {
 
 impl Wrap<CXType> for Type<'_> {
     fn wrap(raw: CXType) -> Self {
+        budget::spend();
         Self { raw, unit: PhantomData }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::clang::{Cursor, File, Kind, Place, SourceLocation, SourceRange, Unit, Visit};
 use crate::jobs::preamble::Record;
+use crate::protocol::changes::IncludeSurvey;
 use crate::protocol::input::ParseInput;
 use crate::protocol::text::{Location, Span};
 
@@ -45,6 +46,11 @@ impl ParsedFile {
 
     pub fn is_cxx(&self) -> bool {
         self.input.command.language.is_cxx()
+    }
+
+    /// What the precompiled headers declare and include.
+    pub fn survey(&self) -> Option<&IncludeSurvey> {
+        self.preamble.as_ref()?.survey.as_ref()
     }
 
     /// Clang's handle for the file, in the region.

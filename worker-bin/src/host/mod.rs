@@ -4,7 +4,6 @@ mod guest;
 mod process;
 mod threads;
 
-use std::any::Any;
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,7 +16,7 @@ pub use self::process::{MALLOC_TUNABLES, Role, run_if_worker};
 use self::threads::Threads;
 pub(crate) use self::threads::deep;
 use crate::clang::{Library, Recovery};
-use crate::jobs::{JobContext, Signal, Worker, lock};
+use crate::jobs::{JobContext, Signal, Worker, lock, message_of};
 use crate::os;
 use crate::protocol::job::{Job, JobError, Output};
 use crate::protocol::wire::{FromWorker, JobId, ToWorker};
@@ -116,9 +115,4 @@ impl Host {
             reply(Err(JobError::Failed(reason)));
         }
     }
-}
-
-fn message_of(panic: &dyn Any) -> &str {
-    let formatted = panic.downcast_ref::<String>().map(String::as_str);
-    formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("it panicked")
 }

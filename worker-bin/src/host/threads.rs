@@ -6,12 +6,10 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
 
-use crate::clang::Library;
+use crate::clang::{Library, budget};
 use crate::jobs::lock;
 use crate::os;
 
-/// Only the pages that are touched cost memory, but all count against `ulimit -v`.
-const STACK_SIZE: usize = 256 << 20;
 /// How long a thread waits for more work.
 const LINGER: Duration = Duration::from_secs(2);
 
@@ -88,5 +86,5 @@ pub fn run_niced(library: &Library, work: impl FnOnce() + Send) {
 }
 
 pub fn deep() -> thread::Builder {
-    thread::Builder::new().name("job".into()).stack_size(STACK_SIZE.min(os::address_space() / 32))
+    thread::Builder::new().name("job".into()).stack_size(budget::stack_size())
 }

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use super::isolation::Failures;
 use super::units::Units;
 use super::{JobContext, Signal, lock, parse};
 use crate::features::names::Names;
@@ -18,7 +19,9 @@ pub fn compile(units: &Units, job: &CompileJob, context: &JobContext) -> Result<
     let (is_full, is_skim) = (job.input.focus.is_none(), job.input.base == Some(Base::Skim));
     let own_preamble = file.preamble.as_ref().filter(|_| is_full && job.input.includer.is_none());
     let mut analysis = own_preamble.map(|preamble| preamble.analysis.clone()).unwrap_or_default();
-    let mut diagnostics = features::diagnostics::collect(&file);
+    let mut failures = Failures::default();
+    let mut diagnostics =
+        failures.isolate("diagnostics", &file, features::diagnostics::collect).unwrap_or_default();
     if let Some(focus) = &job.input.focus {
         // A blanked body draws complaints of its own, such as that it returns nothing.
         diagnostics.retain(|diagnostic| !focus.omits(diagnostic.span.start));
@@ -34,15 +37,25 @@ pub fn compile(units: &Units, job: &CompileJob, context: &JobContext) -> Result<
     }
     (context.signal)(Signal::Partial(Compiled::Diagnostics(early).into()));
 
-    let (own, names) = analyse(|work| work(&lock(&shared)), diagnostics);
+    let (own, names) = analyse(|work| work(&lock(&shared)), diagnostics, &mut failures);
     analysis.append(own);
+    if let Some(failure) = failures.first().filter(|_| !is_full) {
+        // The master then turns to a full parse, which tells the user.
+        return Err(JobError::Failed(failure.into()));
+    }
     if is_full {
         // The preamble that a skim stands in for tells of the headers.
         if !is_skim {
             analysis.headers = features::preprocessor::headers(&lock(&shared));
         }
-        let findings = features::includes::check(&lock(&shared), &names, &analysis, &job.include_policy);
-        analysis.diagnostics.extend(findings);
+        // Without the names, every include would seem unused.
+        if !analysis.lacks_names {
+            let check =
+                |file: &ParsedFile| features::includes::check(file, &names, &analysis, &job.include_policy);
+            let findings = failures.isolate("check of its includes", &lock(&shared), check);
+            analysis.diagnostics.extend(findings.into_iter().flatten());
+        }
+        analysis.diagnostics.splice(0..0, failures.into_diagnostics());
         analysis.symbols.extend(names.symbols);
     }
     analysis.tokens.extend(names.tokens);
@@ -54,17 +67,33 @@ pub fn compile(units: &Units, job: &CompileJob, context: &JobContext) -> Result<
 pub(super) fn analyse(
     with_file: impl Fn(&mut dyn FnMut(&ParsedFile)),
     diagnostics: Vec<Diagnostic>,
+    failures: &mut Failures,
 ) -> (Analysis, Names) {
     let (mut analysis, mut names) = (Analysis { diagnostics, ..Analysis::default() }, Names::default());
-    with_file(&mut |file| names = features::names::collect(file));
-    with_file(&mut |file| analysis.hints = features::hints::collect(file));
+    with_file(
+        &mut |file| match failures.isolate("highlighting or references", file, features::names::collect) {
+            Some(found) => names = found,
+            None => analysis.lacks_names = true,
+        },
+    );
     with_file(&mut |file| {
-        analysis.locals = features::locals::collect(file);
+        analysis.hints = failures.isolate("inlay hints", file, features::hints::collect).unwrap_or_default();
+    });
+    with_file(&mut |file| {
+        let has_declarations =
+            file.input.focus.as_ref().is_none_or(|focus| focus.reach == Reach::Declarations);
+        // A focused parse needs both lists. Without bodies there is none.
+        let for_focus = |file: &ParsedFile| {
+            let bodies = if has_declarations { features::bodies::collect(file) } else { Vec::new() };
+            (bodies, features::locals::collect(file))
+        };
+        (analysis.bodies, analysis.locals) =
+            failures.isolate("quick results while typing", file, for_focus).unwrap_or_default();
         analysis.inactive = features::preprocessor::inactive(file);
-        if file.input.focus.as_ref().is_none_or(|focus| focus.reach == Reach::Declarations) {
-            analysis.outline = features::outline::collect(file);
+        if has_declarations {
             analysis.includes = features::preprocessor::includes(file);
-            analysis.bodies = features::bodies::collect(file);
+            analysis.outline =
+                failures.isolate("outline", file, features::outline::collect).unwrap_or_default();
         }
     });
     (analysis, names)
@@ -73,6 +102,7 @@ pub(super) fn analyse(
 pub fn query(units: &Units, job: &QueryJob) -> Result<Answer, JobError> {
     let shared = units.get(job.document, job.parse).ok_or(JobError::Evicted)?;
     let (file, at) = (&*lock(&shared), job.at);
+    file.unit.renew_budget();
     Ok(match &job.query {
         Query::Hover(query) => Answer::Hover(features::hover::query(file, at, query).into()),
         Query::Targets(query) => Answer::Targets(features::targets::query(file, at, query).into()),

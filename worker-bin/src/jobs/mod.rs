@@ -5,6 +5,7 @@ mod compile;
 pub mod completion;
 pub mod freshness;
 pub mod index;
+mod isolation;
 mod module;
 pub mod parse;
 pub mod preamble;
@@ -16,10 +17,11 @@ mod units;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::clang::Installation;
+use crate::clang::{Installation, budget};
 use crate::protocol::input::DocumentId;
 use crate::protocol::job::{Job, JobError, Output};
 use crate::protocol::preamble::Provided;
+pub(crate) use isolation::message_of;
 use units::Units;
 
 /// What a job tells the master before it ends.
@@ -61,6 +63,7 @@ pub struct Worker {
 impl Worker {
     /// Runs a job. `reply` is called once, before what the job leaves behind is freed, since that takes a while.
     pub fn run(&self, job: &Job, context: &JobContext, reply: impl FnOnce(Result<Output, JobError>)) {
+        budget::renew();
         reply(match job {
             Job::Compile(job) => compile::compile(&self.units, job, context).map(Output::from),
             Job::Query(job) => compile::query(&self.units, job).map(Output::from),

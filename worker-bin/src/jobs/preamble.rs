@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::freshness::Inputs;
+use super::isolation::Failures;
 use super::records::{self, Image};
 use super::{JobContext, Signal, compile, lock, units};
 use crate::clang::{Invocation, Place, Purpose, Unit};
@@ -32,7 +33,8 @@ pub struct Record {
     pub stand_in: Vec<u8>,
     /// The spans in the directives.
     pub analysis: Analysis,
-    pub survey: IncludeSurvey,
+    /// `None` if a bug kept it from being made.
+    pub survey: Option<IncludeSurvey>,
 }
 
 impl Record {
@@ -105,8 +107,12 @@ fn build(
     let input = ParseInput::new(job.path.clone(), text.into(), job.command.clone());
     let region = Span::from(0..text.len());
     let file = ParsedFile::new(unit, input, None, region, header.clone());
-    let (mut analysis, names) = compile::analyse(|work| work(&file), features::diagnostics::collect(&file));
-    let survey = features::includes::survey(&file);
+    let mut failures = Failures::default();
+    let diagnostics =
+        failures.isolate("diagnostics", &file, features::diagnostics::collect).unwrap_or_default();
+    let (mut analysis, names) = compile::analyse(|work| work(&file), diagnostics, &mut failures);
+    let survey = failures.isolate("check of its includes", &file, features::includes::survey);
+    analysis.diagnostics.splice(0..0, failures.into_diagnostics());
     (analysis.tokens, analysis.occurrences) = (names.tokens, names.occurrences);
     analysis.symbols = names.symbols;
     analysis.visit_spans(&mut |span| *span = Span::new(span.start.min(region.end), span.end.min(region.end)));

@@ -50,6 +50,8 @@ pub struct Analysis {
     pub locals: Vec<Local>,
     /// Headers that the parse read beyond its precompiled ones, and where missing ones would be found.
     pub headers: Vec<PathBuf>,
+    /// A bug kept the tokens, occurrences and symbols from being collected.
+    pub lacks_names: bool,
 }
 spanned!(Analysis { diagnostics, tokens, occurrences, hints, outline, includes, inactive, bodies, locals });
 
@@ -67,6 +69,7 @@ impl Analysis {
         self.bodies.extend(later.bodies);
         self.locals.extend(later.locals);
         self.headers.extend(later.headers);
+        self.lacks_names |= later.lacks_names;
     }
 }
 

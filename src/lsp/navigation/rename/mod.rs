@@ -109,6 +109,11 @@ fn everywhere(
                 broken.path.display()
             )));
         }
+        if let Some(unknown) =
+            session.documents.iter().find(|it| (!is_private || it.id == id) && it.analysis().lacks_names)
+        {
+            return Err(refusal(format!("a bug in cofferd hides the names in {}", unknown.path.display())));
+        }
         consult(
             move |atlas| plan::edits(atlas, &symbol, &new_name, coverage),
             move |session, places| match places {

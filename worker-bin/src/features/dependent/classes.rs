@@ -222,7 +222,7 @@ impl<'u> Resolver<'u> {
             Kind::UsingDeclaration => {
                 let found = self.find(declaration.semantic_parent()?, &bindings, &declaration.spelling())?;
                 let member = Some(found.declarations[0]).filter(|it| it.kind() != Kind::UsingDeclaration)?;
-                return self.denoted(member, found.bindings, arguments);
+                return self.step().and_then(|()| self.denoted(member, found.bindings, arguments));
             }
             _ if is_alias(declaration) => self
                 .standard_alias(declaration, &bindings)

@@ -38,8 +38,9 @@ pub fn check(
     else {
         return Vec::new();
     };
+    let Some(survey) = &preamble.survey else { return Vec::new() };
     let ignored = policy.ignored.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect();
-    let check = Check { file, names, analysis, policy, graph: Graph::new(&preamble.survey), ignored };
+    let check = Check { file, names, analysis, policy, graph: Graph::new(survey), ignored };
     let mut unused = if policy.unused { unused::find(&check, preamble.bound()) } else { Vec::new() };
     let mut missing = if policy.missing { missing::find(&check) } else { Vec::new() };
 

@@ -106,8 +106,6 @@ fn is_readonly(cursor: Cursor<'_>, kind: SymbolKind) -> bool {
 
 /// Whether a value is `const`, or leads to one that is.
 pub fn is_constant(ty: Type<'_>) -> bool {
-    std::iter::successors(Some(ty.canonical()), |ty| {
-        ty.pointee().filter(|inner| inner != ty).or_else(|| ty.element())
-    })
-    .any(Type::is_const)
+    std::iter::successors(Some(ty.canonical()), |ty| ty.pointee().or_else(|| ty.element()))
+        .any(Type::is_const)
 }

@@ -202,7 +202,6 @@ fn peeled(ty: Type<'_>) -> Type<'_> {
         let plain = if inner(&ty) { ty.canonical() } else { ty };
         match plain
             .pointee()
-            .filter(|inner| *inner != plain)
             .or(plain.element())
             .or(plain.result())
             .filter(|_| ty.kind() != TypeKind::Typedef)

@@ -51,9 +51,9 @@ pub fn plan(selection: &Selection) -> Option<Plan> {
     };
     require(!code::mentions(text, word).any(is_bare))?;
     let is_declared = |scope: &str| {
-        file.preamble.as_ref().is_some_and(|it| includes::declares(&it.survey, &format!("{scope}{word}")))
+        file.survey().is_some_and(|survey| includes::declares(survey, &format!("{scope}{word}")))
     };
-    require(!is_declared(&here) && file.input.base.as_ref().is_none_or(|_| file.preamble.is_some()))?;
+    require(!is_declared(&here) && file.input.base.as_ref().is_none_or(|_| file.survey().is_some()))?;
     let owner = selection.innermost(|kind| kind.is_function() || kind.is_record()).unwrap_or(user);
     require(!Speller::inside(owner.cursor).hides(word))?;
 

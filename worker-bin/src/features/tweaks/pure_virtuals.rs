@@ -11,6 +11,7 @@ pub fn plan(selection: &Selection) -> Option<Plan> {
     let class = selection.class_head()?;
     let (mut overridden, mut seen, mut signatures) =
         (FxHashSet::default(), FxHashSet::default(), FxHashSet::default());
+    let mut followed = FxHashSet::default();
     let (mut pure, mut pending) = (Vec::new(), vec![class.cursor]);
     while let Some(current) = pending.pop() {
         let members = traits::members(current);
@@ -24,8 +25,12 @@ pub fn plan(selection: &Selection) -> Option<Plan> {
         for method in members.into_iter().filter(|it| it.is_virtual() && it.kind() != Kind::Destructor) {
             let mut above = method.overridden();
             while let Some(base) = above.pop() {
-                overridden.extend([base.template(), Some(base)].into_iter().flatten().map(Cursor::usr));
-                above.extend(base.overridden());
+                overridden.extend(base.template().map(Cursor::usr));
+                // Diamonds of bases lead to one method by very many ways.
+                if followed.insert(base) {
+                    overridden.insert(base.usr());
+                    above.extend(base.overridden());
+                }
             }
             if method.is_pure_virtual() && current != class.cursor {
                 pure.push((method, current));

@@ -41,7 +41,7 @@ impl<'u> Sight<'u> {
         super::require(last_include.is_none_or(|it| it.span.start < place.offset))?;
         let headers = match file.is_own(place.file) {
             true => None,
-            false => Some(includes::reached_from(&file.preamble.as_ref()?.survey, &path)?),
+            false => Some(includes::reached_from(file.survey()?, &path)?),
         };
         Some(Self { file, path, end: place.offset, headers })
     }

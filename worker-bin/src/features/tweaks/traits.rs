@@ -118,8 +118,14 @@ fn is_copyable_within(ty: Type<'_>, depth: u32) -> bool {
 
 /// Whether a field needs no initialiser in a constructor.
 pub fn can_be_left_out(field: Cursor<'_>) -> bool {
+    can_be_left_out_within(field, DEEPEST)
+}
+
+fn can_be_left_out_within(field: Cursor<'_>, depth: u32) -> bool {
     has_initializer(field)
-        || field.ty().is_some_and(|ty| !ty.canonical().is_const() && is_default_constructible(ty))
+        || field
+            .ty()
+            .is_some_and(|ty| !ty.canonical().is_const() && is_default_constructible_within(ty, depth))
 }
 
 pub fn has_initializer(field: Cursor<'_>) -> bool {
@@ -129,9 +135,14 @@ pub fn has_initializer(field: Cursor<'_>) -> bool {
 }
 
 pub fn is_default_constructible(ty: Type<'_>) -> bool {
+    is_default_constructible_within(ty, DEEPEST)
+}
+
+fn is_default_constructible_within(ty: Type<'_>, depth: u32) -> bool {
     let ty = ty.canonical();
+    let part = |part| depth > 0 && is_default_constructible_within(part, depth - 1);
     let Some(class) = ty.declaration().filter(|_| is_record(ty)) else {
-        return ty.element().map_or(is_scalar(ty), is_default_constructible);
+        return ty.element().map_or(is_scalar(ty), part);
     };
     let members = members(class);
     if let Some(default) = members.iter().find(|member| member.is_default_constructor()) {
@@ -139,12 +150,12 @@ pub fn is_default_constructible(ty: Type<'_>) -> bool {
     }
     match standard_name(ty).as_deref() {
         Some("unique_ptr" | "basic_string") => true,
-        Some("pair" | "tuple") => type_arguments(ty).all(is_default_constructible),
+        Some("pair" | "tuple") => type_arguments(ty).all(part),
         _ => {
             ty.size().is_some()
                 && !members.iter().any(|&member| is_constructor(member))
-                && ty.fields().into_iter().all(can_be_left_out)
-                && bases(&members).into_iter().all(is_default_constructible)
+                && ty.fields().into_iter().all(|field| depth > 0 && can_be_left_out_within(field, depth - 1))
+                && bases(&members).into_iter().all(part)
         }
     }
 }

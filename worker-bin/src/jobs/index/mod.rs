@@ -97,6 +97,7 @@ impl Run<'_> {
         layers: &[Arc<Record>],
         is_skim: bool,
     ) -> Result<Attempt, JobError> {
+        unit.renew_budget();
         let mut trace = Trace::of(unit, self.command, self.path, layers);
         let skipped = if is_skim { memory.skipped(&trace) } else { FxHashSet::default() };
         trace.facts.entry(file_key(self.path)).or_default().content = Digest::of_content(self.saved);
