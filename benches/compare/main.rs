@@ -2,6 +2,7 @@
 //!
 //! `cargo bench -- [PROJECT…] [SCENARIO…]` runs some of them; the default is every scenario on its usual project.
 //! `cargo bench -- scale` times cofferd alone, on large projects that it generates.
+//! `cargo bench -- sweep` hunts for hangs and crashes.
 
 mod changes;
 mod corpus;
@@ -14,6 +15,7 @@ mod scale;
 mod soak;
 #[path = "../../tests/support/mod.rs"]
 mod support;
+mod sweep;
 mod terminal;
 mod transport;
 mod typing;
@@ -51,6 +53,11 @@ fn main() -> ExitCode {
     if words == ["scale"] {
         scale::run();
         return ExitCode::SUCCESS;
+    }
+    if let [first, sets @ ..] = &words[..]
+        && first == "sweep"
+    {
+        return sweep::run(sets);
     }
     let names = SCENARIOS.map(|(name, ..)| name);
     if let Some(word) = words.iter().find(|word| !names.iter().chain(&corpus::NAMES).any(|name| name == word))

@@ -6,4 +6,5 @@
 pub mod client;
 pub mod processes;
 pub mod project;
+pub mod sweep;
 pub mod vitals;
