@@ -130,7 +130,7 @@ case "${1:-}" in
     ;;
   bench)
     set_up
-    need clangd-22 googletest nlohmann-json3-dev
+    need clangd-22 googletest nlohmann-json3-dev "libc++-$llvm-dev"
     cargo bench --locked -- "${@:2}"
     ;;
   install)
@@ -167,6 +167,7 @@ case "${1:-}" in
 ./x test [FILTER]           run the tests
 ./x lint                    check formatting and lints
 ./x bench [NAME...]         time the server beside clangd
+./x bench sweep             hunt for hangs and crashes
 ./x install [--as-clangd]   install in $PREFIX/bin (~/.local/bin), if asked with a link named clangd
 ./x dist                    pack a release archive
 ./x check-release           install the last commit in each way, and test the results
