@@ -1,5 +1,6 @@
 //! Works out which modules a file needs, and in which order. It blocks, so it runs on helper threads.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -43,12 +44,21 @@ pub struct Plan {
     pub imports: Vec<(String, Link)>,
 }
 
-pub fn plan(demand: &Demand, projects: &Projects, providers: &Providers) -> Plan {
+/// By a module's source file, the modules that its headers import.
+pub type HeaderImports = FxHashMap<PathBuf, BTreeSet<String>>;
+
+pub fn plan(
+    demand: &Demand,
+    header_imports: &HeaderImports,
+    projects: &Projects,
+    providers: &Providers,
+) -> Plan {
     let unsaved = |overlay: &Overlay| {
         (overlay.path.clone(), Declarations::of(&Source::of(overlay.text.as_bytes()).modules))
     };
     let mut planner = Planner {
         demand,
+        header_imports,
         projects,
         providers,
         unsaved: demand.overlays.iter().map(unsaved).collect(),
@@ -62,6 +72,7 @@ pub fn plan(demand: &Demand, projects: &Projects, providers: &Providers) -> Plan
 
 struct Planner<'a> {
     demand: &'a Demand,
+    header_imports: &'a HeaderImports,
     projects: &'a Projects,
     providers: &'a Providers,
     unsaved: FxHashMap<PathBuf, Declarations>,
@@ -114,7 +125,8 @@ impl Planner<'_> {
 
     fn add(&mut self, name: &str, Provider { path, command }: Provider) -> Link {
         let saved = || Some(Declarations::of(&self.projects.graph().source(&path)?.modules));
-        let declarations = self.unsaved.get(&path).cloned().or_else(saved).unwrap_or_default();
+        let mut declarations = self.unsaved.get(&path).cloned().or_else(saved).unwrap_or_default();
+        declarations.imports.extend(self.header_imports.get(&path).into_iter().flatten().cloned());
         self.chain.push(name.into());
         let imports = self.follow(&declarations.imports);
         self.chain.pop();

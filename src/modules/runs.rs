@@ -12,7 +12,7 @@ use cofferd_worker::protocol::input::{CompileCommand, Digest};
 use cofferd_worker::protocol::modules::{Module, ModuleJob};
 use rustc_hash::FxHashMap;
 
-use super::plan::{self, Link, Plan};
+use super::plan::{self, HeaderImports, Link, Plan};
 use super::providers::Providers;
 use super::{Demand, Supply, Trouble};
 use crate::cache::Pin;
@@ -63,6 +63,7 @@ struct Run {
     plan: Plan,
     /// One for each of the plan's modules.
     builds: Vec<Build>,
+    header_imports: HeaderImports,
     then: Supplied,
 }
 
@@ -74,21 +75,29 @@ pub fn require(
     then: impl FnOnce(&mut Session, Supply) + 'static,
 ) -> Claim {
     session.modules.claims += 1;
-    let (claim, epoch) = (Claim(session.modules.claims), session.modules.epoch);
+    let claim = Claim(session.modules.claims);
     let run = Run {
-        demand: demand.clone(),
+        demand,
         priority,
         plan: Plan::default(),
         builds: Vec::new(),
+        header_imports: HeaderImports::default(),
         then: Box::new(then),
     };
+    plan_and_build(session, claim, run);
+    claim
+}
+
+fn plan_and_build(session: &mut Session, claim: Claim, run: Run) {
+    let (demand, header_imports, epoch) =
+        (run.demand.clone(), run.header_imports.clone(), session.modules.epoch);
     session.modules.runs.insert(claim, run);
     let (projects, known) = (session.projects.clone(), session.modules.providers.clone());
     let root =
         session.client.root.clone().or_else(|| demand.path.parent().map(Into::into)).unwrap_or_default();
     let make_plan = move || {
         let providers = known.unwrap_or_else(|| Providers::scan(&projects, &root).into());
-        (plan::plan(&demand, &projects, &providers), providers)
+        (plan::plan(&demand, &header_imports, &projects, &providers), providers)
     };
     session.try_offload(make_plan, move |session, planned| {
         let (plan, providers) = planned.unwrap_or_default();
@@ -101,7 +110,6 @@ pub fn require(
             advance(session, claim);
         }
     });
-    claim
 }
 
 pub fn release(session: &mut Session, claim: Claim) {
@@ -122,12 +130,29 @@ fn advance(session: &mut Session, claim: Claim) {
     }
     if run.builds.iter().any(|build| matches!(build, Build::Running(_))) {
         session.modules.runs.insert(claim, run);
+    } else if run.learn_header_imports() {
+        plan_and_build(session, claim, run);
     } else {
         run.finish(session);
     }
 }
 
 impl Run {
+    /// Learns from Clang's complaints what the modules' headers import. Returns whether the plan lacks any of that.
+    fn learn_header_imports(&mut self) -> bool {
+        let mut has_learned = false;
+        for (planned, build) in self.plan.modules.iter().zip(&self.builds) {
+            let Build::Done { module, .. } = build else { continue };
+            for name in module.errors.iter().filter_map(|error| super::unfound(error)) {
+                if planned.imports.iter().all(|(known, _)| known != name) {
+                    has_learned |=
+                        self.header_imports.entry(planned.path.clone()).or_default().insert(name.into());
+                }
+            }
+        }
+        has_learned
+    }
+
     /// What these imports bring in. `None` while one of them is still to be built.
     fn closure(&self, imports: &[(String, Link)]) -> Option<BTreeSet<usize>> {
         let mut all = BTreeSet::new();

@@ -78,7 +78,9 @@ impl Check {
         command: Arc<CompileCommand>,
         supply: Option<Supply>,
     ) -> Outcome {
-        let job = CheckJob { path: path.clone(), command, generates_code: session.options.generates_code };
+        let module_inputs = supply.as_ref().map(|supply| supply.dependencies.clone()).unwrap_or_default();
+        let generates_code = session.options.generates_code;
+        let job = CheckJob { path: path.clone(), command, module_inputs, generates_code };
         let input = Digest::of(&("check", &job));
         let task = Task { input, job, priority: Priority::High, subject: path, affinity: None };
         Step::job(task, move |session, checked| {

@@ -109,14 +109,39 @@ fn check_finds_the_errors_of_the_code_generator() {
          //- alias.c\nvoid f(void) __attribute__((alias(\"nothing\")));\n\
          //- good.c\nvoid f(void) { __asm__(\"nop\"); }\n\
          //- ban.h\nvoid banned(void) __attribute__((error(\"use another\")));\n\
-         //- ban.c\n#include \"ban.h\"\nvoid f(void) { banned(); }\n",
+         //- ban.c\n#include \"ban.h\"\nvoid f(void) { banned(); }\n\
+         //- halt.h\nstatic inline void halt(void) { __asm__(\"frobnicate\"); }\n\
+         //- halt.c\n#include \"halt.h\"\nvoid f(void) { halt(); }\n\
+         //- spin.cppm\nexport module spin;\nexport inline void spin() { asm(\"frobnicate\"); }\n\
+         //- spin.cpp\nimport spin;\nvoid f() { spin(); }\n\
+         //- glued.c\n#define GLUE(a, b) a##b\nvoid f(void) { GLUE(__as, m__)(\"frobnicate\"); }\n",
     );
     let failing = |arguments| {
         let output = run(&project, "", arguments).1;
         output.lines().map(|line| line.split(": error: ").next().unwrap().to_owned()).collect::<Vec<_>>()
     };
     assert_eq!(failing("check asm.c alias.c good.c"), ["asm.c:1:24", "alias.c:1:29"]);
-    assert_eq!(failing("check --generate-code good.c ban.c"), ["ban.c:2:16"]);
+    assert_eq!(failing("check ban.c halt.c spin.cpp"), ["ban.c:2:16", "halt.h:1:41", "spin.cppm:2:33"]);
+    assert_eq!(failing("check --generate-code good.c glued.c"), ["glued.c:2:32"]);
+}
+
+#[test]
+fn check_follows_the_imports_in_headers() {
+    let project = Project::new(
+        "//- good.cppm\nexport module good;\nexport int one() { return 1; }\n\
+         //- bad.cppm\nexport module bad;\nexport int two() { return typo; }\n\
+         //- good.h\nimport good;\n//- bad.h\nimport bad;\n\
+         //- over_good.cppm\nmodule;\n#include \"good.h\"\nexport module over_good;\nexport int three = one();\n\
+         //- over_bad.cppm\nmodule;\n#include \"bad.h\"\nexport module over_bad;\n\
+         //- passes.cpp\n#include \"good.h\"\nimport over_good;\nint sum = one() + three;\n\
+         //- direct.cpp\n#include \"good.h\"\n#include \"bad.h\"\n\
+         //- indirect.cpp\nimport over_bad;\n",
+    );
+    assert_eq!(run(&project, "", "check passes.cpp").0, 0);
+    for file in ["direct.cpp", "indirect.cpp"] {
+        let (code, output, _) = run(&project, "", &format!("check {file}"));
+        assert!(code == 1 && output.contains("undeclared identifier 'typo'"), "{file}: {output}");
+    }
 }
 
 #[test]

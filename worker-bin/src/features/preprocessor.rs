@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use super::ParsedFile;
-use crate::clang::{Kind, Visit};
+use super::hover::expansion;
+use crate::clang::{Kind, Place, Visit};
 use crate::jobs::search::Search;
 use crate::protocol::analysis::Include;
 use crate::protocol::text::Span;
@@ -30,10 +31,12 @@ pub fn includes(file: &ParsedFile) -> Vec<Include> {
     includes
 }
 
-/// The headers that this parse read, and the paths where a new one would change it.
+/// The headers and embedded files that this parse read, and the paths where a new one would change it.
 pub fn headers(file: &ParsedFile) -> Vec<PathBuf> {
-    let search = Search::replay(&file.unit, &file.input.command, file.path());
-    let mut headers: Vec<_> = search.read.into_keys().chain(search.absent).collect();
+    let expand =
+        |place: Place| Some(expansion::expand(file, place.offset).filter(|_| file.is_own(place.file))?.text);
+    let search = Search::replay(&file.unit, &file.input.command, file.path(), expand);
+    let mut headers: Vec<_> = search.read.into_keys().chain(search.embedded).chain(search.absent).collect();
     headers.sort();
     headers
 }

@@ -3,18 +3,19 @@
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
+use rustc_hash::FxHashSet;
 
 use super::JobContext;
 use super::tools::child;
 use crate::clang::diagnostics::Report;
-use crate::clang::{Invocation, Purpose, Unit};
+use crate::clang::{File, Invocation, Place, Purpose, Unit};
 use crate::protocol::check::{CheckJob, Checked, Level, Message};
 use crate::protocol::diagnostic::Severity;
 use crate::protocol::job::JobError;
 use crate::protocol::text::{Encoding, Span};
 use crate::syntax::lexer::{Lexer, Token, TokenKind};
 
-const ATTRIBUTES: [&str; 5] = ["alias", "error", "ifunc", "section", "target"];
+const ATTRIBUTES: [&str; 7] = ["alias", "error", "ifunc", "section", "target", "warning", "weakref"];
 /// How the names of those begin that need a feature of the processor.
 const INTRINSICS: [&str; 5] = ["_mm_", "_mm256_", "_mm512_", "__builtin_ia32_", "__builtin_arm_"];
 
@@ -34,9 +35,8 @@ pub fn check(job: &CheckJob, context: &JobContext) -> Result<Checked, JobError> 
         |report: &Report| report.location().place().is_some() || !report.category().is_empty();
     let mut messages: Vec<_> =
         unit.reports().filter(is_about_code).filter_map(|report| message(&unit, job, report)).collect();
-    let text = unit.file(&job.path).map_or(&[][..], |file| unit.contents(file));
-    let needs_compiler = !job.command.is_header && (job.generates_code || may_fail_later(text));
-    if needs_compiler && messages.iter().all(|message| message.level != Level::Error) {
+    let has_passed = !job.command.is_header && messages.iter().all(|message| message.level != Level::Error);
+    if has_passed && (job.generates_code || needs_compiler(&unit, job)) {
         drop(unit);
         messages.extend(compile(job, &invocation, context)?);
     } else {
@@ -60,6 +60,24 @@ fn message<'u>(unit: &'u Unit, job: &CheckJob, report: Report<'u>) -> Option<Mes
     Some(Message { file: range.path, line, column, ..message })
 }
 
+/// Whether [`may_fail_later`] holds for the file, for a project header that it includes, or for a module that it imports.
+fn needs_compiler(unit: &Unit, job: &CheckJob) -> bool {
+    let root = &job.command.root;
+    let is_of_project = |&file: &File| {
+        let end = Place { file, offset: unit.contents(file).len().saturating_sub(1) as u32 };
+        let is_in_root = root.parent().is_some() && unit.path(file).starts_with(root);
+        is_in_root || !unit.location(end).is_in_system_header()
+    };
+    let read: FxHashSet<_> = unit.inclusions().into_iter().map(|inclusion| inclusion.file).collect();
+    let mut imported = job.module_inputs.iter().filter(|path| path.starts_with(root));
+    read.into_iter()
+        .chain(unit.file(&job.path))
+        .filter(is_of_project)
+        .any(|file| may_fail_later(unit.contents(file)))
+        || imported.any(|path| std::fs::read(path).is_ok_and(|text| may_fail_later(&text)))
+        || job.command.values_of("-D").any(|definition| may_fail_later(definition.as_bytes()))
+}
+
 /// Whether the text has something that only the code generator or the assembler can find fault with.
 fn may_fail_later(text: &[u8]) -> bool {
     let tokens = Lexer::new(text).flat_map(|token| {
@@ -69,10 +87,21 @@ fn may_fail_later(text: &[u8]) -> bool {
     let spelling =
         |token: Token| str::from_utf8(text.get(token.span.start as usize..token.span.end as usize)?).ok();
     let words: Vec<_> = tokens.filter_map(spelling).collect();
-    words.array_windows().any(|&[before, word, after]| match word.trim_matches('_') {
-        "asm" | "musttail" => true,
-        name if ATTRIBUTES.contains(&name) => matches!(before, "(" | "," | "::") && after == "(",
-        _ => INTRINSICS.iter().any(|start| word.starts_with(start)),
+    // The attributes' names are common words, and compiling a file for nothing doubles the time of its check.
+    let mut may_be_in_attribute = false;
+    words.iter().enumerate().any(|(index, &word)| {
+        let after = words.get(index + 1..).unwrap_or_default();
+        match (word.trim_matches('_'), after) {
+            ("asm" | "musttail", _) => return true,
+            ("attribute" | "declspec", _) | ("[", ["[", ..]) => may_be_in_attribute = true,
+            (";" | "{" | "}", _) => may_be_in_attribute = false,
+            (name, ["(", argument, ..]) if ATTRIBUTES.contains(&name) => {
+                let follows_opener = words[..index].last().is_some_and(|before| matches!(*before, "(" | ","));
+                return may_be_in_attribute || name != word || follows_opener && argument.starts_with('"');
+            }
+            _ => {}
+        }
+        INTRINSICS.iter().any(|start| word.starts_with(start))
     })
 }
 
@@ -114,4 +143,22 @@ fn compile(job: &CheckJob, invocation: &Invocation, context: &JobContext) -> Res
         return Err(finished.failure("clang"));
     }
     Ok(errors)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::may_fail_later;
+
+    #[test]
+    fn an_attribute_is_told_from_a_function_of_its_name() {
+        let attributes = [
+            "void f() __attribute__((noinline, section(NAME)));",
+            "[[gnu::target(FEATURES)]] void f();",
+            "#define ALIAS(name) WRAP(__alias__(#name))",
+            "void f() WRAP(error(\"no\"));",
+        ];
+        let others = ["A() : x(1), target(t) {}", "void f() { log::error(\"no\"); g(section(1)); }"];
+        assert_eq!(attributes.map(|text| may_fail_later(text.as_bytes())), [true; 4]);
+        assert_eq!(others.map(|text| may_fail_later(text.as_bytes())), [false; 2]);
+    }
 }

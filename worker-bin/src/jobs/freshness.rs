@@ -66,14 +66,21 @@ struct Input {
 }
 
 impl Input {
-    fn new(is_overlaid: bool, path: PathBuf, content: &[u8], read_at: SystemTime) -> Self {
+    fn new(is_overlaid: bool, path: PathBuf, content: Digest, read_at: SystemTime) -> Self {
         let stamp = Stamp::of(&path);
         let on_disk = Origin::Disk { stamp, was_recent: stamp.is_some_and(|stamp| stamp.is_recent(read_at)) };
-        Input {
-            path,
-            content: Digest::of_content(content),
-            origin: if is_overlaid { Origin::Overlay } else { on_disk },
+        Input { path, content, origin: if is_overlaid { Origin::Overlay } else { on_disk } }
+    }
+
+    /// A file whose content Clang does not tell, so that it is read again.
+    fn reread(path: PathBuf, began: SystemTime) -> Self {
+        let content = Digest::of_file(&path).unwrap_or_default();
+        let mut input = Self::new(false, path, content, began);
+        // What we read now may not be what Clang read.
+        if Stamp::of(&input.path).is_some_and(|stamp| stamp.changed_at() >= began) {
+            input.content = Digest::default();
         }
+        input
     }
 
     fn is_untouched(&self) -> bool {
@@ -84,7 +91,7 @@ impl Input {
             now.zip(stamp).is_some_and(|(now, then)| (now.size, now.modified) == (then.size, then.modified));
         is_alike
             && (now == stamp && !was_recent
-                || std::fs::read(&self.path).is_ok_and(|bytes| Digest::of_content(&bytes) == self.content))
+                || Digest::of_file(&self.path).is_ok_and(|content| content == self.content))
     }
 }
 
@@ -104,14 +111,23 @@ impl Inputs {
         overlaid: &[&Path],
         began: SystemTime,
     ) -> Self {
-        let Search { absent, read, .. } = Search::replay(unit, command, main);
+        let Search { absent, read, embedded, .. } = Search::replay(unit, command, main, |_| None);
         let describe = |(path, file): (PathBuf, File)| {
-            Input::new(overlaid.contains(&path.as_path()), path, unit.contents(file), began)
+            Input::new(
+                overlaid.contains(&path.as_path()),
+                path,
+                Digest::of_content(unit.contents(file)),
+                began,
+            )
         };
         let is_link_to_buffer = |(path, file): &(PathBuf, File)| {
             unit.with_path(*file, |resolved| resolved != path && overlaid.contains(&resolved))
         };
-        Self::sorted(read.into_iter().filter(|it| !is_link_to_buffer(it)).map(describe).collect(), absent)
+        let headers = read.into_iter().filter(|it| !is_link_to_buffer(it)).map(describe);
+        Self::sorted(
+            headers.chain(embedded.into_iter().map(|path| Input::reread(path, began))).collect(),
+            absent,
+        )
     }
 
     /// Takes stock of the files that another program began to read at `began`.
@@ -140,12 +156,19 @@ impl Inputs {
                 let name = String::from_utf8_lossy(&header[1..header.len() - 1]);
                 search.note(&path, &name, header.starts_with(b"\""), Outcome::Unknown);
             }
+            search.note_lookups(&path, &text);
             // What we read now may not be what that program read.
             let was_written =
                 Stamp::of(&path).is_some_and(|stamp| stamp.changed_at() >= began) && !is_overlaid;
-            Input::new(is_overlaid, path, if was_written { b"\0" } else { &text }, began)
+            Input::new(
+                is_overlaid,
+                path,
+                if was_written { Digest::default() } else { Digest::of_content(&text) },
+                began,
+            )
         };
-        let files = paths.into_iter().map(describe).collect();
+        let mut files: Vec<_> = paths.into_iter().map(describe).collect();
+        files.extend(search.embedded.into_iter().map(|path| Input::reread(path, began)));
         Self::sorted(files, search.absent)
     }
 

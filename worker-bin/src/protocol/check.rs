@@ -12,6 +12,8 @@ use super::input::CompileCommand;
 pub struct CheckJob {
     pub path: PathBuf,
     pub command: Arc<CompileCommand>,
+    /// The files that the modules which it imports were built from.
+    pub module_inputs: Vec<PathBuf>,
     /// Whether it is compiled too, even if nothing in it is known to need that.
     pub generates_code: bool,
 }

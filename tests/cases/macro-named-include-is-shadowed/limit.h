@@ -1,0 +1,1 @@
+#error an angled include does not look here

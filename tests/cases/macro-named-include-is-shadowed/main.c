@@ -1,0 +1,3 @@
+#define HEADER <limit.h>
+#include HEADER
+int cap = LIMIT;
