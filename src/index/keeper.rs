@@ -42,6 +42,8 @@ pub struct Keeper {
     /// What changed during a survey, which may yet find an interest in it.
     changed_meanwhile: Vec<PathBuf>,
     is_untidy: bool,
+    /// From the loss of a damaged segment until its units are indexed again.
+    pub is_repairing: bool,
     /// Runs from one write until the next may start.
     write_pause: Option<Timer>,
     /// When use of the index calls for another survey. `None` before the first.
@@ -201,7 +203,7 @@ fn run<T: Send + 'static>(
         (store.reader(), store.layers(), store, value)
     };
     session.try_offload(work, move |session, done| {
-        let Some((reader, layers, store, value)) = done else {
+        let Some((reader, layers, mut store, value)) = done else {
             log::error!("The index has stopped, because of a bug in cofferd");
             session.index.keeper.custody = Custody::Off;
             pump::begin(session, Default::default(), Default::default());
@@ -217,6 +219,7 @@ fn run<T: Send + 'static>(
         };
         session.offload(discard, |_, ()| {});
         session.index.layers = layers;
+        session.index.keeper.is_repairing |= store.take_loss();
         session.isolate(Owner::Nobody, |session| then(session, value));
         session.index.keeper.custody = Custody::Held(store);
         session.isolate(Owner::Nobody, tend);
@@ -236,6 +239,7 @@ pub fn report_progress(session: &mut Session) {
 
 fn end_progress(session: &mut Session) {
     let is_building = session.index.is_building();
+    session.index.keeper.is_repairing &= is_building;
     if let Some(progress) = session.index.keeper.progress.take_if(|_| !is_building) {
         pump::conclude(session);
         progress.end(session);

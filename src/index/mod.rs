@@ -34,7 +34,11 @@ pub use transfer::{Transfer, export, import};
 use crate::cache::Cache;
 use crate::cli::Options;
 use crate::lsp::Area;
+use crate::lsp::rpc::ResponseError;
 use crate::session::{Happening, Outcome, Session, Step};
+
+/// How long a request waits for the files of a damaged segment to be indexed again.
+const REPAIR_PATIENCE: Duration = Duration::from_secs(30);
 
 pub const AREA: Area = Area {
     route: |method| (method == "workspace/symbol").then_some(symbols::search),
@@ -116,6 +120,24 @@ pub fn when_complete(
         patience,
         |session, _| then(session, session.index.completeness()),
     )
+}
+
+/// Waits while the index lacks what a damaged segment held. The request fails if that takes long.
+pub fn when_repaired(session: &mut Session, then: impl FnOnce(&mut Session) -> Outcome + 'static) -> Outcome {
+    if session.index.reader.is_damaged() {
+        refresh(session);
+    }
+    let is_whole =
+        |session: &Session| !session.index.reader.is_damaged() && !session.index.keeper.is_repairing;
+    Step::until(is_whole, REPAIR_PATIENCE, |session, is_whole| {
+        if is_whole {
+            return then(session);
+        }
+        let left = session.index.pump.left();
+        Err(ResponseError::failed(format!(
+            "the index was damaged, and is being rebuilt, with {left} files to go"
+        )))
+    })
 }
 
 fn observe(session: &mut Session, happening: &Happening) {

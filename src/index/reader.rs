@@ -76,8 +76,11 @@ impl Reader {
 
     /// False once an answer lacked something, because a file had changed or the store is damaged.
     pub fn is_sound(&self) -> bool {
-        !self.0.met_change.load(Ordering::Relaxed)
-            && !self.0.parts.iter().any(|part| part.segment.is_damaged())
+        !self.0.met_change.load(Ordering::Relaxed) && !self.is_damaged()
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        self.0.parts.iter().any(|part| part.segment.is_damaged())
     }
 
     /// `None` if no indexed file declares it.

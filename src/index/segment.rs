@@ -121,7 +121,7 @@ impl Segment {
         Self { head, storage, is_damaged: AtomicBool::new(false) }
     }
 
-    /// Fails with `InvalidData` if the head is damaged or of another version.
+    /// Fails with `InvalidData` if the head is damaged, and with `Unsupported` if it is of another version.
     pub fn open(path: &Path) -> io::Result<Self> {
         let file = File::open(path)?;
         let size = file.metadata()?.len();
@@ -136,7 +136,10 @@ impl Segment {
         };
         let (head, version) = read_head().ok_or_else(|| invalid(DAMAGED))?;
         if version != own_version() {
-            return Err(invalid("it was written by another version of cofferd"));
+            return Err(io::Error::new(
+                io::ErrorKind::Unsupported,
+                "it was written by another version of cofferd",
+            ));
         }
         Ok(Self::new(wire::decode(&head).map_err(|_| invalid(DAMAGED))?, storage))
     }

@@ -43,15 +43,18 @@ pub struct Store {
     listed: Option<FxHashSet<Digest>>,
     /// Whether the blocks of the segments found at the start have all been read once.
     is_verified: bool,
+    /// Whether a damaged segment was dropped, since [`Store::take_loss`] was last called.
+    has_lost_segment: bool,
 }
 
 impl Store {
     /// Reads only the segments' heads. A folder that cannot be read is an empty store.
     pub fn open(folder: Option<PathBuf>) -> Self {
         let pin = folder.as_deref().and_then(pin);
+        let mut has_lost_segment = false;
         let segments = folder
             .as_deref()
-            .and_then(|folder| (0..LISTINGS).find_map(|_| segments_in(folder)))
+            .and_then(|folder| (0..LISTINGS).find_map(|_| segments_in(folder, &mut has_lost_segment)))
             .unwrap_or_default();
         let mut store = Self {
             folder,
@@ -60,9 +63,15 @@ impl Store {
             runs: FxHashMap::default(),
             listed: None,
             is_verified: false,
+            has_lost_segment,
         };
         segments.into_iter().for_each(|segment| store.insert(segment));
         store
+    }
+
+    /// Whether a damaged segment was dropped since the last call.
+    pub fn take_loss(&mut self) -> bool {
+        std::mem::take(&mut self.has_lost_segment)
     }
 
     pub fn segments(&self) -> &[Arc<Segment>] {
@@ -113,6 +122,7 @@ impl Store {
             self.segments.iter().for_each(|segment| drop(segment.verify()));
         }
         let damaged: Vec<_> = self.segments.extract_if(.., |segment| segment.is_damaged()).collect();
+        self.has_lost_segment |= !damaged.is_empty();
         for path in damaged.iter().filter_map(|segment| segment.path()) {
             log::warn!("{} is damaged, so its files will be indexed again", path.display());
             remove(path);
@@ -255,7 +265,7 @@ impl Store {
 }
 
 /// `None` if one went away meanwhile.
-fn segments_in(folder: &Path) -> Option<Vec<Arc<Segment>>> {
+fn segments_in(folder: &Path, has_met_damage: &mut bool) -> Option<Vec<Arc<Segment>>> {
     let mut segments = Vec::new();
     for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
         let path = entry.path();
@@ -268,7 +278,11 @@ fn segments_in(folder: &Path) -> Option<Vec<Arc<Segment>>> {
         }
         match Segment::open(&path) {
             Ok(segment) => segments.push(Arc::new(segment)),
-            Err(error) if error.kind() == io::ErrorKind::InvalidData => remove(&path),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                *has_met_damage = true;
+                remove(&path);
+            }
+            Err(error) if error.kind() == io::ErrorKind::Unsupported => remove(&path),
             Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => return None,
             Err(error) => log::warn!("Cannot read {}: {error}", path.display()),
         }

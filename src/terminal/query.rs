@@ -45,7 +45,7 @@ pub struct Row {
 
 pub(super) fn query(session: &mut Session, params: Params) -> Outcome {
     let (QueryParams { question, name }, limit) = (params.parse()?, session.options.limit_results);
-    atlas::consult(move |atlas| answer(atlas, question, &name, limit), |_, rows| reply(&rows))
+    atlas::consult_whole(move |atlas| answer(atlas, question, &name, limit), |_, rows| reply(&rows))
 }
 
 fn answer(atlas: &Atlas, question: Question, written: &str, limit: usize) -> Vec<Row> {

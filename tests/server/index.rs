@@ -238,3 +238,34 @@ fn an_export_that_cannot_be_used_is_named_and_changes_nothing() {
     assert_eq!(run(&project, &["index", "--shard=1/9", "--export=empty"]).1, "0 of 0 units are indexed.\n");
     assert!(run(&project, &["index", "--import", "empty", "good"]).1.contains("matched 2"));
 }
+
+#[test]
+fn references_are_whole_although_a_segment_is_found_damaged() {
+    let project = Project::new(&format!(
+        "{ROCKET}//- user.c\n#include \"api.h\"\nvoid go(void) {{ launch_rocket(); }}\n"
+    ));
+    let damage = |spoil: fn(&mut [u8])| {
+        let stores = fs::read_dir(project.cache().join("index")).unwrap();
+        for segment in stores.flat_map(|store| fs::read_dir(store.unwrap().path()).unwrap()) {
+            let path = segment.unwrap().path();
+            // A merge may have just removed it.
+            let Ok(mut bytes) = fs::read(&path) else { continue };
+            spoil(&mut bytes);
+            fs::write(path, bytes).unwrap();
+        }
+    };
+    let (in_rows, in_head): (fn(&mut [u8]), fn(&mut [u8])) = (|it| it[0] ^= 1, |it| it[it.len() - 1] ^= 1);
+    let assert_whole = |client: &mut Client| {
+        client.open("main.c");
+        let found = client.at("references", "main.c", "launch_rocket");
+        assert!(found.to_string().contains("user.c"), "{found}");
+    };
+    let mut client = indexed(&project);
+    damage(in_rows);
+    assert_whole(&mut client);
+    client.shut_down();
+    for spoil in [in_rows, in_head] {
+        damage(spoil);
+        assert_whole(&mut start(&project));
+    }
+}

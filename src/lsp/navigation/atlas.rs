@@ -66,6 +66,27 @@ pub fn consult<T: Send + 'static>(
     )
 }
 
+/// Like [`consult`], for an answer that the user takes to be complete. If a part of the index is found damaged,
+/// `work` is run again once that part is rebuilt.
+pub fn consult_whole<T: Send + 'static>(
+    work: impl Fn(&Atlas) -> T + Send + 'static,
+    then: impl FnOnce(&mut Session, T) -> Outcome + 'static,
+) -> Outcome {
+    let attempt = |_: &mut Session| {
+        consult(
+            move |atlas| (work(atlas), atlas.index.is_damaged(), work),
+            |session, (found, is_damaged, work)| {
+                if is_damaged { consult_whole(work, then) } else { then(session, found) }
+            },
+        )
+    };
+    Step::until(
+        |session| session.index.is_loaded(),
+        LOADING_PATIENCE,
+        |session, _| crate::index::when_repaired(session, attempt),
+    )
+}
+
 impl Atlas {
     fn of(session: &mut Session) -> Self {
         let index = crate::index::read(session);

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::atlas::{Atlas, consult, foremost, is_certain};
+use super::atlas::{Atlas, consult_whole, foremost, is_certain};
 use super::references;
 use crate::index::{Entry, Site};
 use crate::lsp::reading::Kinds;
@@ -20,6 +20,7 @@ use crate::session::{Outcome, Session, Step, reply};
 /// No class hierarchy is deeper, though one of templates may be a cycle.
 const DEEPEST_TREE: u32 = 32;
 
+#[derive(Clone)]
 struct Item {
     symbol: Symbol,
     place: FileRange,
@@ -175,7 +176,7 @@ pub fn incoming_calls(_: &mut Session, params: Params) -> Outcome {
         });
         callers.collect()
     };
-    consult(find, |session, calls| reply_calls(session, "from", calls))
+    consult_whole(find, |session, calls| reply_calls(session, "from", calls))
 }
 
 pub fn outgoing_calls(_: &mut Session, params: Params) -> Outcome {
@@ -191,7 +192,7 @@ pub fn outgoing_calls(_: &mut Session, params: Params) -> Outcome {
             .filter_map(|(callee, sites)| Some((Item::of(atlas.symbol(callee)?, &origin)?, sites)))
             .collect()
     };
-    consult(find, |session, calls| reply_calls(session, "to", calls))
+    consult_whole(find, |session, calls| reply_calls(session, "to", calls))
 }
 
 /// In the order in which the keys first come.
@@ -220,11 +221,11 @@ pub fn prepare_types(session: &mut Session, params: Params) -> Outcome {
 /// Gives `then` what `find` makes of a request's item, if that is still known.
 fn with_item<T: Send + 'static>(
     params: Params,
-    find: impl FnOnce(Item, &Atlas) -> T + Send + 'static,
+    find: impl Fn(Item, &Atlas) -> T + Send + 'static,
     then: impl FnOnce(&mut Session, Option<T>) -> Outcome + 'static,
 ) -> Outcome {
     let (id, origin) = item_of(params)?;
-    consult(move |atlas| Some(find(Item::of(atlas.symbol(id)?, &origin)?, atlas)), then)
+    consult_whole(move |atlas| Some(find(Item::of(atlas.symbol(id)?, &origin)?, atlas)), then)
 }
 
 pub fn supertypes(_: &mut Session, params: Params) -> Outcome {
@@ -246,7 +247,10 @@ pub fn subtypes(_: &mut Session, params: Params) -> Outcome {
 pub fn type_tree(session: &mut Session, params: Params) -> Outcome {
     let reach: Reach = params.parse()?;
     with_items(session.caret(params)?, TargetsQuery::Class, SymbolKind::is_record, move |_, items| {
-        consult(move |atlas| items.into_iter().next().map(|it| it.expanded(atlas, reach, &[])), reply_tree)
+        consult_whole(
+            move |atlas| items.first().cloned().map(|it| it.expanded(atlas, reach, &[])),
+            reply_tree,
+        )
     })
 }
 

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::atlas::{Atlas, consult, foremost};
+use super::atlas::{Atlas, consult_whole, foremost};
 use super::hierarchy::{decode_id, encode_id};
 use super::references;
 use crate::index::Completeness;
@@ -75,7 +75,7 @@ pub fn resolve(_: &mut Session, params: Params) -> Outcome {
         Counted::References => references::find(atlas, &[id], false, &origin, usize::MAX),
         Counted::Overrides => atlas.descendants(id).iter().filter_map(|it| foremost(it, &origin)).collect(),
     };
-    consult(find, move |session, sites| {
+    consult_whole(find, move |session, sites| {
         if is_building(session) && !std::mem::replace(&mut session.navigation.awaits_index, true) {
             refresh_when_indexed(session);
         }

@@ -6,7 +6,7 @@ use cofferd_worker::protocol::names::{Roles, SymbolId, SymbolKind};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::atlas::{Atlas, consult, foremost, is_certain, sort_nearest_first};
+use super::atlas::{Atlas, consult_whole, foremost, is_certain, sort_nearest_first};
 use super::caret::with_symbols;
 use super::definition::reply_with;
 use crate::index::Site;
@@ -46,7 +46,7 @@ pub fn references(session: &mut Session, params: Params) -> Outcome {
             }
             (sites, containers)
         };
-        consult(find, |session, (sites, containers)| {
+        consult_whole(find, |session, (sites, containers)| {
             let position = |point| Position::of(point, session.client.encoding);
             let files = || sites.chunk_by(|a, b| a.range.path.as_os_str() == b.range.path);
             let uris: Vec<_> = files().flat_map(<[_]>::first).map(|it| session.uri(&it.range.path)).collect();
@@ -104,9 +104,9 @@ pub fn implementations(session: &mut Session, params: Params) -> Outcome {
     with_symbols(session, params, |session, id, symbols| {
         let origin = session.documents.get(id)?.path.clone();
         let find = move |atlas: &Atlas| {
-            let derived = symbols.into_iter().flat_map(|symbol| atlas.descendants(symbol));
+            let derived = symbols.iter().flat_map(|&symbol| atlas.descendants(symbol));
             derived.filter_map(|entry| Some(foremost(&entry, &origin)?.range)).collect()
         };
-        consult(find, reply_with)
+        consult_whole(find, reply_with)
     })
 }
