@@ -9,7 +9,9 @@ use cofferd_worker::protocol::job::JobError;
 use cofferd_worker::protocol::preamble::{Preamble, PreambleJob, Provided};
 use rustc_hash::FxHashMap;
 
-use super::{Happening, Progress, Session, Task, invalidation, publishing, snapshots, steps, stopgaps};
+use super::{
+    Happening, Owner, Progress, Session, Task, invalidation, publishing, snapshots, steps, stopgaps,
+};
 use crate::cache::{self, Pin};
 use crate::documents::{Change, Document, Footing, Need, Order, Parse, Ready, Window};
 use crate::lsp;
@@ -56,6 +58,11 @@ pub fn opened(session: &mut Session, id: DocumentId) {
 pub fn edited(session: &mut Session, id: DocumentId, changes: Vec<Change>) {
     if !changes.is_empty() {
         session.scheduler.document_edited(id, session.now);
+        let lacks_command = session.documents.get(id).is_ok_and(|it| !it.meets(Need::Setup));
+        // The last look-up failed.
+        if lacks_command && !session.builds.resolving.contains_key(&id) {
+            resolve(session, id);
+        }
         steps::document_edited(session, id, &changes);
         invalidation::buffer_changed(session, id);
         invalidation::check_on_use(session, id);
@@ -107,6 +114,10 @@ pub fn resolve_all(session: &mut Session) {
 
 /// Looks up a document's compile commands and configuration, and what its file holds on disk.
 pub(super) fn resolve(session: &mut Session, id: DocumentId) {
+    session.isolate(Owner::Document(id), |session| start_resolving(session, id));
+}
+
+fn start_resolving(session: &mut Session, id: DocumentId) {
     let Ok(document) = session.documents.get(id) else { return };
     if let Some(must_repeat) = session.builds.resolving.get_mut(&id) {
         *must_repeat = true;
@@ -176,32 +187,36 @@ pub(super) fn start(session: &mut Session) {
     let is_job_awaited = session.requests.is_job_awaited();
     let ids: Vec<_> = session.documents.iter().map(|document| document.id).collect();
     for id in ids {
-        let mut needs = steps::needs(session, id);
-        let Ok(document) = session.documents.get_mut(id) else { continue };
-        needs.retain(|&need| need != Need::Setup && !document.meets(need));
-        let (abandoned, orders) =
-            (std::mem::take(&mut document.abandoned), document.plan(&needs, is_job_awaited, session.now));
-        let claims = std::mem::take(&mut document.abandoned_claims);
-        if let Some(ticket) =
-            document.bases.building.filter(|_| document.preamble_priority(&needs) == Priority::High)
-        {
-            session.scheduler.set_priority(ticket, Priority::High, session.now);
-        }
-        abandoned.into_iter().for_each(|ticket| session.release(ticket));
-        claims.into_iter().for_each(|claim| modules::release(session, claim));
-        for order in orders {
-            match order {
-                Order::Preamble(priority) => build_preamble(session, id, priority),
-                Order::Modules => build_modules(session, id),
-                Order::Focused(focus, footing) => parse(session, id, Some(focus), footing),
-                Order::Full(footing) => parse(session, id, None, footing),
-                Order::Wait(due) => {
-                    session.builds.next_deadline =
-                        Some(session.builds.next_deadline.map_or(due, |next| next.min(due)));
-                    None
-                }
-            };
-        }
+        session.isolate(Owner::Document(id), |session| follow_plan(session, id, is_job_awaited));
+    }
+}
+
+fn follow_plan(session: &mut Session, id: DocumentId, is_job_awaited: bool) {
+    let mut needs = steps::needs(session, id);
+    let Ok(document) = session.documents.get_mut(id) else { return };
+    needs.retain(|&need| need != Need::Setup && !document.meets(need));
+    let (abandoned, orders) =
+        (std::mem::take(&mut document.abandoned), document.plan(&needs, is_job_awaited, session.now));
+    let claims = std::mem::take(&mut document.abandoned_claims);
+    if let Some(ticket) =
+        document.bases.building.filter(|_| document.preamble_priority(&needs) == Priority::High)
+    {
+        session.scheduler.set_priority(ticket, Priority::High, session.now);
+    }
+    abandoned.into_iter().for_each(|ticket| session.release(ticket));
+    claims.into_iter().for_each(|claim| modules::release(session, claim));
+    for order in orders {
+        match order {
+            Order::Preamble(priority) => build_preamble(session, id, priority),
+            Order::Modules => build_modules(session, id),
+            Order::Focused(focus, footing) => parse(session, id, Some(focus), footing),
+            Order::Full(footing) => parse(session, id, None, footing),
+            Order::Wait(due) => {
+                session.builds.next_deadline =
+                    Some(session.builds.next_deadline.map_or(due, |next| next.min(due)));
+                None
+            }
+        };
     }
 }
 
