@@ -21,3 +21,4 @@ mod supervision;
 #[path = "../support/mod.rs"]
 mod support;
 mod terminal;
+mod trust;

@@ -21,7 +21,7 @@ fn start(command: &mut Command, project: &Project) -> Client {
 }
 
 /// Compares a server with one that lacks nothing, and returns it.
-fn serves_as_usual(command: &mut Command, project: &Project, losses: &[&str]) -> Client {
+pub fn serves_as_usual(command: &mut Command, project: &Project, losses: &[&str]) -> Client {
     let mut poor = start(command, project);
     assert_eq!(work(&mut poor), work(&mut start(&mut project.command(program()), project)));
     assert_eq!(poor.request("cofferd/status", json!({}))["transport"], "process");

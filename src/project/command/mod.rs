@@ -59,7 +59,7 @@ impl Commands {
     pub fn new(options: &ProjectOptions) -> Self {
         Self {
             root: options.root.clone().unwrap_or_default(),
-            drivers: Drivers::new(&options.query_driver),
+            drivers: Drivers::new(&options.query_driver, options.root.as_deref()),
             resource_dir: options.resource_dir.clone(),
             logged_flags: Mutex::default(),
         }
@@ -82,6 +82,7 @@ impl Commands {
             Dialect::Gcc => Filtered::of(&recipe.words, &recipe.directory),
             Dialect::Cl => Filtered::of(&cl::translate(&recipe.words), &recipe.directory),
         };
+        filtered.drop_gpu_detection(compiler::target(&recipe.compiler).as_deref());
         for flag in filtered.dropped.iter().filter(|&flag| lock(&self.logged_flags).insert(flag.clone())) {
             log::info!("Left out {flag}, which plays no part in reading code");
         }
@@ -95,6 +96,7 @@ impl Commands {
         match (program, answer) {
             (_, Some(Ok(builtins))) => {
                 target = builtins.target.clone().or(target);
+                filtered.drop_gpu_detection(target.as_deref());
                 flags.clone_from(&builtins.macros);
                 let is_used = |&folder: &&String| {
                     config.uses_driver_headers || Some(folder) != builtins.own_folder.as_ref()

@@ -53,22 +53,29 @@ struct Question {
     /// They refine the answer, but the compiler may not know them.
     tuning: Vec<String>,
     sysroot: Option<String>,
+    /// Clang reads a configuration file that lies beside it, and such a file can name plugins.
+    is_in_workspace: bool,
     /// As the project names them.
     specs: Vec<String>,
 }
 
 pub struct Drivers {
     allowed: Vec<Regex>,
+    workspace: PathBuf,
     answers: Mutex<FxHashMap<Arc<Question>, Arc<OnceLock<Answer>>>>,
 }
 
 impl Drivers {
-    pub fn new(globs: &[String]) -> Self {
+    pub fn new(globs: &[String], workspace: Option<&Path>) -> Self {
         let pattern = |glob: &String| {
             let literal = regex_lite::escape(&folded(glob.as_ref()).to_string_lossy());
             Regex::new(&format!("^{}$", literal.replace(r"\*\*", ".*").replace(r"\*", "[^/]*"))).ok()
         };
-        Self { allowed: globs.iter().filter_map(pattern).collect(), answers: Mutex::default() }
+        Self {
+            allowed: globs.iter().filter_map(pattern).collect(),
+            workspace: workspace.map(resolved).unwrap_or_default(),
+            answers: Mutex::default(),
+        }
     }
 
     /// `None` if `program` may not be run.
@@ -76,14 +83,15 @@ impl Drivers {
         // What is run is what was matched, so `..` cannot lead out of an allowed folder.
         let program = folded(program);
         self.allowed.iter().find(|glob| glob.is_match(&program.to_string_lossy()))?;
-        let question = Arc::new(Question::new(program, language, flags));
+        let is_in_workspace = resolved(&program).starts_with(&self.workspace);
+        let question = Arc::new(Question::new(program, is_in_workspace, language, flags));
         let answer = lock(&self.answers).entry(question.clone()).or_default().clone();
         Some(answer.get_or_init(|| question.ask().map(Arc::new)).clone())
     }
 }
 
 impl Question {
-    fn new(program: PathBuf, language: Language, filtered: &Filtered) -> Self {
+    fn new(program: PathBuf, is_in_workspace: bool, language: Language, filtered: &Filtered) -> Self {
         let mut flags = vec!["-x".into(), if language.is_cxx() { "c++" } else { "c" }.into()];
         let mut tuning =
             Vec::from_iter(filtered.standard(language).map(|standard| format!("-std={standard}")));
@@ -101,13 +109,21 @@ impl Question {
         tuning.extend(filtered.target.iter().map(|target| format!("--target={target}")));
         // A compiler may make a file's name out of any of these values, and read settings from that file.
         tuning.retain(|flag| !flag.contains('/'));
-        Self { stamp: Stamp::of(&program), program, flags, tuning, sysroot, specs: filtered.specs.clone() }
+        Self {
+            stamp: Stamp::of(&program),
+            program,
+            flags,
+            tuning,
+            sysroot,
+            is_in_workspace,
+            specs: filtered.specs.clone(),
+        }
     }
 
     /// GCC would look for spec files under `--sysroot`. Its `-isysroot` moves only the headers.
     fn sysroot_flags(&self) -> Result<Vec<String>, String> {
         let Some(folder) = &self.sysroot else { return Ok(Vec::new()) };
-        let is_gcc = run(&self.program, ["-dumpspecs"])?.text.contains("*cpp:");
+        let is_gcc = self.run(["-dumpspecs"])?.text.contains("*cpp:");
         Ok(if is_gcc {
             vec!["-isysroot".into(), folder.clone()]
         } else {
@@ -122,7 +138,7 @@ impl Question {
         let mut flags = Vec::new();
         for spec in &self.specs {
             let name = spec.rsplit('/').next().unwrap_or(spec);
-            let found = run(&self.program, [format!("-print-file-name={name}").as_str()])?.text;
+            let found = self.run([format!("-print-file-name={name}").as_str()])?.text;
             let found = Path::new(found.trim());
             let is_own = if Path::new(spec).is_absolute() {
                 let real = resolved(spec.as_ref());
@@ -141,11 +157,18 @@ impl Question {
         Ok(flags)
     }
 
+    fn run<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Result<Output, String> {
+        let mut command = Command::new(&self.program);
+        command.args(arguments).current_dir("/").env("LC_ALL", "C").process_group(0);
+        command.envs(self.is_in_workspace.then_some(("CLANG_NO_DEFAULT_CONFIG", "1")));
+        output_of(command)
+    }
+
     fn ask(&self) -> Result<Builtins, String> {
         let flags = [self.sysroot_flags()?, self.flags.clone(), self.spec_flags()?].concat();
         let preprocess = |tuning: &[String]| {
             let flags = flags.iter().chain(tuning).map(String::as_str);
-            run(&self.program, ["-E", "-v", "-dM"].into_iter().chain(flags).chain(["-"]))
+            self.run(["-E", "-v", "-dM"].into_iter().chain(flags).chain(["-"]))
         };
         let mut output = preprocess(&self.tuning)?;
         if !output.succeeded && !self.tuning.is_empty() {
@@ -154,7 +177,7 @@ impl Question {
         if !output.succeeded {
             return Err(format!("it failed: {}", output.errors.lines().last().unwrap_or_default()));
         }
-        let own = run(&self.program, ["-print-file-name=include"])?;
+        let own = self.run(["-print-file-name=include"])?;
         let own = resolved(own.text.trim().as_ref());
         let listed = output.errors.lines().skip_while(|line| !line.starts_with("#include <...>")).skip(1);
         let folders: Vec<String> = listed
@@ -191,11 +214,9 @@ struct Output {
     errors: String,
 }
 
-fn run<'a>(program: &Path, arguments: impl IntoIterator<Item = &'a str>) -> Result<Output, String> {
+fn output_of(mut command: Command) -> Result<Output, String> {
     let attempt = || {
         let ((text, stdout), (errors, stderr)) = (drained_pipe()?, drained_pipe()?);
-        let mut command = Command::new(program);
-        command.args(arguments).current_dir("/").env("LC_ALL", "C").process_group(0);
         let mut child = command.stdin(Stdio::null()).stdout(stdout).stderr(stderr).spawn()?;
         // It holds the pipes open.
         drop(command);

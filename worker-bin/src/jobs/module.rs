@@ -1,12 +1,12 @@
 //! Builds a module's interface. libclang cannot write module files, so this runs the `clang` of its version.
 
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
+use tempfile::TempPath;
 
 use super::JobContext;
 use super::freshness::Inputs;
@@ -55,7 +55,9 @@ pub fn provide(job: &ModuleJob, context: &JobContext) -> Result<Module, JobError
 
     std::fs::create_dir_all(&job.cache)?;
     let (scratch, began) = (tempfile::tempdir_in(&job.cache)?, SystemTime::now());
-    let (output, listing) = (scratch.path().join("module"), scratch.path().join("inputs"));
+    // Beside its final place, since a job's thread may move no file to another folder.
+    let output = TempPath::try_from_path(scratch.path().with_extension("module"))?;
+    let listing = scratch.path().join("inputs");
     let build = |form: &[&str]| {
         let mut command = compiler(job, scratch.path(), context)?;
         // A makefile rule is not written once an include is missing, but this list is.
@@ -109,9 +111,12 @@ fn compiler(job: &ModuleJob, scratch: &Path, context: &JobContext) -> Result<Com
 /// The compiler proper, with the flags that libclang would get. It prints each diagnostic on one line.
 pub(super) fn clang(program: PathBuf, invocation: &Invocation) -> Command {
     let (mut command, words) = (Command::new(program), invocation.arguments(&invocation.command.flags));
-    // Under the project's compiler's name it finds the same standard library as libclang does.
-    command.arg0(&invocation.command.compiler).args(["-no-canonical-prefixes", "-fintegrated-cc1"]);
+    // From the folder of the project's compiler it finds the same standard library as libclang does.
+    command.arg("-ccc-install-dir").arg(invocation.command.compiler.parent().unwrap_or(Path::new("/")));
+    command.arg("-fintegrated-cc1");
     command.args(words.iter().skip(1).map(|word| std::ffi::OsStr::from_bytes(word.as_bytes())));
+    // Code for a GPU would take further programs, which the driver looks for in that folder too.
+    command.arg("--offload-host-only");
     command.args(["-fno-caret-diagnostics", "-fno-color-diagnostics", "-fno-crash-diagnostics"]);
     command
 }

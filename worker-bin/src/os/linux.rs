@@ -1,4 +1,4 @@
-//! What only Linux offers: inotify, `/proc`, larger pipes, and a priority for each thread.
+//! What only Linux offers: inotify, Landlock, `/proc`, larger pipes, and a priority for each thread.
 
 use std::ffi::{CStr, OsStr};
 use std::os::fd::{AsRawFd, RawFd};
@@ -11,6 +11,7 @@ use std::{env, fs, io};
 
 pub use inotify::WatchDescriptor as WatchId;
 use inotify::{Event, EventMask, Inotify, WatchMask};
+use landlock::{AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, path_beneath_rules};
 
 use super::{Notice, Usage};
 
@@ -97,10 +98,34 @@ pub(super) fn mark_as_worker() {
     unsafe { libc::prctl(libc::PR_SET_NAME, c"cofferd-worker".as_ptr()) };
 }
 
-/// The programs that the thread starts inherit it.
+/// The nice value of this thread. The threads and programs that it starts inherit it.
+pub fn thread_niceness() -> i32 {
+    // SAFETY: the call takes plain values.
+    unsafe { libc::getpriority(libc::PRIO_PROCESS, 0) }
+}
+
+pub fn set_thread_niceness(niceness: i32) {
+    // SAFETY: the call takes plain values.
+    unsafe { libc::setpriority(libc::PRIO_PROCESS, 0, niceness) };
+}
+
 pub fn lower_thread_priority() {
-    // SAFETY: the calls take plain values.
-    unsafe { libc::setpriority(libc::PRIO_PROCESS, 0, libc::getpriority(libc::PRIO_PROCESS, 0) + NICENESS) };
+    set_thread_niceness(thread_niceness() + NICENESS);
+}
+
+/// From now on the kernel lets this thread, and all that it starts, run no program but those at or below `allowed`.
+/// Other threads are not affected. It also refuses to move a file from one folder to another.
+///
+/// This is Landlock. A seccomp filter could not tell one program from another, and on older kernels it slows
+/// the thread down.
+pub fn allow_only_programs(allowed: &[&Path]) -> io::Result<()> {
+    let ruleset = Ruleset::default().handle_access(AccessFs::Execute).and_then(Ruleset::create);
+    let ruleset =
+        ruleset.and_then(|ruleset| ruleset.add_rules(path_beneath_rules(allowed, AccessFs::Execute)));
+    match ruleset.and_then(|ruleset| ruleset.restrict_self()).map_err(io::Error::other)?.ruleset {
+        RulesetStatus::NotEnforced => Err(io::ErrorKind::Unsupported.into()),
+        _ => Ok(()),
+    }
 }
 
 pub fn return_free_memory() {

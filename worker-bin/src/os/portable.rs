@@ -1,4 +1,4 @@
-//! The other Unix systems: files are not watched, and workers are neither measured nor niced.
+//! The other Unix systems: files are not watched, and workers are not measured, niced or confined.
 
 use std::io;
 use std::os::fd::{AsRawFd, RawFd};
@@ -58,6 +58,16 @@ pub fn enlarge_pipe(_: &impl AsRawFd, _: libc::c_int) {}
 
 pub(super) fn mark_as_worker() {}
 
+pub fn thread_niceness() -> i32 {
+    0
+}
+
+pub fn set_thread_niceness(_: i32) {}
+
 pub fn lower_thread_priority() {}
+
+pub fn allow_only_programs(_: &[&Path]) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
 
 pub fn return_free_memory() {}

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use super::launcher;
 use crate::jobs::JobContext;
 use crate::protocol::job::JobError;
 
@@ -31,12 +32,13 @@ pub fn find(program: &str, context: &JobContext) -> Result<PathBuf, String> {
 }
 
 /// Gives `input` to a program and waits for its end, or kills it when the job is asked to stop.
+/// The command loses its arguments.
 pub fn run(command: &mut Command, input: &str, context: &JobContext) -> Result<Finished, JobError> {
     context.checkpoint()?;
-    let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-    let mut child = spawned.map_err(|error| {
-        JobError::Failed(format!("Could not run {}: {error}", command.get_program().display()))
-    })?;
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let program = command.get_program().to_owned();
+    let mut child = launcher::spawn(std::mem::replace(command, Command::new(&program)))
+        .map_err(|error| JobError::Failed(format!("Could not run {}: {error}", program.display())))?;
     let stderr = child.stderr.take();
     let errors = std::thread::spawn(|| stderr.and_then(|stderr| read_text(stderr, |_| false).ok()));
     let output = converse(&mut child, input, |_| false, context)?;

@@ -4,6 +4,7 @@ pub(super) mod child;
 pub mod edits;
 mod excerpt;
 mod format;
+pub(crate) mod launcher;
 mod standby;
 mod tidy;
 mod tidy_report;

@@ -11,7 +11,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
 use std::thread::{self, JoinHandle};
 
-use super::child;
+use super::{child, launcher};
 use crate::jobs::{JobContext, lock};
 use crate::protocol::job::JobError;
 
@@ -61,7 +61,7 @@ impl Waiting {
         let (pipe, arguments) = io::pipe()?;
         let mut command = Command::new(program);
         command.arg("@/dev/fd/2").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(pipe);
-        Ok(Self { child: command.spawn()?, arguments: Some(arguments) })
+        Ok(Self { child: launcher::spawn(command)?, arguments: Some(arguments) })
     }
 
     fn begin(&mut self, arguments: &[OsString]) -> io::Result<()> {
