@@ -100,11 +100,16 @@ fn compiler(job: &ModuleJob, scratch: &Path, context: &JobContext) -> Result<Com
     command.current_dir(scratch).args(["--precompile", "-w"]);
     command.args(["-Xclang", "-fallow-pcm-with-compiler-errors"]);
     let overlays = job.overlays.iter().map(|overlay| (job.command.name_of(&overlay.path), &*overlay.text));
-    command.arg("-ivfsoverlay").arg(child::write_overlay(scratch, overlays)?);
-    // With their text inside it, places in these files stay right whatever happens to them.
-    for path in job.overlays.iter().map(|overlay| &overlay.path).chain([&job.path]) {
-        command.arg("-Xclang").arg(format!("-fmodules-embed-file={}", job.command.name_of(path).display()));
-    }
+    let buffers = child::write_buffers(scratch, job.command.name_of(&job.path), overlays)?;
+    command.arg("-ivfsoverlay").arg(buffers.overlay).args(buffers.flags);
+    // With their text inside it, places in the source and in buffers stay right whatever happens to them. A header
+    // that is named for embedding would be read from the disk, so then all files are embedded.
+    let embedding = if job.overlays.iter().all(|overlay| overlay.path == job.path) {
+        format!("-fmodules-embed-file={}", job.command.name_of(&job.path).display())
+    } else {
+        "-fmodules-embed-all-files".into()
+    };
+    command.arg("-Xclang").arg(embedding);
     Ok(command)
 }
 

@@ -73,23 +73,35 @@ pub fn converse(
     }
 }
 
-/// Copies unsaved texts into `folder`, and describes a file system in which they are the real files.
-pub fn write_overlay<'a>(
+/// How a tool is given unsaved texts in place of their files.
+pub struct Buffers {
+    /// Describes a file system with the input file, which the driver must find.
+    pub overlay: PathBuf,
+    /// For the front end. Unlike that file system, which goes by names, they hold by whichever link a file is reached.
+    pub flags: Vec<String>,
+}
+
+/// Copies unsaved texts into `folder`. `input` is the file that the tool is run on.
+pub fn write_buffers<'a>(
     folder: &Path,
+    input: &Path,
     files: impl Iterator<Item = (&'a Path, &'a str)>,
-) -> std::io::Result<PathBuf> {
-    let mut roots = Vec::new();
-    for (path, text) in files {
-        let copy = folder.join(roots.len().to_string());
+) -> std::io::Result<Buffers> {
+    let (mut roots, mut flags) = (Vec::new(), Vec::new());
+    for (number, (path, text)) in files.enumerate() {
+        let copy = folder.join(number.to_string());
         std::fs::write(&copy, text)?;
-        roots.push(json!({"type": "file", "name": path.to_string_lossy(), "external-contents": copy.to_string_lossy()}));
+        let (name, copy) = (path.to_string_lossy(), copy.to_string_lossy());
+        // The flag has no way to escape its separator.
+        if path == input || name.contains(';') {
+            roots.push(json!({"type": "file", "name": name, "external-contents": copy}));
+        } else {
+            flags.extend(["-Xclang", "-remap-file", "-Xclang", &format!("{name};{copy}")].map(String::from));
+        }
     }
-    let description = folder.join("overlay");
-    std::fs::write(
-        &description,
-        json!({"version": 0, "use-external-names": false, "roots": roots}).to_string(),
-    )?;
-    Ok(description)
+    let overlay = folder.join("overlay");
+    std::fs::write(&overlay, json!({"version": 0, "use-external-names": false, "roots": roots}).to_string())?;
+    Ok(Buffers { overlay, flags })
 }
 
 fn read_text(source: impl Read, is_whole: fn(&[u8]) -> bool) -> std::io::Result<String> {

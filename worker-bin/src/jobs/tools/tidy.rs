@@ -45,12 +45,12 @@ pub fn tidy(job: &TidyJob, context: &JobContext) -> Result<TidyReport, JobError>
     fs::write(folder.join("settings"), settings.to_string())?;
     let others = job.overlays.iter().filter(|it| it.path != job.path).map(|it| (&*it.path, &*it.text));
     let name = job.command.name_of(&job.path);
-    let overlay = child::write_overlay(folder, others.chain([(name, &*job.text)]))?;
-    fs::write(folder.join("compile_commands.json"), database(job).to_string())?;
+    let buffers = child::write_buffers(folder, name, others.chain([(name, &*job.text)]))?;
+    fs::write(folder.join("compile_commands.json"), database(job, buffers.flags).to_string())?;
 
     let mut command = Command::new(&program);
     command.current_dir(folder).args(["--quiet", "--header-filter=^$", "--config-file=settings", "-p"]);
-    command.arg(folder).arg("--vfsoverlay").arg(overlay);
+    command.arg(folder).arg("--vfsoverlay").arg(buffers.overlay);
     command.arg("--export-fixes").arg(folder.join("findings")).arg(name);
     let finished = child::run(&mut command, "", context)?;
     match fs::read(folder.join("findings")) {
@@ -116,8 +116,10 @@ fn to_json(value: &Yaml) -> Option<Value> {
     }
 }
 
-fn database(job: &TidyJob) -> Value {
-    let words = Invocation::new(&job.command, &job.path, Purpose::Analysis).arguments(&job.command.flags);
+fn database(job: &TidyJob, extra_flags: Vec<String>) -> Value {
+    let invocation =
+        Invocation { extra_flags, ..Invocation::new(&job.command, &job.path, Purpose::Analysis) };
+    let words = invocation.arguments(&job.command.flags);
     let arguments: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
     // clang-tidy gives up on a command whose folder does not exist.
     let directory = job.command.directory.ancestors().find(|it| it.is_dir()).map(Path::to_string_lossy);

@@ -1,0 +1,2 @@
+#define LEVEL 1
+using Pointer = long;

@@ -1,0 +1,4 @@
+module;
+#include <level.h>
+export module m;
+export constexpr int level = LEVEL;

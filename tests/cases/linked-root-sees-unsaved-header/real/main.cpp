@@ -1,0 +1,2 @@
+import m;
+static_assert(level == 22);

@@ -1,0 +1,2 @@
+#include <level.h>
+Pointer none = 0;
