@@ -46,6 +46,10 @@ impl Interest {
         (Self { names, databases, searched }, folders.into_iter().map(PathBuf::from).collect())
     }
 
+    pub fn add(&mut self, path: &Path) {
+        self.names.extend(path.file_name().map(name_key));
+    }
+
     pub fn may_care_about(&self, path: &Path) -> bool {
         let may_add_units = || {
             (FileKind::of(path).is_source() || path.extension().is_none())

@@ -162,15 +162,27 @@ fn start_layer(session: &mut Session, layer: LayerId, build: LayerJob, headers: 
         end_layer_job(session, (layer, true), run);
     });
     let indexing = submit(session, headers, move |session, result| {
+        watch_absent(session, &result);
         let pump = &mut session.index.pump;
         pump.layer_jobs.remove(&(layer, false));
-        let run = result.map(|IndexedUnit { variants, shards, .. }| {
+        let run = result.map(|IndexedUnit { variants, shards, absent, .. }| {
             pump.keep(shards);
-            pump.wave.layer_indexed(layer, variants)
+            pump.wave.layer_indexed(layer, variants, absent)
         });
         end_layer_job(session, (layer, false), run);
     });
     session.index.pump.layer_jobs.extend([((layer, true), building), ((layer, false), indexing)]);
+}
+
+/// Listens for new files where a job looked for headers that the scan knows nothing of.
+fn watch_absent(session: &mut Session, result: &Result<IndexedUnit, Failure>) {
+    let root = session.client.root.as_deref().unwrap_or(Path::new(""));
+    let paths: Vec<_> =
+        result.iter().flat_map(|indexed| &indexed.absent).map(|path| root.join(path)).collect();
+    if !paths.is_empty() {
+        paths.iter().for_each(|path| session.index.interest.add(path));
+        session.watch(paths.iter().map(PathBuf::as_path));
+    }
 }
 
 fn end_layer_job(session: &mut Session, job: (LayerId, bool), run: Result<Option<Run>, Failure>) {
@@ -210,13 +222,15 @@ fn start_unit(session: &mut Session, unit: StaleUnit, job: IndexJob, supply: Opt
     let (time, input) = (SystemTime::now(), Digest::of(&("index", &job.subject, inputs)));
     let ticket = submit(session, task(job, &path, input), move |session, result| {
         drop(supply);
+        watch_absent(session, &result);
         let (pump, name) = (&mut session.index.pump, file_key(&unit.path));
         pump.running.remove(&name);
-        let mut run = Run { name, inputs, time, layer: None, variants: Vec::new(), built: None };
+        let mut run =
+            Run { name, inputs, time, layer: None, variants: Vec::new(), absent: Vec::new(), built: None };
         match (result, bare) {
-            (Ok(IndexedUnit { variants, shards, layer }), _) => {
+            (Ok(IndexedUnit { variants, shards, layer, absent }), _) => {
                 pump.keep(shards);
-                (run.variants, run.layer) = (variants, layer.as_deref().map(file_key));
+                (run.variants, run.layer, run.absent) = (variants, layer.as_deref().map(file_key), absent);
             }
             // The layer may be what Clang could not bear.
             (Err(failure), Some(subject)) if is_crash(&failure) => {

@@ -22,7 +22,7 @@ use super::directory::Directory;
 use super::layers::Built;
 
 /// Raise it when the head's layout changes. The rows' layout is covered by [`SOURCE_DIGEST`].
-const FORMAT: u32 = 3;
+const FORMAT: u32 = 4;
 /// A block ends at the first change of key past this size, so that one read serves a lookup.
 const BLOCK_SIZE: usize = 4096;
 /// The head's offset, the version, and a checksum of the head and the version. Every version keeps this.
@@ -41,6 +41,8 @@ pub struct Run {
     /// The name of the layer that it was parsed over.
     pub layer: Option<Digest>,
     pub variants: Vec<Digest>,
+    /// Where a new file would change an include that the scan cannot follow. Those in the workspace are relative.
+    pub absent: Vec<PathBuf>,
     /// For a layer's run, that layer.
     pub built: Option<Arc<Built>>,
 }

@@ -142,6 +142,14 @@ impl Store {
         self.runs.values().filter(is_intact).map(|run| (run.name, run.inputs)).collect()
     }
 
+    /// Each run's name with each [`Run::absent`] path of it and of the layers under it.
+    pub fn absent(&self) -> impl Iterator<Item = (Digest, &Path)> {
+        self.runs.values().flat_map(|run| {
+            let paths = self.with_layers(run).flat_map(|it| &it.absent);
+            paths.map(|path| (run.name, path.as_path()))
+        })
+    }
+
     /// A run, and the runs of the layers under it.
     fn with_layers<'a>(&'a self, run: &'a Arc<Run>) -> impl Iterator<Item = &'a Arc<Run>> {
         std::iter::successors(Some(run), |run| self.runs.get(&run.layer?)).take(self.runs.len())

@@ -69,10 +69,11 @@ impl Surveyor<'_> {
             by_search.entry(SearchPath::of(command)).or_default().extend(units);
         }
         by_search.values_mut().for_each(|units| units.sort_by_key(|unit| unit.path.as_os_str()));
+        let (intact, absent) = self.unshadowed_runs(store);
         let mut scan = Scan {
             walk: Walk::new(self.projects.graph()),
             providers: None,
-            intact: store.intact_runs(),
+            intact,
             layers: store.layers(),
             usable: FxHashMap::default(),
             marks: Vec::new(),
@@ -119,6 +120,7 @@ impl Surveyor<'_> {
         let search_paths = by_search.keys().flat_map(SearchPath::folders);
         let units = by_search.values().flatten().map(|unit| unit.path.as_path());
         let files = units.chain(store.variants().map(|variant| variant.path.as_path()));
+        let files = files.chain(absent.iter().map(PathBuf::as_path));
         let (interest, folders) = Interest::of(listing, &walk, search_paths, files);
         if !wave.is_drained() {
             wave.known = Known::new(&walk, includes, store.variants());
@@ -127,6 +129,19 @@ impl Surveyor<'_> {
         store.list(listed);
         let excluded = excluded.into_iter().map(|unit| unit.path.clone()).collect();
         Survey { wave, units, skipped, excluded, interest, folders }
+    }
+
+    /// [`Store::intact_runs`], less those for which a new file shadows an include that the scan cannot follow.
+    /// With them come the paths where one would.
+    fn unshadowed_runs(&self, store: &mut Store) -> (FxHashMap<Digest, Digest>, Vec<PathBuf>) {
+        let (mut intact, root) = (store.intact_runs(), self.root.as_deref().unwrap_or(Path::new("")));
+        let mut exists = FxHashMap::default();
+        for (run, path) in store.absent() {
+            if *exists.entry(path).or_insert_with(|| root.join(path).exists()) {
+                intact.remove(&run);
+            }
+        }
+        (intact, exists.into_keys().map(|path| root.join(path)).collect())
     }
 }
 

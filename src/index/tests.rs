@@ -86,7 +86,7 @@ impl Project {
             let run = match order {
                 Order::Layer(layer, job, ..) => {
                     wave.layer_built(layer, build_layer(&job, &context).unwrap().record);
-                    wave.layer_indexed(layer, found.variants).unwrap()
+                    wave.layer_indexed(layer, found.variants, found.absent).unwrap()
                 }
                 Order::Unit(unit, _) => {
                     let names = if found.layer.is_some() { &mut indexed.layered } else { &mut indexed.plain };
@@ -98,6 +98,7 @@ impl Project {
                         time: SystemTime::now(),
                         layer,
                         variants: found.variants,
+                        absent: found.absent,
                         built: None,
                     }
                 }

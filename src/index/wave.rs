@@ -56,6 +56,7 @@ struct Pending {
     record: Option<PathBuf>,
     /// From the job that indexes its headers.
     variants: Option<Vec<Digest>>,
+    absent: Vec<PathBuf>,
     children: Vec<LayerId>,
     units: Vec<OsString>,
 }
@@ -108,8 +109,17 @@ impl Wave {
             None => self.buildable.push_back(id),
         }
         let (children, units) = (Vec::new(), Vec::new());
-        let pending =
-            Pending { command, text, inputs, starts, record: None, variants: None, children, units };
+        let pending = Pending {
+            command,
+            text,
+            inputs,
+            starts,
+            record: None,
+            variants: None,
+            absent: Vec::new(),
+            children,
+            units,
+        };
         self.layers.push(Layer { parent, outline, state: State::Pending(pending.into()) });
         id
     }
@@ -188,8 +198,9 @@ impl Wave {
     }
 
     /// Gives the layer's run, if this was the later of its two jobs.
-    pub fn layer_indexed(&mut self, id: LayerId, variants: Vec<Digest>) -> Option<Run> {
-        self.pending(Some(id))?.variants = Some(variants);
+    pub fn layer_indexed(&mut self, id: LayerId, variants: Vec<Digest>, absent: Vec<PathBuf>) -> Option<Run> {
+        let pending = self.pending(Some(id))?;
+        (pending.variants, pending.absent) = (Some(variants), absent);
         self.complete(id)
     }
 
@@ -205,6 +216,7 @@ impl Wave {
     fn complete(&mut self, id: LayerId) -> Option<Run> {
         let pending = self.pending(Some(id))?;
         let (record, variants) = (pending.record.clone()?, pending.variants.take()?);
+        let absent = std::mem::take(&mut pending.absent);
         let children = self.settle(id, Some(record.clone()));
         children.into_iter().rev().for_each(|child| self.buildable.push_front(child));
         let layer = self.layers.get(id)?;
@@ -214,6 +226,7 @@ impl Wave {
             time: SystemTime::now(),
             layer: self.record(layer.parent).map(|parent| file_key(&parent)),
             variants,
+            absent,
             built: Some(Arc::new(Built { record, outline: layer.outline.clone() })),
         })
     }

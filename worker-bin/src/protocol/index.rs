@@ -55,6 +55,8 @@ pub struct IndexedUnit {
     pub shards: Vec<Shard>,
     /// The record of the layer that stood for its other files: the one asked for, one below it, or none.
     pub layer: Option<PathBuf>,
+    /// Where a new file would change an include that the scan cannot follow. Those in the workspace are relative.
+    pub absent: Vec<PathBuf>,
 }
 
 /// One file as one configuration makes it.

@@ -7,12 +7,13 @@ mod shard;
 mod trace;
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::JobContext;
+use super::search::{self, Search};
 use crate::clang::diagnostics::Report;
 use crate::clang::{Invocation, Purpose, Unit};
 use crate::features::names;
@@ -24,8 +25,8 @@ use crate::syntax::exports;
 use layer::Record;
 pub use layer::provide as build_layer;
 pub use memory::Memory;
-use trace::Trace;
 pub use trace::file_key;
+use trace::{Step, Trace};
 
 pub fn index(memory: &mut Memory, job: &IndexJob, context: &JobContext) -> Result<IndexedUnit, JobError> {
     match &job.subject {
@@ -150,7 +151,23 @@ impl Run<'_> {
             }
             shards.push(shard);
         }
-        Ok(Some(IndexedUnit { variants: ids, shards, layer: layers.last().map(|layer| layer.path.clone()) }))
+        let layer = layers.last().map(|layer| layer.path.clone());
+        Ok(Some(IndexedUnit { variants: ids, shards, layer, absent: self.absent(unit, trace) }))
+    }
+
+    /// See [`IndexedUnit::absent`].
+    fn absent(&self, unit: &Unit, trace: &Trace) -> Vec<PathBuf> {
+        let is_unscanned = |step: &Step| match *step {
+            Step::Include { includer: Some(place), .. } => {
+                search::is_named_by_macro(unit.contents(place.file), place.offset)
+            }
+            _ => false,
+        };
+        if !trace.steps.iter().any(is_unscanned) {
+            return Vec::new();
+        }
+        let absent = Search::absent_behind_macros(unit, self.command);
+        absent.iter().map(|path| unit.portable(path).to_owned()).collect()
     }
 }
 

@@ -1,0 +1,1 @@
+#define CALLED first
