@@ -133,7 +133,7 @@ fn a_queried_gcc_keeps_its_own_spec_files() {
 
 #[test]
 fn a_queried_clang_reads_no_configuration_of_the_project() {
-    let source = "//- a.c\nint a;\n//- own/clang.cfg\n-MD -MF @ROOT@/ran\n";
+    let source = "//- a.c\nint a;\n//- own/clang.cfg\n-MJ @ROOT@/ran\n";
     let through_target = format!("{} --target=../../../../../..@ROOT@/own/clang", clang().display());
     for command in [&through_target, "own/clang"] {
         let project = project(command, source);
