@@ -249,6 +249,15 @@ impl Unit {
 
     /// The file at `path`, which the unit need not have read.
     pub fn file(&self, path: &Path) -> Option<File<'_>> {
+        self.known_file(path).or_else(|| {
+            // A precompiled file that is not on disk, as a preamble is, has no name until Clang has loaded it.
+            // Clang loads them all as it searches for a place in a file that it never read.
+            self.location(Place { file: self.known_file("/dev/null".as_ref())?, offset: 0 });
+            self.known_file(path)
+        })
+    }
+
+    fn known_file(&self, path: &Path) -> Option<File<'_>> {
         let name = c_string(FileLink::name_among(&self.links, path));
         // SAFETY: the unit is alive and the name ends in NUL.
         Wrap::wrap(unsafe { clang_getFile(self.raw, name.as_ptr()) })

@@ -19,7 +19,7 @@ use crate::clang::{Cursor, Kind, Type, TypeKind, Visit};
 use crate::features::{ParsedFile, selection};
 use crate::protocol::names::{Occurrence, Roles, SymbolKind, Target, TargetsQuery};
 use crate::protocol::text::{Location, Span};
-use crate::syntax::directives::Directive;
+use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::{Lexer, TokenKind, logical_line_start, word_at};
 
 /// A token, and the declarations that it means.
@@ -98,9 +98,23 @@ fn in_directive(file: &ParsedFile, word: Span) -> Option<Meaning<'_>> {
             found = cursor.referenced().or(Some(cursor)).filter(is_it).or(found);
             Visit::Skip
         });
-        found.filter(|_| is_named())
+        let is_earlier = |definition: &Cursor| file.offset(definition.location()) < Some(word.start);
+        let best = found.filter(is_earlier).or_else(|| defined_in_preamble(file, word)).or(found);
+        best.filter(|_| is_named())
     })?;
     Some(Meaning { span: word, declarations: vec![definition], node: node.unwrap_or(definition) })
+}
+
+/// The preamble's last `#define` of a word before it, or else its first. No walk reaches those.
+fn defined_in_preamble(file: &ParsedFile, word: Span) -> Option<Cursor<'_>> {
+    let text = file.text();
+    let preamble = Span::new(0, file.preamble.as_ref()?.bound()).of_bytes(text.as_bytes());
+    let defines = Directive::all(preamble).filter(|directive| directive.kind == DirectiveKind::Define);
+    let names =
+        defines.filter_map(|define| define.words().next()).filter(|name| name.of(text) == word.of(text));
+    let (earlier, later): (Vec<_>, Vec<_>) = names.partition(|name| name.start < word.start);
+    let definition = |name: Span| file.cursor_at(name.start).filter(|it| it.kind() == Kind::MacroDefinition);
+    earlier.into_iter().rev().chain(later).find_map(definition)
 }
 
 pub fn query(file: &ParsedFile, at: Span, query: &TargetsQuery) -> Vec<Target> {

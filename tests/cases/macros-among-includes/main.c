@@ -1,0 +1,7 @@
+#define WIDTH 8
+#define AREA (WIDTH * WIDTH)
+#if AREA > 1
+#endif
+#undef WIDTH
+#include <stddef.h>
+int unrelated;
