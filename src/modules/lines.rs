@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use cofferd_worker::protocol::input::DocumentId;
 use cofferd_worker::protocol::text::Span;
+use cofferd_worker::syntax::tree::Tree;
 use serde_json::{Value, json};
 
 use super::Declarations;
@@ -14,6 +15,7 @@ use crate::lsp::rpc::{Params, ResponseError};
 use crate::lsp::types::{Location, Position, Range};
 use crate::lsp::{self, Area, Handler};
 use crate::project::FileKind;
+use crate::project::scan::ModuleLine;
 use crate::session::{Happening, Outcome, Session, Step, reply};
 
 /// It goes before the areas whose methods it shares, and passes on what is not about a module's name.
@@ -65,13 +67,17 @@ fn pass_on(area: Area, method: &str, session: &mut Session, params: Params) -> O
     (area.route)(method).ok_or_else(|| ResponseError::method_not_found(method))?(session, params)
 }
 
-fn locate(session: &mut Session, params: Params, method: &str) -> Outcome {
+fn locate(session: &mut Session, params: Params, method: &'static str) -> Outcome {
     let (id, offset) = session.caret(params)?;
     let lines = session.documents.get(id)?.module_lines();
-    let Some((_, name)) = super::imports(&lines).find(|(line, _)| line.span.contains(offset)) else {
+    let Some((line, name)) = super::imports(&lines).find(|(line, _)| line.span.contains(offset)) else {
         return pass_on(lsp::navigation::AREA, method, session, params);
     };
+    let (line, params) = (line.clone(), params.0.map(ToOwned::to_owned));
     Step::document(id, Need::Analysis, move |session| {
+        if super::is_declaration(&line, session.documents.get(id)?.analysis()) {
+            return pass_on(lsp::navigation::AREA, method, session, Params(params.as_deref()));
+        }
         let Some(path) = session.documents.get(id)?.module_source(&name) else { return reply(&[(); 0]) };
         let (uri, encoding, projects) =
             (session.uri(&path), session.client.encoding, session.projects.clone());
@@ -108,8 +114,12 @@ fn complete(session: &mut Session, params: Params) -> Outcome {
         .map(str::trim_start);
     let is_name =
         |typed: &&str| typed.chars().all(|it| it.is_alphanumeric() || matches!(it, '_' | '.' | ':'));
-    let Some(typed) = typed.filter(is_name).map(|typed| Span::new(offset - typed.len() as u32, offset))
-    else {
+    let is_at_file_scope = || {
+        let tree = Tree::new(before.as_bytes(), Span::new(0, offset));
+        ModuleLine::may_start_at(&tree, offset - line.len() as u32)
+    };
+    let typed = typed.filter(|typed| is_name(typed) && is_at_file_scope());
+    let Some(typed) = typed.map(|typed| Span::new(offset - typed.len() as u32, offset)) else {
         return pass_on(lsp::completion::AREA, "textDocument/completion", session, params);
     };
     let (range, projects, known) =

@@ -8,6 +8,7 @@ mod runs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use cofferd_worker::protocol::analysis::Analysis;
 use cofferd_worker::protocol::diagnostic::Severity;
 use cofferd_worker::protocol::input::{CompileCommand, Overlay};
 
@@ -48,6 +49,11 @@ pub fn imports(lines: &[ModuleLine]) -> impl Iterator<Item = (&ModuleLine, Strin
     named.map(move |line| {
         (line, if line.name.starts_with(':') { format!("{own}{}", line.name) } else { line.name.clone() })
     })
+}
+
+/// Whether Clang read a line as a declaration after all, since its first word names a type or a macro.
+pub fn is_declaration(line: &ModuleLine, analysis: &Analysis) -> bool {
+    analysis.occurrences.iter().any(|name| name.span.start == line.span.start)
 }
 
 /// A file that needs modules.

@@ -4,6 +4,7 @@ use cofferd_worker::protocol::input::Digest;
 use cofferd_worker::protocol::text::Span;
 use cofferd_worker::syntax::directives::{Directive, DirectiveKind};
 use cofferd_worker::syntax::lexer::{Lexer, Token, TokenKind};
+use cofferd_worker::syntax::tree::Tree;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Source {
@@ -127,6 +128,10 @@ impl Source {
             }
         }
         source.is_guarded |= guard == Guard::Closed;
+        if !source.modules.is_empty() {
+            let tree = Tree::new(text, Span::from(0..text.len()));
+            source.modules.retain(|line| ModuleLine::may_start_at(&tree, line.span.start));
+        }
         // A unit that is all in one conditional either has those includes or costs nothing.
         for (index, _) in wrapped.into_iter().filter(|_| !source.is_guarded) {
             source.includes.get_mut(index).into_iter().for_each(|include| include.is_leading = true);
@@ -148,6 +153,13 @@ impl Include {
 }
 
 impl ModuleLine {
+    /// Whether the word at `offset` is at file scope. Anywhere else, `import` and `module` are plain names.
+    pub fn may_start_at(tree: &Tree, offset: u32) -> bool {
+        let mut brackets = std::iter::successors(tree.first_from(offset), |node| node.parent()).skip(1);
+        // As in `extern "C++" {`.
+        brackets.all(|bracket| bracket.previous().is_some_and(|it| it.kind() == TokenKind::Literal))
+    }
+
     /// Reads the statement that starts with `first`, if it is about modules.
     fn at(text: &[u8], first: Token, rest: Lexer) -> Option<Self> {
         let mut rest = rest.code();
@@ -213,7 +225,7 @@ mod tests {
     fn reads_module_lines() {
         let source = Source::of(
             b"module;\n#include <a>\nexport module a.b : c;\nexport import :d;\nimport <v>;\n\
-              void f() { g(); import(1); module.x; }\nmodule :private;",
+              void f() { g(); import(1); module.x; import local; }\nmodule :private;",
         );
         let lines: Vec<_> =
             source.modules.iter().map(|it| (it.is_exported, it.is_import, &*it.name)).collect();
