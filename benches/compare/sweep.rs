@@ -5,9 +5,11 @@
 //! files and tokens.
 
 use std::fs;
-use std::process::ExitCode;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
+use cofferd_worker::clang::{Library, Recovery};
 use fastrand::Rng;
 
 use crate::support::project::Project;
@@ -51,24 +53,40 @@ fn sweep(name: &str) -> usize {
     rng.shuffle(&mut files);
 
     let mut sweep = Sweep::new(Project::new(&format!("//- compile_flags.txt\n{flags}")));
-    let (began, mut faults) = (Instant::now(), 0);
+    let (began, mut faults, mut of_clang) = (Instant::now(), 0, 0);
     for (file, text) in files.iter().take_while(|_| began.elapsed() < limit) {
         sweep.file(file, text, depth, &mut rng);
         for fault in sweep.faults.drain(..) {
-            faults += 1;
-            let copy = std::env::temp_dir().join(format!("cofferd-sweep-{name}-{faults}.cpp"));
+            let copy = std::env::temp_dir().join(format!("cofferd-sweep-{name}-{}.cpp", faults + of_clang));
             fs::write(&copy, fault.text).unwrap();
+            if crashes_the_compiler(&copy, &flags) {
+                of_clang += 1;
+                println!("{file}, with the text in {}: the compiler crashes too", copy.display());
+                continue;
+            }
+            faults += 1;
             println!("{file}, with the text in {}:\n  {}", copy.display(), fault.problems.join("\n  "));
         }
     }
     let Size { files: swept, tokens, texts, carets, requests } = sweep.size;
     println!(
         "{name}: {swept} of {} files, {tokens} tokens, {texts} texts, {carets} carets, {requests} requests, \
-         {faults} faults, {:.0?}",
+         {faults} faults, {of_clang} crashes of Clang itself, {:.0?}",
         files.len(),
         began.elapsed()
     );
     faults
+}
+
+fn crashes_the_compiler(file: &Path, flags: &str) -> bool {
+    let compiler = Library::load(Recovery::Survive).unwrap().installation.own_program("clang++").unwrap();
+    let mut command = Command::new(compiler);
+    command
+        .args(flags.lines())
+        .args(["-fsyntax-only", "-ferror-limit=0", "-fno-crash-diagnostics"])
+        .arg(file);
+    // Mere errors end it with 1.
+    !matches!(command.output().unwrap().status.code(), Some(0 | 1))
 }
 
 impl Set {
@@ -88,7 +106,7 @@ impl Set {
             .last()
             .unwrap_or_else(|| panic!("{library} is not installed"));
         let paths = glob::glob(&format!("{}/**/*", folder.display())).unwrap().flatten();
-        let read = |path: std::path::PathBuf| {
+        let read = |path: PathBuf| {
             let name = path.strip_prefix(&folder).unwrap().display().to_string();
             // libc++ keeps an old copy of itself for C++03.
             let is_wanted = path.is_file() && !name.starts_with("__cxx03") && !name.contains("module");

@@ -1,5 +1,6 @@
 //! Diagnostics, hover, hints and structure, as a client gets them.
 
+mod bounds;
 mod everywhere;
 
 use serde_json::{Value, json};

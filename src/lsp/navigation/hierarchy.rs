@@ -1,5 +1,6 @@
 //! The call and type hierarchies, the latter also in clangd's older form.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use cofferd_worker::protocol::input::DocumentId;
@@ -19,6 +20,8 @@ use crate::session::{Outcome, Session, Step, reply};
 
 /// No class hierarchy is deeper, though one of templates may be a cycle.
 const DEEPEST_TREE: u32 = 32;
+/// Each diamond of bases doubles a tree. The client can resolve the items that are left unexpanded.
+const MOST_EXPANDED: u32 = 1000;
 
 #[derive(Clone)]
 struct Item {
@@ -85,13 +88,22 @@ impl Item {
     }
 
     /// Parents are given all the way up, and children to the depth that was asked for.
-    fn expanded(mut self, atlas: &Atlas, reach: Reach, above: &[SymbolId]) -> Self {
-        if above.contains(&self.symbol.id) || above.len() as u32 >= DEEPEST_TREE {
+    fn expanded(self, atlas: &Atlas, reach: Reach) -> Self {
+        self.expanded_below(atlas, reach, &[], &Cell::new(0))
+    }
+
+    fn expanded_below(mut self, atlas: &Atlas, reach: Reach, above: &[SymbolId], count: &Cell<u32>) -> Self {
+        if above.contains(&self.symbol.id)
+            || above.len() as u32 >= DEEPEST_TREE
+            || count.get() >= MOST_EXPANDED
+        {
             return self;
         }
+        count.update(|count| count + 1);
         let above = [above, &[self.symbol.id]].concat();
-        let expand =
-            |items: Vec<Item>, reach| items.into_iter().map(|it| it.expanded(atlas, reach, &above)).collect();
+        let expand = |items: Vec<Item>, reach| {
+            items.into_iter().map(|it| it.expanded_below(atlas, reach, &above, count)).collect()
+        };
         if reach.direction != 0 {
             self.parents = Some(expand(self.parents(atlas), Reach { direction: 1, ..reach }));
         }
@@ -247,16 +259,13 @@ pub fn subtypes(_: &mut Session, params: Params) -> Outcome {
 pub fn type_tree(session: &mut Session, params: Params) -> Outcome {
     let reach: Reach = params.parse()?;
     with_items(session.caret(params)?, TargetsQuery::Class, SymbolKind::is_record, move |_, items| {
-        consult_whole(
-            move |atlas| items.first().cloned().map(|it| it.expanded(atlas, reach, &[])),
-            reply_tree,
-        )
+        consult_whole(move |atlas| items.first().cloned().map(|it| it.expanded(atlas, reach)), reply_tree)
     })
 }
 
 pub fn resolve_type_tree(_: &mut Session, params: Params) -> Outcome {
     let reach: Reach = params.parse()?;
-    with_item(params, move |item, atlas| item.expanded(atlas, reach, &[]), reply_tree)
+    with_item(params, move |item, atlas| item.expanded(atlas, reach), reply_tree)
 }
 
 fn reply_tree(session: &mut Session, root: Option<Item>) -> Outcome {

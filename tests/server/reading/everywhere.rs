@@ -45,6 +45,14 @@ fn half_typed_c() {
     );
 }
 
+#[test]
+fn a_template_that_derives_from_its_own_specialisation() {
+    sweep(
+        "main.cpp",
+        "template<class>struct R;template<>struct R<int>{};template<class>struct R:R<int>{};struct H{R<char>r;};",
+    );
+}
+
 /// `./x bench sweep` does this at every token, and over the standard libraries too.
 #[test]
 fn modern_code_whole_cut_short_and_misspelt() {

@@ -68,7 +68,7 @@ pub(super) fn spend() {
 }
 
 #[cold]
-fn give_up(how: &str) -> ! {
+pub(super) fn give_up(how: &str) -> ! {
     // What runs while the stack unwinds must not panic again.
     STEPS_LEFT.set(u64::MAX);
     STACK_LIMIT.set(0);

@@ -66,6 +66,7 @@ impl Type<'_> {
 
     /// Without the scopes that were not written. `None` before libclang 20.
     pub fn printed_without_scopes(self, context: Cursor<'_>) -> Option<String> {
+        self.check_printable();
         // SAFETY: the type's unit and the policy are alive.
         let print = |policy| unsafe { clang_getTypePrettyPrinted(self.raw, policy) };
         clang_getTypePrettyPrinted::is_loaded()

@@ -16,7 +16,7 @@ pub struct Type<'u> {
 
 impl<'u> Type<'u> {
     getters! {
-        pub fn spelling() -> String = clang_getTypeSpelling;
+        fn raw_spelling() -> String = clang_getTypeSpelling;
         pub fn declaration() -> Option<Cursor<'u>> = clang_getTypeDeclaration;
         pub fn canonical() -> Self = clang_getCanonicalType;
         pub fn unqualified() -> Self = clang_getUnqualifiedType;
@@ -41,6 +41,35 @@ impl<'u> Type<'u> {
 
     pub fn kind(self) -> TypeKind {
         <TypeKind as Wrap<c_int>>::wrap(self.raw.kind)
+    }
+
+    pub fn spelling(self) -> String {
+        self.check_printable();
+        self.raw_spelling()
+    }
+
+    /// Gives up on a canonical type that libclang would take too long to print. With each alias such as
+    /// `using B = Pair<A, A>` that text doubles, and one call cannot be interrupted.
+    pub(super) fn check_printable(self) {
+        const MOST_ARGUMENTS: usize = 100_000;
+        if self != self.canonical() {
+            return;
+        }
+        let (mut pending, mut count) = (Vec::new(), 0);
+        let mut next = Some(self);
+        while let Some(ty) = next {
+            pending.extend(ty.template_arguments().inspect(|_| count += 1));
+            if count > MOST_ARGUMENTS {
+                budget::give_up("met a type that is too large to print");
+            }
+            next = ty.pointee().or_else(|| pending.pop());
+        }
+    }
+
+    /// Those of a template's arguments that are types.
+    pub fn template_arguments(self) -> impl Iterator<Item = Self> {
+        (0..self.template_argument_count().unwrap_or(0))
+            .filter_map(move |index| self.template_argument(index))
     }
 
     /// What a pointer or reference refers to.

@@ -77,7 +77,7 @@ fn token_of_type(ty: Type<'_>) -> Option<TokenType> {
     use TypeKind::*;
     let canonical = ty.canonical();
     match canonical.kind() {
-        Record if canonical.spelling().contains("(lambda at ") && canonical.declaration()?.is_anonymous() => {
+        Record if canonical.declaration()?.is_anonymous() && canonical.spelling().contains("(lambda at ") => {
             None
         }
         Record => Some(TokenType::Class),

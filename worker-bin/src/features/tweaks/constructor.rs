@@ -1,5 +1,7 @@
 //! Defines a constructor with a parameter for each field.
 
+use rustc_hash::FxHashMap;
+
 use super::selection::Selection;
 use super::speller::Speller;
 use super::{Plan, code, require, traits};
@@ -23,11 +25,15 @@ pub fn plan(selection: &Selection) -> Option<Plan> {
     require(traits::bases(&members).into_iter().all(traits::is_default_constructible))?;
 
     let fields: Vec<_> = members.iter().copied().filter(|it| it.kind() == Kind::FieldDecl).collect();
+    let mut short_names = FxHashMap::default();
+    for member in members.iter().filter(|it| it.kind() != Kind::CXXMethod) {
+        *short_names.entry(short_name(&member.spelling()).to_owned()).or_default() += 1;
+    }
     let (mut parameters, mut initializers) = (Vec::new(), Vec::new());
     for &field in
         fields.iter().filter(|&&field| !traits::has_initializer(field) && !field.spelling().is_empty())
     {
-        match parameter(field) {
+        match parameter(field, &short_names) {
             Some((parameter, value)) => {
                 parameters.push(parameter);
                 initializers.push(format!("{}({value})", field.spelling()));
@@ -56,15 +62,18 @@ pub fn plan(selection: &Selection) -> Option<Plan> {
     Some(Plan::new("Define constructor", vec![selection.add_public(class, &lines)]))
 }
 
+fn short_name(name: &str) -> &str {
+    name.strip_prefix("m_").unwrap_or(name).trim_matches('_')
+}
+
 /// The parameter for a field and the value that initialises it. The type is valid in the class as it is written.
-fn parameter(field: Cursor<'_>) -> Option<(String, String)> {
+/// `short_names` counts the members that have each short name.
+fn parameter(field: Cursor<'_>, short_names: &FxHashMap<String, u32>) -> Option<(String, String)> {
     let (ty, own_name) = (field.ty()?, field.spelling());
-    let short = own_name.strip_prefix("m_").unwrap_or(&own_name).trim_matches('_');
-    let is_taken =
-        |it: Cursor| it != field && it.spelling().trim_start_matches("m_").trim_matches('_') == short;
+    let short = short_name(&own_name);
     let is_free = short.starts_with(char::is_lowercase)
         && !crate::syntax::keywords::is_keyword(short.as_bytes())
-        && field.semantic_parent()?.find_child(|it| it.kind() != Kind::CXXMethod && is_taken(it)).is_none();
+        && short_names.get(short) == Some(&1);
     let name = if is_free { short } else { &own_name };
     let written = ty.unqualified().spelling();
     require(!traits::is_array(ty))?;

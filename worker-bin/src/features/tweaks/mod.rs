@@ -24,6 +24,7 @@ mod statements;
 mod tests;
 pub(super) mod traits;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -53,11 +54,11 @@ const PLANNERS: [(Tweak, Planner); 12] = [
 pub fn offer(file: &ParsedFile, at: Span, query: &TweaksQuery) -> Vec<TweakOffer> {
     let Some(selection) = Selection::new(file, at, query) else { return Vec::new() };
     let offer = |(tweak, planner): (Tweak, Planner)| {
-        planner(&selection).map(|Plan { title, unless_defined, .. }| TweakOffer {
-            tweak,
-            title,
-            unless_defined,
-        })
+        // A bug in one planner, which the log tells of, leaves the other actions and the quick fixes on offer.
+        file.unit.renew_budget();
+        let Plan { title, unless_defined, .. } =
+            catch_unwind(AssertUnwindSafe(|| planner(&selection))).ok()??;
+        Some(TweakOffer { tweak, title, unless_defined })
     };
     PLANNERS.into_iter().filter_map(offer).collect()
 }

@@ -58,8 +58,7 @@ pub fn is_plain_container(ty: Type<'_>) -> bool {
 }
 
 pub fn type_arguments(ty: Type<'_>) -> impl Iterator<Item = Type<'_>> {
-    let ty = ty.canonical();
-    (0..ty.template_argument_count().unwrap_or(0)).filter_map(move |index| ty.template_argument(index))
+    ty.canonical().template_arguments()
 }
 
 /// What a class declares. An implicit instantiation shows no members, so those of its template stand in.
