@@ -59,9 +59,9 @@ fn sweep(name: &str) -> usize {
         for fault in sweep.faults.drain(..) {
             let copy = std::env::temp_dir().join(format!("cofferd-sweep-{name}-{}.cpp", faults + of_clang));
             fs::write(&copy, fault.text).unwrap();
-            if crashes_the_compiler(&copy, &flags) {
+            if defeats_the_compiler(&copy, &flags) {
                 of_clang += 1;
-                println!("{file}, with the text in {}: the compiler crashes too", copy.display());
+                println!("{file}, with the text in {}: it defeats the compiler too", copy.display());
                 continue;
             }
             faults += 1;
@@ -71,16 +71,18 @@ fn sweep(name: &str) -> usize {
     let Size { files: swept, tokens, texts, carets, requests } = sweep.size;
     println!(
         "{name}: {swept} of {} files, {tokens} tokens, {texts} texts, {carets} carets, {requests} requests, \
-         {faults} faults, {of_clang} crashes of Clang itself, {:.0?}",
+         {faults} faults, {of_clang} of Clang itself, {:.0?}",
         files.len(),
         began.elapsed()
     );
     faults
 }
 
-fn crashes_the_compiler(file: &Path, flags: &str) -> bool {
+/// Whether Clang crashes or hangs on a file by itself.
+fn defeats_the_compiler(file: &Path, flags: &str) -> bool {
     let compiler = Library::load(Recovery::Survive).unwrap().installation.own_program("clang++").unwrap();
-    let mut command = Command::new(compiler);
+    let mut command = Command::new("timeout");
+    command.arg("40").arg(compiler);
     command
         .args(flags.lines())
         .args(["-fsyntax-only", "-ferror-limit=0", "-fno-crash-diagnostics"])
