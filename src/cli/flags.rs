@@ -63,6 +63,7 @@ pub const FLAGS: &[Flag] = &[
         switch!(options.project.enable_config)),
     flag("background-index", "Index the whole project, and keep the index (on)", switch!(options.background_index)),
     flag("clang-tidy", "Run clang-tidy's checks (on)", switch!(options.clang_tidy)),
+    flag("shortcuts", "Read only the part of a file that an edit or a request needs (on)", switch!(options.shortcuts)),
     flag("completion-style", "One item for each overload, or one for each name",
         value!("detailed|bundled", options.completion_style = |text| {
             choice(text, &[("detailed", CompletionStyle::Detailed), ("bundled", CompletionStyle::Bundled)]).map(Some)

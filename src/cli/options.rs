@@ -19,6 +19,8 @@ pub struct Options {
     /// Whether `cofferd check` compiles every file.
     pub(crate) generates_code: bool,
     pub(crate) clang_tidy: bool,
+    /// Whether less than a whole file may be read where that gives the same result.
+    pub(crate) shortcuts: bool,
     /// Without one, the client's capabilities decide.
     pub(crate) completion_style: Option<CompletionStyle>,
     pub(crate) header_insertion_decorators: bool,
@@ -52,6 +54,7 @@ impl Default for Options {
             transfer: Default::default(),
             generates_code: false,
             clang_tidy: true,
+            shortcuts: true,
             completion_style: None,
             header_insertion_decorators: true,
             limit_results: 100,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use cofferd_worker::protocol::input::{Base, Overlay};
 use cofferd_worker::protocol::preamble::Preamble;
+use cofferd_worker::syntax::preamble::only_adds;
 
 use crate::cache::Pin;
 use crate::schedule::Ticket;
@@ -85,8 +86,9 @@ pub enum Skim {
     Overtaken,
 }
 
-#[derive(Default)]
 pub struct Bases {
+    /// Whether anything may stand in for the preamble.
+    pub takes_shortcuts: bool,
     state: State,
     /// For use while there is no preamble.
     stopgap: Option<Base>,
@@ -96,6 +98,16 @@ pub struct Bases {
 }
 
 impl Bases {
+    pub fn new(takes_shortcuts: bool) -> Self {
+        let state = State::Missing;
+        Self { takes_shortcuts, state, stopgap: None, building: None, failures: 0, suspicions: 0 }
+    }
+
+    /// Forgets everything. Returns the build that was running.
+    pub fn reset(&mut self) -> Option<Ticket> {
+        std::mem::replace(self, Self::new(self.takes_shortcuts)).building
+    }
+
     pub fn ready(&self) -> Option<&Ready> {
         match &self.state {
             State::Fresh(ready) | State::Suspect(ready) | State::Stale(ready) => Some(ready),
@@ -127,7 +139,9 @@ impl Bases {
 
     /// Whether the preamble that is being built has nothing to stand in for it.
     pub fn wants_stopgap(&self) -> bool {
-        self.building.is_some() && matches!(self.state, State::Missing | State::Suspect(_))
+        self.takes_shortcuts
+            && self.building.is_some()
+            && matches!(self.state, State::Missing | State::Suspect(_) | State::Fresh(_))
     }
 
     /// Returns whether it takes the place of a preamble that earlier parses saw.
@@ -173,8 +187,12 @@ impl Bases {
             }
             _ if self.is_settled(directives) => Some(Footing::Exact(None)),
             // The includes that it already holds are skipped by their guards, and only new ones are read.
-            State::Fresh(ready) => Some(Footing::Provisional(Base::Layer(ready.preamble.image.clone()))),
-            State::Missing | State::Stale(_) => self.stopgap.clone().map(Footing::Provisional),
+            State::Fresh(ready) if self.takes_shortcuts && only_adds(&ready.text, directives?) => {
+                Some(Footing::Provisional(Base::Layer(ready.preamble.image.clone())))
+            }
+            State::Missing | State::Stale(_) | State::Fresh(_) => {
+                self.stopgap.clone().map(Footing::Provisional)
+            }
             _ => None,
         }
     }
@@ -185,10 +203,11 @@ impl Bases {
         match (footing, self.ready()) {
             (Some(Footing::Exact(base)), _) => Some(base),
             (Some(Footing::Provisional(base)), _) => Some(Some(base)),
+            (None, _) if !self.takes_shortcuts => None,
             (None, Some(ready)) if directives == Some(&ready.text) => {
                 Some(Some(Base::Preamble(ready.preamble.record.clone())))
             }
-            (None, _) => None,
+            (None, ready) => ready.map(|ready| Some(Base::Layer(ready.preamble.image.clone()))),
         }
     }
 

@@ -92,7 +92,7 @@ impl Document {
         update(&mut self.contexts);
         let has_changed = before != essence(&self.contexts);
         if has_changed {
-            self.abandoned.extend(std::mem::take(&mut self.bases).building);
+            self.abandoned.extend(self.bases.reset());
             self.abandoned_claims.extend(std::mem::take(&mut self.imports).building);
             self.outdate();
             self.find_bound();

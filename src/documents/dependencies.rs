@@ -34,11 +34,11 @@ impl Document {
 
     /// Gives up all work and results, which cannot be trusted, until the text or a dependency changes.
     pub(crate) fn discard_results(&mut self, why: String) {
-        self.abandoned.extend(std::mem::take(&mut self.bases).building);
+        self.abandoned.extend(self.bases.reset());
         self.suspect_imports();
         self.findings.clear();
         self.outdate();
-        self.parses.fail(self.revision(), why);
+        self.parses.fail(self.revision(), why, &self.history);
     }
 
     /// A file that this one depends on has changed; `None` if it is not known which. Unless someone waits,

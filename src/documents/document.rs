@@ -9,11 +9,11 @@ use cofferd_worker::protocol::diagnostic::{Diagnostic, Severity};
 use cofferd_worker::protocol::input::{Base, Digest, DocumentId};
 use cofferd_worker::protocol::query::Needs;
 use cofferd_worker::protocol::text::Span;
+use cofferd_worker::reduce::diagnostics::may_cure;
 use cofferd_worker::syntax;
 use rustc_hash::FxHashSet;
 
 use super::base::Bases;
-use super::concerns::may_be_misspelling;
 use super::imports::Imports;
 use super::parses::{Parse, Parses};
 use super::{Change, Contexts, Footing, History, Revision, Skim, Text};
@@ -22,6 +22,9 @@ use crate::lsp::types::Range;
 use crate::modules::Claim;
 use crate::project::Config;
 use crate::schedule::Ticket;
+
+/// Diagnostics that an edit may have cured are not left on the screen for longer than this.
+const SLOW_PARSE: Duration = Duration::from_millis(300);
 
 pub struct Document {
     pub id: DocumentId,
@@ -34,7 +37,7 @@ pub struct Document {
     pub history: History,
     pub config: Arc<Config>,
     pub contexts: Contexts,
-    /// Diagnostics from other programs, which stay with their text until it is edited.
+    /// Diagnostics from other programs, which stay until an edit may have cured them.
     pub findings: Vec<Diagnostic>,
     pub(crate) bases: Bases,
     pub(crate) imports: Imports,
@@ -58,7 +61,14 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn new(id: DocumentId, uri: String, path: PathBuf, version: Option<i64>, text: Text) -> Self {
+    pub fn new(
+        id: DocumentId,
+        uri: String,
+        path: PathBuf,
+        version: Option<i64>,
+        text: Text,
+        takes_shortcuts: bool,
+    ) -> Self {
         Self {
             id,
             uri,
@@ -69,7 +79,7 @@ impl Document {
             config: Arc::default(),
             contexts: Contexts::default(),
             findings: Vec::new(),
-            bases: Bases::default(),
+            bases: Bases::new(takes_shortcuts),
             imports: Imports::default(),
             parses: Parses::default(),
             saved: None,
@@ -88,6 +98,11 @@ impl Document {
     /// The path in its URI, which may lead through symbolic links.
     pub fn spelling(&self) -> PathBuf {
         crate::lsp::uri::to_path(&self.uri).unwrap_or_else(|_| self.path.clone())
+    }
+
+    /// Whether it may be served from anything but a full parse over its own preamble.
+    pub fn takes_shortcuts(&self) -> bool {
+        self.bases.takes_shortcuts
     }
 
     pub fn revision(&self) -> Revision {
@@ -153,8 +168,9 @@ impl Document {
         for &change in &changes {
             self.history.push(change);
             self.parses.shift(change);
-            self.findings.retain(|finding| !finding.span.overlaps(change.replaced));
             change.shift(&mut self.findings);
+            let structure = &self.parses.analysis().structure;
+            self.findings.retain(|finding| !may_cure(change.inserted(), finding, structure));
             self.changed_at = Some(now);
         }
         self.set_saved(self.saved);
@@ -176,7 +192,7 @@ impl Document {
     /// The text at `revision` cannot be parsed in this context, though another may yet do.
     pub(crate) fn fail_at(&mut self, revision: Revision, why: String) {
         if !self.update_contexts(|contexts| contexts.judge(usize::MAX)) {
-            self.parses.fail(revision, why);
+            self.parses.fail(revision, why, &self.history);
         }
     }
 
@@ -227,6 +243,7 @@ impl Document {
 
     /// A held AST that can answer a query.
     pub(crate) fn answering(&self, at: Span, needs: Needs) -> Option<&Parse> {
+        let needs = if self.takes_shortcuts() { needs } else { Needs::Exact };
         self.parses.answering(&self.history, at, needs).filter(|_| !self.is_suspect())
     }
 
@@ -251,23 +268,44 @@ impl Document {
         if analysis.is_none() {
             self.parses.hold(&parse);
         }
-        let is_complete = analysis.is_some() && parse.is_exact();
+        let diagnostics = self.trustworthy(&parse, diagnostics, skim);
+        let (history, text) = (&self.history, self.text.as_str());
+        match (analysis, diagnostics) {
+            (Some(analysis), diagnostics) => {
+                self.parses.analyse(&parse, (analysis, diagnostics), history, text)
+            }
+            (None, Some(diagnostics)) => self.parses.preview(&parse, diagnostics, history, text),
+            (None, None) => {}
+        }
+    }
+
+    /// The diagnostics that do not come of what stood in for the preamble. `None` if an error may.
+    fn trustworthy(&self, parse: &Parse, mut found: Vec<Diagnostic>, skim: Skim) -> Option<Vec<Diagnostic>> {
         let may_mislead = |error: &Diagnostic| match (&parse.footing, skim) {
             (Footing::Exact(_), _) => false,
             (Footing::Provisional(Base::Skim), Skim::Slow | Skim::Quick) if !self.contexts.is_on_trial() => {
                 // It reads the bodies of headers beside the file, which the exact parse does not.
-                error.is_relocated || skim == Skim::Quick && may_be_misspelling(error)
+                error.is_relocated || skim == Skim::Quick && error.may_be_misspelt
             }
-            _ => parse.focus.as_ref().is_none_or(|window| window.start() <= error.span.start),
+            _ => true,
         };
-        if diagnostics.iter().any(|it| it.severity == Severity::Error && may_mislead(it)) {
-            self.parses.withhold(&parse, &self.history);
-        } else {
-            self.parses.diagnose(&parse, diagnostics, is_complete, &self.history, self.text.as_str());
+        if found.iter().any(|it| it.severity == Severity::Error && may_mislead(it)) {
+            return None;
         }
-        if let Some(analysis) = analysis {
-            self.parses.analyse(&parse, analysis, &self.history);
+        if parse.footing.is_layer() {
+            // The directives are read a second time, on top of their precompiled selves.
+            found.retain(|it| it.span.start >= self.bound && !it.is_relocated);
         }
+        Some(found)
+    }
+
+    /// Notes a parse that was sent to a worker.
+    pub(crate) fn parse_started(&mut self, parse: Parse, ticket: Ticket) {
+        if parse.focus.is_none() && self.parse_time > SLOW_PARSE && !self.can_focus() {
+            self.parses.preview_survivors(&self.history);
+        }
+        self.parses.started(parse, ticket);
+        self.bases.note_parse();
     }
 }
 

@@ -1,24 +1,15 @@
 //! Puts together what a document's next parse is made from.
 
-use cofferd_worker::protocol::input::{Base, Focus, Overlay, ParseInput, Reach};
+use cofferd_worker::protocol::input::{Base, Overlay, ParseInput};
+use cofferd_worker::protocol::structure::Focus;
 use cofferd_worker::protocol::text::Span;
 use cofferd_worker::syntax;
 
 use super::{Document, Footing};
 
 impl Document {
-    /// Whether focused parses can keep up with the edits so far.
-    pub(crate) fn can_focus(&self) -> bool {
-        self.is_analysed() || self.focus(None).is_some()
-    }
-
-    /// The focused parse that covers `wanted` and the edits that were not parsed yet, if there is one.
-    pub(super) fn focus(&self, wanted: Option<Span>) -> Option<Focus> {
-        let mut focus = self.parses.focus(wanted, &self.history, self.text.as_str())?;
-        // What is in the preamble is parsed there, so an edit to it takes the full parse.
-        focus.region.start = focus.region.start.max(self.bound);
-        let edited = self.history.edited_since(self.parses.analysed_revision()?)?;
-        edited.iter().chain(&wanted).all(|span| span.start >= self.bound).then_some(focus)
+    pub(super) fn is_cxx(&self) -> bool {
+        self.contexts.current().is_some_and(|context| context.command.language.is_cxx())
     }
 
     /// The base of an exact parse, once it is known.
@@ -66,13 +57,12 @@ impl Document {
             self.text.shared(),
             self.imports.command().unwrap_or(&context.command).clone(),
         );
-        Some(ParseInput { includer, base, overlays, focus, ..whole })
+        Some(ParseInput { includer, base, overlays, focus, epoch: self.parses.epoch(), ..whole })
     }
 
     /// The input for work at `offset` that cannot wait for a preamble: over whatever base there is, and focused
     /// if the offset is in a known body. `None` while there is no base.
     pub(crate) fn quick_input(&self, offset: u32, overlays: Vec<Overlay>) -> Option<ParseInput> {
-        let focus = self.focus(Some(Span::at(offset))).filter(|focus| focus.reach != Reach::Declarations);
-        self.input(self.bases.best_effort(self.directives())?, focus, overlays)
+        self.input(self.bases.best_effort(self.directives())?, self.focus_for_completion(offset), overlays)
     }
 }

@@ -1,17 +1,15 @@
 //! Open buffers, and what is known about each.
 
 mod base;
-mod concerns;
 mod contexts;
 mod dependencies;
 mod document;
-mod focus;
 mod history;
 mod imports;
 mod inputs;
 mod parses;
 mod plan;
-mod splice;
+mod reductions;
 mod text;
 
 use std::collections::BTreeMap;
@@ -26,7 +24,6 @@ pub use document::Document;
 pub use history::{Change, History, Revision};
 pub use parses::Parse;
 pub use plan::{Need, Order};
-pub use splice::Window;
 pub use text::Text;
 
 use crate::lsp::rpc::ResponseError;

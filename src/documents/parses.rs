@@ -1,20 +1,20 @@
-//! A document's parses: which are running, what they found, and which one is needed next.
+//! A document's parses: which are running, what they found, and what may be shown of that.
 //!
-//! There are two lanes. A *focused* parse covers one function body, or a few declarations, and follows every key. A *full* parse
-//! follows when typing pauses, and replaces whatever the focused ones have patched in.
+//! There are two lanes. A *focused* parse covers one function body, or a few declarations, and follows every key.
+//! A *full* parse follows when typing pauses, and replaces whatever the focused ones have patched in.
 
 use std::sync::Arc;
 
-use cofferd_worker::protocol::analysis::{Analysis, Body, ParseId};
+use cofferd_worker::protocol::analysis::{Analysis, ParseId};
 use cofferd_worker::protocol::diagnostic::{Diagnostic, Severity, Source};
-use cofferd_worker::protocol::input::Focus;
 use cofferd_worker::protocol::query::Needs;
+use cofferd_worker::protocol::structure::{Body, Part, Refuted};
 use cofferd_worker::protocol::text::Span;
+use cofferd_worker::reduce::diagnostics::{self, needs_occurrences};
+use cofferd_worker::reduce::splice::{self, Window};
 
 use super::base::Footing;
-use super::focus::{Known, body_around};
 use super::history::{Change, History, Revision};
-use super::splice::{self, Window};
 use crate::schedule::Ticket;
 
 /// One parse, running or held by a worker.
@@ -40,11 +40,19 @@ struct Lane {
     held: Option<Parse>,
 }
 
-/// How far a result has kept up with the text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Currency {
+/// The parse that the results are last from.
+#[derive(Clone, Copy, Debug)]
+struct Origin {
     revision: Revision,
     is_exact: bool,
+    /// It was over a layer, and so has not seen what the layer's macros expand to.
+    is_layered: bool,
+}
+
+/// Diagnostics for the current text that come before its other results. The next edit ends them.
+struct Preview {
+    diagnostics: Vec<Diagnostic>,
+    is_from_full_parse: bool,
 }
 
 #[derive(Default)]
@@ -53,13 +61,17 @@ pub struct Parses {
     focused: Lane,
     /// In the offsets of the current text, like the diagnostics, however old it is.
     analysis: Arc<Analysis>,
-    analysed: Option<Currency>,
-    diagnostics: Vec<Diagnostic>,
-    diagnosed: Option<Currency>,
+    /// They always go with the analysis, so that its structure tells which of them an edit may cure.
+    /// `None` if they may be false.
+    diagnostics: Option<Vec<Diagnostic>>,
+    origin: Option<Origin>,
+    preview: Option<Preview>,
     /// Why the text at this revision has no parse.
     failure: Option<(Revision, String)>,
     /// The revision at which a focused parse proved not to be enough.
     unfocusable: Option<Revision>,
+    /// The next focused parse must read its body whole.
+    is_narrowing_refuted: bool,
     epoch: u64,
     analyses: u64,
 }
@@ -69,8 +81,14 @@ impl Parses {
         &self.analysis
     }
 
+    /// The newest, in the offsets of the current text.
     pub fn diagnostics(&self) -> &[Diagnostic] {
-        &self.diagnostics
+        self.preview.as_ref().map_or(self.analysed_diagnostics(), |preview| &preview.diagnostics)
+    }
+
+    /// Those that go with the analysis.
+    pub fn analysed_diagnostics(&self) -> &[Diagnostic] {
+        self.diagnostics.as_deref().unwrap_or_default()
     }
 
     /// Counts the times that flags or headers changed.
@@ -82,21 +100,30 @@ impl Parses {
         self.analyses
     }
 
-    pub fn analysed_revision(&self) -> Option<Revision> {
-        self.analysed.map(|analysed| analysed.revision)
+    /// The parts of the text that the analysis has not seen. `None` if it is of no use.
+    pub fn edited(&self, history: &History) -> Option<Vec<Span>> {
+        history.edited_since(self.origin?.revision)
     }
 
     pub fn is_analysed(&self, history: &History) -> bool {
-        self.analysed.is_some_and(|it| it.revision == history.revision())
+        self.origin.is_some_and(|it| it.revision == history.revision())
     }
 
     pub fn is_diagnosed(&self, history: &History) -> bool {
-        self.diagnosed.is_some_and(|it| it.revision == history.revision())
+        self.preview.is_some() || self.diagnostics.is_some() && self.is_analysed(history)
     }
 
     /// Whether no parse of this text could add anything.
     pub fn is_exact(&self, history: &History) -> bool {
-        self.analysed == Some(Currency { revision: history.revision(), is_exact: true })
+        self.origin.is_some_and(|it| it.is_exact && it.revision == history.revision())
+    }
+
+    pub fn is_layered(&self) -> bool {
+        self.origin.is_some_and(|it| it.is_layered)
+    }
+
+    pub fn may_narrow(&self) -> bool {
+        !self.is_narrowing_refuted
     }
 
     pub fn failure(&self, history: &History) -> Option<&str> {
@@ -124,8 +151,8 @@ impl Parses {
     }
 
     pub fn shift(&mut self, change: Change) {
+        self.preview = None;
         change.shift(Arc::make_mut(&mut self.analysis));
-        self.diagnostics.retain(|it| it.source != Source::Includes || !it.span.overlaps(change.replaced));
         change.shift(&mut self.diagnostics);
         let running = self.focused.running.iter_mut().map(|(parse, _)| parse);
         running.chain(&mut self.focused.held).for_each(|parse| change.shift(&mut parse.focus));
@@ -133,7 +160,7 @@ impl Parses {
 
     /// Forgets every parse, because flags or headers changed. Returns the tickets to release.
     pub fn outdate(&mut self) -> Vec<Ticket> {
-        (self.analysed, self.diagnosed, self.failure) = (None, None, None);
+        (self.origin, self.preview, self.failure) = (None, None, None);
         self.epoch += 1;
         self.forget_asts();
         [&mut self.full, &mut self.focused]
@@ -154,39 +181,29 @@ impl Parses {
     /// The bodies that hold every edit since `revision`. `None` if an edit is outside them all.
     fn edited_bodies(&self, history: &History, revision: Revision) -> Option<Vec<&Body>> {
         let edited = history.edited_since(revision)?;
-        edited.into_iter().map(|span| body_around(&self.analysis.bodies, span)).collect()
+        edited.into_iter().map(|span| self.analysis.structure.body_around(span)).collect()
     }
 
     /// Whether the edits that the results do not cover yet, if there are any, are all in one function body.
     pub fn is_in_one_body(&self, history: &History) -> bool {
-        let edited = self.analysed.and_then(|analysed| self.edited_bodies(history, analysed.revision));
+        let edited = self.origin.and_then(|origin| self.edited_bodies(history, origin.revision));
         edited.is_some_and(|bodies| bodies.iter().all(|body| Some(body) == bodies.first()))
-    }
-
-    /// The focused parse that covers `wanted` and would bring the results up to date, if there is one.
-    pub fn focus(&self, wanted: Option<Span>, history: &History, text: &str) -> Option<Focus> {
-        let edited = history.edited_since(self.analysed?.revision).filter(|_| !self.is_in_doubt(history))?;
-        let span = edited.into_iter().chain(wanted).reduce(Span::join)?;
-        let known = Known { text, analysis: &self.analysis, diagnostics: &self.diagnostics };
-        let mut focus = known.focus_on_body(span).or_else(|| known.focus_on_declarations(span))?;
-        // Queries may move about in the body, and completion reads on for its labels.
-        if wanted.is_none() {
-            known.narrow(&mut focus, span);
-        }
-        Some(focus)
     }
 
     /// A held AST that can answer a query at `at`.
     pub fn answering(&self, history: &History, at: Span, needs: Needs) -> Option<&Parse> {
-        let is_usable = |parse: &&Parse| match needs {
-            Needs::Exact => parse.is_exact() && parse.revision == history.revision(),
-            Needs::Nearby => {
-                let edited = self.edited_bodies(history, parse.revision);
-                parse.focus.as_ref().is_none_or(|window| window.covers(at))
-                    && edited.is_some_and(|edited| {
-                        !edited.iter().any(|body| body.span.start <= at.end && at.start <= body.span.end)
-                    })
+        let is_usable = |parse: &&Parse| {
+            if needs == Needs::Exact {
+                return parse.is_exact() && parse.revision == history.revision();
             }
+            let has_read = |window: &Window| {
+                window.covers(at) && (needs == Needs::Nearby || window.part == Part::Declarations)
+            };
+            let is_apart = |body: &&Body| body.span.end < at.start || at.end < body.span.start;
+            parse.focus.as_ref().is_none_or(has_read)
+                && self
+                    .edited_bodies(history, parse.revision)
+                    .is_some_and(|edited| edited.iter().all(is_apart))
         };
         self.full.held.iter().chain(&self.focused.held).find(is_usable)
     }
@@ -219,105 +236,132 @@ impl Parses {
         }
     }
 
-    /// Whether a parse's results should replace those at `known`.
-    fn improves(&self, parse: &Parse, known: Option<Currency>, history: &History) -> bool {
-        match (known, &parse.focus) {
+    /// Whether a parse's results should replace those that there are.
+    fn improves(&self, parse: &Parse, history: &History) -> bool {
+        match (self.origin, &parse.focus) {
             (None, focus) => focus.is_none(),
             (Some(known), Some(_)) => parse.revision > known.revision,
             (Some(known), None) if parse.revision == history.revision() => {
                 parse.is_exact() || parse.revision > known.revision
             }
             // An outdated full parse may have caught a brace open, and would then end the focused parses.
-            (Some(known), None) => parse.revision >= known.revision && !self.is_in_one_body(history),
+            (Some(known), None) => {
+                parse.revision >= known.revision && (known.is_layered || !self.is_in_one_body(history))
+            }
         }
     }
 
-    /// Shows nothing for now, since this parse's diagnostics may be false and it cannot vouch for the earlier ones.
-    pub fn withhold(&mut self, parse: &Parse, history: &History) {
-        if self.improves(parse, self.diagnosed, history) {
-            self.diagnosed = None;
+    /// The file's diagnostics with those that a parse `found`, which are in the current offsets.
+    fn merged(&mut self, parse: &Parse, mut found: Vec<Diagnostic>, text: &str) -> Option<Vec<Diagnostic>> {
+        diagnostics::drop_follow_ons(&mut found, self.analysed_diagnostics(), text);
+        let Some(window) = &parse.focus else {
+            found.sort_by_key(|diagnostic| diagnostic.span.start);
+            return Some(found);
+        };
+        let known = self.diagnostics.as_ref()?;
+        if parse.footing.is_layer() {
+            // A macro of the layer may switch a warning off.
+            found.retain(|new| known.iter().any(|old| diagnostics::is_same(old, new)));
+        }
+        let merged = diagnostics::merge(known, found, window, &self.analysis.structure);
+        self.unfocusable = merged.is_in_doubt.then_some(parse.revision);
+        Some(merged.diagnostics)
+    }
+
+    /// Takes the diagnostics that a parse sends ahead of its analysis.
+    pub fn preview(&mut self, parse: &Parse, mut found: Vec<Diagnostic>, history: &History, text: &str) {
+        if parse.revision != history.revision() || !self.improves(parse, history) {
+            return;
+        }
+        let known = self.analysed_diagnostics().iter();
+        match parse.focus.as_ref().map(|window| window.part) {
+            Some(_) if self.preview.as_ref().is_some_and(|preview| preview.is_from_full_parse) => return,
+            Some(Part::Body { .. })
+                if known.clone().any(|it| needs_occurrences(it, &self.analysis.structure)) =>
+            {
+                return;
+            }
+            // The includes are checked last, and meanwhile what was confirmed for this text stays.
+            None if self.is_analysed(history) => {
+                found.extend(known.filter(|it| it.source == Source::Includes).cloned())
+            }
+            _ => {}
+        }
+        if let Some(diagnostics) = self.merged(parse, found, text) {
+            self.preview = Some(Preview { diagnostics, is_from_full_parse: parse.focus.is_none() });
         }
     }
 
-    /// Takes a parse's diagnostics. `is_complete` says that those about includes are among them.
-    pub fn diagnose(
+    /// Takes back the diagnostics that the edits may have cured, for the time until a slow parse ends.
+    pub fn preview_survivors(&mut self, history: &History) {
+        let edited = self.edited(history).and_then(|edited| edited.into_iter().reduce(Span::join));
+        let Some(edited) = edited.filter(|_| self.preview.is_none()) else { return };
+        let mut diagnostics = self.analysed_diagnostics().to_vec();
+        diagnostics.retain(|it| diagnostics::precedes(it, edited, &self.analysis.structure));
+        if diagnostics.len() < self.analysed_diagnostics().len() {
+            self.preview = Some(Preview { diagnostics, is_from_full_parse: false });
+        }
+    }
+
+    /// Takes a parse's lists. Its `diagnostics` are `None` if they may be false.
+    pub fn analyse(
         &mut self,
         parse: &Parse,
-        found: Vec<Diagnostic>,
-        is_complete: bool,
+        (analysis, diagnostics): (Analysis, Option<Vec<Diagnostic>>),
         history: &History,
         text: &str,
     ) {
-        if !self.improves(parse, self.diagnosed, history) {
-            return;
-        }
-        let Some(mut found) = history.forward(parse.revision, found) else { return };
-        if parse.footing.is_layer() {
-            // The directives are read a second time, on top of their precompiled selves.
-            let is_about_repeat = |code: &String| {
-                code.contains("macro") || code.contains("redundant") || code.contains("redef")
-            };
-            found.retain(|diagnostic| !diagnostic.code.as_ref().is_some_and(is_about_repeat));
-        }
+        let analysis = history.forward(parse.revision, analysis).filter(|_| self.improves(parse, history));
+        let Some(analysis) = analysis else { return };
+        let found = diagnostics.and_then(|found| history.forward(parse.revision, found));
+        self.diagnostics = found.and_then(|found| self.merged(parse, found, text));
         match &parse.focus {
             Some(window) => {
-                let is_in_doubt =
-                    splice::splice_diagnostics(&mut self.diagnostics, found, window, &self.analysis, text);
-                self.unfocusable = is_in_doubt.then_some(parse.revision);
+                let mut unshown = Vec::new();
+                let diagnostics = self.diagnostics.as_mut().unwrap_or(&mut unshown);
+                splice::splice(Arc::make_mut(&mut self.analysis), diagnostics, analysis, window);
             }
-            None => {
-                let awaited =
-                    self.diagnostics.drain(..).filter(|old| old.source == Source::Includes && !is_complete);
-                found.extend(awaited);
-                found.sort_by_key(|diagnostic| diagnostic.span.start);
-                self.diagnostics = found;
-            }
+            None => self.analysis = Arc::new(analysis),
         }
-        self.diagnosed = Some(Currency { revision: parse.revision, is_exact: parse.is_exact() });
-    }
-
-    pub fn analyse(&mut self, parse: &Parse, found: Analysis, history: &History) {
-        if !self.improves(parse, self.analysed, history) {
-            return;
-        }
-        let Some(found) = history.forward(parse.revision, found) else { return };
-        match &parse.focus {
-            Some(window) => {
-                splice::drop_used(&mut self.diagnostics, &self.analysis.occurrences, &found.occurrences);
-                splice::splice(Arc::make_mut(&mut self.analysis), found, window);
-            }
-            None => self.analysis = Arc::new(found),
-        }
+        let is_current = parse.revision == history.revision();
+        self.preview.take_if(|preview| is_current && (parse.focus.is_none() || !preview.is_from_full_parse));
+        let (is_exact, is_layered) = (parse.is_exact(), parse.footing.is_layer());
+        self.origin = Some(Origin { revision: parse.revision, is_exact, is_layered });
         self.analyses += 1;
-        self.analysed = Some(Currency { revision: parse.revision, is_exact: parse.is_exact() });
+        self.is_narrowing_refuted = false;
     }
 
     /// Starts from an earlier run's results, which are already in the offsets of the current text.
     pub fn restore(&mut self, revision: Revision, analysis: Arc<Analysis>, diagnostics: Vec<Diagnostic>) {
-        let currency = Some(Currency { revision, is_exact: false });
-        (self.analysis, self.analysed, self.analyses) = (analysis, currency, self.analyses + 1);
-        (self.diagnostics, self.diagnosed) = (diagnostics, currency);
+        self.origin = Some(Origin { revision, is_exact: false, is_layered: false });
+        (self.analysis, self.diagnostics) = (analysis, Some(diagnostics));
+        self.analyses += 1;
     }
 
     /// Whether any parse has had a result, of any revision.
     pub fn has_results(&self) -> bool {
-        self.analysed.is_some() || self.diagnosed.is_some()
+        self.origin.is_some() || self.preview.is_some()
     }
 
-    pub fn give_up_focus(&mut self, revision: Revision) {
-        self.unfocusable = Some(revision);
+    /// A focused parse of `revision` read too little.
+    pub fn refute(&mut self, revision: Revision, refuted: Refuted) {
+        match refuted {
+            Refuted::Narrowing => self.is_narrowing_refuted = true,
+            Refuted::Focus => self.unfocusable = Some(revision),
+        }
     }
 
-    /// Whether the full parse is needed at once, because a focused one was in doubt.
+    /// Whether the full parse is needed at once, because a focused one was not enough.
     pub fn is_in_doubt(&self, history: &History) -> bool {
         self.unfocusable == Some(history.revision())
     }
 
     /// The text at `revision` cannot be parsed, and the user is shown why in place of all else.
-    pub fn fail(&mut self, revision: Revision, why: String) {
-        self.diagnostics = vec![Diagnostic::new(Span::at(0), Severity::Error, Source::Server, why.clone())];
-        self.diagnosed = Some(Currency { revision, is_exact: true });
-        (self.analysed, self.failure) = (None, Some((revision, why)));
+    pub fn fail(&mut self, revision: Revision, why: String, history: &History) {
+        let diagnostics = vec![Diagnostic::new(Span::at(0), Severity::Error, Source::Server, why.clone())];
+        self.preview = (revision == history.revision())
+            .then(|| Preview { diagnostics: diagnostics.clone(), is_from_full_parse: true });
+        (self.origin, self.diagnostics, self.failure) = (None, Some(diagnostics), Some((revision, why)));
         self.forget_asts();
     }
 }

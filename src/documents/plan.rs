@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use cofferd_worker::protocol::input::Focus;
 use cofferd_worker::protocol::query::Needs;
+use cofferd_worker::protocol::structure::Focus;
 use cofferd_worker::protocol::text::Span;
 
 use super::{Document, Footing};
@@ -89,9 +89,10 @@ impl Document {
         let is_exact = matches!(footing, Footing::Exact(_));
 
         // The edits come first. A query elsewhere gets a parse of its own after them.
-        let asked = needs
-            .iter()
-            .find_map(|need| if let Need::Ast(at, Needs::Nearby) = need { Some(*at) } else { None });
+        let asked = needs.iter().find_map(|need| match *need {
+            Need::Ast(at, needs) if needs != Needs::Exact => Some((at, needs)),
+            _ => None,
+        });
         let wanted = asked.filter(|_| self.is_analysed());
         let focus = self.focus(wanted);
         let needs_full = focus.is_none() && (!self.is_analysed() || wanted.is_some());

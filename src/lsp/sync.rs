@@ -52,7 +52,9 @@ fn open(session: &mut Session, params: Params) -> Outcome {
     let path = uri::resolve(&name);
     session.projects.spellings().learn(&name, &path);
     let text = Text::new(text.0.into(), session.client.encoding);
-    let id = session.documents.open(name, path, |id, path| Document::new(id, uri, path, version, text));
+    let shortcuts = session.options.shortcuts;
+    let id =
+        session.documents.open(name, path, |id, path| Document::new(id, uri, path, version, text, shortcuts));
     builds::opened(session, id);
     reply(&())
 }

@@ -4,16 +4,17 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cofferd_worker::protocol::analysis::{CompileJob, Compiled, ParseId};
-use cofferd_worker::protocol::input::{Digest, DocumentId, Focus};
+use cofferd_worker::protocol::input::{Digest, DocumentId};
 use cofferd_worker::protocol::job::JobError;
 use cofferd_worker::protocol::preamble::{Preamble, PreambleJob, Provided};
+use cofferd_worker::protocol::structure::{Focus, Refuted};
 use rustc_hash::FxHashMap;
 
 use super::{
     Happening, Owner, Progress, Session, Task, invalidation, publishing, snapshots, steps, stopgaps,
 };
 use crate::cache::{self, Pin};
-use crate::documents::{Change, Document, Footing, Need, Order, Parse, Ready, Window};
+use crate::documents::{Change, Document, Footing, Need, Order, Parse, Ready};
 use crate::lsp;
 use crate::modules::{self, Demand};
 use crate::project::Resolution;
@@ -313,7 +314,7 @@ fn install_preamble(session: &mut Session, id: DocumentId, mut ready: Ready, beg
 fn parse(session: &mut Session, id: DocumentId, focus: Option<Focus>, footing: Footing) -> Option<()> {
     let document = session.documents.get(id).ok()?;
     session.builds.parses += 1;
-    let (window, is_full) = (focus.as_ref().map(Window::of), focus.is_none());
+    let (window, is_full) = (focus.as_ref().map(|focus| document.window(focus)), focus.is_none());
     let parse =
         Parse { id: ParseId(session.builds.parses), revision: document.revision(), focus: window, footing };
     let job = CompileJob {
@@ -328,7 +329,7 @@ fn parse(session: &mut Session, id: DocumentId, focus: Option<Focus>, footing: F
         include_policy: lsp::changes::include_policy(&document.config),
     };
     // The parse's id is left out, so that the scheduler knows a poisonous text again.
-    let input = Digest::of(&(id, &job.input, document.parses.epoch()));
+    let input = Digest::of(&(id, &job.input));
     let task = Task { job, priority: Priority::High, subject: document.path.clone(), input, affinity: None };
     let (parse_id, began) = (parse.id, session.now);
     let ticket = session.submit(task, move |session, result| end_parse(session, id, parse_id, began, result));
@@ -338,9 +339,7 @@ fn parse(session: &mut Session, id: DocumentId, focus: Option<Focus>, footing: F
             document.take(parse_id, compiled, skim);
         }
     });
-    let document = session.documents.get_mut(id).ok()?;
-    document.parses.started(parse, ticket);
-    document.bases.note_parse();
+    session.documents.get_mut(id).ok()?.parse_started(parse, ticket);
     if is_full {
         snapshots::restore(session, id);
     }
@@ -378,8 +377,11 @@ fn end_parse(
         // It was cut short for a newer edit, whose own parse follows.
         (Some(Failure::Job(JobError::Stopped)), _) => {}
         (Some(Failure::Job(JobError::BadBase)), Some(base)) => document.bases.reject(base),
+        (Some(Failure::Job(JobError::Refuted(refuted))), _) => {
+            document.parses.refute(parse.revision, refuted)
+        }
         // Only the real text over its own preamble can be blamed.
-        (Some(_), _) if parse.focus.is_some() => document.parses.give_up_focus(parse.revision),
+        (Some(_), _) if parse.focus.is_some() => document.parses.refute(parse.revision, Refuted::Focus),
         (Some(_), Some(base)) if !parse.is_exact() => document.bases.reject(base),
         (Some(failure), _) => document.fail_at(parse.revision, failure.to_string()),
     }

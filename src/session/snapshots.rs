@@ -17,7 +17,9 @@ const WORTHWHILE_TIME: Duration = Duration::from_millis(50);
 /// Named after all that the results depend on but the file's own text. `None` while an unsaved header counts too.
 fn path(session: &Session, document: &Document) -> Option<PathBuf> {
     let input = document.input(document.exact_base()?, None, session.documents.overlays_for(document))?;
-    let is_plain = input.includer.is_none() && !input.overlays.iter().any(|it| document.depends_on(&it.path));
+    let is_plain = document.takes_shortcuts()
+        && input.includer.is_none()
+        && !input.overlays.iter().any(|it| document.depends_on(&it.path));
     let policy = format!("{:?}", crate::lsp::changes::include_policy(&document.config));
     let key = Digest::of(&(SOURCE_DIGEST, input.path, input.command, input.base, policy));
     is_plain.then(|| Some(session.cache.precompiled()?.join(format!("{key}.snapshot"))))?

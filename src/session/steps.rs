@@ -120,8 +120,19 @@ impl Step {
         query: Q,
         then: impl FnOnce(&mut Session, Span, Q::Answer) -> Outcome + 'static,
     ) -> Outcome {
-        Asking { id, query, attempts: 0, then: Box::new(|session, (at, answer)| then(session, at, answer)) }
-            .wait(at)
+        Step::query_needing(Q::NEEDS, id, at, query, then)
+    }
+
+    /// The same, of a parse that has read more than the query usually needs.
+    pub fn query_needing<Q: TypedQuery + Clone + 'static>(
+        needs: Needs,
+        id: DocumentId,
+        at: Span,
+        query: Q,
+        then: impl FnOnce(&mut Session, Span, Q::Answer) -> Outcome + 'static,
+    ) -> Outcome {
+        let then = Box::new(|session: &mut Session, (at, answer)| then(session, at, answer));
+        Asking { id, query, needs, attempts: 0, then }.wait(at)
     }
 
     /// Runs a job on a worker.
@@ -203,29 +214,30 @@ impl Step {
 struct Asking<Q: TypedQuery> {
     id: DocumentId,
     query: Q,
+    needs: Needs,
     attempts: u32,
     then: Then<(Span, Q::Answer)>,
 }
 
 impl<Q: TypedQuery + Clone + 'static> Asking<Q> {
     fn wait(self, at: Span) -> Outcome {
-        let id = self.id;
+        let (id, needs) = (self.id, self.needs);
         let send = move |session: &mut Session, need| {
             self.send(session, if let Need::Ast(moved, _) = need { moved } else { at })
         };
-        Step::on_document(id, Need::Ast(at, Q::NEEDS), true, Box::new(send))
+        Step::on_document(id, Need::Ast(at, needs), true, Box::new(send))
     }
 
     fn send(mut self, session: &mut Session, at: Span) -> Outcome {
         let document = session.documents.get(self.id)?;
-        let parse = document.answering(at, Q::NEEDS).ok_or_else(ResponseError::content_modified)?.clone();
+        let parse = document.answering(at, self.needs).ok_or_else(ResponseError::content_modified)?.clone();
         let parsed_at =
             document.history.backward(parse.revision, at).ok_or_else(ResponseError::content_modified)?;
         let (asked, job) = (
             document.revision(),
             QueryJob { document: self.id, parse: parse.id, at: parsed_at, query: self.query.clone().into() },
         );
-        let input = Digest::of(&(self.id, asked, at, format!("{:?}", job.query)));
+        let input = Digest::of(&(self.id, asked, parse.id.0, at, format!("{:?}", job.query)));
         let task =
             Task { job, priority: Priority::High, subject: document.path.clone(), input, affinity: None };
         Step::job(task, move |session, result| {
@@ -233,7 +245,7 @@ impl<Q: TypedQuery + Clone + 'static> Asking<Q> {
             let at = document.history.forward(asked, at).ok_or_else(ResponseError::content_modified)?;
             self.attempts += 1;
             match result {
-                Ok(_) if Q::NEEDS == Needs::Exact && document.revision() != asked => {
+                Ok(_) if self.needs == Needs::Exact && document.revision() != asked => {
                     Err(ResponseError::content_modified())
                 }
                 Ok(answer) => {

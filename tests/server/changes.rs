@@ -184,21 +184,21 @@ fn an_unused_include_is_flagged_but_an_umbrella_is_not() {
 #[test]
 fn tidy_findings_move_with_edits_and_are_renewed() {
     let project = Project::new(
-        "//- a.cpp\nint *a = 0;\ntypedef int number;\n//- .clang-tidy\nChecks: modernize-use-nullptr,modernize-use-using
+        "//- a.cpp\nvoid f() { }\nint *a = 0;\ntypedef int number;\n//- .clang-tidy\nChecks: modernize-use-nullptr,modernize-use-using
          //- .clangd\nDiagnostics: {ClangTidy: {Remove: modernize-use-using}}\n",
     );
     let mut client = project.start_with(&["--clang-tidy=1"]);
     client.open("a.cpp");
     assert_eq!(codes(&client.diagnostics("a.cpp")), ["modernize-use-nullptr"]);
     let fixes = actions(&mut client, "a.cpp", "$00;", json!({"diagnostics": []}));
-    assert!(fixed(&client, "a.cpp", &fixes[0]).starts_with("int *a = nullptr;"));
+    assert!(fixed(&client, "a.cpp", &fixes[0]).contains("int *a = nullptr;"));
 
     let seen = client.noted("textDocument/publishDiagnostics").count();
-    client.edit("a.cpp", 0..0, "char *b = 0;\n");
+    client.replace("a.cpp", "{ }", "{\nchar *b = 0; }");
     client.diagnostics_when("a.cpp", |found| found.len() == 2);
     for published in client.noted("textDocument/publishDiagnostics").skip(seen) {
         assert!(
-            published["diagnostics"].as_array().unwrap().iter().any(|it| it["range"]["start"]["line"] == 1),
+            published["diagnostics"].as_array().unwrap().iter().any(|it| it["range"]["start"]["line"] == 2),
             "{published}"
         );
     }

@@ -6,6 +6,7 @@ pub mod host;
 pub mod jobs;
 pub mod os;
 pub mod protocol;
+pub mod reduce;
 pub mod syntax;
 
 #[cfg(test)]

@@ -204,7 +204,7 @@ fn site_at(document: &Document, caret: u32) -> Option<Site> {
 
 /// The last known body, so that a long file costs no more than a short one.
 fn lexing_start(document: &Document, caret: u32) -> u32 {
-    let bodies = &document.analysis().bodies;
+    let bodies = &document.analysis().structure.bodies;
     let before = bodies.partition_point(|body| body.span.start < caret).checked_sub(1);
     let text = document.text.as_str().as_bytes();
     let brace = before.and_then(|index| bodies.get(index)).map(|body| body.span.start);

@@ -1,12 +1,13 @@
 //! Signature help.
 
 use cofferd_worker::features::completion::call::{self, Call};
-use cofferd_worker::features::completion::{signatures, site};
+use cofferd_worker::features::completion::signatures;
 use cofferd_worker::protocol::completion::{CalleeQuery, Signature, SignatureJob, Signatures};
 use cofferd_worker::protocol::input::{Digest, DocumentId, ParseInput};
 use cofferd_worker::protocol::query::Needs;
 use cofferd_worker::protocol::text::{Point, Span};
 use cofferd_worker::syntax::lines::widths;
+use cofferd_worker::syntax::tree::Tree;
 use serde_json::{Value, json};
 
 use super::PATIENCE;
@@ -23,15 +24,14 @@ const INFORMATION: &str = "/textDocument/signatureHelp/signatureInformation";
 pub fn help(session: &mut Session, params: Params) -> Outcome {
     let (id, caret) = session.caret(params)?;
     let document = session.documents.get(id)?;
-    let (text, format) = (document.text.as_str().as_bytes(), document.config.comment_format);
-    let tokens = site::tokens(text, super::lexing_start(document, caret), caret);
-    if !call::may_be_open(text, tokens.clone()) {
+    let (tree, format) = (tree_before(document, caret), document.config.comment_format);
+    if !call::may_be_open(&tree) {
         return reply(&render(session, &Signatures::default(), format));
     }
     // While the function is being edited, Clang has a head start and is as quick.
     let is_parsed =
         |call: &Call| document.answering(call.name, Needs::Nearby).is_some_and(|it| it.focus.is_none());
-    let Some(call) = call::innermost(text, tokens).filter(is_parsed) else {
+    let Some(call) = call::innermost(&tree).filter(is_parsed) else {
         return ask_clang(session, id, caret, Vec::new());
     };
     let asked = document.revision();
@@ -42,6 +42,10 @@ pub fn help(session: &mut Session, params: Params) -> Outcome {
         let caret = session.documents.get(id)?.history.forward(asked, Span::at(caret));
         ask_clang(session, id, caret.ok_or_else(ResponseError::content_modified)?.start, callee.signatures)
     })
+}
+
+fn tree_before(document: &Document, caret: u32) -> Tree<'_> {
+    Tree::new(document.text.as_str().as_bytes(), Span::new(super::lexing_start(document, caret), caret))
 }
 
 fn ask_clang(session: &mut Session, id: DocumentId, caret: u32, declared: Vec<Signature>) -> Outcome {
@@ -61,12 +65,13 @@ fn ask_clang(session: &mut Session, id: DocumentId, caret: u32, declared: Vec<Si
         {
             return reply(&render(session, found, format));
         }
+        let pruned = document.statements_to_prune(caret.start, |_| false);
         let digest = Digest::of(&("signatures", &input, caret, declared.len()));
         session.completion.needs_priming(id, &input, session.now());
         let task = super::task(
             digest,
             &subject,
-            SignatureJob { input, offset: caret.start, declared },
+            SignatureJob { input, offset: caret.start, declared, pruned },
             Priority::High,
         );
         Step::job(task, move |session, found| {
@@ -80,9 +85,9 @@ fn ask_clang(session: &mut Session, id: DocumentId, caret: u32, declared: Vec<Si
 /// All that the help depends on, which stays the same while one argument is typed.
 fn argument_key(document: &Document, input: &ParseInput, caret: u32) -> Option<Digest> {
     let text = input.text.as_bytes();
-    let call = call::innermost(text, site::tokens(text, super::lexing_start(document, caret), caret))?;
+    let call = call::innermost(&tree_before(document, caret))?;
     let around = [text.get(..call.argument as usize)?, text.get(caret as usize..)?].map(Digest::of_content);
-    Some(Digest::of(&(document.id, around, &input.base, &input.command, &input.overlays)))
+    Some(Digest::of(&(document.id, around, &input.base, &input.command, &input.overlays, input.epoch)))
 }
 
 fn render(session: &Session, Signatures(signatures): &Signatures, format: CommentFormat) -> Value {

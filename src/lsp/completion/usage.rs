@@ -1,8 +1,7 @@
 //! How the text around a caret uses each word. What was written nearby is likely to be written again.
 
-use cofferd_worker::features::completion::site;
 use cofferd_worker::protocol::text::Span;
-use cofferd_worker::syntax::lexer::{TokenKind, word_at};
+use cofferd_worker::syntax::lexer::{Lexer, TokenKind, word_at};
 use rustc_hash::FxHashMap;
 
 use super::Question;
@@ -41,7 +40,7 @@ impl Usage {
         let skipped = Span::new(0, start.saturating_sub(reach)).of_bytes(text.as_bytes());
         let from = memchr::memrchr(b'\n', skipped).map_or(skipped.len(), |end| end) as u32;
         let end = word_at(text.as_bytes(), start.saturating_add(reach / 2)).end;
-        let tokens: Vec<_> = site::tokens(text.as_bytes(), from, end).code().collect();
+        let tokens: Vec<_> = Lexer::over(text.as_bytes(), Span::new(from, end)).code().collect();
         let before = |index: usize, count: usize| Some(tokens.get(index.checked_sub(count)?)?.span.of(text));
         let own = tokens.partition_point(|token| token.span.start < start);
         let mut weights: FxHashMap<&str, f32> = FxHashMap::default();

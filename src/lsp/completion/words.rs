@@ -3,6 +3,7 @@
 use std::num::NonZero;
 use std::rc::Rc;
 
+use cofferd_worker::features::completion::candidates::may_match;
 use cofferd_worker::features::completion::headers::IncludeBlock;
 use cofferd_worker::protocol::completion::{
     Candidate, CandidateKind, Candidates, CompleteJob, Lead, Scope, Site, Sorts,
@@ -41,7 +42,14 @@ impl WordKey {
         let before = Span::new(0, question.site.start).of(question.text.as_str());
         let texts = [before, question.rest()].map(|text| Digest::of_content(text.as_bytes()));
         Self {
-            surroundings: Digest::of(&(question.document, question.site, texts, &input.base, &input.command)),
+            surroundings: Digest::of(&(
+                question.document,
+                question.site,
+                texts,
+                &input.base,
+                &input.command,
+                input.epoch,
+            )),
             initial: question.typed().bytes().next().map(|byte| byte.to_ascii_lowercase()),
         }
     }
@@ -168,9 +176,9 @@ pub fn list(session: &mut Session, question: &Question, input: ParseInput, key: 
         session.release(ticket);
     }
     let question = Question { text: question.text.clone(), ..*question };
-    let document = session.documents.get(question.document);
-    let includes = document.map(|document| includes_of(&question, document)).unwrap_or_default();
-    let job = CompleteJob { input, site: question.site, initial: key.initial, known: Vec::new() };
+    let Ok(document) = session.documents.get(question.document) else { return };
+    let includes = includes_of(&question, document);
+    let job = job(document, input, question.site, key.initial);
     let ticket = submit(session, question.document, job, priority, move |words, found| {
         words.listing = None;
         words.last = found.map(|(found, scopes)| (key, Word::new(&question, found, &scopes, includes)));
@@ -178,10 +186,25 @@ pub fn list(session: &mut Session, question: &Question, input: ParseInput, key: 
     session.completion.words.listing = Some((key, ticket));
 }
 
+fn job(document: &Document, input: ParseInput, site: Site, initial: Option<u8>) -> CompleteJob {
+    let offers_locals = matches!(site.lead, Lead::Plain | Lead::Case);
+    let is_offered = |name: &str| offers_locals && initial.is_none_or(|initial| may_match(name, initial));
+    let pruned =
+        if input.focus.is_some() { document.statements_to_prune(site.start, is_offered) } else { Vec::new() };
+    CompleteJob {
+        input,
+        site,
+        initial,
+        known: Vec::new(),
+        pruned,
+        surroundings: document.surroundings(site.start),
+    }
+}
+
 /// Lists the scope in which most of a document lies, so that its first completion does not wait for that.
 pub fn prepare(session: &mut Session, id: DocumentId) -> Option<()> {
-    let document = session.documents.get(id).ok()?;
-    let (bodies, text) = (&document.analysis().bodies, document.text.as_str());
+    let document = session.documents.get(id).ok().filter(|document| document.takes_shortcuts())?;
+    let (bodies, text) = (&document.analysis().structure.bodies, document.text.as_str());
     let middle = || Some(memchr::memrchr(b';', text.as_bytes().get(..text.len() / 2)?)? as u32 + 1);
     let start = bodies.get(bodies.len() / 2).map(|body| body.span.start + 1).or_else(middle)?;
     let record = &document.bases.ready()?.preamble.record;
@@ -191,9 +214,8 @@ pub fn prepare(session: &mut Session, id: DocumentId) -> Option<()> {
     }
     let input = session.parse_input(document, start).filter(|input| is_its_own(&input.base))?;
     let base = input.base.clone();
+    let job = job(document, input, Site { start, lead: Lead::Plain }, Some(CompleteJob::NO_NAME));
     session.completion.words.drop_scopes(|owner, over| owner == id && *over != base);
-    let (site, initial) = (Site { start, lead: Lead::Plain }, Some(CompleteJob::NO_NAME));
-    let job = CompleteJob { input, site, initial, known: Vec::new() };
     let ticket = submit(session, id, job, Priority::Low, |_, _| {});
     let (_, outdated) = session.completion.words.prepared.insert(id, (base, ticket))?;
     session.release(outdated);
@@ -221,7 +243,7 @@ fn submit(
     let mut scopes: Vec<_> = known.map(|(_, (.., scope))| scope.clone()).collect();
     job.known = scopes.iter().map(|scope| scope.key).collect();
     let (base, subject) = (job.input.base.clone(), job.input.path.clone());
-    let input = Digest::of(&("completion", &job.input, job.site, job.initial, &job.known));
+    let input = Digest::of(&("completion", &job.input, job.site, job.initial, &job.known, &job.surroundings));
     session.submit(super::task(input, &subject, job, priority), move |session, result| {
         if let (Err(Failure::Job(JobError::BadBase)), Some(base), Ok(document)) =
             (&result, &base, session.documents.get_mut(id))

@@ -1,8 +1,9 @@
 //! Lays out a hover's facts as clangd does, since some clients pick its parts out.
 
-use cofferd_worker::features::hover::comments::before_function;
+use cofferd_worker::protocol::input::DocumentId;
 use cofferd_worker::protocol::names::{Occurrence, Roles, SymbolFlags};
-use cofferd_worker::protocol::reading::{Hover, HoverQuery, Layout, Passing, PassingMode, TypeName};
+use cofferd_worker::protocol::query::Needs;
+use cofferd_worker::protocol::reading::{Hover, HoverQuery, Layout, Passing, PassingMode, Seen, TypeName};
 use cofferd_worker::protocol::text::Span;
 use rustc_hash::FxHashSet;
 use serde_json::json;
@@ -16,9 +17,16 @@ use crate::session::{Outcome, Session, Step, reply};
 
 pub fn serve(session: &mut Session, params: Params) -> Outcome {
     let (id, offset) = session.caret(params)?;
+    ask(session, id, Span::at(offset), Needs::Nearby)
+}
+
+fn ask(session: &mut Session, id: DocumentId, at: Span, needs: Needs) -> Outcome {
     let query = HoverQuery { macro_limit: session.documents.get(id)?.config.hover.macro_contents_limit };
-    Step::query(id, Span::at(offset), query, move |session, _, hover| {
+    Step::query_needing(needs, id, at, query, move |session, at, hover| {
         let document = session.documents.get(id)?;
+        if hover.iter().flat_map(|hover| &hover.seen).any(|seen| misses_declaration(seen, document)) {
+            return ask(session, id, at, Needs::Declarations);
+        }
         let format = Format::preferred(session.client.list("/textDocument/hover/contentFormat"));
         reply(&hover.map(|mut hover| {
             complete(&mut hover, document);
@@ -28,15 +36,16 @@ pub fn serve(session: &mut Session, params: Params) -> Outcome {
     })
 }
 
-/// Adds what the document's lists know and a focused parse does not.
+/// Another declaration may name the parameters otherwise, and have a comment, a value or a layout.
+fn misses_declaration(seen: &Seen, document: &Document) -> bool {
+    let is_declaration = |it: &&Occurrence| it.symbol == seen.symbol && it.roles.contains(Roles::DECLARATION);
+    let mut declarations = document.analysis().occurrences.iter().filter(is_declaration);
+    declarations.any(|it| !it.span.is_empty() && !seen.declarations.iter().any(|span| span.overlaps(it.span)))
+}
+
+/// Corrects what a worker could tell only by spelling.
 fn complete(hover: &mut Hover, document: &Document) {
     let analysis = document.analysis();
-    if let Some(symbol) = hover.unseen {
-        let is_declaration = |it: &&Occurrence| it.symbol == symbol && it.roles.contains(Roles::DECLARATION);
-        let mut declarations = analysis.occurrences.iter().filter(is_declaration);
-        let comment = declarations.find_map(|it| before_function(document.text.as_str().as_bytes(), it.span));
-        hover.documentation = comment.unwrap_or_default();
-    }
     // A word that is only spelled like one of a header's names is no use of it.
     if !hover.provided.is_empty() {
         let used = analysis.symbols.iter().filter(|it| !it.flags.contains(SymbolFlags::MEMBER));

@@ -9,10 +9,11 @@ use std::time::{Duration, Instant};
 use cofferd_worker::clang::Installation;
 use cofferd_worker::protocol::analysis::{CompileJob, ParseId};
 use cofferd_worker::protocol::index::{IndexJob, Subject};
-use cofferd_worker::protocol::input::{CompileCommand, Digest, DocumentId, Focus, Language, ParseInput};
+use cofferd_worker::protocol::input::{CompileCommand, Digest, DocumentId, Language, ParseInput};
 use cofferd_worker::protocol::job::{Echo, Job, JobError, Output};
 use cofferd_worker::protocol::query::QueryJob;
 use cofferd_worker::protocol::reading::SelectionQuery;
+use cofferd_worker::protocol::structure::{Focus, Part};
 use cofferd_worker::protocol::text::Span;
 use cofferd_worker::protocol::wire::{FromWorker, JobId, ToWorker};
 
@@ -63,7 +64,9 @@ pub fn focused(document: u32) -> Job {
         Some(Focus {
             region: Span::new(0, 0),
             omitted: Vec::new(),
-            reach: cofferd_worker::protocol::input::Reach::Declarations,
+            part: Part::Declarations,
+            hidden: Vec::new(),
+            narrowing: None,
         }),
     )
 }

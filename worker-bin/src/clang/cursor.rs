@@ -128,6 +128,11 @@ impl<'u> Cursor<'u> {
         unsafe { clang_isStatement(self.raw.kind) != 0 }
     }
 
+    pub fn is_attribute(self) -> bool {
+        // SAFETY: the call only compares a number.
+        unsafe { clang_isAttribute(self.raw.kind) != 0 }
+    }
+
     pub fn is_reference(self) -> bool {
         // SAFETY: the call only compares a number.
         unsafe { clang_isReference(self.raw.kind) != 0 }

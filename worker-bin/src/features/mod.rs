@@ -1,20 +1,19 @@
 //! The features: a parsed file goes in, and plain data in byte offsets comes out.
 
 pub mod ast;
-pub mod bodies;
 pub mod completion;
 pub mod dependent;
 pub mod diagnostics;
 pub mod hints;
 pub mod hover;
 pub mod includes;
-pub mod locals;
 pub mod names;
 pub mod outline;
 mod parsed;
 pub mod preprocessor;
 pub mod rename;
 pub mod selection;
+pub mod structure;
 pub mod targets;
 pub mod tweaks;
 mod types;

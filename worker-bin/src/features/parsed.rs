@@ -20,6 +20,8 @@ pub struct ParsedFile {
     pub preamble: Option<Arc<Record>>,
     /// The part of the file that this parse speaks for: the focused body, the preamble, or all after the preamble.
     pub region: Span,
+    /// Whether Clang looked for a similar name wherever it found none.
+    pub corrects_spelling: bool,
     /// The name under which Clang parsed the region.
     name: PathBuf,
 }
@@ -32,7 +34,7 @@ impl ParsedFile {
         region: Span,
         name: PathBuf,
     ) -> Self {
-        Self { unit, input, preamble, region, name }
+        Self { unit, input, preamble, region, corrects_spelling: true, name }
     }
 
     pub fn path(&self) -> &Path {

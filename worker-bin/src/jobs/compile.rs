@@ -3,15 +3,19 @@
 use std::sync::{Arc, Mutex};
 
 use super::isolation::Failures;
-use super::units::Units;
+use super::units::{self, Units};
 use super::{JobContext, Signal, lock, parse};
 use crate::features::names::Names;
 use crate::features::{self, ParsedFile};
 use crate::protocol::analysis::{Analysis, CompileJob, Compiled};
 use crate::protocol::diagnostic::Diagnostic;
-use crate::protocol::input::{Base, Reach};
+use crate::protocol::input::Base;
 use crate::protocol::job::JobError;
 use crate::protocol::query::{Answer, Query, QueryJob};
+use crate::protocol::structure::{Part, Refuted};
+
+/// What the user lacks if the file's structure cannot be read.
+const STRUCTURE: &str = "quick results while typing";
 
 pub fn compile(units: &Units, job: &CompileJob, context: &JobContext) -> Result<Compiled, JobError> {
     let edits_at_start = units.touch(job.document);
@@ -22,9 +26,16 @@ pub fn compile(units: &Units, job: &CompileJob, context: &JobContext) -> Result<
     let mut failures = Failures::default();
     let mut diagnostics =
         failures.isolate("diagnostics", &file, features::diagnostics::collect).unwrap_or_default();
+    let mut confirmed = None;
     if let Some(focus) = &job.input.focus {
-        // A blanked body draws complaints of its own, such as that it returns nothing.
-        diagnostics.retain(|diagnostic| !focus.omits(diagnostic.span.start));
+        let check = |file: &ParsedFile| features::structure::confirm(file, focus, diagnostics);
+        match failures.isolate(STRUCTURE, &file, check).unwrap_or(Err(Refuted::Focus)) {
+            Ok((structure, true_ones)) => (confirmed, diagnostics) = (Some(structure), true_ones),
+            Err(refuted) => {
+                units::retire(file);
+                return Err(JobError::Refuted(refuted));
+            }
+        }
     }
     let early = [&analysis.diagnostics[..], &diagnostics].concat();
 
@@ -38,7 +49,10 @@ pub fn compile(units: &Units, job: &CompileJob, context: &JobContext) -> Result<
     (context.signal)(Signal::Partial(Compiled::Diagnostics(early).into()));
 
     let (own, names) = analyse(|work| work(&lock(&shared)), diagnostics, &mut failures);
+    let collect = |file: &ParsedFile| features::structure::collect(file, &own.diagnostics);
+    let structure = confirmed.or_else(|| failures.isolate(STRUCTURE, &lock(&shared), collect));
     analysis.append(own);
+    analysis.structure = structure.unwrap_or_default();
     if let Some(failure) = failures.first().filter(|_| !is_full) {
         // The master then turns to a full parse, which tells the user.
         return Err(JobError::Failed(failure.into()));
@@ -80,17 +94,8 @@ pub(super) fn analyse(
         analysis.hints = failures.isolate("inlay hints", file, features::hints::collect).unwrap_or_default();
     });
     with_file(&mut |file| {
-        let has_declarations =
-            file.input.focus.as_ref().is_none_or(|focus| focus.reach == Reach::Declarations);
-        // A focused parse needs both lists. Without bodies there is none.
-        let for_focus = |file: &ParsedFile| {
-            let bodies = if has_declarations { features::bodies::collect(file) } else { Vec::new() };
-            (bodies, features::locals::collect(file))
-        };
-        (analysis.bodies, analysis.locals) =
-            failures.isolate("quick results while typing", file, for_focus).unwrap_or_default();
         analysis.inactive = features::preprocessor::inactive(file);
-        if has_declarations {
+        if file.input.focus.as_ref().is_none_or(|focus| focus.part == Part::Declarations) {
             analysis.includes = features::preprocessor::includes(file);
             analysis.outline =
                 failures.isolate("outline", file, features::outline::collect).unwrap_or_default();

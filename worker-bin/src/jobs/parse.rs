@@ -10,10 +10,12 @@ use crate::features::ParsedFile;
 use crate::protocol::input::{Base, ParseInput};
 use crate::protocol::job::JobError;
 use crate::protocol::text::Span;
-use crate::syntax::{exports, focus};
+use crate::reduce;
+use crate::syntax::exports;
 
 /// The size of precompiled header up to which "did you mean" costs a few milliseconds.
 const QUICK_TO_SPELL_CHECK: u64 = 4 << 20;
+const NO_SPELL_CHECKING: &str = "-fno-spell-checking";
 
 pub fn parse(input: &ParseInput) -> Result<ParsedFile, JobError> {
     let preamble = preamble_of(input)?;
@@ -23,17 +25,17 @@ pub fn parse(input: &ParseInput) -> Result<ParsedFile, JobError> {
         return Err(JobError::BadBase);
     }
     let invocation = invocation(input, preamble.as_deref());
-    let mut unit = match &input.base {
-        // Headers in C have few bodies to skip.
-        Some(Base::Skim) if input.command.language.is_cxx() => Unit::skim(invocation),
-        _ => Unit::parse(&invocation),
-    }?;
+    // Headers in C have few bodies to skip.
+    let is_skim = input.base == Some(Base::Skim) && input.command.language.is_cxx();
+    let corrects_spelling = !is_skim && !invocation.extra_flags.iter().any(|flag| flag == NO_SPELL_CHECKING);
+    let mut unit = if is_skim { Unit::skim(invocation) } else { Unit::parse(&invocation) }?;
     if let (Some(preamble), Some(includer)) = (&preamble, &input.includer) {
         unit.set_preamble_owner(preamble.header.clone(), includer.path.clone());
     }
     let start = preamble.as_ref().filter(|_| input.includer.is_none()).map_or(0, |preamble| preamble.bound());
     let region = input.focus.as_ref().map_or(Span::new(start, input.text.len() as u32), |focus| focus.region);
-    let file = ParsedFile::new(unit, input.clone(), preamble, region, input.path.clone());
+    let mut file = ParsedFile::new(unit, input.clone(), preamble, region, input.path.clone());
+    file.corrects_spelling = corrects_spelling;
     match &input.includer {
         Some(includer) if !is_included(&file) => Err(JobError::Failed(format!(
             "{} does not include this file with these flags",
@@ -60,7 +62,7 @@ pub fn preamble_of(input: &ParseInput) -> Result<Option<Arc<Record>>, JobError> 
 pub fn invocation<'a>(input: &'a ParseInput, preamble: Option<&'a Record>) -> Invocation<'a> {
     let mut unsaved: Vec<(&Path, Cow<[u8]>)> = vec![(&input.path, input.text.as_bytes().into())];
     if let Some(focus) = &input.focus {
-        focus::narrow(unsaved[0].1.to_mut(), focus);
+        reduce::apply(unsaved[0].1.to_mut(), focus);
     }
     exports::hide(&mut unsaved[0].1);
     if let Some(includer) = &input.includer {
@@ -80,7 +82,7 @@ pub fn invocation<'a>(input: &'a ParseInput, preamble: Option<&'a Record>) -> In
     let is_large = |image: &Path| image.metadata().is_ok_and(|image| image.len() > QUICK_TO_SPELL_CHECK);
     let skips_spelling =
         input.focus.is_some() && (precompiled.is_some_and(is_large) || input.command.loads_modules());
-    let extra_flags = Vec::from_iter(skips_spelling.then(|| "-fno-spell-checking".into()));
+    let extra_flags = Vec::from_iter(skips_spelling.then(|| NO_SPELL_CHECKING.into()));
     Invocation {
         precompiled,
         unsaved,
@@ -94,6 +96,7 @@ mod tests {
     use super::*;
     use crate::features::{diagnostics, names};
     use crate::fixture::{Fixture, run};
+    use crate::protocol::diagnostic::Diagnostic;
 
     fn skim(fixture: &Fixture, text: &str) -> Result<ParsedFile, JobError> {
         run(|_| parse(&ParseInput { base: Some(Base::Skim), text: text.into(), ..fixture.input.clone() })).0
@@ -118,7 +121,8 @@ mod tests {
         let skimmed = skim(&fixture, &text).unwrap();
         assert_eq!(std::env::current_dir().unwrap(), folder);
         assert_eq!(diagnostics::collect(&skimmed).len(), 1);
-        assert_eq!(diagnostics::collect(&skimmed), diagnostics::collect(&exact));
+        let exact_error = Diagnostic { may_be_misspelt: true, ..diagnostics::collect(&exact).remove(0) };
+        assert_eq!(diagnostics::collect(&skimmed), [exact_error]);
         assert_eq!(names::collect(&skimmed).tokens, names::collect(&exact).tokens);
     }
 

@@ -35,6 +35,8 @@ pub struct Record {
     pub analysis: Analysis,
     /// `None` if a bug kept it from being made.
     pub survey: Option<IncludeSurvey>,
+    /// See [`features::structure::macros::suspects`].
+    pub suspect_macros: Vec<String>,
 }
 
 impl Record {
@@ -113,12 +115,14 @@ fn build(
     let (mut analysis, names) = compile::analyse(|work| work(&file), diagnostics, &mut failures);
     let survey = failures.isolate("check of its includes", &file, features::includes::survey);
     analysis.diagnostics.splice(0..0, failures.into_diagnostics());
+    file.unit.renew_budget();
+    let suspect_macros = features::structure::macros::suspects(&file, &file.unit.cursor().children());
     (analysis.tokens, analysis.occurrences) = (names.tokens, names.occurrences);
     analysis.symbols = names.symbols;
     analysis.visit_spans(&mut |span| *span = Span::new(span.start.min(region.end), span.end.min(region.end)));
     units::retire(file);
 
-    let record = Record { image, header, stand_in, analysis, survey };
+    let record = Record { image, header, stand_in, analysis, survey, suspect_macros };
     records::store(&record.image.record_path(), &record)?;
     Ok(record.describe(false))
 }

@@ -9,6 +9,7 @@ use super::diagnostic::Diagnostic;
 use super::input::{DocumentId, ParseInput};
 use super::names::{Occurrence, Symbol, Token};
 use super::reading::{Hint, OutlineItem};
+use super::structure::Structure;
 use super::text::{Span, spanned};
 
 /// Names one parse of a document, so that a query reaches the AST whose offsets it was written for.
@@ -46,17 +47,16 @@ pub struct Analysis {
     pub includes: Vec<Include>,
     /// Lines that the preprocessor skipped, without the directives around them.
     pub inactive: Vec<Span>,
-    pub bodies: Vec<Body>,
-    pub locals: Vec<Local>,
+    pub structure: Structure,
     /// Headers that the parse read beyond its precompiled ones, and where missing ones would be found.
     pub headers: Vec<PathBuf>,
     /// A bug kept the tokens, occurrences and symbols from being collected.
     pub lacks_names: bool,
 }
-spanned!(Analysis { diagnostics, tokens, occurrences, hints, outline, includes, inactive, bodies, locals });
+spanned!(Analysis { diagnostics, tokens, occurrences, hints, outline, includes, inactive, structure });
 
 impl Analysis {
-    /// Adds the lists of a later part of the same file.
+    /// Adds the lists of the rest of the file to a preamble's, which has no structure.
     pub fn append(&mut self, later: Analysis) {
         self.diagnostics.extend(later.diagnostics);
         self.tokens.extend(later.tokens);
@@ -66,8 +66,6 @@ impl Analysis {
         self.outline.extend(later.outline);
         self.includes.extend(later.includes);
         self.inactive.extend(later.inactive);
-        self.bodies.extend(later.bodies);
-        self.locals.extend(later.locals);
         self.headers.extend(later.headers);
         self.lacks_names |= later.lacks_names;
     }
@@ -84,39 +82,3 @@ pub struct Include {
     pub target: Option<PathBuf>,
 }
 spanned!(Include { span, directive });
-
-/// A function body whose content decides the meaning of no other code.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Body {
-    /// With its braces.
-    pub span: Span,
-    /// What a parse focused elsewhere leaves out: all of a definition that adds no name, the block of one that
-    /// can be a declaration, or else the inside of the braces.
-    pub omissible: Span,
-    /// The namespace-level declaration that holds the body.
-    pub declaration: Span,
-    /// How many namespaces and linkage blocks are around that declaration.
-    pub open_scopes: u32,
-    /// The function's name, if it is a template or in one. Then its users instantiate it.
-    pub template: Option<Span>,
-    /// If its head is a macro that declares a class for it, as a test case's does, that macro's last argument.
-    /// Code that uses the class will have that in it.
-    pub case: Option<Span>,
-}
-spanned!(Body { span, omissible, declaration, template, case });
-
-impl Body {
-    pub fn inside(&self) -> Span {
-        Span::new(self.span.start + 1, self.span.end.saturating_sub(1))
-    }
-}
-
-/// What a statement declares for those after it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Local {
-    /// From the statement to the end of its block.
-    pub span: Span,
-    /// `None` unless it is a variable, which matters only to code that spells its name.
-    pub name: Option<String>,
-}
-spanned!(Local { span });

@@ -47,6 +47,22 @@ pub struct CompleteJob {
     pub initial: Option<u8>,
     /// The scopes that the master has already.
     pub known: Vec<Digest>,
+    /// Statements before the site that cannot change the result.
+    pub pruned: Vec<Span>,
+    pub surroundings: Surroundings,
+}
+
+/// Code that sees the same precompiled names as a site does, and declares none.
+#[derive(Clone, Debug, Default, Hash, Serialize, Deserialize)]
+pub struct Surroundings {
+    /// It ends inside the site's namespace.
+    pub before: String,
+    pub in_function: String,
+    /// The full names of the namespaces that using-directives open.
+    pub used: Vec<String>,
+    /// Whether a parse has confirmed them. If not, the precompiled names are listed at the site itself, which takes
+    /// ten times as long.
+    pub are_known: bool,
 }
 
 impl CompleteJob {
@@ -195,6 +211,8 @@ pub struct SignatureJob {
     pub offset: u32,
     /// The callee's declarations, if they are known.
     pub declared: Vec<Signature>,
+    /// As in [`CompleteJob::pruned`].
+    pub pruned: Vec<Span>,
 }
 
 /// Finds the declarations of the function that is named at a place.

@@ -18,6 +18,8 @@ pub struct Diagnostic {
     pub fixes: Vec<Fix>,
     /// The problem itself is in a header, and `span` is the place in this file that led there.
     pub is_relocated: bool,
+    /// It is an error at a name, from a parse that looked for no corrections.
+    pub may_be_misspelt: bool,
 }
 spanned!(Diagnostic { span, notes, fixes });
 
@@ -34,7 +36,27 @@ impl Diagnostic {
             notes: Vec::new(),
             fixes: Vec::new(),
             is_relocated: false,
+            may_be_misspelt: false,
         }
+    }
+
+    /// The flag that controls it, if it is a warning of Clang's or one that was made an error.
+    pub fn flag(&self) -> Option<&str> {
+        self.code.as_deref().filter(|code| code.starts_with("-W"))
+    }
+
+    /// Whether no flag could switch it off.
+    pub fn is_hard_error(&self) -> bool {
+        self.severity == Severity::Error && self.flag().is_none()
+    }
+
+    /// Where it and its notes are in the file.
+    pub fn places(&self) -> impl Iterator<Item = u32> {
+        let here = self.notes.iter().filter_map(|note| match note.location {
+            Some(Location::Here(span)) => Some(span),
+            _ => None,
+        });
+        here.chain([self.span]).map(|span| span.start)
     }
 }
 

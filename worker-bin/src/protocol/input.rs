@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
-use super::text::Span;
+use super::structure::Focus;
 
 /// A hash that is the same in every process and every run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -177,34 +177,6 @@ pub enum Base {
     Skim,
 }
 
-/// Narrows a parse to the part of a file that was edited.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Focus {
-    /// Only results inside it count.
-    pub region: Span,
-    /// Text to blank, in order. A block becomes a semicolon, so its function is only declared.
-    pub omitted: Vec<Span>,
-    pub reach: Reach,
-}
-
-impl Focus {
-    /// Whether `offset` is in omitted text, or at its edge.
-    pub fn omits(&self, offset: u32) -> bool {
-        self.omitted
-            .get(self.omitted.partition_point(|span| span.end < offset))
-            .is_some_and(|span| span.touches(offset))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Reach {
-    /// One function body, with its braces. The file is cut at `end`, where some namespaces may be open.
-    /// Unless it `is_whole`, statements of the body are omitted too.
-    Body { end: u32, open_scopes: u32, is_whole: bool },
-    /// Whole declarations. Later code may depend on them, so the file is parsed to its end.
-    Declarations,
-}
-
 /// A file to parse, and all that its parse depends on.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ParseInput {
@@ -218,11 +190,13 @@ pub struct ParseInput {
     /// The unsaved buffers of other files.
     pub overlays: Vec<Overlay>,
     pub focus: Option<Focus>,
+    /// Differs whenever a header on disk has changed, for those who keep what they have read.
+    pub epoch: u64,
 }
 
 impl ParseInput {
     /// A full parse of a self-contained file, with nothing precompiled.
     pub fn new(path: PathBuf, text: Arc<str>, command: Arc<CompileCommand>) -> Self {
-        Self { path, text, command, includer: None, base: None, overlays: Vec::new(), focus: None }
+        Self { path, text, command, includer: None, base: None, overlays: Vec::new(), focus: None, epoch: 0 }
     }
 }

@@ -13,6 +13,7 @@ use super::input::DocumentId;
 use super::modules::{Module, ModuleJob};
 use super::preamble::{PreambleJob, Provided};
 use super::query::{Answer, QueryJob};
+use super::structure::Refuted;
 
 /// One row of the table, for callers that want the output in its own type.
 pub trait TypedJob: Into<Job> {
@@ -111,6 +112,8 @@ pub enum JobError {
     Evicted,
     /// The precompiled header is damaged, gone, or out of date.
     BadBase,
+    /// A focused parse read too little.
+    Refuted(Refuted),
     /// libclang crashed and recovered, which only the in-process transport lets it do.
     Crashed,
     /// For the user to read.
@@ -123,6 +126,7 @@ impl fmt::Display for JobError {
             Self::Stopped => "the job was stopped",
             Self::Evicted => "the file is no longer parsed",
             Self::BadBase => "the precompiled headers are out of date",
+            Self::Refuted(_) => "more of the file must be parsed",
             Self::Crashed => "Clang crashed",
             Self::Failed(reason) => reason,
         })

@@ -24,6 +24,8 @@ pub struct QueryJob {
 pub enum Needs {
     /// Any that has seen the code around the place as it is now: a focused one, or an older full one.
     Nearby,
+    /// The same, and one that has read all of the file's declarations.
+    Declarations,
     /// A full parse of the current text.
     Exact,
 }

@@ -57,8 +57,8 @@ pub struct Hover {
     pub provider: String,
     /// For an `#include`, the names that the header declares and the file spells.
     pub provided: Vec<String>,
-    /// Its symbol, if a definition that this parse did not see may have a comment.
-    pub unseen: Option<SymbolId>,
+    /// `None` unless the parse left some of the file's declarations out.
+    pub seen: Option<Seen>,
     pub ty: Option<TypeName>,
     pub returns: Option<TypeName>,
     pub parameters: Vec<Parameter>,
@@ -75,7 +75,15 @@ pub struct Hover {
     /// As code.
     pub declaration: String,
 }
-spanned!(Hover { span });
+spanned!(Hover { span, seen });
+
+/// The declarations of a symbol in the file that a hover was made from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seen {
+    pub symbol: SymbolId,
+    pub declarations: Vec<Span>,
+}
+spanned!(Seen { declarations });
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TypeName {

@@ -1,7 +1,7 @@
 //! Hides `export` from libclang, whose cursors show nothing of what is exported.
 
-use super::focus::blank;
-use super::lexer::Lexer;
+use super::lexer::blank;
+use super::tree::{Node, Tree};
 use crate::protocol::text::Span;
 
 /// The `export` keywords before declarations, and the braces of `export { … }`. None unless this is a module's interface.
@@ -10,20 +10,16 @@ pub fn spans(text: &[u8]) -> Vec<Span> {
     if !memchr::memmem::find_iter(text, b"export").any(is_keyword) {
         return Vec::new();
     }
-    let (mut found, mut open_is_export, mut export) = (Vec::new(), Vec::new(), None);
-    for token in Lexer::new(text).code() {
-        let (word, before) = (token.span.of_bytes(text), export.take());
-        found.extend(before.filter(|_| word != b"module" && word != b"import"));
-        match word {
-            b"export" => export = Some(token.span),
-            b"{" => {
-                open_is_export.push(before.is_some());
-                found.extend(before.map(|_| token.span));
-            }
-            b"}" if open_is_export.pop() == Some(true) => found.push(token.span),
-            _ => {}
+    let tree = Tree::new(text, Span::from(0..text.len()));
+    let mut found = Vec::new();
+    for keyword in tree.nodes().filter(|node| node.is("export")) {
+        let Some(next) = keyword.next().filter(|next| !next.is_any(&["module", "import"])) else { continue };
+        found.push(keyword.span());
+        if next.is("{") {
+            found.extend([next].into_iter().chain(next.partner()).map(Node::span));
         }
     }
+    found.sort_unstable();
     found
 }
 

@@ -135,6 +135,18 @@ fn is_contextual_keyword(word: &[u8]) -> bool {
     matches!(word, b"override" | b"final" | b"defined" | b"module" | b"import")
 }
 
+/// Whether this word may stand before a name or an expression, and is no part of it.
+pub fn introduces_name(word: &[u8]) -> bool {
+    const WORDS: &str = "case co_await co_return co_yield const delete do else namespace new private protected \
+        public return static template throw typename using";
+    WORDS.split(' ').any(|keyword| keyword.as_bytes() == word)
+}
+
+/// Whether the parenthesis after this word holds a condition.
+pub fn takes_condition(word: &[u8]) -> bool {
+    matches!(word, b"if" | b"while" | b"for" | b"switch")
+}
+
 /// Whether only the compiler and its library may declare this name.
 pub fn is_reserved(name: &str) -> bool {
     matches!(name.as_bytes(), [b'_', b'_' | b'A'..=b'Z', ..])

@@ -40,6 +40,13 @@ pub fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$' || byte >= 0x80
 }
 
+/// Overwrites `span` with spaces, keeping its line ends so that line numbers hold.
+pub fn blank(text: &mut [u8], span: Span) {
+    for byte in text.get_mut(span.range()).unwrap_or_default() {
+        *byte = if matches!(*byte, b'\n' | b'\r') { *byte } else { b' ' };
+    }
+}
+
 /// Where the line at `offset` starts, with those that backslashes join to it.
 pub fn logical_line_start(text: &[u8], offset: u32) -> u32 {
     let before = &text[..text.len().min(offset as usize)];

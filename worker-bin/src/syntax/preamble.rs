@@ -4,14 +4,14 @@
 //! in its place. Conditionals that are still open at the bound, such as an include guard, are closed in the
 //! header and opened again in the stand-in.
 
+use super::conditionals::{Branch, Conditionals};
 use super::directives::{Directive, DirectiveKind};
-use super::focus::blank;
-use super::lexer::{Lexer, TokenKind};
+use super::lexer::{Lexer, TokenKind, blank};
 use crate::protocol::text::Span;
 
 /// The length of the preamble: up to the last leading `#include`, and the `#endif`s that close around it.
 pub fn bound(text: &[u8]) -> u32 {
-    let (mut bound, mut depth, mut depth_at_bound) = (0, 0u32, 0);
+    let (mut bound, mut conditionals, mut depth_at_bound) = (0, Conditionals::default(), 0);
     // A stack of pragmas does not outlive a precompiled header, so the bound is never inside one.
     let (mut pushes, mut is_extended) = (0u32, false);
     for token in Lexer::new(text).filter(|token| token.kind != TokenKind::Comment) {
@@ -21,15 +21,14 @@ pub fn bound(text: &[u8]) -> u32 {
         let directive = Directive::at(text, token.span);
         let has_word = |wanted: &[u8]| directive.words().any(|word| word.of_bytes(text) == wanted);
         match directive.kind {
-            DirectiveKind::If => depth += 1,
-            DirectiveKind::Endif if depth == 0 => break,
-            DirectiveKind::Endif => depth -= 1,
+            DirectiveKind::Endif if conditionals.open().is_empty() => break,
             DirectiveKind::Pragma if !survives_precompiling(directive) => break,
             DirectiveKind::Pragma if has_word(b"push") => pushes += 1,
             DirectiveKind::Pragma if has_word(b"pop") => pushes = pushes.saturating_sub(1),
             DirectiveKind::Other if directive.keyword == b"line" => break,
-            _ => {}
+            _ => _ = conditionals.step(directive),
         }
+        let depth = conditionals.open().len();
         is_extended |= directive.kind == DirectiveKind::Include || depth < depth_at_bound;
         if is_extended && pushes == 0 {
             (bound, depth_at_bound, is_extended) = (token.span.end, depth, false);
@@ -43,40 +42,39 @@ fn survives_precompiling(pragma: Directive) -> bool {
     !matches!(pragma.first_word(), Some(b"push_macro" | b"pop_macro" | b"pack" | b"omp" | b"STDC"))
 }
 
-/// A conditional that is open at the end of the preamble.
-struct Open<'a> {
-    /// Its `#if`.
-    opening: Directive<'a>,
-    /// The `#if`, `#elif` or `#else` of the branch that is open.
-    branch: Directive<'a>,
+/// Whether the `new` preamble is the `old` one with more includes, or with more at its end.
+pub fn only_adds(old: &str, new: &str) -> bool {
+    let mut old_directives = Directive::all(old.as_bytes()).map(|it| it.span.of(old)).peekable();
+    let is_old_or_added = |directive: Directive| {
+        old_directives.next_if_eq(&directive.span.of(new)).is_some()
+            || directive.kind == DirectiveKind::Include
+            || old_directives.peek().is_none()
+    };
+    Directive::all(new.as_bytes()).all(is_old_or_added) && old_directives.next().is_none()
 }
 
 pub struct Split<'a> {
     text: &'a [u8],
-    open: Vec<Open<'a>>,
+    /// The branches that are open at its end.
+    open: Vec<Branch<'a>>,
     guard: Option<(&'a [u8], Span)>,
 }
 
 impl<'a> Split<'a> {
     pub fn new(preamble: &'a [u8]) -> Self {
-        let mut open: Vec<Open> = Vec::new();
-        let mut guard = None;
+        let (mut conditionals, mut guard) = (Conditionals::default(), None);
         for directive in Directive::all(preamble) {
-            match (directive.kind, &mut open[..]) {
-                (DirectiveKind::If, _) => open.push(Open { opening: directive, branch: directive }),
-                (DirectiveKind::Else, [.., innermost]) => innermost.branch = directive,
-                (DirectiveKind::Endif, [.., _]) => {
-                    open.pop();
-                    guard = guard.filter(|_| !open.is_empty());
-                }
-                (DirectiveKind::Define, [only]) if only.opening.span == only.branch.span => {
+            conditionals.step(directive);
+            match (directive.kind, conditionals.open()) {
+                (_, []) => guard = None,
+                (DirectiveKind::Define, [only]) if only.is_first() => {
                     let name = only.opening.guard_name().filter(|&name| directive.first_word() == Some(name));
                     guard = guard.or(name.map(|name| (name, directive.span)));
                 }
                 _ => {}
             }
         }
-        Self { text: preamble, open, guard }
+        Self { text: preamble, open: conditionals.open().to_vec(), guard }
     }
 
     /// The text to precompile.
@@ -106,7 +104,7 @@ impl<'a> Split<'a> {
             kept.extend([guard.opening.span, definition]);
             open = inner;
         }
-        for Open { opening, branch } in open {
+        for Branch { opening, start: branch } in open {
             let skipping = skipped.iter().find(|span| span.contains(branch.span.end + 1));
             let condition = |holds| if holds { "1" } else { "0" };
             // The same branch must be live, and a later one only if none has been so far.
@@ -155,6 +153,15 @@ mod tests {
         assert_eq!(preamble(&format!("{pushed}int c;")), "#include <a>");
         let popped = format!("{pushed}#pragma GCC diagnostic pop");
         assert_eq!(preamble(&popped), popped);
+    }
+
+    #[test]
+    fn a_preamble_stands_in_only_for_one_that_adds_to_it() {
+        let old = "#define A\n#include <a>";
+        assert!(only_adds(old, "// b\n#include <b>\n#define A\n#include <a>\n#define C\n#include <c>"));
+        for new in ["#include <a>", "#define A\n#include <b>", "#define A\n#define B\n#include <a>"] {
+            assert!(!only_adds(old, new), "{new}");
+        }
     }
 
     #[test]

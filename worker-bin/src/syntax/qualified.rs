@@ -1,12 +1,12 @@
 //! Reads qualified names, such as `a::b<c>::d`, from the token tree.
 
-use super::keywords::is_keyword;
+use super::keywords::introduces_name;
 use super::tree::Node;
 
 impl Node<'_> {
-    /// Whether it is a word that may name something.
+    /// Whether it is a word that may be a name, or start one.
     pub fn is_name(self) -> bool {
-        self.is_word() && !is_keyword(self.bytes())
+        self.is_word() && !introduces_name(self.bytes())
     }
 
     /// The name that ends at this token: itself, or the one before the template arguments that it closes.

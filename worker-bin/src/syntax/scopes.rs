@@ -66,6 +66,11 @@ impl Tree<'_> {
         braces
     }
 
+    /// Whether the end of the region is at namespace level, outside any other bracket.
+    pub fn is_among_declarations(&self) -> bool {
+        self.is_certain() && self.open_brackets().all(|it| it.is("{") && it.block().holds_declarations())
+    }
+
     /// The statement that is unfinished at the end of the region, without its closed brackets, last token first.
     pub fn unfinished_statement(&self) -> impl Iterator<Item = Node<'_>> + Clone {
         self.unclosed().take_while(|it| !it.is(";"))

@@ -1,25 +1,8 @@
 //! Reads from the text alone which call a caret is in.
 
-use super::nesting;
 use crate::protocol::text::Span;
-use crate::syntax::lexer::{Lexer, Token, TokenKind};
-
-/// These come before an expression, and are no part of it.
-const INTRODUCERS: [&[u8]; 12] = [
-    b"const",
-    b"static",
-    b"return",
-    b"else",
-    b"case",
-    b"do",
-    b"throw",
-    b"new",
-    b"delete",
-    b"co_await",
-    b"co_yield",
-    b"co_return",
-];
-const CONTROLS: [&[u8]; 4] = [b"if", b"while", b"for", b"switch"];
+use crate::syntax::keywords::takes_condition;
+use crate::syntax::tree::{Node, Tree};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Call {
@@ -33,95 +16,49 @@ pub struct Call {
     pub access: Span,
 }
 
-struct Code<'a> {
-    text: &'a [u8],
-    tokens: Vec<Token>,
+/// False if the statement that `tree` ends in has no open bracket of any kind.
+pub fn may_be_open(tree: &Tree) -> bool {
+    tree.unfinished_statement().any(|it| it.is_any(&["(", "{", "<"]))
 }
 
-/// False if the statement that `tokens` end in has no open bracket of any kind.
-pub fn may_be_open(text: &[u8], tokens: Lexer) -> bool {
-    let words = nesting::unclosed(text, tokens).into_iter().rev().map(|token| token.of_bytes(text));
-    words.take_while(|&word| word != b";").any(|word| matches!(word, b"(" | b"{" | b"<"))
-}
-
-/// `None` unless the innermost bracket at the end of `tokens` is clearly that of a call by name.
-pub fn innermost(text: &[u8], tokens: Lexer) -> Option<Call> {
-    let mut code = Code { text, tokens: tokens.code().collect() };
-    let (mut argument, mut index) = (None, 0);
-    while code.last() != b"(" {
-        match code.last() {
-            b"" | b"{" | b"[" | b"<" | b";" => return None,
-            b"," => (argument, index) = (argument.or(Some(code.tokens.pop()?.span.end)), index + 1),
-            b">" => _ = code.skip_group(b"<")?,
-            _ => _ = code.skip()?,
-        }
+/// `None` unless the innermost bracket at the end of `tree` is clearly that of a call by name.
+pub fn innermost(tree: &Tree) -> Option<Call> {
+    let opener = tree.open_brackets().next().filter(|it| it.is("("))?;
+    let (mut argument, mut index, mut next) = (opener.span().end, 0, opener.next());
+    while let Some(node) = next {
+        next = match node.text() {
+            ";" | ">" => return None,
+            "<" => node.angle_partner()?.next(),
+            "," => {
+                (argument, index) = (node.span().end, index + 1);
+                node.next()
+            }
+            _ => node.next_sibling(),
+        };
     }
-    let argument = argument.or(Some(code.tokens.last()?.span.end))?;
-    code.tokens.pop();
-    let mut name = code.name()?;
+    let last = opener.previous()?.name_ending_here()?;
     // In `T a(`, the name that matters is the type's.
-    if code.last() == b">" || code.is_at_name() {
-        name = code.name()?;
-    }
-    let mut start = name.start;
-    while matches!(code.last(), b"." | b"->" | b"::") {
-        start = code.tokens.pop()?.span.start;
-        while matches!(code.last(), b")" | b"]") {
-            start = code.skip()?.start;
-        }
-        match code.last() {
-            word if CONTROLS.contains(&word) => return None,
-            _ if code.last() == b">" || code.is_at_name() => start = code.name()?.start,
+    let name = match last.previous().filter(|before| before.is(">") || before.is_name()) {
+        Some(ty) => ty.name_ending_here()?,
+        None => last,
+    };
+    let access = Span::new(access_start(name)?.span().start, name.span().start);
+    Some(Call { argument, index, name: name.span(), access })
+}
+
+/// The first token of the object or the qualifier before a name, or that name if it has none.
+fn access_start(name: Node) -> Option<Node> {
+    let mut start = name;
+    while let Some(operator) = start.previous().filter(|it| it.is_any(&[".", "->", "::"])) {
+        start =
+            operator.backwards().skip(1).take_while(|it| it.is_any(&["(", "["])).last().unwrap_or(operator);
+        match start.previous() {
+            Some(before) if takes_condition(before.bytes()) => return None,
+            Some(before) if before.is(">") || before.is_name() => start = before.name_ending_here()?,
             _ => break,
         }
     }
-    Some(Call { argument, index, name, access: Span::new(start, name.start) })
-}
-
-/// It is read backwards.
-impl<'a> Code<'a> {
-    fn last(&self) -> &'a [u8] {
-        self.tokens.last().map_or(b"", |token| token.span.of_bytes(self.text))
-    }
-
-    fn is_at_name(&self) -> bool {
-        self.tokens.last().is_some_and(|token| token.kind == TokenKind::Word)
-            && !INTRODUCERS.contains(&self.last())
-    }
-
-    /// Skips a name with its template arguments, and gives the name.
-    fn name(&mut self) -> Option<Span> {
-        if self.last() == b">" {
-            self.skip_group(b"<")?;
-        }
-        self.is_at_name().then(|| self.tokens.pop())?.map(|token| token.span)
-    }
-
-    /// Skips a token, or a closed bracket with all in it.
-    fn skip(&mut self) -> Option<Span> {
-        match self.last() {
-            b")" => self.skip_group(b"("),
-            b"]" => self.skip_group(b"["),
-            b"}" => self.skip_group(b"{"),
-            _ => self.tokens.pop().map(|token| token.span),
-        }
-    }
-
-    /// Gives the opener. Template arguments reach across no statement and no open parenthesis.
-    fn skip_group(&mut self, opener: &[u8]) -> Option<Span> {
-        let (closer, mut depth) = (self.last(), 0);
-        loop {
-            let word = self.last();
-            if opener == b"<" && matches!(word, b";" | b"(" | b"{" | b"&&" | b"||") {
-                return None;
-            }
-            depth += i32::from(word == closer) - i32::from(word == opener);
-            let span = if opener == b"<" { self.skip()? } else { self.tokens.pop()?.span };
-            if depth == 0 {
-                return Some(span);
-            }
-        }
-    }
+    Some(start)
 }
 
 #[cfg(test)]
@@ -129,7 +66,7 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Option<(&str, &str)> {
-        let call = innermost(text.as_bytes(), Lexer::new(text.as_bytes()))?;
+        let call = innermost(&Tree::new(text.as_bytes(), Span::from(0..text.len())))?;
         Some((call.access.of(text), &text[call.argument as usize..]))
     }
 

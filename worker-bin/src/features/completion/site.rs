@@ -3,21 +3,14 @@
 use crate::protocol::completion::{Lead, Site};
 use crate::protocol::text::Span;
 use crate::syntax::directives::{Directive, DirectiveKind};
+use crate::syntax::keywords::introduces_name;
 use crate::syntax::lexer::{Lexer, Token, TokenKind, word_at};
 
-/// The tokens from `from`, which is the file's start or a place between tokens, up to `end`.
-pub fn tokens(text: &[u8], from: u32, end: u32) -> Lexer<'_> {
-    match from {
-        0 => Lexer::new(Span::new(0, end).of_bytes(text)),
-        _ => Lexer::within(text, Span::new(from, end)),
-    }
-}
-
-/// `None` where nothing can be completed, as in a comment, a literal or a number.
+/// `None` where nothing can be completed, as in a comment, a literal or a number. `from` is between tokens.
 pub fn at(text: &[u8], from: u32, caret: u32) -> Option<Site> {
     let start = word_start(text, caret);
     let (mut last, mut qualifier): (Option<Token>, Option<Span>) = (None, None);
-    for token in tokens(text, from, caret) {
+    for token in Lexer::over(text, Span::new(from, caret)) {
         let spelling = token.span.of_bytes(text);
         if token.span.end == caret {
             match token.kind {
@@ -41,7 +34,7 @@ pub fn at(text: &[u8], from: u32, caret: u32) -> Option<Site> {
         qualifier = match (token.kind, spelling, before) {
             (_, b"::", b">" | b")") => None,
             (_, b"::", _)
-                if last.is_some_and(|last| last.kind == TokenKind::Word) && !is_introducer(before) =>
+                if last.is_some_and(|last| last.kind == TokenKind::Word) && !introduces_name(before) =>
             {
                 qualifier.map(|names| names.join(token.span))
             }
@@ -67,27 +60,6 @@ pub fn word_start(text: &[u8], caret: u32) -> u32 {
     let start = word_at(Span::new(0, caret).of_bytes(text), caret).start;
     let mark = crate::syntax::lexer::BYTE_ORDER_MARK;
     if start == 0 && text.starts_with(mark) { caret.min(mark.len() as u32) } else { start }
-}
-
-/// Whether a `::` after this word starts a name rather than continuing one.
-fn is_introducer(word: &[u8]) -> bool {
-    const WORDS: [&str; 14] = [
-        "return",
-        "co_return",
-        "co_await",
-        "co_yield",
-        "throw",
-        "new",
-        "case",
-        "else",
-        "using",
-        "const",
-        "static",
-        "typename",
-        "public",
-        "namespace",
-    ];
-    WORDS.iter().any(|keyword| keyword.as_bytes() == word)
 }
 
 /// `span` is a directive up to the caret.

@@ -184,6 +184,7 @@ const ERRORS: &[(&str, &str)] = &[
     ("unknown register name * in asm", "asm_unknown_register_name"),
     ("invalid input constraint * in asm", "asm_invalid_input_constraint"),
     ("invalid output constraint * in asm", "asm_invalid_output_constraint"),
+    ("* is used but not defined in this translation unit*", "undefined_internal_type"),
     ("definition of builtin function *", "builtin_definition"),
 ];
 

@@ -15,6 +15,7 @@ use crate::clang::{File, Place, SourceRange};
 use crate::features::ParsedFile;
 use crate::protocol::diagnostic::{Diagnostic, Note, Severity, Source};
 use crate::protocol::text::{Location, Span};
+use crate::syntax::keywords::is_shared_keyword;
 use crate::syntax::lexer::{Lexer, TokenKind};
 
 /// Warnings that are true only of a whole translation unit, which a header or a preamble is not.
@@ -67,6 +68,9 @@ impl<'u> Collector<'u> {
         match report.location().place() {
             Some(place) if self.file.is_own(place.file) => {
                 diagnostic.span = self.span_of(report, place);
+                diagnostic.may_be_misspelt = diagnostic.severity == Severity::Error
+                    && !self.file.corrects_spelling
+                    && is_name(token_at(self.file.text().as_bytes(), place.offset).of(self.file.text()));
                 diagnostic.fixes.extend(fixes::of_diagnostic(self.file, report));
                 for note in written_notes(report) {
                     match fixes::of_note(self.file, note) {
@@ -195,6 +199,11 @@ fn written_notes(report: Report<'_>) -> impl Iterator<Item = Report<'_>> {
             .any(|start| message.starts_with(start));
         !is_backtrace && !message.contains("-fmacro-backtrace-limit")
     })
+}
+
+fn is_name(token: &str) -> bool {
+    token.starts_with(|first: char| first.is_alphabetic() || first == '_')
+        && !is_shared_keyword(token.as_bytes())
 }
 
 fn is_instantiation(note: &str) -> bool {

@@ -32,11 +32,6 @@ pub fn documentation<'u>(unit: &'u Unit, declaration: Cursor<'u>) -> String {
         .unwrap_or_default()
 }
 
-/// The cleaned comment before the function whose name is at `name`.
-pub fn before_function(text: &[u8], name: Span) -> Option<String> {
-    around(text, Span::at(name.start), Kind::FunctionDecl)
-}
-
 /// The cleaned comment of the declaration of this kind at `span`.
 pub fn around(text: &[u8], span: Span, kind: Kind) -> Option<String> {
     let cleaned = |raw: &[u8]| Some(clean(&String::from_utf8_lossy(raw))).filter(|it| !it.is_empty());

@@ -8,8 +8,9 @@ use crate::features::names::declarations::Declarations;
 use crate::features::names::functions::{default_argument, parameters};
 use crate::features::names::symbols::aliased;
 use crate::features::{ParsedFile, types};
-use crate::protocol::names::SymbolKind;
-use crate::protocol::reading::{Hover, Parameter};
+use crate::protocol::names::{SymbolFlags, SymbolKind};
+use crate::protocol::reading::{Hover, Parameter, Seen};
+use crate::protocol::structure::Part;
 
 /// A longer initializer, such as a table, is left out of a variable's declaration.
 const LONGEST_INITIALIZER: u32 = 1000;
@@ -37,8 +38,12 @@ pub(super) fn describe<'u>(file: &'u ParsedFile, cursor: Cursor<'u>) -> Option<H
         layout: layout::of(&file.unit, cursor),
         ..Hover::default()
     };
-    let is_unseen = kind.is_callable() && file.input.focus.is_some() && hover.documentation.is_empty();
-    hover.unseen = is_unseen.then_some(declared.id);
+    let is_cut = file.input.focus.as_ref().is_some_and(|focus| focus.part != Part::Declarations);
+    if is_cut && kind != SymbolKind::Namespace && !declared.flags.contains(SymbolFlags::LOCAL) {
+        let all = [Some(cursor), Some(cursor.canonical()), cursor.definition()].into_iter().flatten();
+        let declarations = all.filter_map(|it| file.span(it.extent())).collect();
+        hover.seen = Some(Seen { symbol: declared.id, declarations });
+    }
     let ty = match cursor.kind() {
         Kind::TypeAliasTemplateDecl | Kind::TypedefDecl | Kind::TypeAliasDecl => aliased(cursor),
         Kind::NonTypeTemplateParameter | Kind::EnumConstantDecl => cursor.ty(),

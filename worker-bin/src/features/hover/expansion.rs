@@ -1,5 +1,6 @@
 //! Expands one use of a macro, from the definitions that the parse recorded. libclang keeps no expansions.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::rc::Rc;
 
@@ -46,9 +47,22 @@ pub(super) fn directive_around(text: &str, offset: u32) -> Option<&str> {
     before.trim_start().starts_with('#').then_some(before)
 }
 
-/// The name and body of a macro that is in no file, as one from a flag is.
-pub(super) fn definition_text<'u>(file: &'u ParsedFile, definition: Cursor<'u>) -> String {
-    join(&tokens_of(file, definition))
+/// A macro's name and body. One from a flag is in no file.
+pub fn written_definition<'u>(file: &'u ParsedFile, definition: Cursor<'u>) -> Cow<'u, str> {
+    match definition.extent().place() {
+        Some((source, span)) => String::from_utf8_lossy(span.of_bytes(file.contents(source))),
+        None => join(&tokens_of(file, definition)).into(),
+    }
+}
+
+/// What each macro that is used in the code of `span` expands to. `None` stands for one that is too big.
+pub fn all_in(file: &ParsedFile, span: Span) -> Vec<Option<String>> {
+    let uses = file.top_level().into_iter().filter(|cursor| cursor.kind() == Kind::MacroExpansion);
+    let offsets =
+        uses.filter(|used| used.referenced().is_some()).filter_map(|used| file.offset(used.location()));
+    let in_code =
+        offsets.filter(|&offset| span.contains(offset) && directive_around(file.text(), offset).is_none());
+    in_code.map(|offset| expand(file, offset).map(|expansion| expansion.text)).collect()
 }
 
 /// The use of a macro whose name starts at `offset`.

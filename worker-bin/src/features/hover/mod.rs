@@ -138,12 +138,7 @@ fn of_type<'u>(file: &'u ParsedFile, kind: &str, keyword: &str, ty: Type<'u>) ->
 
 fn of_macro<'u>(file: &'u ParsedFile, definition: Cursor<'u>, span: Span, limit: usize) -> Hover {
     let fits = |text: &String| limit == 0 || text.len() < limit;
-    let written = match definition.extent().place() {
-        Some((source, span)) => {
-            String::from_utf8_lossy(span.of_bytes(file.contents(source))).replace('\r', "")
-        }
-        None => expansion::definition_text(file, definition),
-    };
+    let written = expansion::written_definition(file, definition).replace('\r', "");
     let mut hover = Hover {
         kind: "macro".into(),
         name: definition.spelling(),

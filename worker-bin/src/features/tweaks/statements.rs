@@ -6,7 +6,7 @@ use super::selection::{Node, Selection, is_written, subtree, targets};
 use super::{code, require, traits};
 use crate::clang::{Access, Cursor, Kind};
 use crate::protocol::text::Span;
-use crate::syntax::focus::has_whole_conditionals;
+use crate::syntax::conditionals::directives_stay_in;
 
 /// Words whose meaning depends on the function that they are in.
 const TIED_WORDS: [&str; 15] = [
@@ -76,7 +76,7 @@ impl<'u> Statements<'u> {
                 && is_balanced(text, span),
         )?;
         require(
-            has_whole_conditionals(text.as_bytes(), Span::new(function.span.start, span.start))
+            directives_stay_in(text.as_bytes(), Span::new(function.span.start, span.start))
                 && !code::has_directive(text, span)
                 && !code::has_any(text, span, &TIED_WORDS),
         )?;

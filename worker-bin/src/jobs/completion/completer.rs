@@ -9,14 +9,14 @@ use lru::LruCache;
 use super::head_start::{self, Frame, Hole, Runner};
 use super::signature::Patterns;
 use crate::clang::completion::{Completions, Options};
-use crate::clang::{Invocation, Library, Unit};
-use crate::features::completion::nesting::Nesting;
-use crate::features::completion::{globals, pruning};
+use crate::clang::{Invocation, Unit};
 use crate::jobs::parse;
 use crate::jobs::preamble::Record;
 use crate::protocol::input::{Digest, ParseInput};
 use crate::protocol::job::JobError;
 use crate::protocol::text::Span;
+use crate::reduce;
+use crate::syntax::tree::Tree;
 
 const FILES_KEPT: NonZero<usize> = NonZero::new(2).unwrap();
 
@@ -46,11 +46,6 @@ impl Cache {
     }
 }
 
-/// Pruning leaves initializers in error. Older versions of Clang deduce no `auto` from such a variable.
-pub(super) fn may_prune() -> bool {
-    Library::loaded().is_some_and(|library| library.installation.major >= 22)
-}
-
 /// A file, ready to be completed in.
 pub struct Completer<'a> {
     pub input: &'a ParseInput,
@@ -71,7 +66,8 @@ impl<'a> Completer<'a> {
         if invocation.precompiled.is_some_and(|image| !image.is_file()) {
             return Err(JobError::BadBase);
         }
-        let key = Digest::of(&(invocation.path, invocation.precompiled, invocation.command));
+        // A unit remembers the size of each header that it has read.
+        let key = Digest::of(&(invocation.path, invocation.precompiled, invocation.command, input.epoch));
         let kept = match cache.0.pop(&key) {
             Some(kept) => kept,
             None => Kept { inner: runner(&invocation)?, outer: None, patterns: Patterns::default() },
@@ -88,7 +84,7 @@ impl<'a> Completer<'a> {
         let frame = Frame::of_file(self.input, &self.invocation)?;
         let outer = self.kept.outer.take().or_else(|| runner(&self.invocation).ok())?;
         let files = || empty_file(&self.invocation).map(|(path, text)| (path.into(), text.into())).collect();
-        self.kept.outer = outer.start(frame, files, false).ok();
+        self.kept.outer = outer.start(frame, files).ok();
         Some(())
     }
 
@@ -108,25 +104,27 @@ impl<'a> Completer<'a> {
         if let Some(frame) = self.frame {
             let files =
                 || self.invocation.unsaved.drain(..).map(|(path, text)| (path.into(), text.into())).collect();
-            let Ok(inner) = self.kept.inner.start(frame, files, self.input.command.language.is_cxx()) else {
-                return;
-            };
+            let Ok(inner) = self.kept.inner.start(frame, files) else { return };
             self.kept.inner = inner;
         }
         self.put_away(cache);
     }
 
-    /// See [`pruning::prune`].
-    pub fn prune(&mut self, offset: u32, is_offered: impl Fn(&str) -> bool) -> Vec<String> {
-        let own = self.invocation.unsaved.iter_mut().find(|(path, _)| *path == self.input.path);
-        let (Some((_, text)), Some(focus)) = (own.filter(|_| may_prune()), &self.input.focus) else {
-            return Vec::new();
-        };
-        if self.input.command.language.is_cxx() && !self.frame.is_some_and(|it| self.kept.inner.is_ready(&it))
-        {
-            globals::thin(text.to_mut(), focus.region.start);
-        }
-        pruning::prune(text.to_mut(), Span::new(focus.region.start + 1, offset), is_offered)
+    /// Runs `work` without the `pruned` statements, and again with them if that finds nothing. A macro may use a
+    /// variable that it is not given.
+    pub fn with_pruned<T>(
+        &mut self,
+        pruned: &[Span],
+        work: impl Fn(&Self) -> Result<T, JobError>,
+        is_nothing: impl Fn(&T) -> bool,
+    ) -> Result<T, JobError> {
+        let own = self.invocation.unsaved.iter().position(|(path, _)| *path == self.input.path);
+        let Some(own) = own.filter(|_| !pruned.is_empty()) else { return work(self) };
+        let whole = self.invocation.unsaved[own].1.clone();
+        reduce::completion::prune(self.invocation.unsaved[own].1.to_mut(), pruned);
+        let found = work(self)?;
+        self.invocation.unsaved[own].1 = whole;
+        if is_nothing(&found) { work(self) } else { Ok(found) }
     }
 
     /// The file as Clang is to read it.
@@ -144,11 +142,13 @@ impl<'a> Completer<'a> {
     ) -> Result<Completions<'_>, JobError> {
         let in_body = || self.kept.inner.resume(self.frame.as_ref()?, text, offset);
         let in_file = || {
-            let is_in_class =
-                || self.input.command.language.is_cxx() && Nesting::at(text, offset).may_be_in_class();
+            let may_be_in_class = || {
+                self.input.command.language.is_cxx()
+                    && !Tree::new(text, Span::new(0, offset)).is_among_declarations()
+            };
             let outer = self.kept.outer.as_ref().filter(|outer| outer.is_away())?;
             let frame = Frame::of_file(self.input, &self.invocation)?;
-            let is_served = !self.frame.map_or_else(is_in_class, |frame| frame.hole == Hole::Method);
+            let is_served = !self.frame.map_or_else(may_be_in_class, |frame| frame.hole == Hole::Method);
             is_served.then(|| outer.resume(&frame, text, offset))?
         };
         let resumed = (options == head_start::OPTIONS).then(|| in_body().or_else(in_file)).flatten();

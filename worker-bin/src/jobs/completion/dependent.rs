@@ -3,8 +3,7 @@
 use super::{Completer, PROBE};
 use crate::clang::completion::Options;
 use crate::clang::{Access, Place, Unit};
-use crate::features::completion::candidates;
-use crate::features::completion::nesting::Nesting;
+use crate::features::completion::{candidates, templates};
 use crate::features::dependent::Resolver;
 use crate::jobs::parse;
 use crate::protocol::completion::{Candidate, CompleteJob, Lead};
@@ -12,13 +11,14 @@ use crate::protocol::input::ParseInput;
 use crate::protocol::job::JobError;
 use crate::protocol::text::Span;
 use crate::syntax::lexer::word_at;
+use crate::syntax::tree::Tree;
 
 pub fn members(completer: &Completer, job: &CompleteJob) -> Result<Vec<Candidate>, JobError> {
-    let nesting = Nesting::at(completer.text(), job.site.start);
-    if !job.input.command.language.is_cxx() || !nesting.is_generic() {
+    let tree = Tree::new(completer.text(), Span::new(0, job.site.start));
+    if !job.input.command.language.is_cxx() || !templates::is_generic(&tree) {
         return Ok(Vec::new());
     }
-    let found = through_primary_template(completer, job, &nesting.without_templates())?;
+    let found = through_primary_template(completer, job, &templates::replacements(completer.text(), &tree))?;
     if !found.is_empty() {
         return Ok(found);
     }

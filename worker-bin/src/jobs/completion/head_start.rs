@@ -11,22 +11,20 @@ use std::io::{self, PipeWriter, Write};
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
 
 use super::PROBE;
 use crate::clang::completion::{Completions, Courier, Options};
 use crate::clang::{Invocation, Unit};
-use crate::features::completion::{globals, nesting};
-use crate::protocol::input::{Base, Digest, ParseInput, Reach};
+use crate::protocol::input::{Base, Digest, ParseInput};
+use crate::protocol::structure::Part;
 use crate::protocol::text::Span;
 use crate::syntax::directives::{Directive, DirectiveKind};
-use crate::syntax::lexer::{BYTE_ORDER_MARK, Lexer};
+use crate::syntax::lexer::BYTE_ORDER_MARK;
+use crate::syntax::tree::Tree;
 
 pub const OPTIONS: Options = Options::all();
 /// The text after the place is fixed, and closes this many parentheses and blocks.
 const DEPTH: usize = 24;
-/// An older head start is not used, since a header that it read from the disk may have changed.
-const SHELF_LIFE: Duration = Duration::from_secs(20);
 
 /// All of a file but the part that comes through the pipe.
 #[derive(Clone, Copy)]
@@ -56,7 +54,7 @@ impl Frame {
     }
 
     pub fn of_body(input: &ParseInput, invocation: &Invocation) -> Option<Self> {
-        let body = input.focus.as_ref().filter(|focus| focus.reach != Reach::Declarations)?.region;
+        let body = input.focus.as_ref().filter(|focus| focus.part != Part::Declarations)?.region;
         let (others, (_, text)) = (Self::of_file(input, invocation)?.key, invocation.unsaved.first()?);
         let inside = Span::new(body.start + 1, body.end.checked_sub(1)?);
         let (before, after) = (text.get(..inside.start as usize)?, text.get(inside.end as usize..)?);
@@ -82,11 +80,11 @@ impl Frame {
         if self.hole != Hole::Method {
             return Some(code.into());
         }
-        let open = nesting::unclosed(code, Lexer::new(code)).into_iter().map(|token| token.of_bytes(code));
-        let open: Vec<_> = open.filter(|it| matches!(*it, b"{" | b"(" | b"[")).collect();
-        let blocks = open.iter().take_while(|&&it| it == b"{").count();
-        (open.len() <= DEPTH && open[blocks..].iter().all(|&it| it == b"("))
-            .then(|| [&b"{".repeat(DEPTH - blocks), code].concat())
+        let tree = Tree::new(code, Span::from(0..code.len()));
+        let leaves_method = tree.nodes().any(|it| it.is("}") && it.partner().is_none());
+        let blocks = tree.open_brackets().skip_while(|it| it.is("("));
+        let is_closed_by_frame = tree.open_brackets().count() <= DEPTH && blocks.clone().all(|it| it.is("{"));
+        (is_closed_by_frame && !leaves_method).then(|| [&b"{".repeat(DEPTH - blocks.count()), code].concat())
     }
 }
 
@@ -98,7 +96,6 @@ pub struct Runner {
 
 struct HeadStart {
     key: Digest,
-    began: Instant,
     pipe: PipeWriter,
     thread: JoinHandle<Courier>,
 }
@@ -127,11 +124,9 @@ impl Runner {
         self.recall(b"0 .").unit()
     }
 
-    fn has_started(&self, frame: &Frame, within: Duration) -> bool {
+    fn has_started(&self, frame: &Frame) -> bool {
         let away = self.away.take();
-        let has_started = away.as_ref().is_some_and(|it| {
-            it.key == frame.key && (frame.hole == Hole::File || it.began.elapsed() < within)
-        });
+        let has_started = away.as_ref().is_some_and(|it| it.key == frame.key);
         self.away.set(away);
         has_started
     }
@@ -140,14 +135,9 @@ impl Runner {
         self.home.get().is_none()
     }
 
-    /// Whether a completion that is soon to come in `frame` has a head start.
-    pub fn is_ready(&self, frame: &Frame) -> bool {
-        self.has_started(frame, SHELF_LIFE / 2)
-    }
-
     /// Completes at `offset` with [`OPTIONS`], if a head start serves for that.
     pub fn resume(&self, frame: &Frame, text: &[u8], offset: u32) -> Option<Completions<'_>> {
-        let statements = self.has_started(frame, SHELF_LIFE).then(|| frame.filling(text, offset))??;
+        let statements = self.has_started(frame).then(|| frame.filling(text, offset))??;
         self.recall(&statements).unload()
     }
 
@@ -156,9 +146,8 @@ impl Runner {
         mut self,
         frame: Frame,
         files: impl FnOnce() -> Vec<(PathBuf, Vec<u8>)>,
-        is_cxx: bool,
     ) -> io::Result<Self> {
-        if self.is_ready(&frame) {
+        if self.has_started(&frame) {
             return Ok(self);
         }
         let (reader, pipe) = io::pipe()?;
@@ -175,9 +164,6 @@ impl Runner {
             let include = format!("\n#include \"{name}\"\n");
             let stand_in = format!("{include}{};{}", ")".repeat(DEPTH), "}".repeat(DEPTH));
             files[0].1.splice(frame.inside.range(), stand_in.bytes());
-            if is_cxx && frame.hole != Hole::File && super::completer::may_prune() {
-                globals::thin(&mut files[0].1, frame.inside.start - 1);
-            }
             let mut offset = frame.inside.start as usize + include.len();
             if crate::host::is_worker_process() {
                 // Clang loads every comment of the headers to find the first, which would take longer than all
@@ -192,7 +178,7 @@ impl Runner {
             drop(reader);
             courier
         })?;
-        self.away.set(Some(HeadStart { key: frame.key, began: Instant::now(), pipe, thread }));
+        self.away.set(Some(HeadStart { key: frame.key, pipe, thread }));
         Ok(self)
     }
 }

@@ -13,15 +13,16 @@ mod tests;
 
 use super::{JobContext, parse};
 use crate::clang::completion::Options;
-use crate::features::completion::{candidates, nesting, pragmas};
+use crate::features::completion::{candidates, pragmas};
 use crate::protocol::completion::{
-    Candidate, CandidateKind, Candidates, CompleteJob, Lead, PrimeJob, Primed, Traits,
+    Candidate, CandidateKind, Candidates, CompleteJob, Lead, PrimeJob, Primed,
 };
 use crate::protocol::input::ParseInput;
 use crate::protocol::job::JobError;
 use crate::protocol::names::SymbolKind;
 use crate::protocol::text::Span;
 use crate::syntax::lexer::Lexer;
+use crate::syntax::tree::{Node, Tree};
 pub use completer::Cache;
 use completer::Completer;
 pub use signature::signatures;
@@ -42,7 +43,8 @@ pub fn complete(cache: &mut Cache, job: &CompleteJob, context: &JobContext) -> R
     context.checkpoint()?;
     let preamble = parse::preamble_of(&job.input)?;
     let mut completer = Completer::new(cache, &job.input, preamble.as_deref())?;
-    let mut found = list(&mut completer, job);
+    let is_nothing = |found: &Candidates| found.near.is_empty() && found.reach.is_none();
+    let mut found = completer.with_pruned(&job.pruned, |completer| list(completer, job), is_nothing);
     found.iter_mut().for_each(|found| found.near.retain(|it| &*it.name != PROBE));
     match job.initial {
         Some(CompleteJob::NO_NAME) => {
@@ -54,12 +56,7 @@ pub fn complete(cache: &mut Cache, job: &CompleteJob, context: &JobContext) -> R
     found
 }
 
-fn list(completer: &mut Completer, job: &CompleteJob) -> Result<Candidates, JobError> {
-    let offers_locals = matches!(job.site.lead, Lead::Plain | Lead::Case);
-    let end = if let Lead::ArgumentComment(start) = job.site.lead { start } else { job.site.start };
-    let references = completer.prune(end, |name| {
-        offers_locals && job.initial.is_none_or(|initial| candidates::may_match(name, initial))
-    });
+fn list(completer: &Completer, job: &CompleteJob) -> Result<Candidates, JobError> {
     let directive = |text: &str| {
         let near = candidates::collect(&completer.after(text, Options::PATTERNS)?, job.site.lead, None);
         Ok(near.into())
@@ -75,13 +72,7 @@ fn list(completer: &mut Completer, job: &CompleteJob) -> Result<Candidates, JobE
         Lead::ArgumentComment(start) => Ok(signature::argument_comments(completer, start)?.into()),
         Lead::Goto => Ok(labels(&job.input).into()),
         Lead::Member(operator) => members(completer, job, operator),
-        Lead::Plain | Lead::Case => scopes::unqualified(completer, job).map(|mut found| {
-            let locals = found.near.iter_mut().filter(|it| it.traits.contains(Traits::LOCAL));
-            for local in locals.filter(|local| references.iter().any(|name| **name == *local.name)) {
-                local.ty = local.ty.trim_end_matches([' ', '&']).into();
-            }
-            found
-        }),
+        Lead::Plain | Lead::Case => scopes::unqualified(completer, job),
         Lead::Qualifier(qualifier) => scopes::qualified(completer, job, qualifier),
     }
 }
@@ -118,12 +109,11 @@ fn drop_designated(fields: &mut Vec<Candidate>, job: &CompleteJob, operator: Spa
         return;
     }
     let from = job.input.focus.as_ref().map_or(0, |focus| focus.region.start);
-    let tokens = nesting::unclosed(text, Lexer::within(text, Span::new(from, operator.start)));
-    let words = tokens.iter().map(|token| token.of_bytes(text));
-    let list: Vec<_> = words.rev().take_while(|&word| word != b"{").collect();
-    for (index, pair) in list.windows(2).enumerate() {
-        if pair[1] == b"." && list.get(index + 2).is_none_or(|before| *before == b",") {
-            fields.retain(|field| field.name.as_bytes() != pair[0]);
-        }
+    let tree = Tree::new(text, Span::new(from, operator.start));
+    let Some(list) = tree.open_brackets().next() else { return };
+    let starts_item =
+        |dot: &Node| dot.is(".") && dot.previous().is_some_and(|before| before.is_any(&["{", ","]));
+    for taken in list.children().filter(starts_item).filter_map(Node::next) {
+        fields.retain(|field| !taken.is(&field.name));
     }
 }

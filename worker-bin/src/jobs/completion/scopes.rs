@@ -4,80 +4,51 @@ use super::{Completer, EVERYTHING, PROBE};
 use crate::clang::Kind;
 use crate::clang::completion::{Completions, Options};
 use crate::features::completion::candidates;
-use crate::features::completion::nesting::Nesting;
 use crate::protocol::completion::{
-    Candidate, CandidateKind, Candidates, CompleteJob, Lead, Reach, Scope, Sorts, Traits,
+    Candidate, CandidateKind, Candidates, CompleteJob, Lead, Reach, Scope, Sorts, Surroundings, Traits,
 };
 use crate::protocol::input::Digest;
 use crate::protocol::job::JobError;
 use crate::protocol::names::SymbolKind;
 use crate::protocol::text::Span;
 use crate::syntax::directives::{Directive, DirectiveKind};
+use crate::syntax::tree::Tree;
 
-/// Code that sees the same precompiled names as the site does.
-struct Surroundings {
-    skeleton: String,
-    used: Vec<String>,
+/// The key of the scope that `qualifier` names. Its names are added to `found` unless the master has them.
+fn scope(
+    completer: &Completer,
+    job: &CompleteJob,
+    qualifier: &str,
+    found: &mut Candidates,
+) -> Result<Digest, JobError> {
+    let Surroundings { before, in_function, used, .. } = &job.surroundings;
+    let probe = format!("{before}void {PROBE}(void) {{ {in_function} {qualifier}");
+    let key = Digest::of(&(&probe, &job.input.path, &job.input.base, &job.input.command));
+    if !job.known.contains(&key) {
+        let completions = completer.after(&probe, EVERYTHING - Options::PATTERNS)?;
+        let mut names = candidates::collect(&completions, Lead::Plain, None);
+        let is_name = |kind| matches!(kind, CandidateKind::Symbol(kind) if kind != SymbolKind::Constructor);
+        names.retain(|it| is_name(it.kind) && &*it.name != PROBE);
+        names.iter_mut().for_each(|it| it.traits &= Traits::DEPRECATED);
+        let own = completions.iter().find(|it| it.kind == Kind::FunctionDecl && it.text.name() == PROBE);
+        let mut open = vec![String::new()];
+        for name in own.map(|it| it.text.parent()).unwrap_or_default().split_terminator("::") {
+            open.push(format!("{}{name}::", open.last().map_or("", String::as_str)));
+        }
+        open.extend(used.iter().map(|name| format!("{name}::")));
+        found.scopes.push(Scope { key, names, open });
+    }
+    Ok(key)
 }
 
-impl Surroundings {
-    /// `near` tells which qualifiers in the enclosing function's name are namespaces.
-    fn of(completer: &Completer, offset: u32, near: Option<&Completions>) -> Self {
-        if !completer.input.command.language.is_cxx() {
-            return Self { skeleton: String::new(), used: Vec::new() };
-        }
-        let nesting = Nesting::at(completer.text(), offset);
-        let mut skeleton = nesting.skeleton();
-        let namespaces = near.iter().flat_map(|near| near.iter()).filter(|it| it.kind == Kind::Namespace);
-        let namespaces: Vec<_> = namespaces.map(|namespace| namespace.text.name()).collect();
-        for name in nesting.definition_qualifiers().iter().take_while(|name| namespaces.contains(name)) {
-            skeleton += &format!("namespace {name}\n{{");
-        }
-        Self { skeleton, used: nesting.used_namespaces().map(str::to_owned).collect() }
-    }
-
-    /// The key of the scope that `qualifier` names. Its names are added to `found` unless the master has them.
-    fn scope(
-        &self,
-        completer: &Completer,
-        job: &CompleteJob,
-        qualifier: &str,
-        found: &mut Candidates,
-    ) -> Result<Digest, JobError> {
-        let probe = format!("{}void {PROBE}(void) {{ {qualifier}", self.skeleton);
-        let key = Digest::of(&(&probe, &job.input.path, &job.input.base, &job.input.command));
-        if !job.known.contains(&key) {
-            let completions = completer.after(&probe, EVERYTHING - Options::PATTERNS)?;
-            let mut names = candidates::collect(&completions, Lead::Plain, None);
-            let is_name =
-                |kind| matches!(kind, CandidateKind::Symbol(kind) if kind != SymbolKind::Constructor);
-            names.retain(|it| is_name(it.kind) && &*it.name != PROBE);
-            names.iter_mut().for_each(|it| it.traits &= Traits::DEPRECATED);
-            let own = completions.iter().find(|it| it.kind == Kind::FunctionDecl && it.text.name() == PROBE);
-            let open = self.open_namespaces(&own.map(|it| it.text.parent()).unwrap_or_default());
-            found.scopes.push(Scope { key, names, open });
-        }
-        Ok(key)
-    }
-
-    fn open_namespaces(&self, innermost: &str) -> Vec<String> {
-        let mut enclosing = vec![String::new()];
-        for name in innermost.split_terminator("::") {
-            enclosing.push(format!("{}{name}::", enclosing.last().map_or("", String::as_str)));
-        }
-        let used =
-            self.used.iter().flat_map(|name| enclosing.iter().map(move |outer| format!("{outer}{name}::")));
-        enclosing.iter().cloned().chain(used).collect()
-    }
+/// Whether the precompiled names are listed apart. Surroundings see neither what modules export, nor the scopes of
+/// a file that includes this one.
+fn lists_apart(job: &CompleteJob) -> bool {
+    job.surroundings.are_known && job.input.includer.is_none() && !job.input.command.loads_modules()
 }
 
-/// A skeleton sees neither what modules export, nor the scopes of a file that includes this one.
-fn near_options(completer: &Completer) -> Options {
-    if completer.input.includer.is_some() || completer.input.command.loads_modules() {
-        EVERYTHING
-    } else {
-        Options::all()
-    }
+fn near_options(job: &CompleteJob) -> Options {
+    if lists_apart(job) { Options::all() } else { EVERYTHING }
 }
 
 fn near(completions: &Completions, job: &CompleteJob) -> Candidates {
@@ -89,7 +60,7 @@ fn near(completions: &Completions, job: &CompleteJob) -> Candidates {
 }
 
 pub fn unqualified(completer: &Completer, job: &CompleteJob) -> Result<Candidates, JobError> {
-    let completions = completer.in_function(completer.text(), job.site.start, near_options(completer))?;
+    let completions = completer.in_function(completer.text(), job.site.start, near_options(job))?;
     let mut found = near(&completions, job);
     let sorts = candidates::sorts(completions.contexts());
     // A switch over an enumeration is offered just the enumerators that it lacks.
@@ -98,9 +69,8 @@ pub fn unqualified(completer: &Completer, job: &CompleteJob) -> Result<Candidate
     if is_over_enum {
         found.near.retain(|it| it.kind != CandidateKind::Symbol(SymbolKind::Macro));
     } else if !sorts.is_empty() {
-        let surroundings = Surroundings::of(completer, job.site.start, Some(&completions));
-        let around = surroundings.scope(completer, job, "", &mut found)?;
-        found.reach = Some(Reach { around, offered: Some(around), sorts });
+        let around = scope(completer, job, "", &mut found)?;
+        found.reach = Some(Reach { around, offered: lists_apart(job).then_some(around), sorts });
     }
     Ok(found)
 }
@@ -110,12 +80,12 @@ pub fn qualified(
     job: &CompleteJob,
     qualifier: Option<Span>,
 ) -> Result<Candidates, JobError> {
-    let completions = completer.in_function(completer.text(), job.site.start, near_options(completer))?;
+    let completions = completer.in_function(completer.text(), job.site.start, near_options(job))?;
     let mut found = near(&completions, job);
     let is_class =
         completions.iter().any(|it| matches!(it.kind, Kind::CXXMethod | Kind::FieldDecl | Kind::Destructor));
     if is_class {
-        if Nesting::at(completer.text(), job.site.start).is_in_declarator() {
+        if is_in_declarator(&Tree::new(completer.text(), Span::new(0, job.site.start))) {
             found.near = candidates::collect_for_definition(&completions, job.site.lead);
         }
         return Ok(found);
@@ -126,18 +96,17 @@ pub fn qualified(
         }
         return Ok(found);
     };
-    let surroundings = Surroundings::of(completer, job.site.start, None);
-    let around = surroundings.scope(completer, job, "", &mut found)?;
+    let around = scope(completer, job, "", &mut found)?;
     let mut offered = None;
     let may_be_enum =
         completions.iter().next().is_some() && completions.iter().all(|it| it.kind == Kind::EnumConstantDecl);
-    if !may_be_enum {
-        offered = Some(surroundings.scope(completer, job, qualifier.of(&job.input.text), &mut found)?);
+    if lists_apart(job) && !may_be_enum {
+        offered = Some(scope(completer, job, qualifier.of(&job.input.text), &mut found)?);
         if found.scopes.pop_if(|scope| Some(scope.key) == offered && scope.names.is_empty()).is_some() {
             offered = None;
         }
     }
-    if offered.is_none() {
+    if offered.is_none() && lists_apart(job) {
         found.near = near(&completer.within(completer.text(), job.site.start, EVERYTHING)?, job).near;
     }
     if offered.is_none() && found.near.is_empty() {
@@ -145,6 +114,12 @@ pub fn qualified(
     }
     found.reach = Some(Reach { around, offered, sorts: Sorts::all() - Sorts::MACROS });
     Ok(found)
+}
+
+/// Whether `tree` ends in a declaration at namespace level, before any parameter list or initializer.
+fn is_in_declarator(tree: &Tree) -> bool {
+    let head = tree.last().map(|last| last.head()).unwrap_or_default();
+    tree.is_among_declarations() && !head.iter().any(|it| it.is_any(&["(", "=", "using"]))
 }
 
 /// Clang has nothing to say in a skipped or precompiled directive, so the file's own macros are read from its text.
@@ -155,7 +130,7 @@ pub fn in_directive(completer: &Completer, job: &CompleteJob) -> Result<Candidat
     let as_macro =
         |name| Candidate::new(String::from_utf8_lossy(name), CandidateKind::Symbol(SymbolKind::Macro));
     let mut found = Candidates { near: names.map(as_macro).collect(), ..Candidates::default() };
-    let around = Surroundings::of(completer, job.site.start, None).scope(completer, job, "", &mut found)?;
+    let around = scope(completer, job, "", &mut found)?;
     let mut sorts = Sorts::all();
     if job.site.lead == Lead::Condition {
         sorts = Sorts::MACROS;

@@ -8,14 +8,15 @@ use rustc_hash::FxHashMap;
 use super::{Cache, Completer, PROBE, head_start};
 use crate::clang::completion::{Completions, Options};
 use crate::features::completion::signatures::{self, Declarations};
-use crate::features::completion::{call, nesting, site};
+use crate::features::completion::{call, site};
 use crate::jobs::{JobContext, parse};
 use crate::protocol::completion::{
     Candidate, CandidateKind, Lead, Signature, SignatureJob, Signatures, Site,
 };
 use crate::protocol::job::JobError;
 use crate::protocol::text::Span;
-use crate::syntax::lexer::TokenKind;
+use crate::syntax::lexer::{Lexer, TokenKind};
+use crate::syntax::tree::Tree;
 
 const OPTIONS: Options = Options::SKIP_PRECOMPILED.union(Options::COMMENTS);
 
@@ -26,8 +27,8 @@ pub struct Patterns(RefCell<FxHashMap<(String, String, bool), Declarations>>);
 pub fn signatures(cache: &mut Cache, job: &SignatureJob, _: &JobContext) -> Result<Signatures, JobError> {
     let preamble = parse::preamble_of(&job.input)?;
     let mut completer = Completer::new(cache, &job.input, preamble.as_deref())?;
-    completer.prune(job.offset, |_| false);
-    let found = overloads(&completer, job.offset, &job.declared);
+    let help = |completer: &Completer| overloads(completer, job.offset, &job.declared);
+    let found = completer.with_pruned(&job.pruned, help, Vec::is_empty);
     completer.put_ahead(cache);
     found.map(Signatures)
 }
@@ -46,13 +47,14 @@ fn overloads(completer: &Completer, caret: u32, declared: &[Signature]) -> Resul
     let text = completer.text();
     let from = completer.input.focus.as_ref().map_or(0, |focus| focus.region.start.min(caret));
     // Clang finds no call from inside a token.
-    let offset = match site::tokens(text, from, caret).last().filter(|last| last.span.end == caret) {
+    let offset = match Lexer::over(text, Span::new(from, caret)).last().filter(|last| last.span.end == caret)
+    {
         Some(last) if last.kind == TokenKind::Directive => return Ok(Vec::new()),
         Some(last) if last.kind != TokenKind::Punctuation => last.span.start,
         _ => caret,
     };
     // With the callee's object as the argument, one run lists both the overloads and their declarations.
-    let call = call::innermost(text, site::tokens(text, from, offset))
+    let call = call::innermost(&Tree::new(text, Span::new(from, offset)))
         .filter(|call| !call.access.is_empty() && declared.is_empty());
     let completions = match &call {
         Some(call) => {
@@ -110,8 +112,9 @@ fn restore_from_template(
     precompiled.restore(found);
     if precompiled.is_empty() {
         let text = &completer.text()[..offset as usize];
+        let closers = Tree::new(text, Span::new(0, offset)).closers();
         let own = list(&|probe| {
-            let text = [text, &nesting::closers(text, offset), probe.as_bytes()].concat();
+            let text = [text, closers.as_bytes(), probe.as_bytes()].concat();
             Ok(Declarations::named(
                 &name,
                 &completer.within(&text, text.len() as u32, Options::SKIP_PRECOMPILED)?,
@@ -130,10 +133,9 @@ fn declarations(
     visible: &Completions,
 ) -> Result<Declarations, JobError> {
     let text = completer.text();
-    let tokens = nesting::unclosed(text, site::tokens(text, code.start, code.end));
-    let statement = tokens.rsplit(|token| token.of_bytes(text) == b";").next().unwrap_or_default();
-    let callee = statement.iter().rfind(|token| token.of_bytes(text) == name.as_bytes());
-    let qualifier = match callee.and_then(|word| site::at(text, code.start, word.start)) {
+    let tree = Tree::new(text, code);
+    let callee = tree.unfinished_statement().find(|it| it.is(name));
+    let qualifier = match callee.and_then(|word| site::at(text, code.start, word.span().start)) {
         Some(Site { start, lead: Lead::Member(_) | Lead::Qualifier(None) }) => {
             return Ok(Declarations::named(name, &completer.within(text, start, OPTIONS)?));
         }

@@ -1,15 +1,36 @@
 use super::*;
 use crate::features::completion::site;
 use crate::fixture::{self, Fixture};
-use crate::protocol::completion::{BLANK_END, BLANK_START, SignatureJob};
-use crate::protocol::input::{Focus, Reach};
+use crate::protocol::completion::{BLANK_END, BLANK_START, SignatureJob, Traits};
+use crate::protocol::structure::Structure;
+use crate::reduce::focus::Known;
+
+fn structure_of(fixture: &Fixture) -> Structure {
+    let file = fixture.parse();
+    crate::features::structure::collect(&file, &crate::features::diagnostics::collect(&file))
+}
+
+/// The job at `caret`, with every shortcut that the structure allows.
+fn job_at(fixture: &Fixture, structure: &Structure, caret: u32) -> CompleteJob {
+    let known = Known { text: &fixture.input.text, structure, diagnostics: &[] };
+    let site = site::at(known.text.as_bytes(), 0, caret).unwrap();
+    let (start, offers_locals) = (Span::at(site.start), matches!(site.lead, Lead::Plain | Lead::Case));
+    CompleteJob {
+        input: ParseInput { focus: known.focus_for_completion(start), ..fixture.input.clone() },
+        site,
+        initial: None,
+        known: Vec::new(),
+        pruned: known.statements_to_prune(start, site.start, |_| offers_locals),
+        surroundings: known.surroundings(site.start, &[]).unwrap(),
+    }
+}
 
 /// Everything that is offered at each caret.
 fn offers(source: &str) -> Vec<Vec<Candidate>> {
     let (fixture, mut cache) = (Fixture::new(source), Cache::default());
+    let structure = structure_of(&fixture);
     let at = |&caret: &u32| {
-        let site = site::at(fixture.input.text.as_bytes(), 0, caret).unwrap();
-        let job = CompleteJob { input: fixture.input.clone(), site, initial: None, known: Vec::new() };
+        let job = job_at(&fixture, &structure, caret);
         let Candidates { mut near, reach, scopes, .. } =
             fixture::run(|context| complete(&mut cache, &job, context)).0.unwrap();
         if let Some(reach) = reach {
@@ -214,15 +235,10 @@ fn line_ends_and_a_byte_order_mark_do_not_move_the_site() {
     }
 }
 
-/// The input of a job at `caret`, focused on its function.
-fn focused(fixture: &Fixture, caret: u32) -> ParseInput {
-    let bodies = crate::features::bodies::collect(&fixture.parse());
-    let body = bodies.iter().find(|body| body.span.contains(caret)).unwrap();
-    let reach = Reach::Body { end: body.declaration.end, open_scopes: body.open_scopes, is_whole: true };
-    ParseInput {
-        focus: Some(Focus { region: body.span, omitted: Vec::new(), reach }),
-        ..fixture.input.clone()
-    }
+#[test]
+fn a_variable_that_only_a_macro_uses_is_found_after_all() {
+    let found = offers("#define SELF (*own)\nstruct A { int x; }; void f(A *a) { A *own = a; a++; SELF.$0 }");
+    assert_eq!(names(&found[0]), ["x"]);
 }
 
 #[test]
@@ -244,18 +260,24 @@ fn a_head_start_changes_no_result() {
             CHECK(a.$0, 2);
         }}{LIBRARY}"
     ));
+    let structure = structure_of(&fixture);
     for &caret in &fixture.main().carets {
-        let (input, site) =
-            (focused(&fixture, caret), site::at(fixture.input.text.as_bytes(), 0, caret).unwrap());
-        let job = CompleteJob { input: input.clone(), site, initial: None, known: Vec::new() };
-        let help = SignatureJob { input, offset: caret, declared: Vec::new() };
+        let job = job_at(&fixture, &structure, caret);
+        let help = SignatureJob {
+            input: job.input.clone(),
+            offset: caret,
+            declared: Vec::new(),
+            pruned: Vec::new(),
+        };
         fixture::run(|context| {
             // Each job leaves a head start for the next.
             let (mut first, mut second) = (Cache::default(), Cache::default());
             let [cold, warm] = [(); 2].map(|()| complete(&mut first, &job, context).unwrap().near);
             assert_eq!(names(&cold), names(&warm), "{caret}");
-            let (mut from_top, unfocused) =
-                (Cache::default(), CompleteJob { input: fixture.input.clone(), ..job.clone() });
+            let (mut from_top, unfocused) = (
+                Cache::default(),
+                CompleteJob { input: fixture.input.clone(), pruned: Vec::new(), ..job.clone() },
+            );
             prime(&mut from_top, &PrimeJob(fixture.input.clone())).unwrap();
             assert_eq!(
                 names(&cold),
@@ -276,7 +298,8 @@ fn a_head_start_changes_no_result() {
 fn helps(source: &str) -> Vec<String> {
     let (fixture, mut cache) = (Fixture::new(source), Cache::default());
     let at = |&offset: &u32| {
-        let job = SignatureJob { input: fixture.input.clone(), offset, declared: Vec::new() };
+        let job =
+            SignatureJob { input: fixture.input.clone(), offset, declared: Vec::new(), pruned: Vec::new() };
         let found = fixture::run(|context| signatures(&mut cache, &job, context)).0.unwrap().0;
         let marked = found.into_iter().map(|mut it| {
             if let Some(active) = it.active.map(|active| it.parameters[active as usize]) {

@@ -1,0 +1,75 @@
+//! Chooses how little of a document a parse or a completion must read.
+
+use cofferd_worker::protocol::completion::Surroundings;
+use cofferd_worker::protocol::query::Needs;
+use cofferd_worker::protocol::structure::Focus;
+use cofferd_worker::protocol::text::Span;
+use cofferd_worker::reduce::completion::spelled_surroundings;
+use cofferd_worker::reduce::focus::Known;
+use cofferd_worker::reduce::splice::Window;
+
+use super::{Document, Footing};
+
+impl Document {
+    /// What the last parse knew, and the parts of the text that it has not seen.
+    fn known(&self) -> Option<(Known<'_>, Vec<Span>)> {
+        let edited = self.parses.edited(&self.history).filter(|_| self.takes_shortcuts())?;
+        let (structure, diagnostics) = (&self.analysis().structure, self.parses.analysed_diagnostics());
+        Some((Known { text: self.text.as_str(), structure, diagnostics }, edited))
+    }
+
+    /// The same, with one span for the edits and `wanted`. The preamble is parsed apart, so none may be in it.
+    fn known_around(&self, wanted: Option<Span>) -> Option<(Known<'_>, Span)> {
+        let (known, edited) = self.known()?;
+        let span = edited.into_iter().chain(wanted).reduce(Span::join)?;
+        (span.start >= self.bound).then_some((known, span))
+    }
+
+    /// Whether focused parses can keep up with the edits so far.
+    pub(crate) fn can_focus(&self) -> bool {
+        self.is_analysed() || self.focus(None).is_some()
+    }
+
+    /// The focused parse that covers the edits that were not parsed yet and a query's place, if there is one.
+    pub(super) fn focus(&self, query: Option<(Span, Needs)>) -> Option<Focus> {
+        let is_on_exact_base = || matches!(self.bases.footing(self.directives()), Some(Footing::Exact(_)));
+        if self.parses.is_in_doubt(&self.history) || self.parses.is_layered() && is_on_exact_base() {
+            return None;
+        }
+        let (known, span) = self.known_around(query.map(|(at, _)| at))?;
+        let mut focus = match query {
+            Some((_, Needs::Declarations)) => known.focus_on_declarations(span),
+            _ => known.focus(span),
+        }?;
+        focus.region.start = focus.region.start.max(self.bound);
+        // Queries may move about in the body. And statements cost little in C, which instantiates nothing.
+        if query.is_none() && self.is_cxx() && self.parses.may_narrow() {
+            known.narrow(&mut focus, span);
+        }
+        Some(focus)
+    }
+
+    pub(crate) fn window(&self, focus: &Focus) -> Window {
+        Window::of(focus, &self.analysis().structure, self.bound)
+    }
+
+    /// `None` unless `offset` and the edits are all in one known body.
+    pub(super) fn focus_for_completion(&self, offset: u32) -> Option<Focus> {
+        let (known, span) = self.known_around(Some(Span::at(offset)))?;
+        known.focus_for_completion(span)
+    }
+
+    /// The statements that a completion at `offset` can do without, if it offers only such locals.
+    pub(crate) fn statements_to_prune(&self, offset: u32, is_offered: impl Fn(&str) -> bool) -> Vec<Span> {
+        let known = self.known_around(Some(Span::at(offset)));
+        known.map(|(known, span)| known.statements_to_prune(span, offset, is_offered)).unwrap_or_default()
+    }
+
+    pub(crate) fn surroundings(&self, offset: u32) -> Surroundings {
+        if !self.is_cxx() {
+            return Surroundings { are_known: self.takes_shortcuts(), ..Surroundings::default() };
+        }
+        let known = self.known().and_then(|(known, edited)| known.surroundings(offset, &edited));
+        known.unwrap_or_else(|| spelled_surroundings(self.text.as_str(), offset))
+    }
+}
