@@ -258,7 +258,7 @@ impl Document {
             return;
         }
         if parse.focus.is_none() && parse.revision == self.revision() {
-            self.explain_imports(&mut diagnostics, analysis.as_ref().map(|analysis| &analysis.inactive[..]));
+            self.explain_imports(&mut diagnostics, analysis.as_ref());
         }
         let errors = error_count(&diagnostics);
         if parse.is_exact() && self.update_contexts(|contexts| contexts.judge(errors)) {

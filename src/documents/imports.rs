@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use cofferd_worker::protocol::analysis::Analysis;
 use cofferd_worker::protocol::diagnostic::{Diagnostic, Severity, Source as Origin};
 use cofferd_worker::protocol::input::{CompileCommand, Digest};
 use cofferd_worker::protocol::text::Span;
@@ -153,15 +154,19 @@ impl Document {
         !new.is_empty()
     }
 
-    /// Puts the causes that we know on the imports, in place of Clang's "not found". Until it is known which
-    /// lines are `inactive`, only on those that Clang complained about.
-    pub(super) fn explain_imports(&self, diagnostics: &mut Vec<Diagnostic>, inactive: Option<&[Span]>) {
+    /// Puts the causes that we know on the imports, in place of Clang's "not found". Until an `analysis`
+    /// tells which lines are inactive or declare a variable, only on those that Clang complained about.
+    pub(super) fn explain_imports(&self, diagnostics: &mut Vec<Diagnostic>, analysis: Option<&Analysis>) {
         let Some(supply) = self.imports.supply.as_ref().filter(|supply| !supply.troubles.is_empty()) else {
             return;
         };
         let lines = self.module_lines();
         for (line, name) in modules::imports(&lines) {
-            let is_live = inactive.is_some_and(|inactive| !inactive.iter().any(|it| it.covers(line.span)))
+            let is_import = |analysis: &Analysis| {
+                !analysis.inactive.iter().any(|it| it.covers(line.span))
+                    && !modules::is_declaration(line, analysis)
+            };
+            let is_live = analysis.is_some_and(is_import)
                 || diagnostics.iter().any(|known| modules::unfound(&known.message) == Some(&name));
             if let Some(trouble) = supply.troubles.iter().find(|trouble| is_live && trouble.import == name) {
                 diagnostics.retain(|known| modules::unfound(&known.message) != Some(&name));
