@@ -1,3 +1,7 @@
 static const char logo[] = {
 #embed "logo.txt"
 };
+#define ICON "icon.txt"
+static const char icon[] = {
+#embed ICON
+};

@@ -9,4 +9,4 @@ const char named[] = {
 #if __has_embed("late.txt")
 #error late.txt is there
 #endif
-const char *first = logo;
+const char *first = logo, *second = icon;

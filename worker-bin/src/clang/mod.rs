@@ -10,6 +10,7 @@ pub mod diagnostics;
 pub mod indexer;
 mod kinds;
 mod library;
+mod linked_buffers;
 mod locating;
 pub mod printing;
 mod skim;

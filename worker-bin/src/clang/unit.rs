@@ -11,6 +11,7 @@ use std::sync::Arc;
 use clang_sys::*;
 use rustc_hash::FxHashMap;
 
+use super::linked_buffers::overlooked_links;
 use super::skim::{Folders, Skimmer};
 use super::wrap::Wrap;
 use super::{Cursor, File, Library, Place, SourceLocation, SourceRange};
@@ -166,8 +167,21 @@ pub struct Unit {
 unsafe impl Send for Unit {}
 
 impl Unit {
-    /// Parses a file. Flags that make Clang refuse the whole command are left out.
+    /// Parses a file, and once more if a buffer turns out to be included through a link that matters.
     pub fn parse(invocation: &Invocation) -> Result<Unit, JobError> {
+        let unit = Self::parse_once(invocation)?;
+        let links = overlooked_links(&unit, invocation);
+        if links.is_empty() {
+            return Ok(unit);
+        }
+        drop(unit);
+        let mut command = invocation.command.clone();
+        command.links.extend(links);
+        Self::parse_once(&Invocation { command: &command, ..invocation.clone() })
+    }
+
+    /// Flags that make Clang refuse the whole command are left out.
+    fn parse_once(invocation: &Invocation) -> Result<Unit, JobError> {
         match Self::parse_with(invocation, &invocation.command.flags) {
             Err(error @ (JobError::BadBase | JobError::Failed(_))) => {
                 let accepted = accepted_flags(invocation);

@@ -1,10 +1,10 @@
 //! What the preprocessor did with a file: the includes that it followed and the lines that it skipped.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::ParsedFile;
 use super::hover::expansion;
-use crate::clang::{Kind, Place, Visit};
+use crate::clang::{Kind, Visit};
 use crate::jobs::search::Search;
 use crate::protocol::analysis::Include;
 use crate::protocol::text::Span;
@@ -31,11 +31,14 @@ pub fn includes(file: &ParsedFile) -> Vec<Include> {
     includes
 }
 
+/// What this parse looked for. `main` is the name under which Clang read the file.
+pub fn search<'u>(file: &'u ParsedFile, main: &Path) -> Search<'u> {
+    Search::replay(&file.unit, &file.input.command, main, |place| expansion::expand_in_any_file(file, place))
+}
+
 /// The headers and embedded files that this parse read, and the paths where a new one would change it.
 pub fn headers(file: &ParsedFile) -> Vec<PathBuf> {
-    let expand =
-        |place: Place| Some(expansion::expand(file, place.offset).filter(|_| file.is_own(place.file))?.text);
-    let search = Search::replay(&file.unit, &file.input.command, file.path(), expand);
+    let search = search(file, file.path());
     let mut headers: Vec<_> = search.read.into_keys().chain(search.embedded).chain(search.absent).collect();
     headers.sort();
     headers

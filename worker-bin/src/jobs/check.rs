@@ -69,7 +69,8 @@ fn needs_compiler(unit: &Unit, job: &CheckJob) -> bool {
         is_in_root || !unit.location(end).is_in_system_header()
     };
     let read: FxHashSet<_> = unit.inclusions().into_iter().map(|inclusion| inclusion.file).collect();
-    let mut imported = job.module_inputs.iter().filter(|path| path.starts_with(root));
+    let mut imported =
+        job.module_inputs.iter().filter(|path| path.starts_with(root) || !path.starts_with("/usr"));
     read.into_iter()
         .chain(unit.file(&job.path))
         .filter(is_of_project)

@@ -104,14 +104,8 @@ pub struct Inputs {
 
 impl Inputs {
     /// Takes stock of a unit that began parsing at `began`. Its main file is not among its inputs.
-    pub fn of(
-        unit: &Unit,
-        command: &CompileCommand,
-        main: &Path,
-        overlaid: &[&Path],
-        began: SystemTime,
-    ) -> Self {
-        let Search { absent, read, embedded, .. } = Search::replay(unit, command, main, |_| None);
+    pub fn of<'u>(unit: &'u Unit, search: Search<'u>, overlaid: &[&Path], began: SystemTime) -> Self {
+        let Search { absent, read, embedded, .. } = search;
         let describe = |(path, file): (PathBuf, File)| {
             Input::new(
                 overlaid.contains(&path.as_path()),

@@ -9,6 +9,7 @@ mod isolation;
 mod module;
 pub mod parse;
 pub mod preamble;
+mod pushes;
 pub mod records;
 pub mod search;
 pub mod tools;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::freshness::Inputs;
 use super::isolation::Failures;
 use super::records::{self, Image};
-use super::{JobContext, Signal, compile, lock, units};
+use super::{JobContext, Signal, compile, lock, pushes, units};
 use crate::clang::{Invocation, Place, Purpose, Unit};
 use crate::features::{self, ParsedFile};
 use crate::protocol::SOURCE_DIGEST;
@@ -64,7 +64,7 @@ impl Record {
 }
 
 pub fn provide(job: &PreambleJob, context: &JobContext) -> Result<Preamble, JobError> {
-    let header = job.path.with_file_name(HEADER_NAME);
+    let header = job.command.name_of(&job.path).with_file_name(HEADER_NAME);
     let key = Digest::of(&(SOURCE_DIGEST, &context.installation.version, &header, &job.text, &job.command));
     // The file itself counts as empty, in case one of its headers includes it back.
     let mut overlays: Vec<(&Path, &[u8])> = vec![(&job.path, b"")];
@@ -94,21 +94,23 @@ fn build(
     invocation.unsaved.push((&header, split.header().into()));
     let unit = Unit::parse(&invocation)?;
     context.checkpoint()?;
-    if let Some(include) = unclosed_include(&unit, &header, text) {
+    let open_push = unit.file(&header).and_then(|own| pushes::first_left_open(&unit, own));
+    if let Some(include) = unclosed_include(&unit, &header, text).into_iter().chain(open_push).min() {
         drop(unit);
         let before = Span::new(0, include).of(text).rfind('#').unwrap_or_default();
         let shorter = Span::new(0, bound(&text.as_bytes()[..before])).of(text);
         return build(job, shorter, key, header, overlays, context);
     }
 
-    let overlaid: Vec<_> = overlays.iter().map(|&(path, _)| path).collect();
-    let inputs = Inputs::of(&unit, &job.command, &header, &overlaid, began);
-    let image = Image::create(&job.cache, key, "pch", inputs, |path| unit.save(path))?;
-
     let stand_in = split.stand_in(&unit.file(&header).map(|file| unit.skipped(file)).unwrap_or_default());
     let input = ParseInput::new(job.path.clone(), text.into(), job.command.clone());
     let region = Span::from(0..text.len());
     let file = ParsedFile::new(unit, input, None, region, header.clone());
+
+    let overlaid: Vec<_> = overlays.iter().map(|&(path, _)| path).collect();
+    let inputs = Inputs::of(&file.unit, features::preprocessor::search(&file, &header), &overlaid, began);
+    let image = Image::create(&job.cache, key, "pch", inputs, |path| file.unit.save(path))?;
+
     let mut failures = Failures::default();
     let diagnostics =
         failures.isolate("diagnostics", &file, features::diagnostics::collect).unwrap_or_default();

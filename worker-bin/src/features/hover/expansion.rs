@@ -34,11 +34,24 @@ pub fn expand(file: &ParsedFile, offset: u32) -> Option<Expansion> {
         // `#ifdef` and `defined` only test the name, and `#define` only mentions it.
         return None;
     }
+    Some(Expansion { span, text: expand_use(file, used, span)? })
+}
+
+/// What the macro whose name starts at a place in the file, or in one of its headers, expands to there.
+pub fn expand_in_any_file<'u>(file: &'u ParsedFile, place: Place<'u>) -> Option<String> {
+    let is_at_place =
+        |found: Place| found.offset == place.offset && found.file.identity() == place.file.identity();
+    let used =
+        use_near(file, file.unit.cursor_at(place)?, |it| it.location().place().is_some_and(is_at_place))?;
+    expand_use(file, used, file.span(used.extent()).unwrap_or_default())
+}
+
+/// `span` is where the use is in the file, whose directives above that count.
+fn expand_use<'u>(file: &'u ParsedFile, used: Cursor<'u>, span: Span) -> Option<String> {
     let mut expander = Expander { file, span, macros: FxHashMap::default(), headers: Vec::new(), work: 0 };
     let definition = used.referenced().and_then(|definition| expander.read(definition));
-    expander.macros.insert(name.of(file.text()).into(), definition);
-    let tokens = tokens_of(file, used);
-    Some(Expansion { span, text: join(&expander.expand(tokens, 0)?) })
+    expander.macros.insert(used.spelling().into(), definition);
+    Some(join(&expander.expand(tokens_of(file, used), 0)?))
 }
 
 /// The text of the directive that `offset` is in, up to there.
@@ -67,10 +80,17 @@ pub fn all_in(file: &ParsedFile, span: Span) -> Vec<Option<String>> {
 
 /// The use of a macro whose name starts at `offset`.
 pub fn use_at(file: &ParsedFile, offset: u32) -> Option<Cursor<'_>> {
-    let is_use = |cursor: Cursor| {
-        cursor.kind() == Kind::MacroExpansion && file.offset(cursor.location()) == Some(offset)
-    };
-    match file.cursor_at(offset)? {
+    use_near(file, file.cursor_at(offset)?, |cursor| file.offset(cursor.location()) == Some(offset))
+}
+
+/// The use that `is_there`, given the cursor that libclang finds at its place.
+fn use_near<'u>(
+    file: &'u ParsedFile,
+    found: Cursor<'u>,
+    is_there: impl Fn(Cursor<'u>) -> bool,
+) -> Option<Cursor<'u>> {
+    let is_use = |cursor: Cursor<'u>| cursor.kind() == Kind::MacroExpansion && is_there(cursor);
+    match found {
         cursor if is_use(cursor) => Some(cursor),
         // In `int a = M, b`, libclang's search ends before it gets to the macros.
         cursor if cursor.is_declaration() => file.unit.cursor().children().into_iter().find(|&it| is_use(it)),

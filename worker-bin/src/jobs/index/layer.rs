@@ -14,6 +14,7 @@ use super::trace::{Facts, Trace, file_key};
 use crate::clang::{Invocation, Purpose, Unit};
 use crate::jobs::freshness::Inputs;
 use crate::jobs::records::{self, Image};
+use crate::jobs::search::Search;
 use crate::jobs::{JobContext, lock};
 use crate::protocol::SOURCE_DIGEST;
 use crate::protocol::index::{Layer, LayerJob, LayerSource, is_standard_header};
@@ -137,7 +138,7 @@ fn build(job: &LayerJob, key: Digest, context: &JobContext) -> Result<PathBuf, J
         return Err(JobError::Failed(error.message()));
     }
 
-    let inputs = Inputs::of(&unit, &source.command, &header, &[], began);
+    let inputs = Inputs::of(&unit, Search::replay(&unit, &source.command, &header, |_| None), &[], began);
     let image = Image::create(&job.cache, key, "pch", inputs, |path| unit.save(path))?;
     let path = image.record_path();
 

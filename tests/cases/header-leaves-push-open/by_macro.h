@@ -1,0 +1,2 @@
+HIDE_WIDTH
+#undef WIDTH

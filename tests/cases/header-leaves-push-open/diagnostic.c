@@ -1,0 +1,3 @@
+#include "quiet.h"
+int two;
+#pragma GCC diagnostic pop

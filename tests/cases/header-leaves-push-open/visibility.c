@@ -1,0 +1,3 @@
+#include "hidden.h"
+int one;
+#pragma GCC visibility pop

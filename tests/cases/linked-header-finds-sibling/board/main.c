@@ -1,0 +1,2 @@
+#include "hal.h"
+Rate get(void) { return rate; }

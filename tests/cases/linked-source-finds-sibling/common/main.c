@@ -1,0 +1,2 @@
+#include "config.h"
+int speed(void) { return clock_rate; }

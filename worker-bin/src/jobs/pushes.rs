@@ -1,0 +1,170 @@
+//! Finds the includes that leave a pragma's push open, as the first of a pair of "begin" and "end" headers does.
+//!
+//! A precompiled header does not keep the stacks of such pragmas, so the pop that follows it would go wrong.
+//! libclang does not show pragmas, so they are counted in the text. A push too many only makes a preamble shorter.
+
+use std::ops::AddAssign;
+
+use memchr::memmem;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::clang::{File, Inclusion, Place, Unit};
+use crate::protocol::text::Span;
+use crate::syntax::directives::{Directive, DirectiveKind};
+use crate::syntax::lexer::{Lexer, Token, TokenKind, is_word_byte};
+
+/// A text that spells none of these has no pragma that counts.
+const MARKS: [&str; 6] =
+    ["push_macro", "pop_macro", "diagnostic p", "visibility p", "attribute p", "pragma pack"];
+
+/// Pushes less pops.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Balance {
+    macros: i32,
+    /// Of diagnostics, visibility, attributes and packing.
+    settings: i32,
+}
+
+impl AddAssign for Balance {
+    fn add_assign(&mut self, other: Self) {
+        self.macros += other.macros;
+        self.settings += other.settings;
+    }
+}
+
+/// The offset in `own` of the include from which on some push stays open.
+pub fn first_left_open<'u>(unit: &'u Unit, own: File<'u>) -> Option<u32> {
+    let inclusions = unit.inclusions();
+    let mut counter = Counter { unit, macros: FxHashMap::default() };
+    let mut seen = FxHashSet::default();
+    for Inclusion { file, .. } in inclusions.iter().filter(|inclusion| seen.insert(inclusion.file)) {
+        counter.learn_macros(*file);
+    }
+    let mut balances = FxHashMap::default();
+    let (mut open, mut first) = (0, None);
+    for Inclusion { file, stack } in &inclusions {
+        // What a library includes for its own use, it also ends itself.
+        let is_for_project = stack.first().is_none_or(|&place| !unit.location(place).is_in_system_header());
+        if !is_for_project {
+            continue;
+        }
+        let balance = *balances.entry(*file).or_insert_with(|| counter.of_file(*file));
+        // A guarded header cannot begin a region twice, so a setting that it leaves pushed is never popped.
+        let settings = if unit.is_guarded(*file) { 0 } else { balance.settings };
+        let Some(&Place { offset, .. }) = stack.last().filter(|place| place.file == own) else { continue };
+        if open <= 0 {
+            first = Some(offset);
+        }
+        open += balance.macros + settings;
+    }
+    first.filter(|_| open > 0)
+}
+
+struct Counter<'u> {
+    unit: &'u Unit,
+    /// The macros that push or pop when they are used.
+    macros: FxHashMap<&'u [u8], Balance>,
+}
+
+impl<'u> Counter<'u> {
+    /// The tokens of a file that the preprocessor did not skip. None if nothing in the file can count.
+    fn active_tokens(&self, file: File<'u>, with_macros: bool) -> Vec<Token> {
+        let text = self.unit.contents(file);
+        let macros = self.macros.keys().copied().filter(|_| with_macros);
+        if MARKS
+            .iter()
+            .map(|mark| mark.as_bytes())
+            .chain(macros)
+            .all(|mark| memmem::find(text, mark).is_none())
+        {
+            return Vec::new();
+        }
+        let skipped = self.unit.skipped(file);
+        Lexer::new(text)
+            .filter(|token| !skipped.iter().any(|lines| lines.contains(token.span.start)))
+            .collect()
+    }
+
+    fn learn_macros(&mut self, file: File<'u>) {
+        let text = self.unit.contents(file);
+        let tokens = self.active_tokens(file, false).into_iter();
+        let directives =
+            tokens.filter(|it| it.kind == TokenKind::Directive).map(|it| Directive::at(text, it.span));
+        for definition in directives.filter(|directive| directive.kind == DirectiveKind::Define) {
+            let Some(name) = definition.words().next() else { continue };
+            let balance = self.of_words(text, Span::new(name.end, definition.span.end));
+            if balance != Balance::default() {
+                self.macros.insert(name.of_bytes(text), balance);
+            }
+        }
+    }
+
+    fn of_file(&self, file: File<'u>) -> Balance {
+        let text = self.unit.contents(file);
+        let (mut balance, mut before) = (Balance::default(), [&b""[..]; 2]);
+        for token in self.active_tokens(file, true) {
+            let counts = match token.kind {
+                TokenKind::Directive => Directive::at(text, token.span).kind == DirectiveKind::Pragma,
+                TokenKind::Literal => before[0] == b"_Pragma",
+                TokenKind::Word => true,
+                _ => false,
+            };
+            if counts {
+                balance += self.of_words(text, token.span);
+            }
+            before = [before[1], token.span.of_bytes(text)];
+        }
+        balance
+    }
+
+    /// Also reads the words inside strings, since that is how `_Pragma` is given them.
+    fn of_words(&self, text: &[u8], span: Span) -> Balance {
+        let tokens = Lexer::within(text, span).code().map(|token| token.span.of_bytes(text));
+        let words =
+            tokens.flat_map(|token| token.split(|&byte| !is_word_byte(byte))).filter(|it| !it.is_empty());
+        let (mut balance, mut before) = (Balance::default(), &b""[..]);
+        for word in words {
+            let is_setting = matches!(before, b"diagnostic" | b"visibility" | b"attribute" | b"pack");
+            match word {
+                b"push_macro" => balance.macros += 1,
+                b"pop_macro" => balance.macros -= 1,
+                b"push" if is_setting => balance.settings += 1,
+                b"pop" if is_setting => balance.settings -= 1,
+                _ => balance += self.macros.get(word).copied().unwrap_or_default(),
+            }
+            before = word;
+        }
+        balance
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::fixture::Fixture;
+
+    /// The part of the main file that is precompiled.
+    fn preamble(source: &str, flags: &[&str]) -> String {
+        let fixture = Fixture::with_flags(source, flags);
+        fixture.main().text[..fixture.parse().preamble.unwrap().bound() as usize].to_owned()
+    }
+
+    #[test]
+    fn a_preamble_ends_only_before_a_push_that_stays_open() {
+        let source = "//- main.c
+#include \"begin.h\"\n#include \"end.h\"\n#include \"skipped.h\"\n#include \"begin.h\"\n#include \"skipped.h\"
+//- begin.h\n#pragma push_macro(\"A\")
+//- end.h\n_Pragma(\"pop_macro(\\\"A\\\")\")
+//- skipped.h\n#if 0\n#pragma push_macro(\"B\")\n#endif\n";
+        assert_eq!(preamble(source, &[]), "#include \"begin.h\"\n#include \"end.h\"\n#include \"skipped.h\"");
+    }
+
+    #[test]
+    fn the_standard_libraries_leave_nothing_open() {
+        let includes = ["algorithm", "cmath", "iostream", "limits", "memory", "string", "vector", "stdlib.h"]
+            .map(|name| format!("#include <{name}>"))
+            .join("\n");
+        for library in ["-stdlib=libstdc++", "-stdlib=libc++"] {
+            assert_eq!(preamble(&includes, &[library]), includes, "{library}");
+        }
+    }
+}
