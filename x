@@ -56,7 +56,10 @@ set_up_tests() {
     leave_out editors:: "micromamba, which fetches Neovim and Emacs"
     cmake_knows_modules || leave_out modules::a_cmake_project "CMake 3.28 or micromamba"
   fi
-  unshare --map-root-user --mount true 2>/dev/null || leave_out minimal::confined "the right to make user namespaces"
+  if ! unshare --map-root-user --mount true 2>/dev/null; then
+    leave_out minimal::confined "the right to make user namespaces"
+    leave_out shortages::confined "the right to make user namespaces"
+  fi
 }
 
 run_tests() {

@@ -8,6 +8,9 @@ use std::time::SystemTime;
 
 use rustc_hash::FxHashMap;
 
+/// A pin takes a descriptor and saves only time, so pins leave this many to work that cannot do without.
+const RESERVED_DESCRIPTORS: usize = 32;
+
 /// Keeps a precompiled header or an index from being evicted, by this server or another, until it is dropped.
 #[derive(Debug)]
 pub struct Pin {
@@ -18,6 +21,9 @@ pub struct Pin {
 impl Pin {
     /// The time of `record` says when it was last used: now, and again when the pin is dropped.
     pub fn new(pinned: &Path, record: &Path) -> io::Result<Pin> {
+        if !cofferd_worker::os::has_free_descriptors(RESERVED_DESCRIPTORS) {
+            return Err(io::Error::from_raw_os_error(libc::EMFILE));
+        }
         let lock = File::open(pinned)?;
         lock.try_lock_shared()?;
         touch(record)?;

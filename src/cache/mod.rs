@@ -12,6 +12,7 @@ use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cofferd_worker::protocol::shortage::Shortage;
 use tempfile::TempDir;
 
 pub use eviction::{Pin, evict};
@@ -75,5 +76,9 @@ impl Cache {
 fn prepare(root: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(root)?;
     fs::set_permissions(root, fs::Permissions::from_mode(0o700))?;
-    tempfile::tempfile_in(root).map(drop)
+    match tempfile::tempfile_in(root) {
+        // A shortage may end.
+        Err(error) if Shortage::of(&error).is_none() => Err(error),
+        _ => Ok(()),
+    }
 }

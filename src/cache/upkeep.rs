@@ -9,6 +9,9 @@ use crate::session::{Happening, Session, Timer};
 /// A file this new may be about to be pinned, or still being written.
 const GRACE: Duration = Duration::from_secs(60);
 
+/// For the folder that stands in for a full disk, which may be in memory.
+const SPARE_LIMIT: u64 = 64 << 20;
+
 pub const AREA: Area = Area {
     observe: |session, happening| {
         if let Happening::Initialized | Happening::Closed(_) = happening {
@@ -37,11 +40,16 @@ impl Session {
             Upkeep::Trimming { .. } => return self.upkeep = Upkeep::Trimming { must_repeat: true },
             Upkeep::Waiting(timer) => self.cancel_timer(timer),
         }
-        let folders = [self.cache.precompiled(), self.cache.indexes()];
+        let folders = [
+            (self.cache.precompiled(), SIZE_LIMIT),
+            (self.cache.indexes(), SIZE_LIMIT),
+            (self.shortages.spare_folder(), SPARE_LIMIT),
+        ];
         let trim = move || {
             let mut is_unfinished = false;
-            for folder in folders.iter().flatten().filter(|folder| folder.exists()) {
-                match eviction::trim(folder, SIZE_LIMIT, SystemTime::now() - GRACE) {
+            for (folder, limit) in folders {
+                let Some(folder) = folder.filter(|folder| folder.exists()) else { continue };
+                match eviction::trim(&folder, limit, SystemTime::now() - GRACE) {
                     Ok(has_more) => is_unfinished |= has_more,
                     Err(error) => log::warn!("cannot trim {}: {error}", folder.display()),
                 }

@@ -26,6 +26,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// Does what the process's arguments and environment ask.
 pub fn run() -> ExitCode {
+    cofferd_worker::os::raise_descriptor_limit();
     let arguments: Vec<String> =
         std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
     let from_environment = std::env::var("CLANGD_FLAGS").unwrap_or_default();

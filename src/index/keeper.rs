@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use cofferd_worker::protocol::shortage::Shortage;
+
 use super::store::Store;
 use super::survey::{Survey, Surveyor};
 use super::{Reader, pump};
@@ -44,6 +46,8 @@ pub struct Keeper {
     is_untidy: bool,
     /// From the loss of a damaged segment until its units are indexed again.
     pub is_repairing: bool,
+    /// What keeps some segments out of the cache.
+    pub shortage: Option<Shortage>,
     /// Runs from one write until the next may start.
     write_pause: Option<Timer>,
     /// When use of the index calls for another survey. `None` before the first.
@@ -79,6 +83,13 @@ pub fn start(session: &mut Session) {
 pub fn refresh(session: &mut Session) {
     session.index.keeper.wants_survey = true;
     tend(session);
+}
+
+/// Indexes the units that failed again, and stores what could not be stored.
+pub fn retry(session: &mut Session) {
+    session.index.pump.forget_skipped();
+    session.index.keeper.is_untidy = true;
+    refresh(session);
 }
 
 pub fn files_changed(session: &mut Session, paths: &[PathBuf]) {
@@ -219,6 +230,10 @@ fn run<T: Send + 'static>(
         };
         session.offload(discard, |_, ()| {});
         session.index.layers = layers;
+        session.index.keeper.shortage = store.shortage();
+        if let (Errand::Write | Errand::Tidy, Some(shortage)) = (errand, session.index.keeper.shortage) {
+            session.note_shortage(shortage);
+        }
         session.index.keeper.is_repairing |= store.take_loss();
         session.isolate(Owner::Nobody, |session| then(session, value));
         session.index.keeper.custody = Custody::Held(store);

@@ -24,9 +24,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use cofferd_worker::protocol::input::Digest;
+use cofferd_worker::protocol::shortage::Shortage;
 
 pub use directory::{Among, Name};
-pub use keeper::{read, refresh};
+pub use keeper::{read, refresh, retry};
 pub use reader::{Entry, Reader, Site, nearness};
 pub use search::Hit;
 pub use transfer::{Transfer, export, import};
@@ -80,6 +81,11 @@ impl Index {
     /// Whether the reader has what an earlier run stored. It has, a moment after `initialize`.
     pub fn is_loaded(&self) -> bool {
         self.keeper.is_loaded()
+    }
+
+    /// What keeps some of it out of the cache.
+    pub fn shortage(&self) -> Option<Shortage> {
+        self.keeper.shortage
     }
 
     pub fn completeness(&self) -> Completeness {

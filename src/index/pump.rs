@@ -80,6 +80,10 @@ impl Pump {
         &self.skipped
     }
 
+    pub fn forget_skipped(&mut self) {
+        self.skipped.clear();
+    }
+
     fn keep(&mut self, shards: Vec<Shard>) {
         for shard in shards {
             self.wave.known.add(&shard.variant);

@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use cofferd_worker::protocol::index::{Declared, Key, Mention, Row, Table};
 use cofferd_worker::protocol::names::{Roles, Symbol, SymbolId};
+use cofferd_worker::protocol::shortage::Shortage;
 use cofferd_worker::protocol::text::FileRange;
 use cofferd_worker::protocol::wire;
 use rustc_hash::FxHashSet;
@@ -61,6 +62,7 @@ impl<'a> Block<'a> {
 struct Snapshot {
     parts: Vec<Part>,
     met_change: AtomicBool,
+    failed_opens: AtomicUsize,
 }
 
 /// The index as it was at one moment. It is cheap to clone, and its calls read the disk.
@@ -71,7 +73,7 @@ pub struct Reader(Arc<Snapshot>);
 
 impl Reader {
     pub(super) fn new(parts: Vec<Part>) -> Self {
-        Self(Arc::new(Snapshot { parts, met_change: AtomicBool::new(false) }))
+        Self(Arc::new(Snapshot { parts, ..Snapshot::default() }))
     }
 
     /// False once an answer lacked something, because a file had changed or the store is damaged.
@@ -81,6 +83,11 @@ impl Reader {
 
     pub fn is_damaged(&self) -> bool {
         self.0.parts.iter().any(|part| part.segment.is_damaged())
+    }
+
+    /// How often a file was left out of an answer, because no descriptor was free to check it.
+    pub fn failed_opens(&self) -> usize {
+        self.0.failed_opens.load(Ordering::Relaxed)
     }
 
     /// `None` if no indexed file declares it.
@@ -216,7 +223,10 @@ impl Reader {
     }
 
     fn is_fresh(&self, file: &StoredVariant) -> bool {
-        let is_fresh = file.is_fresh();
+        let is_fresh = file.is_fresh().unwrap_or_else(|error| {
+            self.0.failed_opens.fetch_add(Shortage::of(&error).is_some().into(), Ordering::Relaxed);
+            false
+        });
         self.0.met_change.fetch_or(!is_fresh, Ordering::Relaxed);
         is_fresh
     }

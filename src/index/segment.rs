@@ -61,16 +61,15 @@ impl StoredVariant {
     }
 
     /// Whether the file on disk is the one that was indexed.
-    pub fn is_fresh(&self) -> bool {
+    pub fn is_fresh(&self) -> io::Result<bool> {
         let verified = || lock(&self.verified);
-        let (now, Some(stamp)) = (SystemTime::now(), Stamp::of(&self.variant.path)) else { return false };
+        let (now, Some(stamp)) = (SystemTime::now(), Stamp::of(&self.variant.path)) else { return Ok(false) };
         if *verified() == Some(stamp) {
-            return true;
+            return Ok(true);
         }
-        let content = std::fs::read(&self.variant.path).map(|bytes| Digest::of_content(&bytes));
-        let is_fresh = content.is_ok_and(|content| content == self.variant.content);
+        let is_fresh = Digest::of_content(&std::fs::read(&self.variant.path)?) == self.variant.content;
         *verified() = (is_fresh && !stamp.is_recent(now)).then_some(stamp);
-        is_fresh
+        Ok(is_fresh)
     }
 }
 

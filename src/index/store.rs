@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use cofferd_worker::protocol::index::{Row, Shard, Variant};
 use cofferd_worker::protocol::input::Digest;
+use cofferd_worker::protocol::shortage::Shortage;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::layers::Layers;
@@ -43,6 +44,8 @@ pub struct Store {
     listed: Option<FxHashSet<Digest>>,
     /// Whether the blocks of the segments found at the start have all been read once.
     is_verified: bool,
+    /// What last kept a write from reaching the cache.
+    shortage: Option<Shortage>,
     /// Whether a damaged segment was dropped, since [`Store::take_loss`] was last called.
     has_lost_segment: bool,
 }
@@ -63,6 +66,7 @@ impl Store {
             runs: FxHashMap::default(),
             listed: None,
             is_verified: false,
+            shortage: None,
             has_lost_segment,
         };
         segments.into_iter().for_each(|segment| store.insert(segment));
@@ -76,6 +80,15 @@ impl Store {
 
     pub fn segments(&self) -> &[Arc<Segment>] {
         &self.segments
+    }
+
+    /// What keeps some segments out of the cache.
+    pub fn shortage(&self) -> Option<Shortage> {
+        let size: u64 = self.segments.iter().filter(|it| it.path().is_none()).map(|it| it.size()).sum();
+        self.shortage.filter(|_| size > 0).map(|shortage| match shortage {
+            Shortage::Disk { needed } => Shortage::Disk { needed: needed + size },
+            other => other,
+        })
     }
 
     pub fn run(&self, name: Digest) -> Option<&Run> {
@@ -129,7 +142,7 @@ impl Store {
         }
         let needed: FxHashSet<_> = self.runs.values().flat_map(|run| &run.variants).collect();
         let files = self.segments.iter().flat_map(|segment| &segment.head.variants);
-        let files = files.filter(|it| needed.contains(&it.variant.id) && it.is_fresh());
+        let files = files.filter(|it| needed.contains(&it.variant.id) && it.is_fresh().unwrap_or(false));
         let fresh: FxHashSet<_> = files.map(|it| it.variant.id).collect();
         let whole: FxHashSet<_> = (self.runs.values())
             .filter(|run| run.variants.iter().all(|variant| fresh.contains(variant)))
@@ -206,10 +219,12 @@ impl Store {
         }
     }
 
-    /// Merges the small segments, without what no unit needs. No index job may be running.
+    /// Merges the small segments, without what no unit needs, and those that have not reached the cache. No index
+    /// job may be running.
     pub fn compact(&mut self) {
-        let first = self.first_to_merge(SIZE_RATIO);
-        if first + 1 < self.segments.len() {
+        let small = Some(self.first_to_merge(SIZE_RATIO)).filter(|first| first + 1 < self.segments.len());
+        let unsaved = self.segments.iter().position(|it| it.path().is_none() && self.folder.is_some());
+        if let Some(first) = small.into_iter().chain(unsaved).min() {
             self.runs = self.live_runs().into_iter().map(|(name, run)| (name, run.clone())).collect();
             self.merge(first, Some(self.live_variants()));
         }
@@ -255,7 +270,9 @@ impl Store {
             let (head, path) = (fill(&mut file)?, file.path().with_extension(EXTENSION));
             Ok(Segment::new(head, Storage::Kept(file.persist(&path)?, path)))
         };
+        let mut shortage = None;
         let temporary = |error: io::Error| {
+            shortage = Shortage::of(&error);
             // Where there is no cache at all, the user has been told.
             self.folder.iter().for_each(|it| log::warn!("Cannot write to {}: {error}", it.display()));
             let mut file = tempfile::tempfile()?;
@@ -266,6 +283,7 @@ impl Store {
             io::Result::Ok(Segment::new(fill(&mut bytes)?, Storage::Memory(bytes)))
         };
         let segment = Arc::new(kept().or_else(temporary).or_else(in_memory).ok()?);
+        self.shortage = shortage.or(self.shortage);
         self.pin = self.pin.take().or_else(|| pin(self.folder.as_deref()?));
         self.insert(segment.clone());
         Some(segment)

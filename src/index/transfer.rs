@@ -97,7 +97,7 @@ pub fn import(store: Option<PathBuf>, root: &Path, files: &[PathBuf]) -> io::Res
         let [Segment { head, .. }] = export.each_ref().map(|export| &**export);
         let local = head.variants.iter().map(|file| moved(file, root.join(&file.variant.path)));
         let mut fresh: FxHashMap<_, _> =
-            local.filter(|it| it.is_fresh()).map(|it| (it.variant.id, it)).collect();
+            local.filter(|it| it.is_fresh().unwrap_or(false)).map(|it| (it.variant.id, it)).collect();
         let whole = head.runs.iter().filter(|run| run.variants.iter().all(|id| fresh.contains_key(id)));
         let whole: FxHashMap<_, _> = whole.map(|run| (run.name, &**run)).collect();
         let is_usable = |run: &Run| {

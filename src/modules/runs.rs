@@ -9,14 +9,16 @@ use std::sync::Arc;
 
 use cofferd_worker::protocol::diagnostic::Severity;
 use cofferd_worker::protocol::input::{CompileCommand, Digest};
+use cofferd_worker::protocol::job::JobError;
 use cofferd_worker::protocol::modules::{Module, ModuleJob};
+use cofferd_worker::protocol::shortage::Shortage;
 use rustc_hash::FxHashMap;
 
 use super::plan::{self, HeaderImports, Link, Plan};
 use super::providers::Providers;
 use super::{Demand, Supply, Trouble};
 use crate::cache::Pin;
-use crate::schedule::{Priority, Ticket};
+use crate::schedule::{Failure, Priority, Ticket};
 use crate::session::{Session, Task};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -192,7 +194,7 @@ impl Run {
             .get(index)
             .filter(|_| matches!(self.builds.get(index), Some(Build::Waiting)))?;
         let closure = self.closure(&planned.imports)?;
-        let Some(cache) = session.cache.precompiled() else {
+        let Some(cache) = session.module_folder() else {
             return Some(Build::Failed("there is no cache folder to build it in".into()));
         };
         // Another interface's buffer cannot change this build, but would keep it from being shared.
@@ -202,7 +204,7 @@ impl Run {
         let overlays =
             self.demand.overlays.iter().filter(|overlay| !is_other(&overlay.path)).cloned().collect();
         let job = ModuleJob {
-            cache,
+            cache: cache.clone(),
             path: planned.path.clone(),
             command: self.loading(&planned.command, &closure),
             overlays,
@@ -211,6 +213,7 @@ impl Run {
         let task =
             Task { job, priority: self.priority, subject: planned.path.clone(), input, affinity: None };
         Some(Build::Running(session.submit(task, move |session, result| {
+            let has_other_folder = session.module_folder().is_some_and(|folder| folder != cache);
             let modules = &mut session.modules;
             let Some(build) = modules.runs.get_mut(&claim).and_then(|run| run.builds.get_mut(index)) else {
                 return;
@@ -219,6 +222,9 @@ impl Run {
                 Ok(module) => {
                     *(if module.was_cached { &mut modules.reused } else { &mut modules.built }) += 1;
                     Build::Done { pin: Pin::new(&module.image, &module.record).ok(), module, closure }
+                }
+                Err(Failure::Job(JobError::Lacks(Shortage::Disk { .. }))) if has_other_folder => {
+                    Build::Waiting
                 }
                 Err(failure) => Build::Failed(failure.to_string()),
             };

@@ -46,8 +46,9 @@ impl<T> Tracked<T> {
             lock(&self.slots).entry(path.into()).or_insert_with(|| Mutex::new(unread()).into()).clone();
         let mut slot = lock(&shared);
         if slot.settled != Some(stamp) {
-            slot.settled = Some(stamp).filter(|stamp| !stamp.is_recent(now));
             let text = read_text(path, self.size_limit_mib);
+            // A read that failed, as for lack of descriptors, may succeed next time.
+            slot.settled = Some(stamp).filter(|stamp| text.is_ok() && !stamp.is_recent(now));
             let content = text.as_ref().ok().map(|text| Digest::of_content(text.as_bytes()));
             if content.is_none() || content != slot.content {
                 slot.content = content;

@@ -188,6 +188,11 @@ impl Scheduler {
         self.outage = Some((reason, now + OUTAGE));
     }
 
+    /// Lets a worker be tried at once, since what kept the last one from starting may be gone.
+    pub fn end_outage(&mut self) {
+        self.outage = None;
+    }
+
     /// Why no job can run now.
     pub(super) fn outage(&self, now: Instant) -> Option<Failure> {
         let (reason, _) = self.outage.as_ref().filter(|(_, until)| now < *until)?;

@@ -6,8 +6,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use cofferd_worker::os;
 use cofferd_worker::protocol::input::Digest;
 use cofferd_worker::protocol::job::{JobError, Output, TypedJob};
+use cofferd_worker::protocol::shortage::Shortage;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::Value;
@@ -16,7 +18,7 @@ use super::{Action, Session};
 use crate::lsp::rpc::{Outgoing, RequestId, ResponseError};
 use crate::schedule::{Failure, Priority, Ticket, Work};
 
-type Then<T> = Box<dyn FnOnce(&mut Session, T)>;
+pub(super) type Then<T> = Box<dyn FnOnce(&mut Session, T)>;
 type OnPartial = Box<dyn FnMut(&mut Session, Output)>;
 type Erased = Box<dyn Any + Send>;
 
@@ -33,11 +35,15 @@ pub struct ErrandResult {
     id: u64,
     /// `None` if the work panicked.
     value: Option<Erased>,
+    /// If so, it may have taken a file that it could not open for one that is not there.
+    lacked_descriptors: bool,
 }
 
 impl Errand {
     pub fn run(self) -> ErrandResult {
-        ErrandResult { id: self.id, value: catch_unwind(AssertUnwindSafe(self.work)).ok() }
+        let lacked_at_start = os::lacks_descriptors();
+        let value = catch_unwind(AssertUnwindSafe(self.work)).ok();
+        ErrandResult { id: self.id, value, lacked_descriptors: lacked_at_start || os::lacks_descriptors() }
     }
 }
 
@@ -186,12 +192,18 @@ pub(super) fn continue_job(session: &mut Session, ticket: Ticket, output: Output
 }
 
 pub(super) fn finish_job(session: &mut Session, ticket: Ticket, result: Result<Output, Failure>) {
+    if let Err(Failure::Job(JobError::Lacks(shortage))) = result {
+        session.note_shortage(shortage);
+    }
     if let Some(job) = session.callbacks.jobs.remove(&ticket) {
         (job.done)(session, result);
     }
 }
 
 pub(super) fn finish_errand(session: &mut Session, result: ErrandResult) {
+    if result.lacked_descriptors {
+        session.note_shortage(Shortage::Descriptors);
+    }
     if let Some(then) = session.callbacks.errands.remove(&result.id) {
         then(session, result.value);
     }

@@ -13,6 +13,7 @@ mod places;
 mod progress;
 mod publishing;
 mod requests;
+mod shortages;
 mod snapshots;
 mod steps;
 mod stopgaps;
@@ -106,6 +107,7 @@ pub struct Session {
     pub cache: Cache,
     /// What the user has lost, because the system is not set up as usual.
     pub shortcomings: Vec<&'static str>,
+    pub shortages: shortages::Shortages,
     pub upkeep: crate::cache::Upkeep,
     pub outbox: Outbox,
     pub index: Index,
@@ -138,6 +140,7 @@ impl Session {
             scheduler,
             shortcomings: cache.shortcoming().into_iter().chain(cofferd_worker::os::shortcoming()).collect(),
             cache,
+            shortages: Default::default(),
             upkeep: Default::default(),
             index: Default::default(),
             modules: Default::default(),

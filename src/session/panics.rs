@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cofferd_worker::protocol::input::DocumentId;
 
+use super::callbacks::Then;
 use super::requests::Request;
 use super::{Happening, Session};
 use crate::lsp::rpc::ResponseError;
@@ -45,10 +46,7 @@ impl Session {
     }
 
     /// Ties a callback to the present owner.
-    pub(super) fn owned<T>(
-        &self,
-        then: impl FnOnce(&mut Session, T) + 'static,
-    ) -> Box<dyn FnOnce(&mut Session, T)> {
+    pub(super) fn owned<T>(&self, then: impl FnOnce(&mut Session, T) + 'static) -> Then<T> {
         let owner = self.owner;
         Box::new(move |session, value| _ = session.isolate(owner, |session| then(session, value)))
     }

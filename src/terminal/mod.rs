@@ -7,6 +7,7 @@ pub mod query;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use cofferd_worker::protocol::job::JobError;
 use serde::{Deserialize, Serialize};
 
 use crate::index::{self, Completeness};
@@ -68,17 +69,21 @@ pub struct Indexed {
     pub skipped: Vec<PathBuf>,
     /// How many the configuration leaves out.
     pub excluded: usize,
+    /// Why some of the index is not in the cache, but only in this server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unstored: Option<String>,
 }
 
 /// Answers when the index matches the disk.
 fn indexed(session: &mut Session, _: Params) -> Outcome {
     index::when_complete(session, INDEXING_PATIENCE, |session, completeness| {
+        let unstored = session.index.shortage().map(|shortage| JobError::Lacks(shortage).to_string());
         let Completeness::Complete { units, failed, excluded } = completeness else {
             return Err(ResponseError::failed("this server keeps no index"));
         };
         if let Some(why) = session.scheduler.status(session.now()).outage {
             return Err(ResponseError::failed(why));
         }
-        reply(&Indexed { units, skipped: failed, excluded: excluded.len() })
+        reply(&Indexed { units, skipped: failed, excluded: excluded.len(), unstored })
     })
 }

@@ -254,7 +254,7 @@ fn references_are_whole_although_a_segment_is_found_damaged() {
             fs::write(path, bytes).unwrap();
         }
     };
-    let (in_rows, in_head): (fn(&mut [u8]), fn(&mut [u8])) = (|it| it[0] ^= 1, |it| it[it.len() - 1] ^= 1);
+    let [in_rows, in_head]: [fn(&mut [u8]); 2] = [|it| it[0] ^= 1, |it| it[it.len() - 1] ^= 1];
     let assert_whole = |client: &mut Client| {
         client.open("main.c");
         let found = client.at("references", "main.c", "launch_rocket");

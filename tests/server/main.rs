@@ -16,6 +16,7 @@ mod project;
 mod protocol;
 mod reading;
 mod scale;
+mod shortages;
 mod smoke;
 mod supervision;
 #[path = "../support/mod.rs"]

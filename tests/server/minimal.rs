@@ -74,28 +74,20 @@ fn confined_to_a_chroot_with_no_shell_proc_home_or_inotify_nowhere_to_write_one_
 }
 
 #[test]
-fn confined_without_inotify_it_still_notices_a_change() {
-    let project = Project::new(SOURCE);
-    let mut command = in_namespace(&project, &format!(r#"{NO_INOTIFY}; exec "$0" "$@""#), &program());
-    let mut client = serves_as_usual(&mut command, &project, &["cannot watch files"]);
-    project
-        .write("tank.h", "struct Tank { int level; };\n/// Tops it up.\nint fill(Tank &tank, int litres);\n");
-    client.eventually("the change", |client| {
-        client.hover("main.cpp", "fill").contains("Tops it up").then_some(())
-    });
-}
-
-#[test]
-fn confined_to_too_few_watches_it_says_so_and_still_notices_a_change() {
-    let project = Project::new(SOURCE);
-    let script = r#"echo 0 > /proc/sys/user/max_inotify_watches; exec "$0" "$@""#;
-    let mut client =
-        serves_as_usual(&mut in_namespace(&project, script, &program()), &project, &["max_user_watches"]);
-    project
-        .write("tank.h", "struct Tank { int level; };\n/// Tops it up.\nint fill(Tank &tank, int litres);\n");
-    client.eventually("the change", |client| {
-        client.hover("main.cpp", "fill").contains("Tops it up").then_some(())
-    });
+fn confined_without_inotify_or_its_watches_it_still_notices_a_change() {
+    let no_watches = "echo 0 > /proc/sys/user/max_inotify_watches";
+    for (limit, loss) in [(NO_INOTIFY, "cannot watch files"), (no_watches, "max_user_watches")] {
+        let project = Project::new(SOURCE);
+        let mut command = in_namespace(&project, &format!(r#"{limit}; exec "$0" "$@""#), &program());
+        let mut client = serves_as_usual(&mut command, &project, &[loss]);
+        project.write(
+            "tank.h",
+            "struct Tank { int level; };\n/// Tops it up.\nint fill(Tank &tank, int litres);\n",
+        );
+        client.eventually("the change", |client| {
+            client.hover("main.cpp", "fill").contains("Tops it up").then_some(())
+        });
+    }
 }
 
 #[test]

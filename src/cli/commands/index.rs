@@ -55,13 +55,16 @@ fn run(invocation: Invocation) -> io::Result<u8> {
             "no compile_commands.json lists any file here; cofferd doctor tells more",
         ));
     }
+    if let Some(why) = &indexed.unstored {
+        return Err(io::Error::other(format!("the index could not be stored, because {why}")));
+    }
     if let Some(file) = &export {
         index::export(store, &root, file)?;
     }
     let code = if indexed.skipped.is_empty() { 0 } else { NEGATIVE };
     invocation.print(
         &Summary { indexed, imported },
-        |Summary { indexed: Indexed { units, skipped, excluded }, imported }| {
+        |Summary { indexed: Indexed { units, skipped, excluded, .. }, imported }| {
             let imported = imported.map(|count| format!(" The imports matched {count}.")).unwrap_or_default();
             let done = units.saturating_sub(skipped.len());
             let excluded = if *excluded > 0 {

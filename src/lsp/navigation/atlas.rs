@@ -6,12 +6,15 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use cofferd_worker::protocol::analysis::Analysis;
+use cofferd_worker::protocol::job::JobError;
 use cofferd_worker::protocol::names::{Occurrence, Roles, Symbol, SymbolId};
+use cofferd_worker::protocol::shortage::Shortage;
 use cofferd_worker::protocol::text::FileRange;
 use rustc_hash::FxHashSet;
 
 use crate::documents::Text;
 use crate::index::{Entry, Reader, Site, nearness};
+use crate::lsp::rpc::ResponseError;
 use crate::session::{Outcome, Session, Step};
 
 /// How long a request waits for the stored index to be opened, just after the server has started.
@@ -61,7 +64,17 @@ pub fn consult<T: Send + 'static>(
         LOADING_PATIENCE,
         |session, _| {
             let atlas = Atlas::of(session);
-            Step::errand(move || work(&atlas), then)
+            let look = move || {
+                let failed_before = atlas.index.failed_opens();
+                Some(work(&atlas)).filter(|_| atlas.index.failed_opens() == failed_before)
+            };
+            Step::errand(look, |session, found| match found {
+                Some(found) => then(session, found),
+                None => {
+                    session.note_shortage(Shortage::Descriptors);
+                    Err(ResponseError::failed(JobError::Lacks(Shortage::Descriptors)))
+                }
+            })
         },
     )
 }

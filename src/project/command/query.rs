@@ -86,7 +86,11 @@ impl Drivers {
         let is_in_workspace = resolved(&program).starts_with(&self.workspace);
         let question = Arc::new(Question::new(program, is_in_workspace, language, flags));
         let answer = lock(&self.answers).entry(question.clone()).or_default().clone();
-        Some(answer.get_or_init(|| question.ask().map(Arc::new)).clone())
+        let answer = answer.get_or_init(|| question.ask().map(Arc::new)).clone();
+        if answer.as_ref().is_err_and(|why| why.contains("Too many open files")) {
+            lock(&self.answers).remove(&question);
+        }
+        Some(answer)
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use clang_sys::SharedLibrary;
 use serde::{Deserialize, Serialize};
 
 use super::wrap::Wrap;
+use crate::jobs::lock;
 use crate::os;
 
 const OLDEST_VERSION: u32 = 16;
@@ -82,7 +83,7 @@ pub struct Library {
     pub installation: Installation,
 }
 
-static LIBRARY: OnceLock<Result<Library, String>> = OnceLock::new();
+static LIBRARY: OnceLock<Library> = OnceLock::new();
 
 impl Library {
     /// Loads libclang, once per process, and attaches this thread. The error tells the user what to install.
@@ -90,14 +91,25 @@ impl Library {
     /// libclang and its loader take their settings from the environment only, so the first call sets three
     /// `LIBCLANG_*` variables.
     pub fn load(recovery: Recovery) -> Result<&'static Library, String> {
-        let library = LIBRARY.get_or_init(|| Self::open(recovery)).as_ref().map_err(String::clone)?;
+        static LOADING: Mutex<()> = Mutex::new(());
+        let _alone = lock(&LOADING);
+        let library = match LIBRARY.get() {
+            Some(library) => library,
+            None => {
+                let opened = Self::open(recovery).map_err(|advice| match os::lacks_descriptors() {
+                    true => "cofferd cannot load libclang, because too many files are open.".into(),
+                    false => advice,
+                })?;
+                LIBRARY.get_or_init(|| opened)
+            }
+        };
         library.attach();
         Ok(library)
     }
 
     /// The library that an earlier [`Library::load`] gave.
     pub(crate) fn loaded() -> Option<&'static Library> {
-        LIBRARY.get()?.as_ref().ok()
+        LIBRARY.get()
     }
 
     /// Lets this thread call libclang. It needs a large stack, since Clang recurses deeply.

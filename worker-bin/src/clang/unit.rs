@@ -15,8 +15,11 @@ use super::linked_buffers::overlooked_links;
 use super::skim::{Folders, Skimmer};
 use super::wrap::Wrap;
 use super::{Cursor, File, Library, Place, SourceLocation, SourceRange};
+use crate::os;
+use crate::protocol::diagnostic::Severity;
 use crate::protocol::input::{CompileCommand, FileLink};
 use crate::protocol::job::JobError;
+use crate::protocol::shortage::Shortage;
 use crate::protocol::text::{FileRange, Span};
 use crate::syntax::lines::Lines;
 
@@ -234,8 +237,11 @@ impl Unit {
             )
         });
         match code {
-            clang_sys::CXError_Success => Ok(unit),
+            clang_sys::CXError_Success if !unit.lacked_descriptors() => Ok(unit),
             clang_sys::CXError_Crashed => Err(JobError::Crashed),
+            _ if code == CXError_Success || os::lacks_descriptors() => {
+                Err(JobError::Lacks(Shortage::Descriptors))
+            }
             _ if invocation.precompiled.is_some() => Err(JobError::BadBase),
             _ => Err(JobError::Failed(format!(
                 "Clang refused the compile command of {}",
@@ -244,8 +250,34 @@ impl Unit {
         }
     }
 
+    /// Whether it left out a header that it could not open for that reason. Such a unit must not be kept.
+    fn lacked_descriptors(&self) -> bool {
+        let errors = self.reports().filter(|report| report.severity() == Some(Severity::Error));
+        let mut unopened =
+            errors.map(|report| report.message()).filter(|it| it.starts_with("cannot open file"));
+        unopened.any(|message| Shortage::in_message(&message) == Some(Shortage::Descriptors))
+    }
+
+    /// The bytes that its AST, its sources and its tables take.
+    fn memory(&self) -> u64 {
+        // SAFETY: the unit is alive, and the list has `numEntries` entries until it is disposed.
+        unsafe {
+            let usage = clang_getCXTUResourceUsage(self.raw);
+            let entries =
+                (0..usage.numEntries as usize).map(|index| (*usage.entries.add(index)).amount as usize);
+            let bytes: usize = entries.sum();
+            clang_disposeCXTUResourceUsage(usage);
+            bytes as u64
+        }
+    }
+
     /// Writes the unit as a precompiled header. libclang writes beside `path` and renames.
     pub fn save(&self, path: &Path) -> Result<(), JobError> {
+        // LLVM aborts when a write fails. The file is smaller than the unit is in memory.
+        let needed = Shortage::LEAST_ROOM + self.memory();
+        if !os::has_room(path.parent().unwrap_or(path), needed) {
+            return Err(JobError::Lacks(Shortage::Disk { needed }));
+        }
         // SAFETY: the unit is alive and the name ends in NUL.
         match unsafe {
             clang_saveTranslationUnit(self.raw, c_string(path).as_ptr(), CXSaveTranslationUnit_None)

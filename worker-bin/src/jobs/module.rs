@@ -13,10 +13,12 @@ use super::freshness::Inputs;
 use super::records::{self, Image};
 use super::tools::child;
 use crate::clang::{Invocation, Purpose};
+use crate::os;
 use crate::protocol::SOURCE_DIGEST;
 use crate::protocol::input::Digest;
 use crate::protocol::job::JobError;
 use crate::protocol::modules::{Module, ModuleJob};
+use crate::protocol::shortage::Shortage;
 
 const KEPT_ERRORS: usize = 8;
 /// The first version of Clang whose reduced module files are dependable.
@@ -64,7 +66,16 @@ pub fn provide(job: &ModuleJob, context: &JobContext) -> Result<Module, JobError
         command
             .args(["-Xclang", "-sys-header-deps", "-Xclang", "-header-include-file", "-Xclang"])
             .arg(&listing);
-        child::run(command.args(form).arg("-o").arg(&output), "", context)
+        let finished = child::run(command.args(form).arg("-o").arg(&output), "", context)?;
+        // Such a failure says nothing about the module, and must not be kept.
+        match finished.errors.lines().find_map(Shortage::in_message) {
+            Some(Shortage::Disk { needed }) => {
+                let too_little = os::free_bytes(&std::fs::File::open(&job.cache)?).unwrap_or_default();
+                Err(JobError::Lacks(Shortage::Disk { needed: needed + too_little }))
+            }
+            Some(shortage) => Err(JobError::Lacks(shortage)),
+            None => Ok(finished),
+        }
     };
     // The reduced form leaves out the unused part of each module's headers, which every importer would have to
     // merge. Clang does not write it for a module with errors.

@@ -92,6 +92,16 @@ pub fn enlarge_pipe(pipe: &impl AsRawFd, bytes: libc::c_int) {
     unsafe { libc::fcntl(pipe.as_raw_fd(), libc::F_SETPIPE_SZ, bytes) };
 }
 
+/// Takes space for a file without writing it, where the file system can.
+pub(super) fn reserve(file: &fs::File, bytes: u64) -> io::Result<()> {
+    let length = libc::off_t::try_from(bytes).map_err(io::Error::other)?;
+    // SAFETY: the descriptor is open, and the call takes plain values.
+    if unsafe { libc::fallocate(file.as_raw_fd(), 0, 0, length) } < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    Ok(())
+}
+
 pub(super) fn mark_as_worker() {
     fs::write("/proc/self/oom_score_adj", "1000").ok();
     // SAFETY: the name is a C string. Without it the process is listed as `exe`, after its path.

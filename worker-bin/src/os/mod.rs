@@ -2,6 +2,7 @@
 //!
 //! This file is for every Unix. What only Linux offers is in `linux.rs`, and `portable.rs` does without it.
 
+mod supply;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
 mod system;
@@ -14,6 +15,7 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use supply::*;
 pub use system::*;
 
 /// What a process has used.

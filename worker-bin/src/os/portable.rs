@@ -56,6 +56,10 @@ pub fn with_short_path<T>(path: &Path, act: impl FnOnce(&Path) -> io::Result<T>)
 
 pub fn enlarge_pipe(_: &impl AsRawFd, _: libc::c_int) {}
 
+pub(super) fn reserve(_: &std::fs::File, _: u64) -> io::Result<()> {
+    Ok(())
+}
+
 pub(super) fn mark_as_worker() {}
 
 pub fn thread_niceness() -> i32 {

@@ -1,6 +1,6 @@
 //! The table of jobs: what a worker can be asked to do, and what each gives back.
 
-use std::fmt;
+use std::{fmt, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,7 @@ use super::input::DocumentId;
 use super::modules::{Module, ModuleJob};
 use super::preamble::{PreambleJob, Provided};
 use super::query::{Answer, QueryJob};
+use super::shortage::Shortage;
 use super::structure::Refuted;
 
 /// One row of the table, for callers that want the output in its own type.
@@ -116,6 +117,8 @@ pub enum JobError {
     Refuted(Refuted),
     /// libclang crashed and recovered, which only the in-process transport lets it do.
     Crashed,
+    /// It may succeed once the shortage is over.
+    Lacks(Shortage),
     /// For the user to read.
     Failed(String),
 }
@@ -128,13 +131,15 @@ impl fmt::Display for JobError {
             Self::BadBase => "the precompiled headers are out of date",
             Self::Refuted(_) => "more of the file must be parsed",
             Self::Crashed => "Clang crashed",
+            Self::Lacks(Shortage::Disk { .. }) => "the disk is full",
+            Self::Lacks(Shortage::Descriptors) => "too many files are open",
             Self::Failed(reason) => reason,
         })
     }
 }
 
-impl From<std::io::Error> for JobError {
-    fn from(error: std::io::Error) -> Self {
-        Self::Failed(error.to_string())
+impl From<io::Error> for JobError {
+    fn from(error: io::Error) -> Self {
+        Shortage::of(&error).map_or_else(|| Self::Failed(error.to_string()), Self::Lacks)
     }
 }

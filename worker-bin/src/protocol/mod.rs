@@ -15,6 +15,7 @@ pub mod names;
 pub mod preamble;
 pub mod query;
 pub mod reading;
+pub mod shortage;
 pub mod structure;
 pub mod text;
 pub mod wire;

@@ -1,18 +1,22 @@
 //! Runs clang-tidy on an unsaved buffer.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
+use tempfile::TempDir;
 use yaml_rust2::{Yaml, YamlLoader};
 
 use super::{child, tidy_report};
 use crate::clang::{Invocation, Purpose};
 use crate::jobs::JobContext;
+use crate::os;
 use crate::protocol::changes::{TidyJob, TidyReport};
 use crate::protocol::job::JobError;
+use crate::protocol::shortage::Shortage;
 
 const PROGRAM: &str = "clang-tidy";
 
@@ -37,9 +41,7 @@ pub fn tidy(job: &TidyJob, context: &JobContext) -> Result<TidyReport, JobError>
         Err(advice) => return Ok(TidyReport::NotInstalled(advice)),
     };
     let settings = settings(&program, job, context)?;
-    fs::create_dir_all(&job.scratch)?;
-    sweep(&job.scratch);
-    let scratch = tempfile::tempdir_in(&job.scratch)?;
+    let scratch = scratch_folder(job)?;
     let _in_use = File::open(&scratch).inspect(|folder| _ = folder.try_lock_shared())?;
     let folder = scratch.path();
     fs::write(folder.join("settings"), settings.to_string())?;
@@ -60,6 +62,20 @@ pub fn tidy(job: &TidyJob, context: &JobContext) -> Result<TidyReport, JobError>
         }
         Err(_) => Err(finished.failure(PROGRAM)),
     }
+}
+
+/// A private folder for one run: in the cache, unless its disk is full.
+fn scratch_folder(job: &TidyJob) -> Result<TempDir, JobError> {
+    let texts = job.overlays.iter().map(|overlay| &overlay.text).chain([&job.text]);
+    let needed = Shortage::LEAST_ROOM + texts.map(|text| text.len() as u64).sum::<u64>();
+    sweep(&job.scratch);
+    let place = if os::has_room(&job.scratch, needed) {
+        fs::create_dir_all(&job.scratch)?;
+        job.scratch.clone()
+    } else {
+        os::spare_folder(needed).ok_or(JobError::Lacks(Shortage::Disk { needed }))?
+    };
+    Ok(tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir_in(place)?)
 }
 
 /// Removes what runs have left behind because their worker was killed.
