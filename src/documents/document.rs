@@ -266,7 +266,7 @@ impl Document {
         }
         self.bases.confirm();
         if analysis.is_none() {
-            self.parses.hold(&parse);
+            self.parses.hold(&parse, &diagnostics, &self.history, self.text.as_str());
         }
         let diagnostics = self.trustworthy(&parse, diagnostics, skim);
         let (history, text) = (&self.history, self.text.as_str());

@@ -196,11 +196,8 @@ impl Parses {
             if needs == Needs::Exact {
                 return parse.is_exact() && parse.revision == history.revision();
             }
-            let has_read = |window: &Window| {
-                window.covers(at) && (needs == Needs::Nearby || window.part == Part::Declarations)
-            };
             let is_apart = |body: &&Body| body.span.end < at.start || at.end < body.span.start;
-            parse.focus.as_ref().is_none_or(has_read)
+            parse.focus.as_ref().is_none_or(|window| window.serves(at, needs))
                 && self
                     .edited_bodies(history, parse.revision)
                     .is_some_and(|edited| edited.iter().all(is_apart))
@@ -226,10 +223,12 @@ impl Parses {
     }
 
     /// The worker now holds this parse's AST, in place of those that it supersedes.
-    pub fn hold(&mut self, parse: &Parse) {
+    pub fn hold(&mut self, parse: &Parse, found: &[Diagnostic], history: &History, text: &str) {
         self.failure = None;
-        if parse.focus.is_some() {
-            self.focused.held = Some(parse.clone());
+        if let Some(mut window) = parse.focus.clone() {
+            let found = history.forward(parse.revision, found.to_vec()).unwrap_or_default();
+            window.note_misspellings(&found, self.analysed_diagnostics(), text);
+            self.focused.held = Some(Parse { focus: Some(window), ..parse.clone() });
         } else {
             self.focused.held.take_if(|focused| focused.id < parse.id);
             self.full.held = Some(parse.clone());

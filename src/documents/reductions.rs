@@ -42,6 +42,7 @@ impl Document {
             _ => known.focus(span),
         }?;
         focus.region.start = focus.region.start.max(self.bound);
+        focus.corrects_spelling = query.is_some_and(|(_, needs)| needs != Needs::Nearby);
         // Queries may move about in the body. And statements cost little in C, which instantiates nothing.
         if query.is_none() && self.is_cxx() && self.parses.may_narrow() {
             known.narrow(&mut focus, span);

@@ -17,7 +17,7 @@ use crate::session::{Outcome, Session, Step, reply};
 
 pub fn serve(session: &mut Session, params: Params) -> Outcome {
     let (id, offset) = session.caret(params)?;
-    ask(session, id, Span::at(offset), Needs::Nearby)
+    ask(session, id, Span::at(offset), Needs::Corrected)
 }
 
 fn ask(session: &mut Session, id: DocumentId, at: Span, needs: Needs) -> Outcome {

@@ -59,16 +59,7 @@ pub fn parse(document: u32) -> Job {
 }
 
 pub fn focused(document: u32) -> Job {
-    compile(
-        document,
-        Some(Focus {
-            region: Span::new(0, 0),
-            omitted: Vec::new(),
-            part: Part::Declarations,
-            hidden: Vec::new(),
-            narrowing: None,
-        }),
-    )
+    compile(document, Some(Focus::new(Part::Declarations, Span::new(0, 0))))
 }
 
 fn compile(document: u32, focus: Option<Focus>) -> Job {

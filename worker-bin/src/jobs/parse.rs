@@ -80,8 +80,8 @@ pub fn invocation<'a>(input: &'a ParseInput, preamble: Option<&'a Record>) -> In
     };
     // Looking for a similar name reads every name that is precompiled, which the user would wait for at each key.
     let is_large = |image: &Path| image.metadata().is_ok_and(|image| image.len() > QUICK_TO_SPELL_CHECK);
-    let skips_spelling =
-        input.focus.is_some() && (precompiled.is_some_and(is_large) || input.command.loads_modules());
+    let skips_spelling = input.focus.as_ref().is_some_and(|focus| !focus.corrects_spelling)
+        && (precompiled.is_some_and(is_large) || input.command.loads_modules());
     let extra_flags = Vec::from_iter(skips_spelling.then(|| NO_SPELL_CHECKING.into()));
     Invocation {
         precompiled,

@@ -24,6 +24,8 @@ pub struct QueryJob {
 pub enum Needs {
     /// Any that has seen the code around the place as it is now: a focused one, or an older full one.
     Nearby,
+    /// The same, and one that has recovered from any misspelling before the place as the exact parse does.
+    Corrected,
     /// The same, and one that has read all of the file's declarations.
     Declarations,
     /// A full parse of the current text.
@@ -79,8 +81,8 @@ macro_rules! queries {
 }
 
 queries! {
-    Hover(Nearby): HoverQuery => Option<Hover>,
-    Targets(Nearby): TargetsQuery => Vec<Target>,
+    Hover(Corrected): HoverQuery => Option<Hover>,
+    Targets(Corrected): TargetsQuery => Vec<Target>,
     Jumps(Nearby): JumpsQuery => Vec<Span>,
     Tweaks(Nearby): TweaksQuery => Vec<TweakOffer>,
     Callee(Nearby): CalleeQuery => Callee,

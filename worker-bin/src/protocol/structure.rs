@@ -102,14 +102,21 @@ pub struct Focus {
     /// The names whose declarations are omitted with other functions.
     pub hidden: Vec<String>,
     pub narrowing: Option<Narrowing>,
+    /// Whether Clang must look for corrections even where that is slow.
+    pub corrects_spelling: bool,
 }
 
 impl Focus {
-    /// Whether `offset` is in omitted text, or at its edge.
-    pub fn omits(&self, offset: u32) -> bool {
-        self.omitted
-            .get(self.omitted.partition_point(|span| span.end < offset))
-            .is_some_and(|span| span.touches(offset))
+    /// It omits nothing yet.
+    pub fn new(part: Part, region: Span) -> Self {
+        Self {
+            part,
+            region,
+            omitted: Vec::new(),
+            hidden: Vec::new(),
+            narrowing: None,
+            corrects_spelling: false,
+        }
     }
 }
 

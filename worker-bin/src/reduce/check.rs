@@ -65,9 +65,10 @@ impl Outcome<'_> {
             let between = Span::new(offset.min(edited.end), offset.max(edited.start));
             edited.touches(offset) || !between.of(self.text).contains('\n')
         };
+        let needs_warnings = errors.is_empty() && warnings.iter().any(is_on_edited_line);
         let is_confirmed = omitted.iter().all(|&span| self.left_an_empty_statement(span))
             && !errors.iter().any(|it| omitted.iter().any(|span| span.contains(it.span.start)))
-            && !(errors.is_empty() && warnings.iter().any(is_on_edited_line))
+            && !needs_warnings
             && !self.may_use_hidden_variable(narrowing, omitted);
         if is_confirmed { Ok(errors) } else { Err(Refuted::Narrowing) }
     }

@@ -5,45 +5,47 @@
 use rustc_hash::FxHashSet;
 
 use super::splice::Window;
-use super::words;
-use crate::protocol::diagnostic::{Diagnostic, Source, Tag};
+use crate::protocol::diagnostic::{Diagnostic, Severity, Source, Tag};
 use crate::protocol::names::{Occurrence, Roles};
 use crate::protocol::structure::{Part, Structure};
 use crate::protocol::text::Span;
 use crate::syntax::tree::Tree;
 
 /// These are about a function that has no definition, which an omission causes too.
-const UNDEFINED: [&str; 5] = [
-    "-Wundefined-func-template",
-    "-Wundefined-inline",
-    "-Wundefined-internal",
-    "-Wundefined-internal-type",
-    "undefined_internal_type",
-];
+const UNDEFINED: [&str; 4] =
+    ["-Wundefined-func-template", "-Wundefined-inline", "-Wundefined-internal", "undefined_internal_type"];
 /// The groups of warnings and of clang-tidy's checks that say that something is not used.
 const UNUSED: [&str; 3] = ["-Wunused-", "-Wunneeded-", "misc-unused-"];
 /// These are in a function's head, but about its body.
 const UNUSED_PARAMETER: [&str; 3] =
     ["-Wunused-but-set-parameter", "-Wunused-parameter", "misc-unused-parameters"];
+/// The groups of warnings that come of following a function's statements.
+const FLOW: [&str; 8] = [
+    "-Wconditional-uninitialized",
+    "-Wimplicit-fallthrough",
+    "-Winfinite-recursion",
+    "-Wreturn-type",
+    "-Wsometimes-uninitialized",
+    "-Wthread-safety",
+    "-Wuninitialized",
+    "-Wunreachable-code",
+];
 /// How far a misspelt statement is read for the names that it may declare, in tokens.
 const LONGEST_STATEMENT: usize = 256;
 
-fn has_code(diagnostic: &Diagnostic, codes: &[&str]) -> bool {
-    diagnostic.code.as_deref().is_some_and(|code| codes.contains(&code))
+fn is_in(groups: &[&str], diagnostic: &Diagnostic) -> bool {
+    diagnostic.code.as_deref().is_some_and(|code| groups.iter().any(|group| code.starts_with(group)))
 }
 
 /// Whether it says that nothing uses a declaration or an include which any function could use.
 fn is_about_unused_global(diagnostic: &Diagnostic, structure: &Structure) -> bool {
-    let is_about_use = diagnostic.tag == Some(Tag::Unnecessary)
-        || diagnostic.code.as_deref().is_some_and(|code| UNUSED.iter().any(|group| code.starts_with(group)));
-    is_about_use
-        && !has_code(diagnostic, &UNUSED_PARAMETER)
-        && structure.body_around(diagnostic.span).is_none()
+    let is_about_use = diagnostic.tag == Some(Tag::Unnecessary) || is_in(&UNUSED, diagnostic);
+    is_about_use && !is_in(&UNUSED_PARAMETER, diagnostic) && structure.body_around(diagnostic.span).is_none()
 }
 
 /// Whether only a parse with every body can find it.
 pub(super) fn needs_whole_file(diagnostic: &Diagnostic, structure: &Structure) -> bool {
-    has_code(diagnostic, &UNDEFINED) || is_about_unused_global(diagnostic, structure)
+    is_in(&UNDEFINED, diagnostic) || is_about_unused_global(diagnostic, structure)
 }
 
 /// Whether a focused parse must have its occurrences collected before it can tell if this is cured.
@@ -92,23 +94,52 @@ pub fn merge(known: &[Diagnostic], found: Vec<Diagnostic>, window: &Window, stru
     diagnostics.retain(|old| !may_have_moved(old));
     diagnostics.extend(confirmed);
     diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
+    drop_silenced(&mut diagnostics, structure);
     Merged { diagnostics, is_in_doubt: !doubted.is_empty() }
 }
 
-/// Drops what may only follow from a misspelling, after a parse that did not correct any. The exact parse goes on
-/// as if the right name were written, and may then declare a variable that this one lacks.
+/// Once Clang has met an error, it neither follows statements nor looks for unused declarations.
+fn drop_silenced(diagnostics: &mut Vec<Diagnostic>, structure: &Structure) {
+    let is_unused = |it: &Diagnostic| it.source == Source::Clang && is_about_unused_global(it, structure);
+    let has_error = diagnostics.iter().any(|it| it.severity == Severity::Error && !is_unused(it));
+    let first_error = diagnostics.iter().find(|it| it.is_hard_error()).map_or(u32::MAX, |it| it.span.start);
+    diagnostics.retain(|it| {
+        if is_unused(it) { !has_error } else { it.span.start < first_error || !is_in(&FLOW, it) }
+    });
+}
+
+/// Whether the exact parse may correct this error's name, and go on as if the right one were written.
+fn may_be_corrected(found: &Diagnostic, known: &[Diagnostic]) -> bool {
+    let has_no_correction =
+        |old: &Diagnostic| is_same(old, found) && !old.may_be_misspelt && old.fixes.is_empty();
+    found.may_be_misspelt && !known.iter().any(has_no_correction)
+}
+
+/// Where the AST of a parse that looked for no corrections may start to differ from the exact one.
+pub fn first_uncorrected(found: &[Diagnostic], known: &[Diagnostic], text: &str, from: u32) -> Option<u32> {
+    let name = found.iter().find(|it| it.span.start >= from && may_be_corrected(it, known))?.span;
+    let tree = Tree::new(text.as_bytes(), Span::new(from, name.end));
+    let outermost = std::iter::successors(tree.last(), |it| it.parent().filter(|it| !it.is("{"))).last();
+    Some(outermost.map_or(from, |it| it.head_span().start))
+}
+
+/// Drops what may only follow from a misspelling, after a parse that looked for no corrections. The exact parse may
+/// read that statement otherwise, and declare a variable that this one lacks. So after it only those stay that
+/// were known, and are about none of its words.
 pub fn drop_follow_ons(found: &mut Vec<Diagnostic>, known: &[Diagnostic], text: &str) {
-    // The words after each misspelling in its statement. `None` before the first.
-    let mut in_doubt: Option<FxHashSet<&str>> = None;
+    let (mut doubtful_end, mut doubtful_words) = (None, FxHashSet::default());
     found.retain(|new| {
-        let old = known.iter().find(|old| is_same(old, new));
-        let is_shown =
-            in_doubt.as_ref().is_none_or(|words| old.is_some() && !words.contains(new.span.of(text)));
-        let has_no_correction = old.is_some_and(|old| !old.may_be_misspelt && old.fixes.is_empty());
-        if new.may_be_misspelt && !has_no_correction {
+        let is_independent = |end: u32| {
+            end <= new.span.start
+                && known.iter().any(|old| is_same(old, new))
+                && !doubtful_words.contains(new.span.of(text))
+        };
+        let is_shown = doubtful_end.is_none_or(is_independent);
+        if may_be_corrected(new, known) && doubtful_end.is_none_or(|end| end <= new.span.start) {
             let rest = Tree::of_statement(text.as_bytes(), new.span.end, LONGEST_STATEMENT);
-            let end = rest.last().map_or(new.span.end, |last| last.span().end);
-            in_doubt.get_or_insert_default().extend(words(text, Span::new(new.span.end, end)));
+            let last = rest.last().filter(|last| last.parent().is_none() && last.is_any(&[";", ")", "]"]));
+            doubtful_words.extend(rest.nodes().map(|node| node.span().of(text)));
+            doubtful_end = Some(last.map_or(u32::MAX, |last| last.span().end));
         }
         is_shown
     });

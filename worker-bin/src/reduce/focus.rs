@@ -85,8 +85,7 @@ impl Known<'_> {
 
     /// Cuts the file after the body's declaration, and omits nothing yet.
     pub(super) fn around(&self, body: &Body) -> Focus {
-        let part = Part::Body { end: body.declaration.end, open_scopes: body.open_scopes };
-        Focus { part, region: body.span, omitted: Vec::new(), hidden: Vec::new(), narrowing: None }
+        Focus::new(Part::Body { end: body.declaration.end, open_scopes: body.open_scopes }, body.span)
     }
 
     /// The other bodies before the cut.
@@ -125,7 +124,6 @@ impl Known<'_> {
         let omissible = bodies.iter().filter(|body| is_far(body) && !problems.touch(body.span));
         let omitted: Vec<_> = omissible.map(Body::inside).collect();
         let is_worthwhile = length(&omitted) > LEAST_SAVING.max(text.len() / 8);
-        let part = Part::Declarations;
-        is_worthwhile.then_some(Focus { part, region, omitted, hidden: Vec::new(), narrowing: None })
+        is_worthwhile.then(|| Focus { omitted, ..Focus::new(Part::Declarations, region) })
     }
 }

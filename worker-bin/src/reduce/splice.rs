@@ -2,10 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::diagnostics::drop_cured_by_uses;
+use super::diagnostics::{drop_cured_by_uses, first_uncorrected};
+use super::starting_in;
 use crate::protocol::analysis::Analysis;
 use crate::protocol::diagnostic::Diagnostic;
 use crate::protocol::names::{Occurrence, Roles};
+use crate::protocol::query::Needs;
 use crate::protocol::structure::{Focus, Part, Structure};
 use crate::protocol::text::{Span, spanned};
 
@@ -18,24 +20,41 @@ pub struct Window {
     pub(super) judged: Span,
     /// What it left out, in order.
     gaps: Vec<Span>,
+    /// From the statement of a name that may be misspelt, if it looked for no corrections.
+    uncorrected: Option<Span>,
 }
-spanned!(Window { region, judged, gaps });
+spanned!(Window { region, judged, gaps, uncorrected });
 
 impl Window {
     /// `bound` is the length of the preamble.
     pub fn of(focus: &Focus, structure: &Structure, bound: u32) -> Self {
         let (part, region) = (focus.part, focus.region);
-        if part == Part::Declarations {
-            return Self { part, region, judged: Span::new(bound, u32::MAX), gaps: focus.omitted.clone() };
-        }
-        let judged = structure.body_around(Span::at(region.start + 1)).map_or(region, |body| body.definition);
-        Self { part, region, judged, gaps: super::starting_in(&focus.omitted, region, |&span| span).to_vec() }
+        let (judged, gaps) = match structure.body_around(Span::at(region.start + 1)) {
+            Some(body) if part != Part::Declarations => {
+                (body.definition, starting_in(&focus.omitted, region, |&it| it))
+            }
+            _ => (Span::new(bound, u32::MAX), &focus.omitted[..]),
+        };
+        Self { part, region, judged, gaps: gaps.to_vec(), uncorrected: None }
     }
 
-    /// Whether the parse read `span` and what is beside it.
-    pub fn covers(&self, span: Span) -> bool {
-        self.region.covers(span)
-            && !self.gaps.iter().any(|gap| gap.start <= span.end && span.start <= gap.end)
+    /// Takes the parse's diagnostics, in the current offsets.
+    pub fn note_misspellings(&mut self, found: &[Diagnostic], known: &[Diagnostic], text: &str) {
+        let start = first_uncorrected(found, known, text, self.judged.start);
+        self.uncorrected = start.map(|start| Span::new(start, u32::MAX));
+    }
+
+    /// Whether the parse's AST can answer a query at `at`.
+    pub fn serves(&self, at: Span, needs: Needs) -> bool {
+        let is_read =
+            self.region.covers(at) && !self.gaps.iter().any(|gap| gap.start <= at.end && at.start <= gap.end);
+        let is_corrected = self.uncorrected.is_none_or(|rest| at.end < rest.start);
+        match needs {
+            Needs::Nearby => is_read,
+            Needs::Corrected => is_read && is_corrected,
+            Needs::Declarations => is_read && is_corrected && self.part == Part::Declarations,
+            Needs::Exact => false,
+        }
     }
 
     fn is_in_gap(&self, offset: u32) -> bool {

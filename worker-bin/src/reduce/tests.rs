@@ -170,6 +170,15 @@ fn what_clang_says_once_is_not_said_again() {
 }
 
 #[test]
+fn an_error_silences_the_warnings_that_it_does_in_the_exact_parse() {
+    let typed = Typed::new("static void unused() {} void f() { $0 } int g() { int kept; }", "missing();");
+    assert_eq!(
+        typed.shown_unnarrowed().unwrap(),
+        ["use of undeclared identifier 'missing'", "unused variable 'kept'"]
+    );
+}
+
+#[test]
 fn an_edit_between_bodies_confirms_every_problem_again() {
     let source = "static void unused() {} int early() { return a; } $0 void f() {} void g() { FILLER } int late() { return a; }";
     assert_eq!(Typed::new(source, "int a;").shown_unnarrowed().unwrap().len(), 1);
