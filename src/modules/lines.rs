@@ -9,7 +9,7 @@ use cofferd_worker::syntax::tree::Tree;
 use serde_json::{Value, json};
 
 use super::Declarations;
-use super::providers::{Providers, is_interface};
+use super::providers::Providers;
 use crate::documents::Need;
 use crate::lsp::rpc::{Params, ResponseError};
 use crate::lsp::types::{Location, Position, Range};
@@ -54,10 +54,7 @@ fn observe(session: &mut Session, happening: &Happening) {
             document.suspect_imports();
         }
     }
-    if have_flags_changed
-        || has(&is_folder)
-        || has(&|path| FileKind::of(path).is_source() || is_interface(path))
-    {
+    if have_flags_changed || has(&is_folder) || has(&|path| FileKind::of(path).is_source()) {
         session.modules.providers = None;
         session.documents.iter_mut().for_each(|document| document.retry_imports(have_flags_changed));
     }

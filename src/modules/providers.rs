@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cofferd_worker::protocol::input::CompileCommand;
+use cofferd_worker::syntax::file_kinds::is_interface;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::Declarations;
 use crate::project::Projects;
 
-const INTERFACE_EXTENSIONS: [&str; 6] = ["cppm", "ixx", "ccm", "cxxm", "c++m", "mpp"];
 /// How many folders are searched for interfaces that no database lists.
 const SEARCHED_FOLDERS: usize = 2000;
 
@@ -58,10 +58,6 @@ impl Providers {
             |provider: &&Provider| provider.path.iter().zip(importer).take_while(|(a, b)| a == b).count();
         self.by_name.get(name)?.iter().rev().max_by_key(closeness)
     }
-}
-
-pub fn is_interface(path: &Path) -> bool {
-    path.extension().is_some_and(|found| INTERFACE_EXTENSIONS.iter().any(|known| found == *known))
 }
 
 fn interfaces_below(root: &Path, folders: &mut Vec<PathBuf>) -> Vec<PathBuf> {

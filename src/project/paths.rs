@@ -3,55 +3,9 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 
-use cofferd_worker::protocol::input::{FileLink, Language};
+use cofferd_worker::protocol::input::FileLink;
+pub use cofferd_worker::syntax::file_kinds::FileKind;
 use rustc_hash::FxHashMap;
-
-/// What a file's name says about its content.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum FileKind {
-    Source(Language),
-    /// Of no known language for `.h`, and for a name without a known extension.
-    Header(Option<Language>),
-    /// Text that is meant to be included at one place in another file.
-    Fragment,
-}
-
-impl FileKind {
-    pub fn of(path: &Path) -> Self {
-        let extension = path.extension().unwrap_or_default().to_string_lossy();
-        match (&*extension, &*extension.to_ascii_lowercase()) {
-            ("C", _) | (_, "cc" | "cpp" | "cxx" | "c++" | "cp" | "ii" | "ino") => Self::Source(Language::Cxx),
-            (_, "cppm" | "ccm" | "cxxm" | "c++m" | "ixx" | "mpp") => Self::Source(Language::Cxx),
-            ("M", _) | (_, "mm") => Self::Source(Language::ObjCxx),
-            (_, "c" | "i") => Self::Source(Language::C),
-            (_, "m") => Self::Source(Language::ObjC),
-            (_, "cu") => Self::Source(Language::Cuda),
-            (_, "hip") => Self::Source(Language::Hip),
-            (_, "cl") => Self::Source(Language::OpenCl),
-            ("H", _) | (_, "hh" | "hpp" | "hxx" | "h++" | "hp") => Self::Header(Some(Language::Cxx)),
-            (_, "cuh") => Self::Header(Some(Language::Cuda)),
-            (_, "inc" | "def" | "inl" | "ipp" | "tpp" | "tcc" | "txx" | "tbl" | "x") => Self::Fragment,
-            _ => Self::Header(None),
-        }
-    }
-
-    /// Whether the name is one that C and its kin use. Databases also list assembly, Fortran and Swift.
-    pub fn is_c_family(path: &Path) -> bool {
-        Self::of(path) != Self::Header(None) || path.extension() == Some("h".as_ref())
-    }
-
-    pub fn language(self) -> Option<Language> {
-        match self {
-            Self::Source(language) => Some(language),
-            Self::Header(language) => language,
-            Self::Fragment => None,
-        }
-    }
-
-    pub fn is_source(self) -> bool {
-        matches!(self, Self::Source(_))
-    }
-}
 
 /// `path` with its symbolic links resolved, as far as it exists.
 pub fn resolved(path: &Path) -> PathBuf {

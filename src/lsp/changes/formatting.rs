@@ -67,8 +67,13 @@ pub fn task(session: &Session, path: &Path, text: Arc<str>, scope: FormatScope) 
     let input = Digest::of(&("format", path, &text, format!("{scope:?}")));
     // The worker that formatted last has the next clang-format waiting.
     let affinity = Some(Digest::of(path));
-    let job =
-        FormatJob { path: path.into(), text, scope, fallback_style: session.options.fallback_style.clone() };
+    let job = FormatJob {
+        path: path.into(),
+        text,
+        scope,
+        fallback_style: session.options.fallback_style.clone(),
+        takes_shortcuts: session.options.shortcuts,
+    };
     Task { job, priority: Priority::High, subject: path.into(), input, affinity }
 }
 

@@ -10,7 +10,9 @@ use cofferd_worker::protocol::analysis::Analysis;
 use cofferd_worker::protocol::diagnostic::{Diagnostic, Fix};
 use cofferd_worker::protocol::input::CompileCommand;
 use cofferd_worker::protocol::names::SymbolKind;
+use cofferd_worker::protocol::structure::LookupKind;
 use cofferd_worker::protocol::text::Span;
+use cofferd_worker::reduce::completion::spelled_surroundings;
 use cofferd_worker::syntax::lexer::{is_word_byte, word_at};
 
 use crate::documents::Document;
@@ -108,7 +110,9 @@ impl Search {
         let mut fixes = Vec::new();
         for wanted in &self.wanted {
             let block = IncludeBlock::of(&self.text, &self.analysis, wanted.span.start);
-            let mut found = wanted.prefixes().map(|(qualifier, name)| self.headers(&block, qualifier, name));
+            let open = self.namespaces_at(wanted.span.start);
+            let mut found =
+                wanted.prefixes().map(|(qualifier, name)| self.headers(&block, &open, qualifier, name));
             for (header, symbol) in found.find(|headers| !headers.is_empty()).unwrap_or_default() {
                 let title = format!("Include {header} for symbol {symbol}");
                 fixes.extend(
@@ -120,14 +124,16 @@ impl Search {
     }
 
     /// Headers with their delimiters, each with the full name of the symbol that it provides.
-    fn headers(&self, block: &IncludeBlock, qualifier: &str, name: &str) -> Vec<(String, String)> {
-        // The namespaces that the user left out must be open, which they can only be if the file mentions them.
+    fn headers(
+        &self,
+        block: &IncludeBlock,
+        open: &str,
+        qualifier: &str,
+        name: &str,
+    ) -> Vec<(String, String)> {
+        // The namespaces that the user left out must be open.
         let is_open = |namespace: &str| {
-            let pattern =
-                regex_lite::Regex::new(&format!(r"namespace\s[\w\s:]*\b{}\b", regex_lite::escape(namespace)));
-            namespace.is_empty()
-                || pattern.is_ok_and(|pattern| pattern.is_match(&self.text))
-                || self.has_namespace_macro()
+            namespace.is_empty() || open.split([' ', ':', ';', '{']).any(|it| it == namespace)
         };
         let fits = |scope: &str| {
             scope.strip_suffix(qualifier).is_some_and(|outer| {
@@ -152,8 +158,18 @@ impl Search {
         headers.collect()
     }
 
-    /// Whether a macro may open a namespace whose name the text does not show.
-    fn has_namespace_macro(&self) -> bool {
-        self.text.contains("NAMESPACE")
+    /// Code that names the namespaces that are open or used at `offset`. The parse knows those that macros open,
+    /// and the text those that a using-directive names but no header has declared yet.
+    fn namespaces_at(&self, offset: u32) -> String {
+        let spelled = spelled_surroundings(&self.text, offset);
+        let mut code = vec![spelled.before, spelled.in_function];
+        for lookup in self.analysis.structure.lookups.iter().filter(|it| it.span.contains(offset)) {
+            match &lookup.kind {
+                LookupKind::Inside => code.extend(lookup.namespaces.clone()),
+                LookupKind::Using(name) => code.push(name.clone()),
+                LookupKind::Alias { .. } => {}
+            }
+        }
+        code.join(" ")
     }
 }

@@ -11,6 +11,7 @@ use cofferd_worker::protocol::completion::{
 use cofferd_worker::protocol::input::{Base, Digest, DocumentId, ParseInput};
 use cofferd_worker::protocol::job::JobError;
 use cofferd_worker::protocol::text::Span;
+use cofferd_worker::syntax::keywords;
 use lru::LruCache;
 use rustc_hash::FxHashMap;
 
@@ -23,12 +24,6 @@ use crate::session::Session;
 
 /// Each takes a few megabytes in a file that includes much.
 const SCOPES_KEPT: NonZero<usize> = NonZero::new(8).unwrap();
-
-const KEYWORDS: &str = "auto break case char const continue default double else enum extern float for goto inline \
-    int long return short signed sizeof static struct switch typedef union unsigned void volatile while";
-const CXX_KEYWORDS: &str = "bool catch class const_cast constexpr decltype delete dynamic_cast explicit false \
-    friend mutable namespace new noexcept nullptr operator override private protected public reinterpret_cast \
-    static_assert static_cast template this throw true try typename using virtual";
 
 /// All that a word's candidates depend on.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -105,13 +100,12 @@ impl Word {
     pub fn guessed(question: &Question, document: &Document) -> Self {
         let usage = Usage::far(question);
         let is_cxx = document.contexts.current().is_none_or(|context| context.command.language.is_cxx());
-        let keywords = KEYWORDS.split(' ').chain(CXX_KEYWORDS.split(' ').filter(|_| is_cxx));
-        let words = usage.words().filter(|&word| !keywords.clone().any(|keyword| keyword == word));
+        let keywords: Vec<_> = keywords::common(is_cxx).collect();
+        let words = usage.words().filter(|word| !keywords.contains(word));
         let mut near: Vec<_> = words.map(|word| Candidate::new(word, CandidateKind::Word)).collect();
         match question.site.lead {
-            Lead::Plain => {
-                near.extend(keywords.map(|keyword| Candidate::new(keyword, CandidateKind::Keyword)))
-            }
+            Lead::Plain => near
+                .extend(keywords.into_iter().map(|keyword| Candidate::new(keyword, CandidateKind::Keyword))),
             Lead::Hash | Lead::Include(_) | Lead::Pragma(_) | Lead::ArgumentComment(_) => near.clear(),
             _ => {}
         }

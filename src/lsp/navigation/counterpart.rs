@@ -3,19 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use cofferd_worker::protocol::names::Roles;
+pub use cofferd_worker::syntax::file_kinds::is_implementation as is_source;
+use cofferd_worker::syntax::file_kinds::{header_extensions, source_extensions};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::atlas::{Atlas, consult};
 use crate::lsp::rpc::Params;
 use crate::lsp::types::DocumentIdentifier;
 use crate::lsp::uri;
-use crate::project::FileKind;
 use crate::session::{Outcome, Session, reply};
-
-/// In the order in which they are tried.
-const SOURCES: [&str; 9] = ["cpp", "cc", "cxx", "c++", "c", "m", "mm", "cu", "hip"];
-const HEADERS: [&str; 12] =
-    ["hpp", "hh", "hxx", "h++", "h", "cuh", "inc", "cppm", "ccm", "cxxm", "c++m", "ixx"];
 
 pub fn serve(_: &mut Session, params: Params) -> Outcome {
     let name = uri::to_path(&params.parse::<DocumentIdentifier>()?.uri)?;
@@ -29,14 +25,9 @@ pub fn serve(_: &mut Session, params: Params) -> Outcome {
     consult(find, |session, found| reply(&found.map(|path| session.uri(&path))))
 }
 
-/// A module's interface is none, since other files see what it declares.
-pub fn is_source(path: &Path) -> bool {
-    let is_interface = path.extension().is_some_and(|extension| HEADERS.iter().any(|it| extension == *it));
-    FileKind::of(path).is_source() && !is_interface
-}
-
 fn sibling(path: &Path) -> Option<PathBuf> {
-    let extensions: &[&str] = if is_source(path) { &HEADERS } else { &SOURCES };
+    let extensions =
+        if is_source(path) { header_extensions() } else { source_extensions().map(|(it, _)| it).collect() };
     let spellings = extensions.iter().flat_map(|it| [it.to_lowercase(), it.to_uppercase()]);
     spellings.map(|extension| path.with_extension(extension)).find(|sibling| sibling.is_file())
 }

@@ -3,6 +3,7 @@
 use cofferd_worker::protocol::text::Span;
 use cofferd_worker::syntax::directives::{Directive, DirectiveKind};
 use cofferd_worker::syntax::lexer::{Lexer, TokenKind};
+use cofferd_worker::syntax::tree::Tree;
 use serde::Serialize;
 
 use crate::documents::Text;
@@ -11,8 +12,6 @@ use crate::session::{Outcome, Session, Step, reply};
 
 /// A longer text is lexed on a helper thread.
 const SHORT_TEXT: usize = 32 * 1024;
-/// How many unclosed brackets a closing one looks past for its partner.
-const LOOKBACK: usize = 16;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -46,8 +45,6 @@ pub fn serve(session: &mut Session, params: Params) -> Outcome {
 fn ranges(text: &Text, has_lines_only: bool) -> Vec<FoldingRange> {
     let mut folds = Folder::fold(text.as_str().as_bytes());
     folds.sort_by_key(|fold| fold.span);
-    // Each branch of a conditional may close the same bracket.
-    folds.dedup_by_key(|fold| fold.span.start);
     let ranges = folds.into_iter().filter_map(|Fold { span, kind, has_closer }| {
         let hides_closer = has_lines_only && has_closer;
         let end_line = text.lines().line_of(span.end).checked_sub(hides_closer.into())?;
@@ -71,29 +68,11 @@ struct Fold {
     has_closer: bool,
 }
 
-/// An open bracket. Stacks of them share their tails, so that a conditional can go back to one at no cost.
-#[derive(Clone, Copy)]
-struct Bracket {
-    closer: u8,
-    end: u32,
-    outer: Option<usize>,
-}
-
-struct Conditional {
-    /// Where the current branch starts.
-    start: u32,
-    open_before: Option<usize>,
-    /// Whether the branch is an `#if 0`, whose brackets need not balance.
-    is_dead: bool,
-}
-
 #[derive(Default)]
 struct Folder<'a> {
     text: &'a [u8],
     folds: Vec<Fold>,
-    brackets: Vec<Bracket>,
-    open: Option<usize>,
-    conditionals: Vec<Conditional>,
+    tree: Tree<'a>,
     /// Where each open `#pragma region` starts.
     regions: Vec<u32>,
     /// The comments or includes that the last token was one of.
@@ -102,7 +81,8 @@ struct Folder<'a> {
 
 impl<'a> Folder<'a> {
     fn fold(text: &'a [u8]) -> Vec<Fold> {
-        let mut folder = Self { text, ..Self::default() };
+        // A block with a head in each branch folds from the last one, which hides no other.
+        let mut folder = Self { text, tree: Tree::empty(text).following_last_branches(), ..Self::default() };
         for token in Lexer::new(text) {
             let (span, run) = (token.span, folder.run.take());
             match (token.kind, span.of_bytes(text)) {
@@ -115,10 +95,15 @@ impl<'a> Folder<'a> {
                 (TokenKind::Literal, literal) if literal.contains(&b'\n') => {
                     folder.push(span.start + 1, span.end, Kind::Region)
                 }
-                (TokenKind::Punctuation, &[byte]) => folder.bracket(byte, span),
                 _ => {}
             }
             folder.join_run(run, span.start);
+            folder.tree.push(token);
+        }
+        for opener in std::mem::take(&mut folder.tree).nodes().filter(|it| it.is_opener()) {
+            if let Some(closer) = opener.partner() {
+                folder.push(opener.span().end, closer.span().start, Kind::Region);
+            }
         }
         folder.folds.extend(folder.run);
         folder.folds
@@ -141,30 +126,6 @@ impl<'a> Folder<'a> {
         self.folds.push(Fold { span: Span::new(start, end), kind, has_closer: true });
     }
 
-    fn bracket(&mut self, byte: u8, span: Span) {
-        let closer = match byte {
-            b'{' => b'}',
-            b'(' => b')',
-            b'[' => b']',
-            b'}' | b')' | b']' => return self.close(byte, span.start),
-            _ => return,
-        };
-        self.brackets.push(Bracket { closer, end: span.end, outer: self.open });
-        self.open = Some(self.brackets.len() - 1);
-    }
-
-    /// A brace closes any half-typed parentheses inside it, but a stray parenthesis closes no brace.
-    fn close(&mut self, closer: u8, at: u32) {
-        let get = |index: Option<usize>| self.brackets.get(index?).copied();
-        let mut open = std::iter::successors(get(self.open), |bracket| get(bracket.outer)).take(LOOKBACK);
-        if let Some(partner) =
-            open.find(|it| it.closer == closer || it.closer == b'}').filter(|it| it.closer == closer)
-        {
-            self.open = partner.outer;
-            self.push(partner.end, at, Kind::Region);
-        }
-    }
-
     fn directive(&mut self, directive: Directive) {
         let Directive { kind, span, .. } = directive;
         match kind {
@@ -180,11 +141,8 @@ impl<'a> Folder<'a> {
                 });
             }
             DirectiveKind::Else | DirectiveKind::Endif => {
-                let Some(ended) = self.conditionals.pop() else { return };
-                self.push(ended.start, span.start, Kind::Region);
-                if ended.is_dead || kind == DirectiveKind::Else {
-                    self.open = ended.open_before;
-                }
+                let Some(ended) = self.tree.conditionals().open().last() else { return };
+                self.push(ended.start.span.end, span.start, Kind::Region);
             }
             DirectiveKind::Pragma => match directive.first_word() {
                 Some(b"region") => self.regions.push(span.end),
@@ -196,15 +154,6 @@ impl<'a> Folder<'a> {
                 _ => {}
             },
             _ => {}
-        }
-        if matches!(kind, DirectiveKind::If | DirectiveKind::Else) {
-            let condition =
-                Lexer::within(self.text, directive.arguments).code().map(|it| it.span.of_bytes(self.text));
-            self.conditionals.push(Conditional {
-                start: span.end,
-                open_before: self.open,
-                is_dead: condition.eq([b"0"]),
-            });
         }
     }
 }

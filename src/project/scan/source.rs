@@ -2,6 +2,7 @@
 
 use cofferd_worker::protocol::input::Digest;
 use cofferd_worker::protocol::text::Span;
+use cofferd_worker::syntax::conditionals::Conditionals;
 use cofferd_worker::syntax::directives::{Directive, DirectiveKind};
 use cofferd_worker::syntax::lexer::{Lexer, Token, TokenKind};
 use cofferd_worker::syntax::tree::Tree;
@@ -55,21 +56,11 @@ pub struct ModuleLine {
     pub span: Span,
 }
 
-/// How far a file has kept to the form of an include guard.
-#[derive(Clone, Copy, PartialEq)]
-enum Guard<'a> {
-    Expected,
-    Tested(&'a [u8]),
-    Open,
-    Closed,
-    Absent,
-}
-
 impl Source {
     pub fn of(text: &[u8]) -> Self {
         let mut source =
             Self { content: Digest::of_content(text), size: text.len() as u32, ..Self::default() };
-        let (mut guard, mut depth, mut has_code) = (Guard::Expected, 0u32, false);
+        let (mut conditionals, mut has_code, mut ends_with_guard) = (Conditionals::default(), false, false);
         let mut starts_statement = true;
         // The includes in the branches that are open at the first code, each with its depth.
         let mut wrapped = Vec::new();
@@ -83,25 +74,18 @@ impl Source {
                     source.modules.extend(ModuleLine::at(text, token, tokens.clone()));
                 }
                 starts_statement = matches!(token.span.of_bytes(text), b";" | b"}");
-                has_code = true;
-                guard = if guard == Guard::Open { guard } else { Guard::Absent };
+                (has_code, ends_with_guard) = (true, false);
+                conditionals.step_over_code();
                 continue;
             }
             let directive = Directive::at(text, token.span);
-            guard = match (guard, directive.kind, depth) {
-                (_, DirectiveKind::Pragma, _) => guard,
-                (Guard::Expected, DirectiveKind::If, _) => {
-                    directive.guard_name().map_or(Guard::Absent, Guard::Tested)
-                }
-                (Guard::Tested(name), DirectiveKind::Define, _) if directive.first_word() == Some(name) => {
-                    Guard::Open
-                }
-                (Guard::Open, DirectiveKind::Endif, 1) => Guard::Closed,
-                (Guard::Open, DirectiveKind::Else, 1) => Guard::Absent,
-                (Guard::Open, ..) => Guard::Open,
-                _ => Guard::Absent,
-            };
-            let is_unconditional = depth == u32::from(guard == Guard::Open);
+            let depth = conditionals.open().len();
+            let ended = conditionals.step(directive);
+            if directive.kind != DirectiveKind::Pragma {
+                ends_with_guard =
+                    directive.kind == DirectiveKind::Endif && ended.is_some_and(|it| it.is_guard);
+            }
+            let is_unconditional = !conditionals.is_conditional();
             match directive.kind {
                 _ if has_code => {}
                 DirectiveKind::Else | DirectiveKind::Endif => wrapped.retain(|&(_, at)| at < depth),
@@ -111,8 +95,6 @@ impl Source {
                 _ => {}
             }
             match directive.kind {
-                DirectiveKind::If => depth += 1,
-                DirectiveKind::Endif => depth = depth.saturating_sub(1),
                 DirectiveKind::Pragma => source.is_guarded |= directive.is_pragma_once(),
                 DirectiveKind::Define | DirectiveKind::Undef => {
                     source.macros.extend(directive.first_word().map(|name| MacroChange {
@@ -124,12 +106,12 @@ impl Source {
                 DirectiveKind::Include => {
                     source.includes.extend(Include::of(text, directive, is_unconditional && !has_code));
                 }
-                DirectiveKind::Else | DirectiveKind::Other => {}
+                _ => {}
             }
         }
-        source.is_guarded |= guard == Guard::Closed;
+        source.is_guarded |= ends_with_guard;
         if !source.modules.is_empty() {
-            let tree = Tree::new(text, Span::from(0..text.len()));
+            let tree = Tree::of(text);
             source.modules.retain(|line| ModuleLine::may_start_at(&tree, line.span.start));
         }
         // A unit that is all in one conditional either has those includes or costs nothing.

@@ -9,7 +9,8 @@ use crate::features::{ParsedFile, selection};
 use crate::protocol::names::SymbolKind;
 use crate::protocol::reading::OutlineItem;
 use crate::protocol::text::Span;
-use crate::syntax::lexer::{Lexer, TokenKind, word_at};
+use crate::syntax::lexer::word_at;
+use crate::syntax::tree::Tree;
 
 /// Declarations nested deeper are left out, since JSON parsers limit nesting.
 const DEPTH_LIMIT: u32 = 40;
@@ -154,15 +155,10 @@ fn written_name(text: &str, cursor: Cursor<'_>, kind: SymbolKind, span: Span, na
         Kind::Namespace | Kind::UsingDeclaration => return name,
         _ => {}
     }
-    let tokens = |span| Lexer::within(text.as_bytes(), span).code();
     let mut start = name_span.start;
     if Span::new(span.start, start).of(text).trim_end().ends_with("::") {
-        let mut before: Vec<_> = tokens(Span::new(span.start, start)).collect();
-        while let Some(colons) = before.pop_if(|token| token.span.of(text) == "::") {
-            let arguments = angled_length(before.iter().rev().map(|token| token.span.of(text)), ">", "<");
-            before.truncate(before.len() - arguments);
-            start = before.pop_if(|token| token.kind == TokenKind::Word).unwrap_or(colons).span.start;
-        }
+        let before = Tree::new(text.as_bytes(), Span::new(span.start, start));
+        start = before.last().and_then(|it| it.qualifier().last()).map_or(start, |it| it.span().start);
     }
     let arguments = match kind.is_record() && cursor.template().is_some() {
         // As Clang prints them, since a macro may have written them.
@@ -186,9 +182,12 @@ fn printed_arguments(class: Cursor<'_>, name: &str) -> Option<String> {
 
 /// The template arguments at the start of `span`. Empty if there are none.
 fn angled(text: &str, span: Span) -> String {
-    let tokens = Lexer::within(text.as_bytes(), span).code().map(|token| token.span);
-    let count = angled_length(tokens.clone().map(|token| token.of(text)), "<", ">");
-    on_one_line(tokens.take(count).reduce(Span::join).unwrap_or_default().of(text)).replace("<::", "< ::")
+    if !span.of(text).trim_start().starts_with('<') {
+        return String::new();
+    }
+    let tree = Tree::new(text.as_bytes(), span);
+    let arguments = tree.first().and_then(|opener| Some(opener.span().join(opener.angle_partner()?.span())));
+    on_one_line(arguments.unwrap_or_default().of(text)).replace("<::", "< ::")
 }
 
 /// For a member defined outside its class by a macro, where the text does not show the qualifier.
@@ -197,19 +196,6 @@ fn implied_qualifier(cursor: Cursor<'_>) -> String {
     let is_member = cursor.semantic_parent().is_some_and(|it| it.kind().is_record());
     let between = cursor.scopes().take_while(|it| is_member && Some(it.canonical()) != around);
     between.fold(String::new(), |inner, scope| format!("{}::{inner}", scope.display_name()))
-}
-
-/// How many tokens the angle brackets at the start take, if there are any.
-fn angled_length<'a>(mut tokens: impl Iterator<Item = &'a str>, opener: &str, closer: &str) -> usize {
-    if tokens.next() != Some(opener) {
-        return 0;
-    }
-    let mut open = 1;
-    let last = tokens.position(|token| {
-        open += i32::from(token == opener) - i32::from(token == closer);
-        open == 0
-    });
-    last.map_or(0, |last| last + 2)
 }
 
 fn on_one_line(code: &str) -> String {

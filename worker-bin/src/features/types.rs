@@ -2,7 +2,7 @@
 
 use crate::clang::{Cursor, Type, TypeKind};
 use crate::protocol::reading::TypeName;
-use crate::syntax::lexer::is_word_byte;
+use crate::syntax::tree::{Node, Tree};
 
 /// Its spelling, without the places of lambdas and unnamed records.
 pub fn spelled(ty: Type<'_>) -> String {
@@ -67,24 +67,24 @@ pub fn without_places(mut text: &str) -> String {
 
 /// Turns `std::vector<a::B>::iterator` into `iterator`, and `std::vector<a::B>` into `vector<B>`.
 fn without_scopes(text: &str) -> String {
-    let mut kept = String::new();
-    // Where the name being read starts in `kept`, for each bracket that is open.
-    let (mut start, mut outer) = (0, Vec::new());
-    let mut characters = text.chars().peekable();
-    while let Some(character) = characters.next() {
-        if character == ':' && characters.next_if_eq(&':').is_some() {
-            kept.truncate(start);
-            continue;
-        }
-        kept.push(character);
-        match character {
-            '<' | '(' => outer.push(std::mem::replace(&mut start, kept.len())),
-            '>' | ')' => start = outer.pop().unwrap_or(kept.len()),
-            _ if character.is_ascii() && !is_word_byte(character as u8) => start = kept.len(),
-            _ => {}
+    let (tree, mut kept, mut start) = (Tree::of(text.as_bytes()), text.to_owned(), u32::MAX);
+    for colons in tree.nodes().rev().filter(|it| it.is("::")) {
+        // One in a scope's template arguments has gone with that scope.
+        if colons.span().start < start {
+            start = scope_before(colons).unwrap_or(colons).span().start;
+            kept.replace_range(start as usize..colons.span().end as usize, "");
         }
     }
     kept
+}
+
+/// The first token of `a<b>`, `f(int)` or `(anonymous namespace)` before a `::`.
+fn scope_before(colons: Node<'_>) -> Option<Node<'_>> {
+    let last = colons.previous_sibling()?;
+    if !last.is("(") {
+        return last.name_ending_here();
+    }
+    last.previous().filter(|it| it.is_word() && it.span().end == last.span().start).or(Some(last))
 }
 
 #[cfg(test)]

@@ -16,6 +16,8 @@ pub struct FormatJob {
     pub scope: FormatScope,
     /// The style for a file that has no `.clang-format` above it.
     pub fallback_style: String,
+    /// Whether clang-format may be given excerpts in place of the whole text.
+    pub takes_shortcuts: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,6 +7,7 @@
 pub mod check;
 pub mod completion;
 pub mod diagnostics;
+pub mod excerpt;
 pub mod focus;
 mod narrowing;
 pub mod splice;

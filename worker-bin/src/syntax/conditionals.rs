@@ -11,6 +11,8 @@ pub struct Branch<'a> {
     pub opening: Directive<'a>,
     /// The `#if`, `#elif` or `#else` that starts this branch.
     pub start: Directive<'a>,
+    /// Whether it starts the file in the form of an include guard. That is known from its `#define` on.
+    pub is_guard: bool,
 }
 
 impl Branch<'_> {
@@ -20,8 +22,7 @@ impl Branch<'_> {
 
     /// Whether it is under `#if 0`, and so in no configuration.
     pub fn is_dead(self) -> bool {
-        let mut condition = self.start.argument_tokens();
-        matches!((condition.next(), condition.next()), (Some(b"0" | b"false"), None))
+        self.start.is_never_true()
     }
 }
 
@@ -31,6 +32,8 @@ pub struct Conditionals<'a> {
     open: Vec<Branch<'a>>,
     /// An `#else` or `#endif` came without its `#if`.
     has_stray: bool,
+    /// How many tokens of code, and directives other than pragmas, there have been.
+    seen: usize,
 }
 
 impl<'a> Conditionals<'a> {
@@ -43,21 +46,38 @@ impl<'a> Conditionals<'a> {
 
     /// Returns the branch that the directive ends, if it ends one.
     pub fn step(&mut self, directive: Directive<'a>) -> Option<Branch<'a>> {
+        self.seen += usize::from(directive.kind != DirectiveKind::Pragma);
         match directive.kind {
+            DirectiveKind::Define if self.seen == 2 => {
+                let first = self.open.first_mut()?;
+                first.is_guard =
+                    first.opening.guard_name().is_some_and(|name| directive.first_word() == Some(name));
+                None
+            }
             DirectiveKind::If => {
-                self.open.push(Branch { opening: directive, start: directive });
+                self.open.push(Branch { opening: directive, start: directive, is_guard: false });
                 None
             }
             DirectiveKind::Else | DirectiveKind::Endif => {
                 self.has_stray |= self.open.is_empty();
                 let ended = self.open.pop()?;
                 if directive.kind == DirectiveKind::Else {
-                    self.open.push(Branch { start: directive, ..ended });
+                    self.open.push(Branch { start: directive, is_guard: false, ..ended });
                 }
                 Some(ended)
             }
             _ => None,
         }
+    }
+
+    /// No include guard comes after code.
+    pub fn step_over_code(&mut self) {
+        self.seen += 1;
+    }
+
+    /// Whether any conditional but the include guard is open.
+    pub fn is_conditional(&self) -> bool {
+        self.open.iter().any(|branch| !branch.is_guard)
     }
 
     /// The outermost first.

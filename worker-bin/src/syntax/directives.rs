@@ -75,6 +75,12 @@ impl<'a> Directive<'a> {
         self.words().next().map(|word| word.of_bytes(self.text))
     }
 
+    /// Whether its condition is a plain `0` or `false`.
+    pub fn is_never_true(self) -> bool {
+        let mut condition = self.argument_tokens();
+        matches!((condition.next(), condition.next()), (Some(b"0" | b"false"), None))
+    }
+
     pub fn is_pragma_once(self) -> bool {
         self.kind == DirectiveKind::Pragma && self.first_word() == Some(b"once")
     }

@@ -1,138 +1,50 @@
 //! The words that cannot name a symbol.
 
-/// Whether `word` is a keyword of C or C++, or is reserved in the way of their extensions.
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashSet;
+
+/// The keywords of both C and C++, and those of C that no program may use as a name.
+const SHARED: &str = "alignas alignof asm auto bool break case char const constexpr continue default do double \
+    else enum extern false float for goto if inline int long nullptr register restrict return short signed sizeof \
+    static static_assert struct switch thread_local true typedef typeof union unsigned void volatile while";
+const UNDERSCORED: &str = "_Alignas _Alignof _Atomic _Bool _Complex _Generic _Noreturn _Pragma _Static_assert \
+    _Thread_local __attribute__ __extension__ __typeof__ __asm__ __restrict __inline __func__ __VA_ARGS__ __VA_OPT__";
+const CXX: &str = "catch char8_t char16_t char32_t class co_await co_return co_yield concept const_cast consteval \
+    constinit decltype delete dynamic_cast explicit export friend mutable namespace new noexcept operator private \
+    protected public reinterpret_cast requires static_cast template this throw try typeid typename using virtual \
+    wchar_t";
+const CXX_OPERATORS: &str = "and and_eq bitand bitor compl not not_eq or or_eq xor xor_eq";
+
+type Words = LazyLock<FxHashSet<&'static [u8]>>;
+
+fn words(lists: &[&'static str]) -> FxHashSet<&'static [u8]> {
+    lists.iter().flat_map(|list| list.split(' ')).map(str::as_bytes).collect()
+}
+
+/// Whether `word` is a keyword of C or C++, in some places at least, or is reserved in the way of their extensions.
 pub fn is_keyword(word: &[u8]) -> bool {
-    is_shared_keyword(word) || is_cxx_keyword(word) || is_contextual_keyword(word)
+    static ALL: Words = Words::new(|| {
+        words(&[SHARED, UNDERSCORED, CXX, CXX_OPERATORS, "override final defined module import"])
+    });
+    ALL.contains(word)
 }
 
 /// Whether `word` is a keyword in both C and C++, or one of C that no program may use as a name.
 pub fn is_shared_keyword(word: &[u8]) -> bool {
-    matches!(
-        word,
-        b"alignas"
-            | b"alignof"
-            | b"asm"
-            | b"auto"
-            | b"bool"
-            | b"break"
-            | b"case"
-            | b"char"
-            | b"const"
-            | b"constexpr"
-            | b"continue"
-            | b"default"
-            | b"do"
-            | b"double"
-            | b"else"
-            | b"enum"
-            | b"extern"
-            | b"false"
-            | b"float"
-            | b"for"
-            | b"goto"
-            | b"if"
-            | b"inline"
-            | b"int"
-            | b"long"
-            | b"nullptr"
-            | b"register"
-            | b"restrict"
-            | b"return"
-            | b"short"
-            | b"signed"
-            | b"sizeof"
-            | b"static"
-            | b"static_assert"
-            | b"struct"
-            | b"switch"
-            | b"thread_local"
-            | b"true"
-            | b"typedef"
-            | b"typeof"
-            | b"union"
-            | b"unsigned"
-            | b"void"
-            | b"volatile"
-            | b"while"
-            | b"_Alignas"
-            | b"_Alignof"
-            | b"_Atomic"
-            | b"_Bool"
-            | b"_Complex"
-            | b"_Generic"
-            | b"_Noreturn"
-            | b"_Pragma"
-            | b"_Static_assert"
-            | b"_Thread_local"
-            | b"__attribute__"
-            | b"__extension__"
-            | b"__typeof__"
-            | b"__asm__"
-            | b"__restrict"
-            | b"__inline"
-            | b"__func__"
-            | b"__VA_ARGS__"
-            | b"__VA_OPT__"
-    )
+    static ALL: Words = Words::new(|| words(&[SHARED, UNDERSCORED]));
+    ALL.contains(word)
 }
 
 pub fn is_cxx_keyword(word: &[u8]) -> bool {
-    matches!(
-        word,
-        b"and"
-            | b"and_eq"
-            | b"bitand"
-            | b"bitor"
-            | b"catch"
-            | b"char8_t"
-            | b"char16_t"
-            | b"char32_t"
-            | b"class"
-            | b"co_await"
-            | b"co_return"
-            | b"co_yield"
-            | b"compl"
-            | b"concept"
-            | b"const_cast"
-            | b"consteval"
-            | b"constinit"
-            | b"decltype"
-            | b"delete"
-            | b"dynamic_cast"
-            | b"explicit"
-            | b"export"
-            | b"friend"
-            | b"mutable"
-            | b"namespace"
-            | b"new"
-            | b"noexcept"
-            | b"not"
-            | b"not_eq"
-            | b"operator"
-            | b"or"
-            | b"or_eq"
-            | b"private"
-            | b"protected"
-            | b"public"
-            | b"reinterpret_cast"
-            | b"requires"
-            | b"static_cast"
-            | b"template"
-            | b"this"
-            | b"throw"
-            | b"try"
-            | b"typeid"
-            | b"typename"
-            | b"using"
-            | b"virtual"
-            | b"wchar_t"
-            | b"xor"
-            | b"xor_eq"
-    )
+    static ALL: Words = Words::new(|| words(&[CXX, CXX_OPERATORS]));
+    ALL.contains(word)
 }
 
-fn is_contextual_keyword(word: &[u8]) -> bool {
-    matches!(word, b"override" | b"final" | b"defined" | b"module" | b"import")
+/// The keywords that are worth offering before Clang can say which fit.
+pub fn common(is_cxx: bool) -> impl Iterator<Item = &'static str> {
+    let lists: &[&str] = if is_cxx { &[SHARED, CXX, "override"] } else { &[SHARED] };
+    lists.iter().flat_map(|list| list.split(' '))
 }
 
 /// Whether this word may stand before a name or an expression, and is no part of it.

@@ -1,8 +1,12 @@
 //! What can be read from C and C++ text without Clang.
 
+pub mod blocks;
+pub mod brackets;
 pub mod conditionals;
 pub mod directives;
 pub mod exports;
+pub mod file_kinds;
+pub mod heads;
 pub mod keywords;
 pub mod lexer;
 pub mod lines;

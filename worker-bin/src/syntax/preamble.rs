@@ -104,7 +104,7 @@ impl<'a> Split<'a> {
             kept.extend([guard.opening.span, definition]);
             open = inner;
         }
-        for Branch { opening, start: branch } in open {
+        for Branch { opening, start: branch, .. } in open {
             let skipping = skipped.iter().find(|span| span.contains(branch.span.end + 1));
             let condition = |holds| if holds { "1" } else { "0" };
             // The same branch must be live, and a later one only if none has been so far.

@@ -1,6 +1,6 @@
 //! Reads qualified names, such as `a::b<c>::d`, from the token tree.
 
-use super::keywords::introduces_name;
+use super::keywords::{introduces_name, is_cxx_keyword, is_shared_keyword};
 use super::tree::Node;
 
 impl Node<'_> {
@@ -20,13 +20,14 @@ impl Node<'_> {
         self.next().filter(|next| next.is("<")).and_then(Self::angle_partner).unwrap_or(self)
     }
 
-    /// The names in the qualifier that ends at this `::`, innermost first.
+    /// The names in the qualifier that ends at this `::`, or at the `template` after one, innermost first.
     pub fn qualifier(self) -> impl Iterator<Item = Self> {
-        let before = |colons: Self| colons.previous().filter(|_| colons.is("::"))?.name_ending_here();
-        std::iter::successors(before(self), move |name| {
-            let previous = name.previous()?;
-            before(if previous.is("template") { previous.previous()? } else { previous })
-        })
+        let before = |last: Self| {
+            let colons = if last.is("template") { last.previous()? } else { last };
+            let name = colons.previous().filter(|_| colons.is("::"))?.name_ending_here()?;
+            (!is_shared_keyword(name.bytes()) && !is_cxx_keyword(name.bytes())).then_some(name)
+        };
+        std::iter::successors(before(self), move |name| before(name.previous()?))
     }
 
     /// The parts of the qualified name that starts at this token, outermost first.

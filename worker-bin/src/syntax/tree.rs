@@ -10,7 +10,7 @@ use super::lexer::{Lexer, Token, TokenKind};
 use crate::protocol::text::Span;
 
 /// How many open brackets a closer looks through for its own, so that broken text takes linear time.
-const LOOKBACK: usize = 64;
+pub(super) const LOOKBACK: usize = 64;
 /// How many tokens and closed brackets a list of template arguments may have.
 const LONGEST_ARGUMENTS: usize = 512;
 
@@ -29,6 +29,7 @@ struct Fork {
     after: Option<Option<Index>>,
 }
 
+#[derive(Default)]
 pub struct Tree<'a> {
     text: &'a [u8],
     entries: Vec<Entry>,
@@ -38,9 +39,14 @@ pub struct Tree<'a> {
     forks: Vec<Fork>,
     /// The branches of some conditional leave different numbers of brackets open.
     is_ambiguous: bool,
+    last_branch_decides: bool,
 }
 
 impl<'a> Tree<'a> {
+    pub fn of(text: &'a [u8]) -> Self {
+        Self::new(text, Span::from(0..text.len()))
+    }
+
     /// Reads `region`, which starts between tokens.
     pub fn new(text: &'a [u8], region: Span) -> Self {
         let mut tree = Self::empty(text);
@@ -50,11 +56,16 @@ impl<'a> Tree<'a> {
 
     /// Reads from `start` to the end of that statement or of the bracket around it, and at most `limit` tokens.
     pub fn of_statement(text: &'a [u8], start: u32, limit: usize) -> Self {
+        Self::up_to(text, start, limit, b";)]}")
+    }
+
+    /// Reads at most `limit` tokens, up to and with the first of `ends` that is in no bracket.
+    pub(super) fn up_to(text: &'a [u8], start: u32, limit: usize, ends: &[u8]) -> Self {
         let mut tree = Self::empty(text);
         for token in Lexer::over(text, Span::new(start, text.len() as u32)).take(limit) {
             let is_outermost = tree.open.is_none();
             tree.push(token);
-            if is_outermost && matches!(token.span.of_bytes(text), b";" | b")" | b"]" | b"}") {
+            if is_outermost && matches!(token.span.of_bytes(text), [byte] if ends.contains(byte)) {
                 break;
             }
         }
@@ -73,12 +84,17 @@ impl<'a> Tree<'a> {
         tree
     }
 
-    fn empty(text: &'a [u8]) -> Self {
-        let conditionals = Conditionals::default();
-        Self { text, entries: Vec::new(), open: None, conditionals, forks: Vec::new(), is_ambiguous: false }
+    /// For a caller that also reads comments or directives, and pushes each token itself.
+    pub fn empty(text: &'a [u8]) -> Self {
+        Self { text, ..Self::default() }
     }
 
-    fn push(&mut self, token: Token) {
+    /// Lets the last live branch of each `#if`, not the first, decide what is open afterwards.
+    pub fn following_last_branches(self) -> Self {
+        Self { last_branch_decides: true, ..self }
+    }
+
+    pub fn push(&mut self, token: Token) {
         let index = self.entries.len() as Index;
         let mut entry = Entry { token, parent: self.open, partner: None };
         match (token.kind, token.span.of_bytes(self.text)) {
@@ -122,6 +138,9 @@ impl<'a> Tree<'a> {
         if !ended.is_dead() {
             let after = *fork.after.get_or_insert(self.open);
             self.is_ambiguous |= !self.are_alike(after, self.open);
+            if self.last_branch_decides {
+                fork.after = Some(self.open);
+            }
         }
         self.open = fork.before;
         if directive.kind == DirectiveKind::Else {
@@ -153,6 +172,12 @@ impl<'a> Tree<'a> {
     /// Whether the brackets pair the same way whichever branches are taken.
     pub fn is_certain(&self) -> bool {
         !self.is_ambiguous
+    }
+
+    /// Whether every bracket has its partner, whichever branches are taken.
+    pub fn is_balanced(&self) -> bool {
+        let mut brackets = self.nodes().filter(|it| it.is_opener() || it.is_any(&[")", "]", "}"]));
+        self.is_certain() && brackets.all(|it| it.partner().is_some())
     }
 
     /// The conditionals as they are at the end of the region.
@@ -257,6 +282,11 @@ impl<'t> Node<'t> {
     /// The innermost bracket that is open around it. A bracket is not inside its own pair.
     pub fn parent(self) -> Option<Self> {
         self.tree.node(self.entry().parent)
+    }
+
+    /// The brackets that are open around it, innermost first.
+    pub fn ancestors(self) -> impl Iterator<Item = Self> + Clone {
+        std::iter::successors(self.parent(), |it| it.parent())
     }
 
     /// For a closing bracket its partner, and else itself.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::search_path::{SearchPath, without_delimiters};
 use crate::protocol::analysis::Analysis;
 use crate::protocol::text::{Edit, Span};
+use crate::syntax::conditionals::Conditionals;
 use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::{BYTE_ORDER_MARK, Lexer, TokenKind};
 
@@ -53,7 +54,7 @@ impl IncludeBlock {
             unterminated: (text.len() as u32 > top && !text.ends_with('\n')).then_some(text.len() as u32),
             ..Self::default()
         };
-        let (mut depth, mut guard, mut seen_directive) = (0u32, None, false);
+        let (mut conditionals, mut is_guarded, mut seen_directive) = (Conditionals::default(), false, false);
         let mut tokens = Lexer::new(bytes);
         while let Some(token) = tokens.next() {
             let mut line = lines(token.span);
@@ -76,22 +77,15 @@ impl IncludeBlock {
                 break;
             }
             let directive = Directive::at(bytes, token.span);
-            let opened_guard = guard.take();
+            let was_conditional = conditionals.is_conditional();
+            let ended = conditionals.step(directive);
+            let opens_guard = was_conditional && !conditionals.is_conditional();
             match directive.kind {
-                DirectiveKind::If => {
-                    guard = directive.guard_name().filter(|_| !seen_directive);
-                    depth += 1;
+                DirectiveKind::Define if opens_guard && !closes_before_code(bytes, tokens.clone()) => {
+                    (is_guarded, block.start) = (true, line.end);
                 }
-                DirectiveKind::Define
-                    if opened_guard.is_some()
-                        && opened_guard == directive.first_word()
-                        && !closes_before_code(bytes, tokens.clone()) =>
-                {
-                    (depth, block.start) = (0, line.end);
-                }
-                DirectiveKind::Endif if depth == 0 => break,
-                DirectiveKind::Endif => depth -= 1,
-                DirectiveKind::Include if depth == 0 => {
+                DirectiveKind::Endif if ended.is_none_or(|it| it.is_guard && is_guarded) => break,
+                DirectiveKind::Include if !was_conditional => {
                     block.includes.extend(directive.header().map(|name| (name.of(text).to_owned(), line)));
                 }
                 DirectiveKind::Include if !inactive.iter().any(|lines| lines.contains(token.span.start)) => {

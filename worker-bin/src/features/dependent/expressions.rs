@@ -93,7 +93,7 @@ impl<'u> Resolver<'u> {
         }
         let named = named_in(node);
         let meaning = |word: Span| Some(named.iter().find(|(it, _)| it.as_bytes() == word.of_bytes(text))?.1);
-        let mut parser = Parser::new(text, rest, &meaning);
+        let parser = Parser::new(text, rest, &meaning);
         let mut parts = parser.parts();
         let word = parts.pop()?.word;
         let owner = match object.filter(|_| parts.is_empty()) {

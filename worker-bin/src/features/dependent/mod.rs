@@ -15,7 +15,6 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use self::classes::{Bindings, Bound, Found, Members};
-pub use self::written::LONGEST_TYPE;
 use self::written::{Parser, Written};
 use crate::clang::indexer::NodeKey;
 use crate::clang::{Cursor, Place, Unit};
@@ -68,7 +67,7 @@ impl<'u> Resolver<'u> {
         span: Span,
         meaning: &dyn Fn(Span) -> Option<Cursor<'u>>,
     ) -> Option<Resolved<'u>> {
-        let mut parser = Parser::new(text, span, meaning);
+        let parser = Parser::new(text, span, meaning);
         let mut parts = parser.parts();
         let name = parts.pop().filter(|last| last.word.end == span.end)?.word;
         let qualifier = Bound::free(parser.join(parts));

@@ -1,15 +1,14 @@
 //! Types as they are written. libclang cannot take `typename A<T>::b` apart, so its text is parsed.
 
-use std::iter::Peekable;
 use std::rc::Rc;
 
 use crate::clang::{Cursor, Kind, Type, TypeKind, Visit};
 use crate::features::types::layers;
 use crate::protocol::text::Span;
-use crate::syntax::lexer::{Lexer, is_word_byte};
+use crate::syntax::tree::{Node, Tree};
 
 /// In tokens. It also bounds how deep a type nests.
-pub const LONGEST_TYPE: usize = 512;
+const LONGEST_TYPE: usize = 512;
 
 /// References are left out, since they change no member.
 #[derive(Clone, Default)]
@@ -64,7 +63,8 @@ impl<'u> Written<'u> {
         let mut named = named_in(owner);
         named.extend(declaration.map(|it| (it.spelling(), it)));
         let meaning = |word: Span| Some(named.iter().find(|(name, _)| name == word.of(text))?.1);
-        Parser::new(text.as_bytes(), Span::from(0..text.len()), &meaning).ty()
+        let whole = Span::from(0..text.len());
+        Parser::new(text.as_bytes(), whole, &meaning).ty(whole)
     }
 }
 
@@ -90,29 +90,33 @@ pub struct Part<'u> {
 
 pub struct Parser<'a, 'u> {
     text: &'a [u8],
-    tokens: Peekable<std::vec::IntoIter<Span>>,
+    tree: Tree<'a>,
     meaning: &'a dyn Fn(Span) -> Option<Cursor<'u>>,
 }
 
 impl<'a, 'u> Parser<'a, 'u> {
     pub fn new(text: &'a [u8], span: Span, meaning: &'a dyn Fn(Span) -> Option<Cursor<'u>>) -> Self {
-        let tokens: Vec<_> = Lexer::within(text, span).code().take(LONGEST_TYPE).map(|it| it.span).collect();
-        Self { text, tokens: tokens.into_iter().peekable(), meaning }
+        let tree = Tree::of_statement(Span::new(0, span.end).of_bytes(text), span.start, LONGEST_TYPE);
+        Self { text, tree, meaning }
     }
 
-    /// The parts of the qualified name that comes next.
-    pub fn parts(&mut self) -> Vec<Part<'u>> {
-        let (text, mut parts) = (self.text, Vec::new());
-        self.eat(&["::"]);
-        loop {
-            self.eat(&["template"]);
-            let is_word = |token: &Span| token.of_bytes(text).iter().all(|&byte| is_word_byte(byte));
-            let Some(word) = self.tokens.next_if(is_word) else { return Vec::new() };
-            parts.push(Part { word, arguments: self.arguments() });
-            if !self.eat(&["::"]) {
-                return parts;
-            }
+    /// The parts of the qualified name that the text starts with.
+    pub fn parts(&self) -> Vec<Part<'u>> {
+        let first = self.tree.nodes().find(|it| !it.is("template"));
+        first.map(|first| self.parts_from(first)).unwrap_or_default()
+    }
+
+    /// Empty if the last part is no word, as in `A::~A`.
+    fn parts_from(&self, first: Node) -> Vec<Part<'u>> {
+        let after = first.qualified_name().last().and_then(|last| last.name_end().next());
+        if after.is_some_and(|it| it.is("::")) {
+            return Vec::new();
         }
+        let part = |name: Node| {
+            let arguments = name.next().filter(|it| it.is("<")).and_then(Node::items).unwrap_or_default();
+            Part { word: name.span(), arguments: arguments.into_iter().map(|it| self.ty(it)).collect() }
+        };
+        first.qualified_name().map(part).collect()
     }
 
     /// The type that the parts of a qualified name make.
@@ -129,54 +133,20 @@ impl<'a, 'u> Parser<'a, 'u> {
         Written::Named(Name { head, arguments, members: parts.map(member).collect() }.into())
     }
 
-    /// Reads up to the `,` or `>` after a template argument, or to the end.
-    fn ty(&mut self) -> Written<'u> {
-        let mut is_const = false;
-        while self.peek() == b"const"
-            || self.eat(&["typename", "struct", "class", "union", "enum", "volatile"])
-        {
-            is_const |= self.eat(&["const"]);
-        }
-        let parts = self.parts();
-        let (mut written, mut depth) = (self.join(parts).const_if(is_const), 0u32);
-        loop {
-            match self.peek() {
-                b"" => return written,
-                b"," | b">" if depth == 0 => return written,
-                b"const" => written = written.const_if(true),
-                b"*" => written = Written::Pointer(written.into()),
-                b"&" | b"&&" | b"volatile" => {}
-                other => {
-                    depth += u32::from(matches!(other, b"(" | b"[" | b"{"));
-                    depth = depth.saturating_sub(matches!(other, b")" | b"]" | b"}").into());
-                    written = Written::Unknown;
-                    if depth == 0 && other == b"<" {
-                        self.arguments();
-                        continue;
-                    }
-                }
-            }
-            self.tokens.next();
-        }
-    }
-
-    fn arguments(&mut self) -> Vec<Written<'u>> {
-        let mut arguments = Vec::new();
-        if self.eat(&["<"]) {
-            while !self.eat(&[">"]) && self.tokens.peek().is_some() {
-                arguments.push(self.ty());
-                self.eat(&[","]);
-            }
-        }
-        arguments
-    }
-
-    fn peek(&mut self) -> &'a [u8] {
-        self.tokens.peek().map_or(b"", |token| token.of_bytes(self.text))
-    }
-
-    fn eat(&mut self, any: &[&str]) -> bool {
-        let text = self.text;
-        self.tokens.next_if(|token| any.iter().any(|it| it.as_bytes() == token.of_bytes(text))).is_some()
+    fn ty(&self, span: Span) -> Written<'u> {
+        let from_start = self.tree.first_from(span.start).into_iter().flat_map(Node::onwards);
+        let nodes = from_start.take_while(|it| it.span().end <= span.end);
+        let is_specifier =
+            |it: &Node| it.is_any(&["const", "volatile", "typename", "struct", "class", "union", "enum"]);
+        let Some(first) = nodes.clone().find(|it| !is_specifier(it)) else { return Written::Unknown };
+        let is_const = nodes.clone().take_while(is_specifier).any(|it| it.is("const"));
+        let named = self.join(self.parts_from(first)).const_if(is_const);
+        let last = first.qualified_name().last().map_or(first, Node::name_end);
+        nodes.skip_while(|it| *it != last).skip(1).fold(named, |written, node| match node.text() {
+            "const" => written.const_if(true),
+            "*" => Written::Pointer(written.into()),
+            "&" | "&&" | "volatile" => written,
+            _ => Written::Unknown,
+        })
     }
 }

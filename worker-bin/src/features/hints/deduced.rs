@@ -9,7 +9,8 @@ use crate::features::targets::deduced::keyword_of;
 use crate::features::types;
 use crate::protocol::reading::{Hint, HintKind};
 use crate::protocol::text::Span;
-use crate::syntax::lexer::{Lexer, word_at};
+use crate::syntax::lexer::word_at;
+use crate::syntax::tree::Tree;
 
 impl<'u> Collector<'u> {
     pub(super) fn variable(&mut self, variable: Cursor<'u>) -> Option<()> {
@@ -99,18 +100,10 @@ impl<'u> Collector<'u> {
 
     /// The `)` of the first parentheses in a head, else the `]` of its captures. `None` if it has a `->` after them.
     fn parameters_end(&self, head: Span) -> Option<Span> {
-        let (text, mut open, mut end) = (self.file.text(), 0, None::<Span>);
-        for span in Lexer::within(text.as_bytes(), head).code().map(|token| token.span) {
-            match (span.of(text), open) {
-                ("{" | ";", 0) => break,
-                ("->", 0) => return None,
-                ("(" | "[", _) => open += 1,
-                (")" | "]", 1) => (open, end) = (0, end.filter(|end| end.of(text) == ")").or(Some(span))),
-                (")" | "]", _) => open -= 1,
-                _ => {}
-            }
-        }
-        end
+        let tree = Tree::of_head(Span::new(0, head.end).of_bytes(self.file.text().as_bytes()), head.start);
+        let find = |wanted| tree.first()?.onwards().find(|it| it.is(wanted));
+        let opener = find("(").or_else(|| find("[")).filter(|_| find("->").is_none())?;
+        Some(opener.partner()?.span())
     }
 
     fn add_type(&mut self, span: Span, kind: HintKind, ty: Type<'u>, context: Cursor<'u>) -> Option<()> {

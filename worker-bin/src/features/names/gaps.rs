@@ -13,11 +13,10 @@ use super::walk::is_container;
 use super::words::Gap;
 use crate::clang::indexer::Indexed;
 use crate::clang::{Cursor, Kind, Place};
-use crate::features::dependent::LONGEST_TYPE;
 use crate::protocol::names::{Modifiers, Roles, SymbolKind, TokenType};
 use crate::protocol::text::Span;
-use crate::syntax::keywords::is_keyword;
-use crate::syntax::lexer::{Lexer, is_word_byte};
+use crate::syntax::lexer::Lexer;
+use crate::syntax::tree::Tree;
 
 impl<'u> Table<'u, '_> {
     pub(super) fn fill_gaps(&mut self, only: Option<Span>) {
@@ -68,7 +67,7 @@ impl<'u> Table<'u, '_> {
         }
         self.sources[index].sort();
         let source = &self.sources[index];
-        let tokens: Vec<_> = source.lexer().map(|token| token.span).collect();
+        let tree = Tree::new(source.text, source.region);
         let meaning = |word: Span| {
             let from = source.mentions.partition_point(|it| it.span.start < word.start);
             let mut here = source.mentions[from..].iter().take_while(|it| it.span == word);
@@ -76,10 +75,9 @@ impl<'u> Table<'u, '_> {
         };
         let mut names = Vec::new();
         gaps.retain(|gap| {
-            let before = &tokens[..tokens.partition_point(|token| token.start < gap.span.start)];
-            let start = is_open(gap).then(|| qualifier_start(source.text, before)).flatten();
+            let start = is_open(gap).then(|| tree.last_before(gap.span.start)?.qualifier().last()).flatten();
             let resolved =
-                start.and_then(|it| self.resolver.qualified(source.text, it.join(gap.span), &meaning));
+                start.and_then(|it| self.resolver.qualified(source.text, it.span().join(gap.span), &meaning));
             let Some(resolved) = resolved else { return true };
             let (is_guess, place) = (resolved.is_guess, Place { file: source.file, offset: gap.span.start });
             names.push(DependentName {
@@ -235,26 +233,4 @@ fn places(gaps: &[Vec<Gap>], accept: impl Fn(&Gap) -> bool) -> FxHashSet<(usize,
 /// Whether a dependent word comes before `::`, or is a type for another reason.
 fn is_qualifier(gap: &Gap) -> bool {
     gap.token == Some(TokenType::Type)
-}
-
-/// The first token of the qualifier, such as `a::b<c>::`, that `tokens` end in.
-fn qualifier_start(text: &[u8], tokens: &[Span]) -> Option<Span> {
-    let (mut start, mut expects_name, mut angles, mut parentheses) = (None, false, 0u32, 0u32);
-    for &token in tokens.iter().rev().take(LONGEST_TYPE) {
-        match token.of_bytes(text) {
-            b")" if angles > 0 => parentheses += 1,
-            b"(" if parentheses > 0 => parentheses -= 1,
-            _ if parentheses > 0 => {}
-            b">" if expects_name => angles += 1,
-            b"<" if angles > 0 => angles -= 1,
-            _ if angles > 0 => {}
-            b"template" => {}
-            b"::" => expects_name = true,
-            word if expects_name && word.iter().all(|&it| is_word_byte(it)) && !is_keyword(word) => {
-                (start, expects_name) = (Some(token), false);
-            }
-            _ => break,
-        }
-    }
-    start
 }

@@ -12,6 +12,7 @@ use super::declarations::{Declarations, Scope, pattern};
 use super::symbols::is_apart_from;
 use crate::clang::{Cursor, Kind, Value, Visit};
 use crate::protocol::names::{SymbolFlags, SymbolId, SymbolKind};
+use crate::syntax::file_kinds::is_implementation;
 
 impl<'u> Declarations<'u> {
     pub(super) fn identify(
@@ -51,12 +52,7 @@ impl<'u> Declarations<'u> {
             let lacks_linkage =
                 matches!(kind, SymbolKind::TypeAlias | SymbolKind::Enumerator | SymbolKind::NamespaceAlias);
             self.with_path(first, |path| {
-                let extension = path.extension().and_then(|it| it.to_str());
-                let is_source = matches!(
-                    extension,
-                    Some("c" | "cc" | "cpp" | "cxx" | "c++" | "C" | "m" | "mm" | "cu" | "hip")
-                );
-                if is_file_local || lacks_linkage && is_source {
+                if is_file_local || lacks_linkage && is_implementation(path) {
                     self.unit.portable(path).as_os_str().hash(&mut hasher);
                 }
             });

@@ -7,7 +7,7 @@ use crate::clang::{Cursor, Kind, Place, Type, Unit};
 use crate::features::dependent::{Resolved, only};
 use crate::protocol::names::{Modifiers, Roles, SymbolFlags, SymbolId};
 use crate::protocol::text::Span;
-use crate::syntax::lexer::is_word_byte;
+use crate::syntax::tree::{Node, Tree};
 
 pub struct DependentName<'u> {
     pub place: Place<'u>,
@@ -126,42 +126,30 @@ impl<'u> Table<'u, '_> {
         parent: &Frame<'u>,
     ) -> Option<()> {
         let source = &self.sources[self.source_of(start.file)?];
-        let (text, mut depth) = (source.text, 0u32);
-        let mut tokens = source.tokens_from(start.offset).skip(1).peekable();
-        let is_bracketed = tokens.peek()?.of_bytes(text) == b"(";
-        if !is_bracketed && !text[start.offset as usize..].starts_with(b"using") {
-            return None;
-        }
-        let operands = tokens.take_while(|token| {
-            match token.of_bytes(text) {
-                b"(" => depth += 1,
-                b")" => depth = depth.saturating_sub(1),
-                b";" => return false,
-                _ => {}
-            }
-            depth > 0 || !is_bracketed
-        });
+        let (text, first) = (source.text, source.tokens_from(start.offset).nth(1)?);
+        let operands = match first.of_bytes(text) {
+            b"(" => Tree::of_bracket(text, first.start),
+            _ if text[start.offset as usize..].starts_with(b"using") => Tree::of_head(text, first.start),
+            _ => return None,
+        };
         // The unit's root lists a header's declarations only if that was not precompiled, which must not show.
         let is_always_listed = |it: &Cursor<'u>| {
             it.scopes().any(|scope| scope.kind() != Kind::LinkageSpec && scope.kind() != Kind::EnumDecl)
                 || it.location().expansion().is_some_and(|place| place.file == start.file)
         };
-        let (mut previous, mut meant): (&[u8], Option<Cursor>) = (b"", None);
-        for token in operands {
-            let word = token.of_bytes(text);
-            if let (true, Ok(name)) = (word.iter().all(|&it| is_word_byte(it)), str::from_utf8(word)) {
-                meant = match previous {
-                    b"::" => meant.and_then(|scope| only(self.resolver.named(scope, name))),
-                    b"." | b"->" => {
-                        meant.and_then(|it| self.resolver.member_through(it, previous == b"->", name))
-                    }
-                    _ => self.resolver.visible_from(owner, name).filter(is_always_listed),
-                };
-                meant.and_then(|it| {
-                    self.add(Place { offset: token.start, ..start }, it, it, parent.container)
-                });
-            }
-            previous = word;
+        let mut meant: Option<Cursor> = None;
+        for word in operands.nodes().filter(|it| it.is_word()) {
+            let name = word.text();
+            meant = match word.previous().map_or("", Node::text) {
+                "::" => meant.and_then(|scope| only(self.resolver.named(scope, name))),
+                access @ ("." | "->") => {
+                    meant.and_then(|it| self.resolver.member_through(it, access == "->", name))
+                }
+                _ => self.resolver.visible_from(owner, name).filter(is_always_listed),
+            };
+            meant.and_then(|it| {
+                self.add(Place { offset: word.span().start, ..start }, it, it, parent.container)
+            });
         }
         Some(())
     }

@@ -1,6 +1,5 @@
 //! Every name in a file, and what it means.
 
-pub(super) mod blocks;
 pub(super) mod declarations;
 pub mod forwarding;
 pub(super) mod functions;

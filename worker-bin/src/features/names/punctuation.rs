@@ -8,6 +8,7 @@ use super::words::Sweep;
 use crate::clang::{Cursor, Kind, SourceLocation, TypeKind};
 use crate::protocol::names::{Modifiers, SymbolKind, Token, TokenType};
 use crate::protocol::text::Span;
+use crate::syntax::brackets::Brackets;
 use crate::syntax::lexer::TokenKind;
 
 /// Where the token of an operator is.
@@ -109,8 +110,7 @@ pub fn tokens(source: &Source, skipped: Vec<Span>) -> Vec<Token> {
     operators.sort_unstable_by_key(|it| (it.offset(), matches!(it, Operator::At(..))));
     let (mut operators, mut skipped) = (operators.into_iter().peekable(), Sweep::new(skipped.into_iter()));
     let code = source.lexer().filter(|it| it.kind != TokenKind::Directive && !skipped.covers(it.span.start));
-    let (mut code, mut brackets) =
-        (code.peekable(), Brackets { source, open: Vec::new(), found: Vec::new() });
+    let (mut code, mut brackets, mut angles) = (code.peekable(), Brackets::default(), Vec::new());
     let (mut found, mut earlier) = (Vec::new(), [Span::default(); 2]);
     while let Some(token) = code.next() {
         let (mut span, text) = (token.span, token.span.of_bytes(source.text));
@@ -129,19 +129,25 @@ pub fn tokens(source: &Source, skipped: Vec<Span>) -> Vec<Token> {
         match modifiers {
             Some(modifiers) => {
                 // The lexer splits `>>`.
-                if text == b">" && earlier[1].end == span.start && brackets.is_spare(earlier[1]) {
+                let follows_spare =
+                    earlier[1].of_bytes(source.text) == b">" && angles.last() != Some(&earlier[1]);
+                if text == b">" && earlier[1].end == span.start && follows_spare {
                     span.start -= 1;
                 } else if text == b">" && source.text.get(span.end as usize) == Some(&b'>') {
                     span.end += 1;
                 }
                 found.push(Token { span, ty: TokenType::Operator, modifiers });
             }
-            None => brackets.step(span, earlier),
+            None if text == b"<" && is_template(source, earlier) => brackets.open_angle(span),
+            None => {
+                let opener = brackets.step(text, span).filter(|_| text == b">");
+                angles.extend(opener.into_iter().flat_map(|opener| [opener, span]));
+            }
         }
         earlier = [earlier[1], token.span];
     }
     let bracket = |span| Token { span, ty: TokenType::Bracket, modifiers: Modifiers::empty() };
-    found.extend(brackets.found.into_iter().map(bracket));
+    found.extend(angles.into_iter().map(bracket));
     found
 }
 
@@ -152,52 +158,20 @@ fn is_infix(kind: TokenKind, text: &[u8]) -> bool {
     }
 }
 
-/// Pairs the angle brackets among the tokens that are no operators.
-struct Brackets<'s, 'u> {
-    source: &'s Source<'u>,
-    /// The brackets of every kind that are open.
-    open: Vec<Span>,
-    found: Vec<Span>,
-}
-
-impl Brackets<'_, '_> {
-    /// `earlier` holds the two tokens before it.
-    fn step(&mut self, token: Span, earlier: [Span; 2]) {
-        let text = self.source.text;
-        let is_angle = |it: &mut Span| it.of_bytes(text) == b"<";
-        match token.of_bytes(text) {
-            b"(" | b"[" | b"{" => self.open.push(token),
-            b"<" if self.is_template(earlier) => self.open.push(token),
-            b">" => {
-                self.found.extend(self.open.pop_if(is_angle).into_iter().flat_map(|opener| [opener, token]))
-            }
-            closer @ (b")" | b"]" | b"}" | b";") => {
-                while self.open.pop_if(is_angle).is_some() {}
-                self.open.pop_if(|_| closer != b";");
-            }
-            _ => {}
-        }
+/// Whether the two tokens before a `<` end in the name of a template or a cast.
+fn is_template(source: &Source, [before, name]: [Span; 2]) -> bool {
+    let (text, mentions) = (source.text, &source.mentions);
+    let word = name.of_bytes(text);
+    if word == b"template" || word.ends_with(b"_cast") || before.of_bytes(text) == b"template" {
+        return true;
     }
-
-    /// Whether a token is a `>` that closed nothing.
-    fn is_spare(&self, token: Span) -> bool {
-        token.of_bytes(self.source.text) == b">" && self.found.last() != Some(&token)
-    }
-
-    fn is_template(&self, [before, name]: [Span; 2]) -> bool {
-        let (text, mentions) = (self.source.text, &self.source.mentions);
-        let word = name.of_bytes(text);
-        if word == b"template" || word.ends_with(b"_cast") || before.of_bytes(text) == b"template" {
-            return true;
-        }
-        let from = mentions.partition_point(|it| it.span.start < name.start);
-        let mut named = mentions[from..].iter().take_while(|it| it.span == name).filter(|it| it.is_spelled());
-        // Of variables, only a template has no kind of its own.
-        let takes_arguments = |kind: SymbolKind, cursor: Cursor| match kind {
-            SymbolKind::Macro | SymbolKind::Enumerator => false,
-            SymbolKind::TemplateParameter => cursor.kind() == Kind::TemplateTemplateParameter,
-            _ => !kind.is_variable() || cursor.kind() == Kind::UnexposedDecl,
-        };
-        word != b"operator" && named.any(|it| takes_arguments(it.declared.kind, it.declared.cursor))
-    }
+    let from = mentions.partition_point(|it| it.span.start < name.start);
+    let mut named = mentions[from..].iter().take_while(|it| it.span == name).filter(|it| it.is_spelled());
+    // Of variables, only a template has no kind of its own.
+    let takes_arguments = |kind: SymbolKind, cursor: Cursor| match kind {
+        SymbolKind::Macro | SymbolKind::Enumerator => false,
+        SymbolKind::TemplateParameter => cursor.kind() == Kind::TemplateTemplateParameter,
+        _ => !kind.is_variable() || cursor.kind() == Kind::UnexposedDecl,
+    };
+    word != b"operator" && named.any(|it| takes_arguments(it.declared.kind, it.declared.cursor))
 }

@@ -335,11 +335,7 @@ impl<'u> Source<'u> {
 
     /// The tokens of the region, without comments.
     pub fn lexer(&self) -> impl Iterator<Item = crate::syntax::lexer::Token> + use<'u> {
-        let lexer = match self.region.start {
-            0 => Lexer::new(self.region.of_bytes(self.text)),
-            _ => Lexer::within(self.text, self.region),
-        };
-        lexer.filter(|token| token.kind != TokenKind::Comment)
+        Lexer::over(self.text, self.region).filter(|token| token.kind != TokenKind::Comment)
     }
 }
 

@@ -2,20 +2,21 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::blocks::Blocks;
 use super::declarations::Declared;
 use super::symbols::macro_parameters;
 use super::table::{Mention, Source};
 use super::walk::is_container;
 use crate::clang::Place;
-use crate::features::dependent::LONGEST_TYPE;
 use crate::protocol::names::{
     Modifiers, Occurrence, Roles, SymbolFlags, SymbolId, SymbolKind, Token, TokenType,
 };
 use crate::protocol::text::Span;
+use crate::syntax::blocks::Blocks;
+use crate::syntax::brackets::Brackets;
 use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::keywords::is_keyword;
 use crate::syntax::lexer::{Lexer, TokenKind};
+use crate::syntax::tree::Tree;
 
 const LOCALS_SEARCHED: usize = 1024;
 
@@ -80,9 +81,10 @@ impl<'u> Source<'u> {
         let (mut locals, mut blocks) = (self.mentions.iter().filter(is_local).peekable(), Blocks::default());
         let mut gaps = Vec::new();
         // For each open parenthesis, the token before it.
-        let mut openers: Vec<&[u8]> = Vec::new();
+        let mut openers = Brackets::<&[u8]>::default();
         let (mut previous, mut in_attribute): (&[u8], _) = (b"", false);
-        let mut type_names = FxHashSet::default();
+        // The names after this statement's `typename`s and the like are read only once a gap asks for them.
+        let (mut type_keywords, mut type_names) = (Vec::new(), FxHashSet::default());
         for token in self.lexer() {
             let (span, text) = (token.span, token.span.of_bytes(self.text));
             let is_live = !skipped.covers(span.start);
@@ -97,26 +99,26 @@ impl<'u> Source<'u> {
                     gaps.extend(self.directive_gaps(span).into_iter().filter(|gap| is_gap(gap.span, false)));
                     continue;
                 }
-                (_, b"(") => openers.push(previous),
-                (_, b")") => drop(openers.pop()),
+                (_, b"(" | b")") => _ = openers.step(text, previous),
+                (_, b";") => type_keywords.clear(),
                 (_, b"[") => in_attribute |= previous == b"[",
                 (_, b"]") => in_attribute = false,
-                (_, b"typename" | b"public" | b"protected" | b"private") => {
-                    type_names.extend(self.last_name_after(span))
-                }
+                (_, b"typename" | b"public" | b"protected" | b"private") => type_keywords.push(span),
                 // The name of an attribute is no symbol, though its arguments may be.
                 _ if in_attribute && previous != b"("
-                    || matches!(openers[..], [.., b"__attribute__", b"("]) => {}
+                    || openers.values().take(2).eq([&b"("[..], b"__attribute__"]) => {}
                 (TokenKind::Word, _) if is_gap(span, !position(previous).is_empty()) => {
                     let is_dependent = is_live && templates.covers(span.start);
-                    let is_operand = || {
-                        openers.iter().rev().take(8).any(|it| matches!(*it, b"noexcept" | b"switch" | b"for"))
-                    };
+                    let is_operand =
+                        || openers.values().take(8).any(|it| matches!(it, b"noexcept" | b"switch" | b"for"));
                     let mut roles = Roles::UNRESOLVED | position(previous);
                     if previous == b"template" {
                         roles |= Roles::AFTER_DOT | Roles::QUALIFIED;
                     }
                     roles.set(Roles::DEPENDENT, is_dependent);
+                    if is_dependent && roles.contains(Roles::QUALIFIED) {
+                        type_names.extend(type_keywords.drain(..).filter_map(|it| self.last_name_after(it)));
+                    }
                     let token = match self.token_after(span) {
                         _ if !is_dependent => None,
                         b"::" => Some(TokenType::Type),
@@ -147,22 +149,9 @@ impl<'u> Source<'u> {
 
     /// The last part of the qualified name after `keyword`, such as `type` in `typename a<b>::type`.
     fn last_name_after(&self, keyword: Span) -> Option<Span> {
-        let (mut last, mut expects_name, mut angles, mut parentheses) = (None, true, 0u32, 0u32);
-        for span in self.tokens_from(keyword.end).take(LONGEST_TYPE) {
-            match span.of_bytes(self.text) {
-                b"(" if angles > 0 || last.is_none() => parentheses += 1,
-                b")" if parentheses > 0 => parentheses -= 1,
-                _ if parentheses > 0 => {}
-                b"<" => angles += 1,
-                b">" if angles > 0 => angles -= 1,
-                _ if angles > 0 => {}
-                b"::" => expects_name = true,
-                b"template" | b"decltype" => {}
-                _ if std::mem::take(&mut expects_name) => last = Some(span),
-                _ => break,
-            }
-        }
-        last
+        let tree = Tree::of_head(self.text, keyword.end);
+        let first = tree.first()?.onwards().find(|it| !it.is_any(&["decltype", "("]))?;
+        Some(first.qualified_name().last()?.span())
     }
 
     /// The words of a directive that may be macros, or come to name something where a macro is used.
@@ -253,12 +242,8 @@ impl<'u> Source<'u> {
 /// Whether a skipped range is under `#if 0`, and so in no configuration.
 fn is_commented_out(skipped: &[u8]) -> bool {
     let mut directives = Directive::all(skipped);
-    let is_never = |it: Directive| {
-        let condition: Vec<_> =
-            Lexer::within(skipped, it.arguments).code().map(|it| it.span.of_bytes(skipped)).collect();
-        it.keyword == b"if" && condition == [b"0"]
-    };
-    directives.next().is_some_and(is_never) && directives.all(|it| !it.keyword.starts_with(b"elif"))
+    directives.next().is_some_and(|it| it.keyword == b"if" && it.is_never_true())
+        && directives.all(|it| !it.keyword.starts_with(b"elif"))
 }
 
 fn position(previous: &[u8]) -> Roles {

@@ -1,7 +1,7 @@
 //! Finds, from the text alone, where a new name would be confused with one that is there already.
 
-use crate::features::names::blocks::Blocks;
 use crate::protocol::text::Span;
+use crate::syntax::blocks::Blocks;
 use crate::syntax::lexer::Lexer;
 
 fn is_unqualified(previous: &[u8]) -> bool {
@@ -33,17 +33,17 @@ pub fn in_scope_of(text: &[u8], reach: Span, declaration: Span, name: &str) -> O
 /// The first of the sorted `uses` that a parameter or local variable called `name` would hide.
 pub fn hidden_use(text: &[u8], uses: &[u32], name: &str) -> Option<u32> {
     let mut blocks = Blocks::default();
-    // For each open brace, whether it is in a function.
-    let (mut bodies, mut follows_parameters) = (Vec::new(), false);
+    // The depth of the outermost function body that is open.
+    let (mut body, mut follows_parameters) = (None, false);
     let mut previous: &[u8] = b"";
     for span in Lexer::new(text).code().map(|token| token.span) {
         let token = span.of_bytes(text);
         blocks.step(token);
-        let is_in_function = bodies.last() == Some(&true);
+        let is_in_function = body.is_some();
         match token {
             b")" => follows_parameters = true,
-            b"{" => bodies.push(is_in_function | std::mem::take(&mut follows_parameters)),
-            b"}" => drop(bodies.pop()),
+            b"{" if std::mem::take(&mut follows_parameters) => body = body.or(Some(blocks.depth())),
+            b"}" => body = body.filter(|&depth| depth <= blocks.depth()),
             b";" | b"class" | b"struct" | b"namespace" => follows_parameters = false,
             _ if !is_unqualified(previous) => {}
             _ if token == name.as_bytes() && (is_in_function || blocks.is_in_parentheses()) => {

@@ -21,6 +21,7 @@ use crate::protocol::names::{Occurrence, Roles, SymbolKind, Target, TargetsQuery
 use crate::protocol::text::{Location, Span};
 use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::{Lexer, TokenKind, logical_line_start, word_at};
+use crate::syntax::tree::{Node, Tree};
 
 /// A token, and the declarations that it means.
 pub struct Meaning<'u> {
@@ -302,12 +303,10 @@ fn precompiled_definition<'u>(
 ) -> Option<Cursor<'u>> {
     let has_body = |function: &Cursor<'u>| {
         let Some(end) = function.extent().end().place() else { return false };
-        let text = file.contents(end.file);
-        let tokens = Lexer::within(text, Span::new(end.offset, text.len() as u32)).code();
-        let mut tokens = tokens.map(|token| token.span.of_bytes(text));
+        let rest = Tree::of_head(file.contents(end.file), end.offset);
         function.is_defaulted()
             || function.is_deleted()
-            || matches!(tokens.find(|it| matches!(*it, b"{" | b":" | b";" | b",")), Some(b"{" | b":"))
+            || rest.first().and_then(Node::head_end).is_some_and(|it| it.is_any(&["{", ":"]))
     };
     [written, used].into_iter().find(has_body).or_else(|| {
         // A member's inline definition follows its class.
@@ -327,16 +326,9 @@ fn is_specialised_class(class: Cursor<'_>) -> bool {
 /// The type or template in `name::` or `name<…>::`, if that is what comes before `word`.
 fn qualifier(file: &ParsedFile, word: Span) -> Option<Meaning<'_>> {
     let text = file.text().as_bytes();
-    let before = text[..word.start as usize].trim_ascii_end();
-    let before = before.strip_suffix(b"template").unwrap_or(before).trim_ascii_end();
-    let before = before.strip_suffix(b"::")?.trim_ascii_end();
-    let mut depth = 0i32;
-    let mut inside = before.iter().rev().take_while(|&&byte| byte != b';');
-    let distance = inside.position(|&byte| {
-        depth += i32::from(byte == b'>') - i32::from(byte == b'<');
-        depth <= 0
-    })?;
-    let name = word_at(text, (before.len() - distance - 1) as u32);
+    let last_statement = memchr::memrchr(b';', &text[..word.start as usize]).unwrap_or(0);
+    let before = Tree::new(text, Span::new(logical_line_start(text, last_statement as u32), word.start));
+    let name = before.last()?.qualifier().next()?.span();
     let is_type = |it: &Meaning| !matches!(it.declarations[0].kind(), Kind::Namespace | Kind::NamespaceAlias);
     meaning(file, name.start).filter(is_type)
 }

@@ -34,32 +34,6 @@ pub fn has_directive(text: &str, span: Span) -> bool {
     Lexer::within(text.as_bytes(), span).any(|token| token.kind == TokenKind::Directive)
 }
 
-/// Takes tokens up to and with the bracket that closes the one just taken, and returns that bracket.
-pub fn closer<'t>(pieces: &mut impl Iterator<Item = Piece<'t>>) -> Option<Piece<'t>> {
-    let mut depth = 1;
-    pieces.find(|piece| {
-        depth += i32::from(matches!(piece.text, "(" | "[" | "{"))
-            - i32::from(matches!(piece.text, ")" | "]" | "}"));
-        depth == 0
-    })
-}
-
-/// How many items the comma-separated list in `span` has.
-pub fn count_items(text: &str, span: Span) -> usize {
-    let (mut rest, mut angles, mut count, mut is_open) = (pieces(text, span), 0u32, 0, false);
-    while let Some(piece) = rest.next() {
-        count += usize::from(!is_open);
-        is_open = piece.text != "," || angles > 0;
-        match piece.text {
-            "(" | "[" | "{" => drop(closer(&mut rest)),
-            "<" => angles += 1,
-            ">" => angles = angles.saturating_sub(1),
-            _ => {}
-        }
-    }
-    count
-}
-
 /// Where `word` stands as a whole word, even in a comment or in code that is skipped.
 pub fn mentions<'t>(text: &'t str, word: &'t str) -> impl Iterator<Item = Span> + 't {
     let found =

@@ -7,6 +7,7 @@ use super::speller::Speller;
 use super::{Plan, code, require, traits};
 use crate::clang::{Cursor, Kind, TypeKind};
 use crate::protocol::text::Span;
+use crate::syntax::tree::Tree;
 
 pub fn plan(selection: &Selection) -> Option<Plan> {
     let class = selection
@@ -99,14 +100,14 @@ fn parameter(field: Cursor<'_>, short_names: &FxHashMap<String, u32>) -> Option<
 fn takes_over_braces(selection: &Selection, name: &str, parameters: usize, fields: usize) -> bool {
     let text = selection.text;
     let suits = |mention: Span| {
-        let mut rest = code::pieces_from(text, mention.end).peekable();
-        rest.next_if(|piece| piece.is_word());
-        let is_array =
-            rest.next_if(|piece| piece.text == "[").and_then(|_| code::closer(&mut rest)).is_some();
-        rest.next_if(|piece| piece.text == "=");
-        let open = rest.next().filter(|piece| piece.text == "{")?;
-        let list = Span::new(open.span.end, code::closer(&mut rest)?.span.start);
-        let count = code::count_items(text, list);
+        let head = Tree::of_head(text.as_bytes(), mention.end);
+        let mut rest = head.first()?.onwards().peekable();
+        rest.next_if(|it| it.is_word());
+        let is_array = rest.next_if(|it| it.is("[")).is_some();
+        rest.next_if(|it| it.is("="));
+        let braces = Tree::of_bracket(text.as_bytes(), rest.next().filter(|it| it.is("{"))?.span().start);
+        let open = braces.first()?;
+        let (list, count) = (Span::new(open.span().end, open.partner()?.span().start), open.items()?.len());
         let is_positional = !is_array && !list.of(text).trim_start().starts_with('.');
         Some(
             count == 0

@@ -8,7 +8,7 @@ use super::{Plan, code, insert, replace, require, sight, traits};
 use crate::clang::{Cursor, Kind, Linkage, Type, TypeKind};
 use crate::jobs::tools::edits;
 use crate::protocol::text::Span;
-use crate::syntax::directives::{Directive, DirectiveKind};
+use crate::syntax::conditionals::Conditionals;
 
 pub fn move_body(selection: &Selection) -> Option<Plan> {
     let head = Head::selected(selection)?;
@@ -88,16 +88,7 @@ fn partner_for(selection: &Selection, head: &Head) -> Option<Partner> {
 
 /// Whether an `#if` other than the include guard is open at the function.
 fn is_conditional(head: &Head) -> bool {
-    let mut open = Vec::new();
-    for (index, directive) in Directive::all(code::before(head.text, head.span.start).as_bytes()).enumerate()
-    {
-        match directive.kind {
-            DirectiveKind::If => open.push(index < 2 && directive.guard_name().is_some()),
-            DirectiveKind::Endif => drop(open.pop()),
-            _ => {}
-        }
-    }
-    open.contains(&false)
+    Conditionals::at(head.text.as_bytes(), head.span.start).is_conditional()
 }
 
 /// Adds the definition to a plan: at the end of the partner's namespace, or else in this file.

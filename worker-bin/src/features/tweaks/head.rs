@@ -6,10 +6,14 @@ use std::sync::Arc;
 use super::code::{self, Piece};
 use super::selection::{Selection, is_in_template, is_local, is_written};
 use super::{Plan, require, sight};
-use crate::clang::{Cursor, Kind, TypeKind};
-use crate::features::ParsedFile;
+use crate::clang::{Cursor, Kind};
+use crate::features::{ParsedFile, types};
 use crate::protocol::text::{Edit, Span};
 use crate::syntax::lexer::BYTE_ORDER_MARK;
+use crate::syntax::tree::{Node, Tree};
+
+/// What a definition must repeat after the parameters.
+const REPEATED: [&str; 6] = ["const", "volatile", "&", "&&", "noexcept", "throw"];
 
 pub struct Head<'u> {
     pub function: Cursor<'u>,
@@ -51,29 +55,20 @@ impl<'u> Head<'u> {
         let (source, name) = function.name_range().place()?;
         let (text, start) =
             (str::from_utf8(file.contents(source)).ok()?, function.extent().start().expansion()?);
-        let mut rest = code::pieces_from(text, name.end);
-        let open = rest.next().filter(|piece| piece.text == "(" && start.file == source)?;
-        let parameters = open.span.join(code::closer(&mut rest)?.span);
-
-        let (mut suffix, mut end, mut has_trailing_result) = (String::new(), parameters.end, false);
-        let stop = loop {
-            let piece = rest.next()?;
-            let has_arguments = piece.is_word() && rest.clone().next().is_some_and(|next| next.text == "(");
-            let last = if has_arguments { rest.next().and_then(|_| code::closer(&mut rest))? } else { piece };
-            match piece.text {
-                "{" | ":" | ";" => break piece,
-                "=" | "," | "try" | "requires" | "asm" | "__asm__" | ")" | "[" => return None,
-                "->" => has_trailing_result = true,
-                "const" | "volatile" | "&" | "&&" | "noexcept" | "throw" if !has_trailing_result => {
-                    suffix = format!("{suffix} {}", piece.span.join(last.span).of(text));
-                }
-                _ => {}
-            }
-            end = last.span.end;
-        };
-        let body = match stop.text {
+        let rest = Tree::of_head(text.as_bytes(), name.end);
+        let open = rest.first().filter(|it| it.is("(") && start.file == source)?;
+        let (parameters, stop) = (open.span().join(open.partner()?.span()), open.head_end()?);
+        let specifiers = open.onwards().take_while(|it| *it != stop);
+        let is_unusual = |it: Node| it.is_any(&["=", "try", "requires", "asm", "__asm__", "["]);
+        require(!stop.is(",") && !specifiers.clone().any(is_unusual))?;
+        let mut suffix = String::new();
+        for word in specifiers.take_while(|it| !it.is("->")).filter(|it| it.is_any(&REPEATED)) {
+            let last = word.next().filter(|next| next.is("(")).unwrap_or(word).group_end()?;
+            suffix = format!("{suffix} {}", word.span().join(last.span()).of(text));
+        }
+        let body = match stop.text() {
             ";" => None,
-            _ => Some(Span::new(stop.span.start, function.extent().place()?.1.end)),
+            _ => Some(Span::new(stop.span().start, function.extent().place()?.1.end)),
         };
         require(body.is_none_or(|body| body.of(text).ends_with('}')))?;
         // A macro may hide what the definition must repeat.
@@ -83,20 +78,17 @@ impl<'u> Head<'u> {
             suffix.push_str(" noexcept");
         }
 
-        let lead: Vec<Piece> = code::pieces(text, Span::new(start.offset, name.start)).collect();
-        let is_special = |piece: &Piece| {
-            let word = piece.text.to_lowercase();
-            word.contains("constexpr")
-                || word.contains("consteval")
-                || matches!(piece.text, "friend" | "template" | ";" | "(")
-        };
-        let is_deduced =
-            function.result_type()?.kind() == TypeKind::Auto || lead.iter().any(|it| it.text == "auto");
-        require(!lead.iter().any(is_special) && (has_trailing_result || !is_deduced))?;
-        let scopes = lead.rchunks_exact(2).take_while(|pair| pair[0].is_word() && pair[1].text == "::");
-        let qualifier = Span::new(scopes.last().map_or(name.start, |pair| pair[0].span.start), name.start);
-        let span = Span::new(start.offset, body.unwrap_or(stop.span).end);
-        require(!code::has_directive(text, Span::new(span.start, stop.span.start)))?;
+        // Callers need the body of a function that is constant, or whose result is deduced.
+        let printed = function.printed();
+        require(!printed.contains("constexpr ") && !printed.contains("consteval "))?;
+        require(types::placeholder(function.result_type()?).is_none())?;
+        let lead = Tree::new(text.as_bytes(), Span::new(start.offset, name.start));
+        require(!lead.nodes().any(|it| it.is_any(&["friend", "template", ";", "("])))?;
+        let outermost = lead.last().and_then(|it| it.qualifier().last());
+        let qualifier = Span::new(outermost.map_or(name.start, |it| it.span().start), name.start);
+        let (span, end) =
+            (Span::new(start.offset, body.unwrap_or(stop.span()).end), stop.previous()?.span().end);
+        require(!code::has_directive(text, Span::new(span.start, stop.span().start)))?;
         Some(Self {
             function,
             path: sight::path_of(file, start),

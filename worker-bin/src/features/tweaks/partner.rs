@@ -3,15 +3,18 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::code::{self, Piece};
 use super::head::Head;
 use super::selection::Selection;
+use super::{code, require};
 use crate::clang::Cursor;
+use crate::protocol::input::Language;
 use crate::protocol::text::Span;
-use crate::syntax::directives::{Directive, DirectiveKind};
-use crate::syntax::lexer::{Lexer, TokenKind, word_at};
-
-const CXX_EXTENSIONS: [&str; 6] = ["cpp", "cc", "cxx", "c++", "mm", "cu"];
+use crate::syntax::conditionals::Conditionals;
+use crate::syntax::directives::Directive;
+use crate::syntax::file_kinds::source_extensions;
+use crate::syntax::lexer::word_at;
+use crate::syntax::scopes::Block;
+use crate::syntax::tree::{Node, Tree};
 
 pub struct Partner {
     pub path: PathBuf,
@@ -33,15 +36,26 @@ fn folders(header: &Path) -> Vec<PathBuf> {
     folders
 }
 
+/// The names of the namespaces that are open after a brace. `None` if anything else is.
+fn namespace_path(brace: Node<'_>) -> Option<Vec<&str>> {
+    let open: Vec<_> = [brace].into_iter().chain(brace.ancestors()).collect();
+    open.iter().rev().try_fold(Vec::new(), |outer, it| match it.block() {
+        Block::Namespace(names) if !names.is_empty() => Some([outer, names].concat()),
+        _ => None,
+    })
+}
+
 impl Partner {
     /// A source file with the header's stem that includes it.
     pub fn of(selection: &Selection) -> Option<Self> {
         let header = selection.file.input.command.name_of(selection.file.path());
         let buffers = &selection.setting.buffers;
-        let extensions: &[&str] = if selection.file.is_cxx() { &CXX_EXTENSIONS } else { &["c"] };
-        let names: Vec<_> = extensions
-            .iter()
-            .filter_map(|it| Some(header.with_extension(it).file_name()?.to_owned()))
+        let fits = |language: Language| {
+            if selection.file.is_cxx() { language.is_cxx() } else { language == Language::C }
+        };
+        let names: Vec<_> = source_extensions()
+            .filter(|&(_, language)| fits(language))
+            .filter_map(|(it, _)| Some(header.with_extension(it).file_name()?.to_owned()))
             .collect();
         let usual =
             folders(header).into_iter().flat_map(|folder| names.iter().map(move |name| folder.join(name)));
@@ -78,37 +92,15 @@ impl Partner {
             });
             *name == namespace.spelling() || written == Some(name.as_bytes())
         };
-        let (mut open, mut statement, mut conditions) = (Vec::<Vec<&str>>::new(), Vec::new(), 0);
-        let mut best = (text.len() as u32, 0);
-        for token in Lexer::new(text.as_bytes()) {
-            match (token.kind, token.span.of(text)) {
-                (TokenKind::Directive, _) => match Directive::at(text.as_bytes(), token.span).kind {
-                    DirectiveKind::If => conditions += 1,
-                    DirectiveKind::Endif => conditions -= 1,
-                    _ => {}
-                },
-                (_, "{") => {
-                    let keyword = statement.iter().position(|&word| word == "namespace");
-                    let names =
-                        keyword.map(|index| statement.split_off(index + 1)).filter(|names| !names.is_empty());
-                    open.push(names.unwrap_or_else(|| vec![""]));
-                    statement.clear();
-                }
-                (_, "}") => {
-                    let depth = open.iter().map(Vec::len).sum();
-                    let fits = (best.1..=namespaces.len()).contains(&depth) && conditions == 0;
-                    if fits && open.iter().flatten().zip(namespaces).all(is_named) {
-                        best = (token.span.start, depth);
-                    }
-                    open.pop()?;
-                    statement.clear();
-                }
-                (_, ";") => statement.clear(),
-                (TokenKind::Word, word) => statement.push(word),
-                _ => {}
-            }
-        }
-        open.is_empty().then_some(best)
+        let tree = Some(Tree::of(text.as_bytes())).filter(Tree::is_balanced)?;
+        let place = |brace: Node| {
+            let (names, end) = (namespace_path(brace)?, brace.partner()?.span().start);
+            require(names.len() <= namespaces.len() && names.iter().zip(namespaces).all(is_named))?;
+            Conditionals::at(text.as_bytes(), end).open().is_empty().then_some((end, names.len()))
+        };
+        let best =
+            tree.nodes().filter(|it| it.is("{")).filter_map(place).max_by_key(|&(end, depth)| (depth, end));
+        Some(best.unwrap_or((text.len() as u32, 0)))
     }
 
     /// Whether it seems to define a function of this name with as many parameters.
@@ -117,17 +109,17 @@ impl Partner {
         let mut name: Vec<&str> = class.iter().flat_map(|class| [class.as_str(), "::"]).collect();
         name.extend(code::pieces(head.text, head.name).map(|piece| piece.text));
         let count = |text: &str, list: Span| {
-            let inside = Span::new(list.start + 1, list.end - 1);
-            if inside.of(text).trim() == "void" { 0 } else { code::count_items(text, inside) }
+            let items = Tree::of_bracket(text.as_bytes(), list.start).first()?.items()?;
+            Some(items.iter().filter(|item| item.of(text) != "void").count())
         };
         let is_definition = |mention: Span| {
-            let mut rest = code::pieces_from(text, mention.start);
-            super::require(name.iter().all(|&word| rest.next().is_some_and(|piece| piece.text == word)))?;
-            let list =
-                rest.next().filter(|piece| piece.text == "(")?.span.join(code::closer(&mut rest)?.span);
-            let next: Piece = rest.find(|piece| !piece.is_word() && !matches!(piece.text, "&" | "&&"))?;
-            let starts_body = matches!(next.text, "{" | ":" | "=" | "->" | "(");
-            super::require(starts_body && count(text, list) == count(head.text, head.parameters))
+            let tree = Tree::of_head(text.as_bytes(), mention.start);
+            let mut rest = tree.nodes();
+            require(name.iter().all(|&word| rest.next().is_some_and(|it| it.is(word))))?;
+            let list = rest.next().filter(|it| it.is("("))?;
+            let next = list.onwards().skip(1).find(|it| !it.is_word() && !it.is_any(&["&", "&&"]))?;
+            let starts_body = next.is_any(&["{", ":", "=", "->", "("]);
+            require(starts_body && count(text, list.span()) == count(head.text, head.parameters))
         };
         name.first()
             .is_some_and(|first| code::mentions(text, first).any(|mention| is_definition(mention).is_some()))

@@ -7,6 +7,7 @@ use super::{code, require, traits};
 use crate::clang::{Access, Cursor, Kind};
 use crate::protocol::text::Span;
 use crate::syntax::conditionals::directives_stay_in;
+use crate::syntax::tree::Tree;
 
 /// Words whose meaning depends on the function that they are in.
 const TIED_WORDS: [&str; 15] = [
@@ -73,7 +74,7 @@ impl<'u> Statements<'u> {
         require(
             start.expansion() == start.place()
                 && span.of(text).ends_with([';', '}'])
-                && is_balanced(text, span),
+                && Tree::new(text.as_bytes(), span).is_balanced(),
         )?;
         require(
             directives_stay_in(text.as_bytes(), Span::new(function.span.start, span.start))
@@ -295,16 +296,4 @@ fn is_constant(variable: Cursor<'_>) -> bool {
 pub fn is_address_taken(text: &str, span: Span, name: &str) -> bool {
     let code = span.of(text);
     code::mentions(code, name).any(|it| code::before(code, it.start).trim_end_matches('(').ends_with('&'))
-}
-
-fn is_balanced(text: &str, span: Span) -> bool {
-    let mut rest = code::pieces(text, span);
-    while let Some(piece) = rest.next() {
-        if matches!(piece.text, ")" | "]" | "}")
-            || matches!(piece.text, "(" | "[" | "{") && code::closer(&mut rest).is_none()
-        {
-            return false;
-        }
-    }
-    true
 }

@@ -43,6 +43,7 @@ fn formatted(FileEdits { path, text, edits }: FileEdits) -> String {
         text: text.clone(),
         scope: FormatScope::Edits(edits),
         fallback_style: "LLVM".into(),
+        takes_shortcuts: true,
     };
     let Ok(Formatted::Edits(edits)) =
         fixture::run(|context| tools::format(&Default::default(), &job, context)).0

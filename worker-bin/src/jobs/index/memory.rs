@@ -10,7 +10,7 @@ use super::trace::Trace;
 use crate::clang::{Invocation, Skimmer, Unit};
 use crate::protocol::index::Shard;
 use crate::protocol::input::Digest;
-use crate::syntax::lexer::Lexer;
+use crate::syntax::heads::may_have_skippable_body;
 
 const SHARDS_KEPT: NonZero<usize> = NonZero::new(256).unwrap();
 const MOST_CREDIT: i32 = 12;
@@ -68,16 +68,8 @@ impl Memory {
     pub(super) fn skipped(&mut self, trace: &Trace) -> FxHashSet<Digest> {
         let headers = trace.files.iter().skip(1).filter(|read| !read.is_system);
         headers
-            .filter(|read| !self.read.insert(read.file.identity()) && may_have_body(read.text))
+            .filter(|read| !self.read.insert(read.file.identity()) && may_have_skippable_body(read.text))
             .map(|read| read.key)
             .collect()
     }
-}
-
-/// Whether a brace follows a parenthesis in one declaration. Clang skips no `constexpr` function.
-fn may_have_body(text: &[u8]) -> bool {
-    let words: Vec<_> = Lexer::new(text).map(|token| token.span.of_bytes(text)).collect();
-    let has = |head: &[&[u8]], word: &str| head.contains(&word.as_bytes());
-    let mut heads = words.split_inclusive(|word| matches!(*word, b";" | b"{" | b"}"));
-    heads.any(|head| has(head, "{") && has(head, ")") && !has(head, "constexpr"))
 }

@@ -6,12 +6,12 @@ use std::process::Command;
 
 use quick_xml::events::Event;
 
-use super::excerpt::Sections;
 use super::{Standby, child, edits};
 use crate::jobs::JobContext;
 use crate::protocol::changes::{FormatJob, FormatScope, Formatted};
 use crate::protocol::job::JobError;
 use crate::protocol::text::{Edit, Span};
+use crate::reduce::excerpt::Sections;
 use crate::syntax::lexer::{Lexer, TokenKind};
 use crate::syntax::lines::Lines;
 
@@ -30,7 +30,9 @@ pub fn format(standby: &Standby, job: &FormatJob, context: &JobContext) -> Resul
     };
     let formatter = Formatter { program: &program, standby, job, context };
     Ok(Formatted::Edits(match &job.scope {
-        FormatScope::File if job.text.len() > LONGEST_WHOLE_FILE => formatter.in_parts(QUICK_TO_READ)?,
+        FormatScope::File if job.takes_shortcuts && job.text.len() > LONGEST_WHOLE_FILE => {
+            formatter.in_parts(QUICK_TO_READ)?
+        }
         FormatScope::File => formatter.run(&job.text, &[])?,
         FormatScope::Ranges(ranges) => formatter.within(&job.text, ranges)?,
         FormatScope::NewLine(caret) => formatter.after_line_break(*caret)?,
@@ -74,6 +76,9 @@ impl Formatter<'_> {
     fn within(&self, text: &str, ranges: &[Span]) -> Result<Vec<Edit>, JobError> {
         if ranges.is_empty() {
             return Ok(Vec::new());
+        }
+        if !self.job.takes_shortcuts {
+            return self.lines_of(text, ranges);
         }
         let excerpt = Sections::of(text).around(ranges);
         let found =
@@ -186,7 +191,13 @@ mod tests {
         let (folder, marked) = (tempfile::tempdir().unwrap(), Marked::new(source));
         files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
         let (path, text) = (folder.path().join("a.cpp"), marked.text.as_str().into());
-        let job = FormatJob { path, text, scope: scope(&marked), fallback_style: "Google".into() };
+        let job = FormatJob {
+            path,
+            text,
+            scope: scope(&marked),
+            fallback_style: "Google".into(),
+            takes_shortcuts: true,
+        };
         match fixture::run(|context| format(&Standby::default(), &job, context)).0? {
             Formatted::Edits(edits) => Ok(edits::apply(&marked.text, &edits).0),
             Formatted::NotInstalled(advice) => panic!("{advice}"),
@@ -235,7 +246,13 @@ mod tests {
         std::fs::write(folder.path().join(".clang-format"), style).unwrap();
         for text in [source.replace('\n', "\r\n"), source] {
             let (path, scope) = (folder.path().join("a.h"), FormatScope::File);
-            let job = FormatJob { path, text: text.as_str().into(), scope, fallback_style: "LLVM".into() };
+            let job = FormatJob {
+                path,
+                text: text.as_str().into(),
+                scope,
+                fallback_style: "LLVM".into(),
+                takes_shortcuts: true,
+            };
             fixture::run(|context| {
                 let (program, standby) = (&child::find(PROGRAM, context).unwrap(), &Standby::default());
                 let formatter = Formatter { program, standby, job: &job, context };
@@ -246,6 +263,21 @@ mod tests {
                 }
             });
         }
+    }
+
+    #[test]
+    fn shortcuts_change_no_result() {
+        let functions = "int f() {\n  return  1;\n}\n\n".repeat(20);
+        let (text, middle) = (format!("namespace n {{\n{functions}}}\n"), Span::new(250, 290));
+        assert!(Sections::of(&text).around(&[middle]).text.len() < text.len() / 2);
+        let [on, off] = [true, false].map(|takes_shortcuts| {
+            let (path, text, scope) =
+                ("/a.cpp".into(), text.as_str().into(), FormatScope::Ranges(vec![middle]));
+            let job = FormatJob { path, text, scope, fallback_style: "LLVM".into(), takes_shortcuts };
+            fixture::run(|context| format(&Standby::default(), &job, context)).0.unwrap()
+        });
+        assert!(matches!(&on, Formatted::Edits(edits) if !edits.is_empty()));
+        assert_eq!(on, off);
     }
 
     #[test]

@@ -2,7 +2,6 @@
 
 pub(super) mod child;
 pub mod edits;
-mod excerpt;
 mod format;
 pub(crate) mod launcher;
 mod standby;

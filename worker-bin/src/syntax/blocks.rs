@@ -1,10 +1,11 @@
 //! Follows which local declarations are in scope, from brackets alone.
 
+use super::brackets::Brackets;
+
 /// Is given the tokens of a text in order, and drops each declaration where its block ends.
 pub struct Blocks<T> {
-    /// For each open brace, the parentheses that were open around it.
-    braces: Vec<u32>,
-    parentheses: u32,
+    /// Each with how many braces are open inside it, and whether a parenthesis is open inside the last of those.
+    brackets: Brackets<(usize, bool)>,
     /// Each with the depth that it lives at, and whether it is a parameter or the like of that block.
     declared: Vec<(usize, bool, T)>,
     has_closed: bool,
@@ -12,35 +13,29 @@ pub struct Blocks<T> {
 
 impl<T> Default for Blocks<T> {
     fn default() -> Self {
-        Self { braces: Vec::new(), parentheses: 0, declared: Vec::new(), has_closed: false }
+        Self { brackets: Brackets::default(), declared: Vec::new(), has_closed: false }
     }
 }
 
 impl<T> Blocks<T> {
     pub fn step(&mut self, token: &[u8]) {
         // Parameters outlive the braces of a member's initialiser, and an `if`'s variable lasts through its `else`.
-        if std::mem::take(&mut self.has_closed)
-            && self.parentheses == 0
-            && !matches!(token, b"," | b"{" | b"else")
-        {
+        if self.has_closed && !self.is_in_parentheses() && !matches!(token, b"," | b"{" | b"else") {
             self.leave(|_| true);
         }
-        match token {
-            b"(" => self.parentheses += 1,
-            b")" => self.parentheses = self.parentheses.saturating_sub(1),
-            b"{" => self.braces.push(std::mem::take(&mut self.parentheses)),
-            b"}" => {
-                self.parentheses = self.braces.pop().unwrap_or(0);
-                self.leave(|is_parameter| !is_parameter);
-                self.has_closed = true;
-            }
-            b";" => self.has_closed = true,
-            _ => {}
+        let inside = match token {
+            b"{" => (self.depth() + 1, false),
+            _ => (self.depth(), token == b"(" || self.is_in_parentheses()),
+        };
+        self.brackets.step(token, inside);
+        if token == b"}" {
+            self.leave(|is_parameter| !is_parameter);
         }
+        self.has_closed = matches!(token, b"}" | b";");
     }
 
     fn leave(&mut self, may_drop: fn(bool) -> bool) {
-        let depth = self.braces.len();
+        let depth = self.depth();
         while self
             .declared
             .pop_if(|(level, is_parameter, _)| {
@@ -52,11 +47,16 @@ impl<T> Blocks<T> {
 
     pub fn declare(&mut self, declaration: T) {
         let is_parameter = self.is_in_parentheses();
-        self.declared.push((self.braces.len() + usize::from(is_parameter), is_parameter, declaration));
+        self.declared.push((self.depth() + usize::from(is_parameter), is_parameter, declaration));
     }
 
     pub fn is_in_parentheses(&self) -> bool {
-        self.parentheses > 0
+        self.brackets.values().next().is_some_and(|(_, is_in_parentheses)| is_in_parentheses)
+    }
+
+    /// How many braces are open.
+    pub fn depth(&self) -> usize {
+        self.brackets.values().next().map_or(0, |(depth, _)| depth)
     }
 
     /// The innermost first.

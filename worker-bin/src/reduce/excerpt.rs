@@ -5,10 +5,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::edits;
+use crate::jobs::tools::edits;
 use crate::protocol::text::{Edit, Span};
-use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::{Lexer, Token, TokenKind};
+use crate::syntax::tree::Tree;
 
 /// A majority of this many for one side of `*` outweighs what we may have miscounted.
 const CLEAR_MAJORITY: i32 = 16;
@@ -33,14 +33,6 @@ struct Cut {
     lean: i32,
 }
 
-struct Conditional {
-    branch: u32,
-    open_before: Vec<u32>,
-    /// The brackets that the first live branch left open, which are those that count after the conditional.
-    open_after: Option<Vec<u32>>,
-    is_dead: bool,
-}
-
 pub struct Sections<'a> {
     text: &'a str,
     cuts: Vec<Cut>,
@@ -52,40 +44,35 @@ pub struct Sections<'a> {
 impl<'a> Sections<'a> {
     pub fn of(text: &'a str) -> Self {
         let mut sections = Self { text, cuts: Vec::new(), blocks: Vec::new(), lean: 0 };
-        let (mut open, mut conditionals) = (Vec::new(), Vec::<Conditional>::new());
-        let (mut switch, mut last) = (None, None);
+        let (mut tree, mut switch, mut last) = (Tree::empty(text.as_bytes()), None, None);
         for token in Lexer::new(text.as_bytes()) {
-            match (token.kind, token.span.of(text)) {
-                (TokenKind::Directive, _) => follow(text, token.span, &mut conditionals, &mut open),
-                (TokenKind::Comment, comment) if comment.contains("clang-format o") => {
+            tree.push(token);
+            let spelling = token.span.of(text);
+            match spelling {
+                _ if token.kind == TokenKind::Comment && spelling.contains("clang-format o") => {
                     switch = Some(token.span.start)
                 }
-                (_, "(" | "[" | "{") => open.push(token.span.start),
-                (_, ")" | "]") => _ = open.pop(),
-                (_, "}") => {
-                    sections.blocks.extend(open.pop().map(|start| Span::new(start, token.span.end)));
-                    let branch = conditionals.last().map(|it| it.branch);
-                    let (setting, lean) =
-                        (Setting { block: open.last().copied(), branch, switch }, sections.lean);
-                    let is_in_block = setting.block.is_none_or(|at| text.as_bytes()[at as usize] == b'{');
-                    let at = end_of_lone_closer(text, token.span).filter(|_| is_in_block);
-                    sections.cuts.extend(at.map(|at| Cut { at, setting, lean }));
-                }
-                (_, "*" | "&" | "&&") => sections.lean += last.map_or(0, |last| lean(text, last, token.span)),
+                "}" => sections
+                    .blocks
+                    .extend(tree.last().and_then(|it| Some(it.partner()?.span().join(token.span)))),
+                "*" | "&" | "&&" => sections.lean += last.map_or(0, |last| lean(text, last, token.span)),
                 _ => {}
             }
-            let ends_item = token.kind == TokenKind::Directive || token.span.of(text) == ";";
-            if text.len() > LONG
-                && ends_item
-                && open.is_empty()
-                && after_empty_line(&text[token.span.end as usize..]).is_some()
-                && sections.cuts.last().is_none_or(|cut| cut.at < token.span.end)
-            {
-                let setting =
-                    Setting { block: None, branch: conditionals.last().map(|it| it.branch), switch };
-                sections.cuts.push(Cut { at: token.span.end, setting, lean: sections.lean });
-            }
             last = Some(token);
+            let block = tree.open_brackets().next();
+            let ends_item = token.kind == TokenKind::Directive || spelling == ";";
+            let cut = if spelling == "}" && block.is_none_or(|it| it.is("{")) {
+                end_of_lone_closer(text, token.span)
+            } else if text.len() > LONG && ends_item && block.is_none() {
+                after_empty_line(&text[token.span.end as usize..]).map(|_| token.span.end)
+            } else {
+                None
+            };
+            if let Some(at) = cut.filter(|&at| sections.cuts.last().is_none_or(|cut| cut.at < at)) {
+                let branch = tree.conditionals().open().last().map(|it| it.start.span.start);
+                let setting = Setting { block: block.map(|it| it.span().start), branch, switch };
+                sections.cuts.push(Cut { at, setting, lean: sections.lean });
+            }
         }
         sections.blocks.sort_unstable();
         sections
@@ -145,34 +132,6 @@ impl<'a> Sections<'a> {
         let side = self.lean.signum();
         let lacking = (CLEAR_MAJORITY - side * (self.lean - lost)).min(side * lost).max(0);
         if side > 0 { "\nint *a;" } else { "\nint* a;" }.repeat(lacking as usize)
-    }
-}
-
-fn follow(text: &str, directive: Span, conditionals: &mut Vec<Conditional>, open: &mut Vec<u32>) {
-    let Directive { kind, arguments, .. } = Directive::at(text.as_bytes(), directive);
-    match (kind, conditionals.last_mut()) {
-        (DirectiveKind::If, _) => {
-            let is_dead = matches!(arguments.of(text).split_whitespace().next(), Some("0" | "false"));
-            conditionals.push(Conditional {
-                branch: directive.start,
-                open_before: open.clone(),
-                open_after: None,
-                is_dead,
-            });
-        }
-        (DirectiveKind::Else | DirectiveKind::Endif, Some(inner)) => {
-            let left_open = std::mem::replace(open, inner.open_before.clone());
-            if !std::mem::take(&mut inner.is_dead) {
-                inner.open_after.get_or_insert(left_open);
-            }
-            inner.branch = directive.start;
-            if kind == DirectiveKind::Endif
-                && let Some(after) = conditionals.pop().and_then(|ended| ended.open_after)
-            {
-                *open = after;
-            }
-        }
-        _ => {}
     }
 }
 
