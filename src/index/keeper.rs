@@ -168,10 +168,11 @@ fn survey(session: &mut Session, mut store: Box<Store>) {
     let libclang = session.scheduler.installation().map(|installation| installation.version.clone());
     let (root, precompiled, began) =
         (session.client.root.clone(), session.cache.precompiled(), session.now());
-    let share = session.options.transfer.share;
+    let (share, takes_shortcuts) = (session.options.transfer.share, session.options.shortcuts);
     let look = move || {
         let listing = projects.units();
-        let surveyor = Surveyor { projects: &projects, root, share, skipped, precompiled, libclang };
+        let surveyor =
+            Surveyor { projects: &projects, root, share, skipped, precompiled, takes_shortcuts, libclang };
         let survey = surveyor.survey(&listing, &mut store);
         (store, (survey, listing.problems))
     };

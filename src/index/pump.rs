@@ -207,7 +207,7 @@ fn start_importer(session: &mut Session, unit: StaleUnit, job: IndexJob) {
     let (path, inputs) = (unit.path.clone(), unit.inputs);
     let (command, declarations) = (unit.command.clone(), unit.modules.clone());
     let demand = Demand { path: path.clone(), command, declarations, overlays: Vec::new() };
-    let claim = modules::require(session, demand, Priority::Low, |session, supply| {
+    let claim = modules::require(session, demand, Priority::Low, move |session, supply| {
         let subject = Subject::Unit { path: unit.path.clone(), command: supply.command.clone(), layer: None };
         start_unit(session, unit, IndexJob { subject, ..job }, Some(supply));
     });
@@ -238,7 +238,7 @@ fn start_unit(session: &mut Session, unit: StaleUnit, job: IndexJob, supply: Opt
             }
             // The layer may be what Clang could not bear.
             (Err(failure), Some(subject)) if is_crash(&failure) => {
-                let job = IndexJob { subject, known: pump.wave.known.reached_from(&[]) };
+                let job = pump.wave.job(subject, &[]);
                 return start_unit(session, unit, job, None);
             }
             (Err(failure), _) => {

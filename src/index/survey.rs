@@ -43,7 +43,9 @@ pub struct Surveyor<'a> {
     pub skipped: Skipped,
     /// Where layers go, if they can be had.
     pub precompiled: Option<PathBuf>,
-    /// Its version, if a worker has told it yet.
+    /// Whether units may be parsed over layers, and without the bodies in known headers.
+    pub takes_shortcuts: bool,
+    /// libclang's version, if a worker has told it yet.
     pub libclang: Option<String>,
 }
 
@@ -82,6 +84,7 @@ impl Surveyor<'_> {
             wave: Wave::new(self.precompiled.clone()),
             surveyor: &self,
         };
+        scan.wave.takes_shortcuts = self.takes_shortcuts;
         let (mut listed, mut skipped) = (FxHashSet::default(), Skipped::default());
         let mut adopted = FxHashSet::default();
         for (search, units) in &by_search {
@@ -232,8 +235,9 @@ impl Scan<'_> {
             let alike = std::iter::from_fn(|| stale.next_if(|unit| command_key(&unit.command) == command));
             let mut groups: BTreeMap<Option<usize>, (Vec<_>, Vec<_>)> = BTreeMap::new();
             for unit in alike.take(GROUP_SIZE) {
-                let can_be_layered =
-                    self.surveyor.precompiled.is_some() && unit.modules == Declarations::default();
+                let can_be_layered = self.surveyor.takes_shortcuts
+                    && self.surveyor.precompiled.is_some()
+                    && unit.modules == Declarations::default();
                 let main = unit.starts.first().filter(|_| can_be_layered);
                 let headers =
                     main.map(|&main| Header::all_of(&mut self.walk, view, main)).unwrap_or_default();

@@ -64,16 +64,17 @@ impl Project {
     }
 
     /// Writes a segment for each job.
-    fn index(&self, store: &mut Store, with_layers: bool) -> Indexed {
+    fn index(&self, store: &mut Store, takes_shortcuts: bool) -> Indexed {
         let installation = &Library::load(Recovery::Die).unwrap().installation;
         let context = JobContext { installation, stop: &AtomicBool::new(false), signal: &|_| {} };
-        let precompiled = with_layers.then(|| self.home.path().join("precompiled"));
+        let precompiled = Some(self.home.path().join("precompiled"));
         let surveyor = Surveyor {
             projects: &self.projects,
             root: None,
             share: None,
             skipped: Skipped::default(),
             precompiled,
+            takes_shortcuts,
             libclang: None,
         };
         let (mut wave, mut indexed) =
@@ -123,11 +124,11 @@ impl Project {
             .collect()
     }
 
-    /// Gives how the units were indexed with layers.
+    /// Compares with an index that took no shortcuts. Gives how the units were indexed with layers.
     fn assert_layers_change_nothing(&self) -> Indexed {
         let (mut layered, mut plain) = (self.store(), Store::open(None));
         let indexed = self.index(&mut layered, true);
-        self.index(&mut plain, false);
+        assert_eq!(self.index(&mut plain, false).layered, names(&[]));
         let (layered, plain) = (self.contents(&layered), self.contents(&plain));
         let (gained, lost): (Vec<_>, Vec<_>) =
             (layered.difference(&plain).collect(), plain.difference(&layered).collect());
@@ -196,6 +197,17 @@ fn layers_change_nothing_and_are_left_where_they_would() {
         ["a.cc:1:11 b.cc:1:11 c.cc:1:11 log.h:5:5 log.h:8:22", "log.h:3:5 log.h:8:22 own_macro.cc:2:13"]
     );
     assert_eq!(references(&reader, "unlevelled"), ["early.h:2:5"]);
+}
+
+#[test]
+fn skipped_bodies_change_nothing() {
+    let project = Project::new(
+        "//- log.h\nvoid note(Width);\ninline void flush() { note(0); }\n\
+         //- a.cc\nusing Width = int;\n#include \"log.h\"\nvoid a() { flush(); }\n\
+         //- b.cc\nusing Width = int;\n#include \"log.h\"\nvoid b() { flush(); }\n\
+         //- c.cc\n#define Width long\n#include \"log.h\"\nvoid c() { flush(); }\n",
+    );
+    assert_eq!(project.assert_layers_change_nothing().plain, names(&["a", "b", "c"]));
 }
 
 #[test]

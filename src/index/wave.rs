@@ -72,6 +72,7 @@ pub enum Order {
 pub struct Wave {
     pub known: Known,
     precompiled: PathBuf,
+    pub takes_shortcuts: bool,
     layers: Vec<Layer>,
     /// The pending layers whose parents have settled, and that were not started yet.
     buildable: VecDeque<LayerId>,
@@ -170,8 +171,13 @@ impl Wave {
             command: unit.command.clone(),
             layer: self.record(layer),
         };
-        let job = IndexJob { subject, known: self.known.reached_from(&unit.starts) };
+        let job = self.job(subject, &unit.starts);
         Some(Order::Unit(unit, job))
+    }
+
+    /// `starts` are the files from which the subject reaches all others.
+    pub fn job(&self, subject: Subject, starts: &[FileId]) -> IndexJob {
+        IndexJob { subject, known: self.known.reached_from(starts), takes_shortcuts: self.takes_shortcuts }
     }
 
     /// The place among the buildable layers of one that a unit waits for.
@@ -186,8 +192,7 @@ impl Wave {
         let Pending { command, text, inputs, starts, .. } = &**pending;
         let source =
             LayerSource { command: command.clone(), text: text.clone(), parent: self.record(*parent) };
-        let headers =
-            IndexJob { subject: Subject::Headers(source.clone()), known: self.known.reached_from(starts) };
+        let headers = self.job(Subject::Headers(source.clone()), starts);
         Some(Order::Layer(id, LayerJob { cache: self.precompiled.clone(), source }, headers, *inputs))
     }
 

@@ -132,6 +132,23 @@ fn a_refactoring_edits_another_files_unsaved_text_in_its_style() {
 }
 
 #[test]
+fn an_include_is_offered_only_from_a_namespace_that_is_open() {
+    let project = Project::new(
+        "//- a.cpp\n#define BEGIN namespace geo {\n#define END_NAMESPACE }\nBEGIN\nShape inside;\nEND_NAMESPACE\nShape outside;
+         //- shape.h\n#pragma once\nnamespace geo { struct Shape {}; }
+         //- shape.cpp\n#include \"shape.h\"\n",
+    );
+    let mut client = project.start_with(&["--background-index=1"]);
+    client.open("a.cpp");
+    client.indexed();
+    client.sync();
+    let mut fixes =
+        |place| actions(&mut client, "a.cpp", place, json!({"diagnostics": [], "only": ["quickfix"]}));
+    assert_eq!(titles(&fixes("$0Shape inside")), ["Include \"shape.h\" for symbol geo::Shape"]);
+    assert_eq!(titles(&fixes("$0Shape outside")), [""; 0]);
+}
+
+#[test]
 fn the_index_finds_includes_and_knows_what_is_defined() {
     let project = Project::new(
         "//- a.cpp\nnamespace geo { struct Area; }\ngeo::Shape shape;\nstd::vector<int> all;\ngeo::Area area;

@@ -185,6 +185,17 @@ fn fleet() -> Project {
 }
 
 #[test]
+fn an_index_without_shortcuts_gives_the_same_answers() {
+    let [on, off] = ["--shortcuts=1", "--shortcuts=0"].map(|flag| {
+        let project = fleet();
+        assert_eq!(run(&project, &["index", flag]), (Some(0), "8 of 8 units are indexed.\n".into()));
+        run(&project, &["query", "references", "knots", flag]).1
+    });
+    assert_eq!(on.lines().count(), 9, "{on}");
+    assert_eq!(on, off);
+}
+
+#[test]
 fn shards_from_gnu_parallel_answer_at_another_path_as_a_local_index_does() {
     let (farm, laptop, alone) = (fleet(), fleet(), fleet());
     let mut parallel = farm.command("parallel");

@@ -37,6 +37,8 @@ pub struct IndexJob {
     pub subject: Subject,
     /// The variants of files that are indexed already, sorted.
     pub known: Vec<Digest>,
+    /// Whether the bodies in headers that were read before may be skipped.
+    pub takes_shortcuts: bool,
 }
 
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]

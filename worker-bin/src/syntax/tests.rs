@@ -1,7 +1,9 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::brackets::Brackets;
 use super::conditionals::{Conditionals, directives_stay_in};
+use super::file_kinds::{FileKind, is_implementation, source_extensions};
 use super::scopes::Block;
 use super::tree::{Node, Tree};
 use crate::protocol::text::Span;
@@ -96,6 +98,33 @@ fn open_blocks_are_told_by_their_heads() {
     assert_eq!(texts(tree.unclosed().take(6)), "[ i , h ( g");
 }
 
+#[test]
+fn only_a_conditional_that_starts_the_file_is_its_guard() {
+    let is_conditional = |text: &str| Conditionals::at(text.as_bytes(), text.len() as u32).is_conditional();
+    assert!(!is_conditional("#pragma once\n#ifndef G\n#define G\n"));
+    for text in
+        ["#ifndef G\n#define H\n", "#include <a>\n#ifndef G\n#define G\n", "#ifndef G\n#define G\n#else\n"]
+    {
+        assert!(is_conditional(text), "{text}");
+    }
+}
+
+#[test]
+fn a_head_ends_outside_its_brackets() {
+    let end = |text: &str| Some(Tree::of_head(text.as_bytes(), 0).first()?.head_end()?.text().to_owned());
+    assert_eq!(end("(int a = {}) LOCKS(a, b) { c; }").as_deref(), Some("{"));
+    assert_eq!(end("() const; void g() {").as_deref(), Some(";"));
+    assert_eq!(end("(int a; void g() {"), None);
+}
+
+#[test]
+fn every_source_that_a_header_may_have_is_known_as_one() {
+    for (extension, language) in source_extensions() {
+        assert_eq!(FileKind::of(format!("a.{extension}").as_ref()), FileKind::Source(language));
+    }
+    assert_eq!(["a.C", "a.cppm", "a.h"].map(|name| is_implementation(name.as_ref())), [true, false, false]);
+}
+
 const PIECES: [&str; 24] = [
     "(",
     ")",
@@ -159,6 +188,7 @@ fn assert_sound(text: &[u8]) {
     assert!(tree.nodes().map(Node::span).is_sorted_by(|a, b| a.end <= b.start));
     assert!(tree.unclosed().map(Node::span).is_sorted_by(|a, b| a > b));
     assert_eq!(tree.closers().len(), tree.open_brackets().count() + 1);
+    let (mut streamed, has_directives) = (Brackets::default(), text.contains(&b'#'));
     for node in tree.nodes() {
         let span = node.span();
         assert!(!span.is_empty() && span.end as usize <= text.len());
@@ -171,6 +201,9 @@ fn assert_sound(text: &[u8]) {
         }
         assert!(node.onwards().map(Node::span).is_sorted() && node.children().all(|it| it.span() > span));
         assert!(node.backwards().map(Node::span).is_sorted_by(|a, b| a > b));
+        let closed = streamed.step(node.bytes(), span);
+        assert!(has_directives || closed == node.partner().map(Node::span).filter(|&it| it < span));
+        assert!(node.head_end().is_none_or(|end| end.span() >= span));
         assert!(node.items().unwrap_or_default().is_sorted());
         assert!(
             node.qualifier().all(|it| it.span() < span) && node.qualified_name().all(|it| it.span() >= span)

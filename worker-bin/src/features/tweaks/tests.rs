@@ -353,6 +353,10 @@ fn a_body_moves_below_its_class() {
         "struct A { constexpr int $0a() { return 1; } auto $0b() { return 1; } template <class T> void $0c() {} friend void $0d() {} $0A() = default; };
         void $0e() { struct L { void $0f() {} }; }",
     );
+    refuse(
+        Tweak::DefineOutline,
+        "#define CE constexpr\n#define ANY auto\nstruct A { CE int $0a() { return 1; } ANY $0b() { return 1; } };",
+    );
 }
 
 #[test]

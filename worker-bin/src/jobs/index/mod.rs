@@ -62,7 +62,8 @@ impl Run<'_> {
     /// Parses a unit over the deepest of `layers` that leaves its meaning as it is, and a layer's headers over all.
     fn over(&self, memory: &mut Memory, mut layers: &[Arc<Record>]) -> Result<IndexedUnit, JobError> {
         // Clang skips no bodies in C.
-        let (mut text, mut may_skim) = (Cow::from(self.saved), self.command.language.is_cxx());
+        let (mut text, mut may_skim) =
+            (Cow::from(self.saved), self.job.takes_shortcuts && self.command.language.is_cxx());
         exports::hide(&mut text);
         loop {
             self.context.checkpoint()?;
