@@ -45,6 +45,9 @@ set_up_editors() {
 
 cmake_knows_modules() { cmake --version | awk 'NR == 1 { split($3, part, "."); exit part[1] * 100 + part[2] < 328 }'; }
 
+# Asks landlock_create_ruleset for its version. A container hides the kernel's list of security modules.
+has_landlock() { perl -e 'exit(syscall(444, 0, 0, 1) < 1)'; }
+
 # leave_out FILTER WHY
 leave_out() { skipped+=(--skip "$1"); reasons+=("x: left out $1, for want of $2"); }
 
@@ -56,10 +59,11 @@ set_up_tests() {
     leave_out editors:: "micromamba, which fetches Neovim and Emacs"
     cmake_knows_modules || leave_out modules::a_cmake_project "CMake 3.28 or micromamba"
   fi
-  if ! unshare --map-root-user --mount true 2>/dev/null; then
-    leave_out minimal::confined "the right to make user namespaces"
-    leave_out shortages::confined "the right to make user namespaces"
+  if ! unshare --map-root-user --mount mount -t tmpfs none "$PWD" 2>/dev/null; then
+    leave_out minimal::confined "the right to mount in a user namespace"
+    leave_out shortages::confined "the right to mount in a user namespace"
   fi
+  has_landlock || leave_out threads::tests::confined "Landlock in the kernel"
 }
 
 run_tests() {
