@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::preamble::Record;
+use super::pushes;
 use crate::clang::{Cursor, Invocation, Purpose, Unit};
 use crate::features::ParsedFile;
 use crate::protocol::input::{Base, ParseInput};
@@ -29,6 +30,10 @@ pub fn parse(input: &ParseInput) -> Result<ParsedFile, JobError> {
     let is_skim = input.base == Some(Base::Skim) && input.command.language.is_cxx();
     let corrects_spelling = !is_skim && !invocation.extra_flags.iter().any(|flag| flag == NO_SPELL_CHECKING);
     let mut unit = if is_skim { Unit::skim(invocation) } else { Unit::parse(&invocation) }?;
+    if preamble.as_ref().is_some_and(|preamble| preamble.has_stray_push) && pushes::misses_a_push(&unit) {
+        drop(unit);
+        return parse(&ParseInput { base: None, ..input.clone() });
+    }
     if let (Some(preamble), Some(includer)) = (&preamble, &input.includer) {
         unit.set_preamble_owner(preamble.header.clone(), includer.path.clone());
     }

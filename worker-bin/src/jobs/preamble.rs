@@ -37,6 +37,8 @@ pub struct Record {
     pub survey: Option<IncludeSurvey>,
     /// See [`features::structure::macros::suspects`].
     pub suspect_macros: Vec<String>,
+    /// Whether a guarded header leaves a push of diagnostics open.
+    pub has_stray_push: bool,
 }
 
 impl Record {
@@ -94,8 +96,8 @@ fn build(
     invocation.unsaved.push((&header, split.header().into()));
     let unit = Unit::parse(&invocation)?;
     context.checkpoint()?;
-    let open_push = unit.file(&header).and_then(|own| pushes::first_left_open(&unit, own));
-    if let Some(include) = unclosed_include(&unit, &header, text).into_iter().chain(open_push).min() {
+    let open_pushes = pushes::left_open(&unit, unit.file(&header));
+    if let Some(include) = unclosed_include(&unit, &header, text).into_iter().chain(open_pushes.first).min() {
         drop(unit);
         let before = Span::new(0, include).of(text).rfind('#').unwrap_or_default();
         let shorter = Span::new(0, bound(&text.as_bytes()[..before])).of(text);
@@ -124,7 +126,15 @@ fn build(
     analysis.visit_spans(&mut |span| *span = Span::new(span.start.min(region.end), span.end.min(region.end)));
     units::retire(file);
 
-    let record = Record { image, header, stand_in, analysis, survey, suspect_macros };
+    let record = Record {
+        image,
+        header,
+        stand_in,
+        analysis,
+        survey,
+        suspect_macros,
+        has_stray_push: open_pushes.has_stray,
+    };
     records::store(&record.image.record_path(), &record)?;
     Ok(record.describe(false))
 }

@@ -14,26 +14,38 @@ use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::{Lexer, Token, TokenKind, is_word_byte};
 
 /// A text that spells none of these has no pragma that counts.
-const MARKS: [&str; 6] =
-    ["push_macro", "pop_macro", "diagnostic p", "visibility p", "attribute p", "pragma pack"];
+const MARKS: [&str; 5] = ["push_macro", "pop_macro", "diagnostic ", "visibility ", "clang attribute"];
 
 /// Pushes less pops.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Balance {
-    macros: i32,
-    /// Of diagnostics, visibility, attributes and packing.
-    settings: i32,
+    /// Of macros, visibility and attributes. The stack of `pack` is precompiled.
+    meanings: i32,
+    diagnostics: i32,
 }
 
 impl AddAssign for Balance {
     fn add_assign(&mut self, other: Self) {
-        self.macros += other.macros;
-        self.settings += other.settings;
+        self.meanings += other.meanings;
+        self.diagnostics += other.diagnostics;
     }
 }
 
-/// The offset in `own` of the include from which on some push stays open.
-pub fn first_left_open<'u>(unit: &'u Unit, own: File<'u>) -> Option<u32> {
+pub struct OpenPushes {
+    /// The offset of the include from which on some push stays open.
+    pub first: Option<u32>,
+    /// Whether a guarded header leaves a push of diagnostics open. That is mostly an oversight, which nothing pops
+    /// and which is not worth a preamble, so only a parse for which [`misses_a_push`] holds goes without.
+    pub has_stray: bool,
+}
+
+/// Whether Clang met a pop of diagnostics that had no push.
+pub fn misses_a_push(unit: &Unit) -> bool {
+    unit.reports().any(|report| report.message().starts_with("pragma diagnostic pop could not pop"))
+}
+
+/// What the includes of `own` leave open.
+pub fn left_open<'u>(unit: &'u Unit, own: Option<File<'u>>) -> OpenPushes {
     let inclusions = unit.inclusions();
     let mut counter = Counter { unit, macros: FxHashMap::default() };
     let mut seen = FxHashSet::default();
@@ -41,7 +53,7 @@ pub fn first_left_open<'u>(unit: &'u Unit, own: File<'u>) -> Option<u32> {
         counter.learn_macros(*file);
     }
     let mut balances = FxHashMap::default();
-    let (mut open, mut first) = (0, None);
+    let (mut open, mut stray, mut first) = (0, 0, None);
     for Inclusion { file, stack } in &inclusions {
         // What a library includes for its own use, it also ends itself.
         let is_for_project = stack.first().is_none_or(|&place| !unit.location(place).is_in_system_header());
@@ -49,15 +61,16 @@ pub fn first_left_open<'u>(unit: &'u Unit, own: File<'u>) -> Option<u32> {
             continue;
         }
         let balance = *balances.entry(*file).or_insert_with(|| counter.of_file(*file));
-        // A guarded header cannot begin a region twice, so a setting that it leaves pushed is never popped.
-        let settings = if unit.is_guarded(*file) { 0 } else { balance.settings };
-        let Some(&Place { offset, .. }) = stack.last().filter(|place| place.file == own) else { continue };
+        let Some(&Place { offset, .. }) = stack.last().filter(|place| Some(place.file) == own) else {
+            continue;
+        };
         if open <= 0 {
             first = Some(offset);
         }
-        open += balance.macros + settings;
+        open += balance.meanings;
+        *(if unit.is_guarded(*file) { &mut stray } else { &mut open }) += balance.diagnostics;
     }
-    first.filter(|_| open > 0)
+    OpenPushes { first: first.filter(|_| open > 0), has_stray: stray > 0 }
 }
 
 struct Counter<'u> {
@@ -122,17 +135,17 @@ impl<'u> Counter<'u> {
         let tokens = Lexer::within(text, span).code().map(|token| token.span.of_bytes(text));
         let words =
             tokens.flat_map(|token| token.split(|&byte| !is_word_byte(byte))).filter(|it| !it.is_empty());
-        let (mut balance, mut before) = (Balance::default(), &b""[..]);
+        let (mut balance, mut before) = (Balance::default(), [&b""[..]; 2]);
         for word in words {
-            let is_setting = matches!(before, b"diagnostic" | b"visibility" | b"attribute" | b"pack");
-            match word {
-                b"push_macro" => balance.macros += 1,
-                b"pop_macro" => balance.macros -= 1,
-                b"push" if is_setting => balance.settings += 1,
-                b"pop" if is_setting => balance.settings -= 1,
+            let step = if word.starts_with(b"push") { 1 } else { -1 };
+            match (before, word) {
+                ([_, b"diagnostic"], b"push" | b"pop") => balance.diagnostics += step,
+                // A push of attributes may have a name, as in `attribute NAME.push`.
+                ([_, b"visibility" | b"attribute"] | [b"attribute", _], b"push" | b"pop")
+                | (_, b"push_macro" | b"pop_macro") => balance.meanings += step,
                 _ => balance += self.macros.get(word).copied().unwrap_or_default(),
             }
-            before = word;
+            before = [before[1], word];
         }
         balance
     }
@@ -156,6 +169,12 @@ mod tests {
 //- end.h\n_Pragma(\"pop_macro(\\\"A\\\")\")
 //- skipped.h\n#if 0\n#pragma push_macro(\"B\")\n#endif\n";
         assert_eq!(preamble(source, &[]), "#include \"begin.h\"\n#include \"end.h\"\n#include \"skipped.h\"");
+    }
+
+    #[test]
+    fn a_stray_push_of_diagnostics_costs_no_preamble() {
+        let source = "//- main.c\n#include \"a.h\"\n//- a.h\n#pragma once\n#pragma GCC diagnostic push\n";
+        assert_eq!(preamble(source, &[]), "#include \"a.h\"");
     }
 
     #[test]

@@ -1,0 +1,3 @@
+#include "cold.h"
+void fail(void);
+#pragma clang attribute Rare.pop

@@ -1,0 +1,2 @@
+#pragma once
+#pragma clang attribute Rare.push(__attribute__((cold)), apply_to = function)

@@ -1,0 +1,3 @@
+#pragma once
+#pragma GCC  diagnostic  push
+#pragma GCC diagnostic error "-Wshadow"
