@@ -59,13 +59,16 @@ pub fn provide(job: &ModuleJob, context: &JobContext) -> Result<Module, JobError
     let (scratch, began) = (tempfile::tempdir_in(&job.cache)?, SystemTime::now());
     // Beside its final place, since a job's thread may move no file to another folder.
     let output = TempPath::try_from_path(scratch.path().with_extension("module"))?;
-    let listing = scratch.path().join("inputs");
+    let (listing, rule) = (scratch.path().join("inputs"), scratch.path().join("rule"));
     let build = |form: &[&str]| {
         let mut command = compiler(job, scratch.path(), context)?;
         // A makefile rule is not written once an include is missing, but this list is.
         command
             .args(["-Xclang", "-sys-header-deps", "-Xclang", "-header-include-file", "-Xclang"])
             .arg(&listing);
+        // Only the rule has the files that `#embed` reads.
+        command.args(["-Xclang", "-MV", "-Xclang", "-MT", "-Xclang", "module"]);
+        command.args(["-Xclang", "-dependency-file", "-Xclang"]).arg(&rule);
         let finished = child::run(command.args(form).arg("-o").arg(&output), "", context)?;
         // Such a failure says nothing about the module, and must not be kept.
         match finished.errors.lines().find_map(Shortage::in_message) {
@@ -93,12 +96,21 @@ pub fn provide(job: &ModuleJob, context: &JobContext) -> Result<Module, JobError
     }
     let mut read: Vec<_> =
         std::fs::read_to_string(listing).unwrap_or_default().lines().map(PathBuf::from).collect();
+    let rule = std::fs::read_to_string(rule).unwrap_or_default();
+    read.extend(prerequisites(&rule).map(|name| job.command.directory.join(name)).filter(|it| it.is_file()));
     read.push(job.path.clone());
     let inputs = Inputs::of_files(read, &job.command, &overlays, began);
     let image = Image::create(&job.cache, key, "pcm", inputs, |path| std::fs::rename(&output, path))?;
     let record = Record { image, errors, is_loadable };
     records::store(&record.image.record_path(), &record)?;
     Ok(record.describe(false))
+}
+
+/// The names in a rule for NMake, where one with blanks is in quotes.
+fn prerequisites(rule: &str) -> impl Iterator<Item = &str> {
+    let (_, names) = rule.split_once(':').unwrap_or_default();
+    let (plain, quoted) = (names.split('"').step_by(2), names.split('"').skip(1).step_by(2));
+    plain.flat_map(str::split_whitespace).filter(|&word| word != "\\").chain(quoted)
 }
 
 fn compiler(job: &ModuleJob, scratch: &Path, context: &JobContext) -> Result<Command, JobError> {

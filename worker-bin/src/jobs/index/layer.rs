@@ -12,14 +12,15 @@ use serde::{Deserialize, Serialize};
 use super::errors;
 use super::trace::{Facts, Trace, file_key};
 use crate::clang::{Invocation, Purpose, Unit};
+use crate::features::{ParsedFile, preprocessor};
 use crate::jobs::freshness::Inputs;
 use crate::jobs::records::{self, Image};
-use crate::jobs::search::Search;
 use crate::jobs::{JobContext, lock};
 use crate::protocol::SOURCE_DIGEST;
 use crate::protocol::index::{Layer, LayerJob, LayerSource, is_standard_header};
-use crate::protocol::input::Digest;
+use crate::protocol::input::{Digest, ParseInput};
 use crate::protocol::job::JobError;
+use crate::protocol::text::Span;
 use crate::syntax::lexer::{Lexer, TokenKind};
 
 /// How the virtual header that holds a layer's includes is named, before its digest.
@@ -138,11 +139,14 @@ fn build(job: &LayerJob, key: Digest, context: &JobContext) -> Result<PathBuf, J
         return Err(JobError::Failed(error.message()));
     }
 
-    let inputs = Inputs::of(&unit, Search::replay(&unit, &source.command, &header, |_| None), &[], began);
+    let input = ParseInput::new(header.clone(), (*source.text).into(), source.command.clone());
+    let file = ParsedFile::new(unit, input, None, Span::from(0..source.text.len()), header.clone());
+    let unit = &file.unit;
+    let inputs = Inputs::of(unit, preprocessor::search(&file, &header), &[], began);
     let image = Image::create(&job.cache, key, "pch", inputs, |path| unit.save(path))?;
     let path = image.record_path();
 
-    let Trace { files: read, facts: mut files, .. } = Trace::of(&unit, &source.command, &header, &below);
+    let Trace { files: read, facts: mut files, .. } = Trace::of(unit, &source.command, &header, &below);
     let mut roots = read.first().and_then(|main| files.remove(&main.key)).unwrap_or_default().includes;
     let standard = read.iter().filter(|read| read.is_system && is_standard_header(&read.path));
     let standard: FxHashSet<_> = standard.map(|read| read.key).collect();
@@ -163,5 +167,26 @@ fn add_words(text: &[u8], tokens: Lexer, words: &mut FxHashSet<Digest>) {
             TokenKind::Directive => add_words(text, Lexer::within(text, token.span), words),
             _ => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture::{Fixture, run};
+
+    #[test]
+    fn a_layer_is_stale_once_a_file_changes_that_a_macro_embeds() {
+        let fixture = Fixture::with_flags(
+            "//- main.c\n//- logo.txt\nab\n//- logo.h\n#define LOGO \"logo.txt\"\nchar logo[] = {\n#embed LOGO\n};\n",
+            &["-I."],
+        );
+        let (command, text) = (fixture.input.command.clone(), "#include <logo.h>\n".into());
+        let source = LayerSource { command, text, parent: None };
+        let job = LayerJob { cache: fixture.folder.path().join("cache"), source };
+        let layer = run(|context| provide(&job, context)).0.unwrap();
+        assert_eq!(Record::fresh_chain(&layer.record, None).len(), 1);
+        std::fs::write(&fixture.files[1].path, "longer").unwrap();
+        assert!(Record::fresh_chain(&layer.record, None).is_empty());
     }
 }

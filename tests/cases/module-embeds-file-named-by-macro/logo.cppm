@@ -1,0 +1,6 @@
+module;
+#define LOGO "my logo.txt"
+export module logo;
+export constexpr char logo[] = {
+#embed LOGO
+};

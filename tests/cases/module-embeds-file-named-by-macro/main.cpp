@@ -1,0 +1,2 @@
+import logo;
+static_assert(sizeof logo == 2);
