@@ -3,14 +3,13 @@
 //! The kernel confines a thread for good, with all that it starts. So programs are started from a thread that is
 //! older than the jobs', and each is confined in turn, since `clang` and clang-tidy get the project's flags too.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::Path;
 use std::process::{Child, Command};
 use std::sync::LazyLock;
-use std::thread;
+use std::{fs, io, thread};
 
 use crossbeam_channel::Sender;
+use memchr::memmem;
 
 use crate::os;
 
@@ -57,11 +56,33 @@ pub fn spawn(mut command: Command) -> io::Result<Child> {
     spawned.recv().map_err(|_| io::Error::other("no thread could be started"))?
 }
 
-/// The user may have installed a wrapper in its place, such as a script or ccache, which must run other programs.
+/// The user may have installed a wrapper in its place, which must run other programs: a script, a link to ccache,
+/// or a package manager's small launcher. LLVM's programs either load its library or are very large.
 fn is_llvm_itself(program: &Path) -> bool {
-    let mut start = [0; 2];
-    let is_script =
-        File::open(program).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!";
+    const LARGEST_WRAPPER: u64 = 4 << 20;
     let real = program.canonicalize().unwrap_or_default();
-    !is_script && real.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"clang"))
+    let is_large = || real.metadata().is_ok_and(|file| file.len() > LARGEST_WRAPPER);
+    let loads_llvm = || fs::read(&real).is_ok_and(|bytes| memmem::find(&bytes, b"\0libLLVM").is_some());
+    real.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"clang"))
+        && (is_large() || loads_llvm())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixture;
+
+    #[test]
+    fn a_small_program_under_a_tools_name_is_a_wrapper() {
+        let folder = tempfile::tempdir().unwrap();
+        let wrapper = folder.path().join("clang-format");
+        fs::copy("/bin/sh", &wrapper).unwrap();
+        assert!(!is_llvm_itself(&wrapper));
+        for name in ["clang", "clang-tidy"] {
+            assert!(
+                is_llvm_itself(&fixture::run(|it| it.installation.own_program(name)).0.unwrap()),
+                "{name}"
+            );
+        }
+    }
 }
