@@ -21,6 +21,8 @@ pub struct SearchPath {
     folders: Vec<Folder>,
     /// The names that are in several of the folders, so that one may hide another.
     contested: BTreeSet<OsString>,
+    /// Below it are the folders that a compiler searches without being told.
+    sysroot: PathBuf,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -130,7 +132,13 @@ impl SearchPath {
             FLAGS.into_iter().flat_map(|(flag, role)| command.folders_of(flag).map(move |path| (path, role)));
         let folders =
             own.into_iter().chain(flagged).map(|(path, role)| Folder { path, role, links: [].into() });
-        Self { folders: folders.collect(), contested: BTreeSet::new() }
+        let sysroot =
+            ["--sysroot=", "-isysroot"].into_iter().flat_map(|flag| command.folders_of(flag)).last();
+        Self {
+            folders: folders.collect(),
+            contested: BTreeSet::new(),
+            sysroot: sysroot.unwrap_or("/".into()),
+        }
     }
 
     /// The shortest spelling of the header at a resolved path, with its quotes or angle brackets.
@@ -145,7 +153,8 @@ impl SearchPath {
             }
         }
         spellings.sort();
-        let by_default = below_default_folder(header).and_then(Path::to_str).map(|name| format!("<{name}>"));
+        let by_default = header.strip_prefix(&self.sysroot).ok().and_then(below_default_folder);
+        let by_default = by_default.and_then(Path::to_str).map(|name| format!("<{name}>"));
         let found = spellings.into_iter().map(|(_, spelled)| spelled).find(|it| self.leads_to(it, header));
         // A directive has no way to escape these.
         found.or(by_default).filter(|spelled| !spelled[1..spelled.len() - 1].contains(['"', '>', '\n', '\r']))
@@ -172,10 +181,10 @@ pub fn without_delimiters(header: &str) -> &str {
     header.trim_matches(['"', '<', '>'])
 }
 
-/// A header's path from the folder that a compiler searches without being told.
+/// Takes a header's path from the sysroot, and gives the one from the folder that a compiler searches by default.
 fn below_default_folder(header: &Path) -> Option<&Path> {
     let below =
-        ["/usr/local/include", "/usr/include"].iter().find_map(|root| header.strip_prefix(root).ok())?;
+        ["usr/local/include", "usr/include"].iter().find_map(|root| header.strip_prefix(root).ok())?;
     let mut parts = below.components();
     let is = |part: Option<Component>, test: fn(&str) -> bool| {
         part.and_then(|part| part.as_os_str().to_str()).is_some_and(test)
@@ -210,6 +219,16 @@ mod tests {
         assert_eq!(
             spellings(&fixture, ["p/include/p/a.h", "p/src/b.h", "p/third/include/c.h", system, "/else/d.h"]),
             ["\"p/a.h\"", "\"src/b.h\"", "<c.h>", "<sys/stat.h>", ""]
+        );
+    }
+
+    #[test]
+    fn a_sysroot_replaces_the_hosts_folders() {
+        let fixture =
+            Fixture::with_flags("//- src/main.c\n//- sdk/usr/include/bus/can.h\n", &["--sysroot=sdk"]);
+        assert_eq!(
+            spellings(&fixture, ["sdk/usr/include/bus/can.h", "/usr/include/zlib.h"]),
+            ["<bus/can.h>", ""]
         );
     }
 
