@@ -15,17 +15,17 @@ fn opened(text: &str) -> (Project, Client, Vec<String>) {
 }
 
 #[test]
-fn a_type_too_large_to_print_costs_only_the_features_that_print_it() {
+fn a_type_too_large_to_print_is_abridged() {
     let aliases: String = (0..40).map(|n| format!("using T{} = Pair<T{n}, T{n}>;\n", n + 1)).collect();
     let (_project, mut client, problems) = opened(&format!(
-        "template <class A, class B> struct Pair {{}};\nusing T0 = int;\n{aliases}\
-         T40 huge;\ndecltype(huge) copy;\nint small = 1, other = small;\n"
+        "template <class A, class B> struct Pair {{ A first(); }};\nusing T0 = int;\n{aliases}\
+         T40 huge, array[2], function(T40);\nauto part = huge.first();\n"
     ));
-    assert!(matches!(&problems[..], [only] if only.contains("no inlay hints")), "{problems:?}");
-    let error = client
-        .try_request("textDocument/hover", client.params_at("main.cpp", client.find("main.cpp", "huge")));
-    assert!(error.unwrap_err().to_string().contains("too large to print"));
-    assert!(client.hover("main.cpp", "small").contains("int small"));
+    assert_eq!(problems, [""; 0]);
+    for name in ["huge", "array", "function", "part", "first();\n"] {
+        let hover = client.hover("main.cpp", name);
+        assert!(hover.contains("<...>") && hover.len() < 1000, "{hover}");
+    }
     assert_eq!(client.at("documentHighlight", "main.cpp", "huge").as_array().unwrap().len(), 2);
 }
 

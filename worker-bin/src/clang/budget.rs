@@ -38,22 +38,8 @@ impl Unit {
     /// Gives this thread the budget for one pass over this unit.
     pub fn renew_budget(&self) {
         renew();
-        STEPS_LEFT.set(BASE_STEPS + STEPS_PER_AST_BYTE * self.ast_bytes());
-    }
-
-    /// The memory of the AST's nodes and of the preprocessor's cursors.
-    fn ast_bytes(&self) -> u64 {
-        let is_counted = |entry: &&CXTUResourceUsageEntry| {
-            [CXTUResourceUsage_AST, CXTUResourceUsage_PreprocessingRecord].contains(&entry.kind)
-        };
-        // SAFETY: the unit is alive, and the report's `numEntries` entries are read before it is disposed.
-        unsafe {
-            let usage = clang_getCXTUResourceUsage(self.raw);
-            let entries = (0..usage.numEntries as usize).map(|index| &*usage.entries.add(index));
-            let bytes: usize = entries.filter(is_counted).map(|entry| entry.amount as usize).sum();
-            clang_disposeCXTUResourceUsage(usage);
-            bytes as u64
-        }
+        let is_ast = |kind| [CXTUResourceUsage_AST, CXTUResourceUsage_PreprocessingRecord].contains(&kind);
+        STEPS_LEFT.set(BASE_STEPS + STEPS_PER_AST_BYTE * self.memory(is_ast));
     }
 }
 
@@ -68,7 +54,7 @@ pub(super) fn spend() {
 }
 
 #[cold]
-pub(super) fn give_up(how: &str) -> ! {
+fn give_up(how: &str) -> ! {
     // What runs while the stack unwinds must not panic again.
     STEPS_LEFT.set(u64::MAX);
     STACK_LIMIT.set(0);

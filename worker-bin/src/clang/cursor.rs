@@ -55,7 +55,7 @@ impl<'u> Cursor<'u> {
         pub fn kind() -> Kind = clang_getCursorKind;
         pub fn spelling() -> String = clang_getCursorSpelling;
         /// The name with a function's parameter types, or a template's arguments.
-        pub fn display_name() -> String = clang_getCursorDisplayName;
+        pub(super) fn raw_display_name() -> String = clang_getCursorDisplayName;
         pub fn usr() -> String = clang_getCursorUSR;
         pub fn location() -> SourceLocation<'u> = clang_getCursorLocation;
         pub fn extent() -> SourceRange<'u> = clang_getCursorExtent;

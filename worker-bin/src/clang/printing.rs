@@ -42,7 +42,19 @@ impl Cursor<'_> {
 
     fn printed_with(self, also: &[CXPrintingPolicyProperty]) -> String {
         // SAFETY: the cursor's unit and the policy are alive.
-        with_policy(self, also, |policy| unsafe { clang_getCursorPrettyPrinted(self.raw, policy) })
+        let print = |policy| unsafe { clang_getCursorPrettyPrinted(self.raw, policy) };
+        self.abridged().unwrap_or_else(|| with_policy(self, also, print))
+    }
+
+    /// Its name, with its template arguments or its parameters.
+    pub fn display_name(self) -> String {
+        self.abridged().unwrap_or_else(|| self.raw_display_name())
+    }
+
+    /// A short form, for a declaration whose type is too large to print.
+    fn abridged(self) -> Option<String> {
+        let ty = self.ty()?.abridged()?;
+        Some(if self.ty()?.declaration() == Some(self) { ty } else { format!("{ty} {}", self.spelling()) })
     }
 
     /// libclang's name for its kind, also for those that [`super::Kind`] does not list.
@@ -66,11 +78,10 @@ impl Type<'_> {
 
     /// Without the scopes that were not written. `None` before libclang 20.
     pub fn printed_without_scopes(self, context: Cursor<'_>) -> Option<String> {
-        self.check_printable();
         // SAFETY: the type's unit and the policy are alive.
         let print = |policy| unsafe { clang_getTypePrettyPrinted(self.raw, policy) };
-        clang_getTypePrettyPrinted::is_loaded()
-            .then(|| with_policy(context, &[CXPrintingPolicy_SuppressScope], print))
+        let in_full = || with_policy(context, &[CXPrintingPolicy_SuppressScope], print);
+        clang_getTypePrettyPrinted::is_loaded().then(|| self.abridged().unwrap_or_else(in_full))
     }
 }
 

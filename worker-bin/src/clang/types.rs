@@ -15,6 +15,9 @@ pub struct Type<'u> {
 }
 
 impl<'u> Type<'u> {
+    /// Stands for what is left out of a type that is too large to print.
+    pub const ELISION: &'static str = "<...>";
+
     getters! {
         fn raw_spelling() -> String = clang_getTypeSpelling;
         pub fn declaration() -> Option<Cursor<'u>> = clang_getTypeDeclaration;
@@ -44,26 +47,28 @@ impl<'u> Type<'u> {
     }
 
     pub fn spelling(self) -> String {
-        self.check_printable();
-        self.raw_spelling()
+        self.abridged().unwrap_or_else(|| self.raw_spelling())
     }
 
-    /// Gives up on a canonical type that libclang would take too long to print. With each alias such as
-    /// `using B = Pair<A, A>` that text doubles, and one call cannot be interrupted.
-    pub(super) fn check_printable(self) {
-        const MOST_ARGUMENTS: usize = 100_000;
-        if self != self.canonical() {
-            return;
+    /// A short form, for a type that libclang may take too long to print. With each alias such as
+    /// `using B = Pair<A, A>` the full text doubles, and one call cannot be interrupted.
+    pub(super) fn abridged(self) -> Option<String> {
+        self.is_huge().then(|| match self.declaration() {
+            Some(class) if class.kind().is_record() => class.spelling() + Self::ELISION,
+            Some(alias) => alias.spelling(),
+            None => Self::ELISION.into(),
+        })
+    }
+
+    fn is_huge(self) -> bool {
+        const MOST_PARTS: usize = 10_000;
+        let (mut pending, mut next) = (Vec::new(), Some(self.canonical()));
+        for _ in 0..MOST_PARTS {
+            let Some(ty) = next else { return false };
+            pending.extend(ty.template_arguments().chain(ty.parameters()));
+            next = ty.pointee().or_else(|| ty.element()).or_else(|| ty.result()).or_else(|| pending.pop());
         }
-        let (mut pending, mut count) = (Vec::new(), 0);
-        let mut next = Some(self);
-        while let Some(ty) = next {
-            pending.extend(ty.template_arguments().inspect(|_| count += 1));
-            if count > MOST_ARGUMENTS {
-                budget::give_up("met a type that is too large to print");
-            }
-            next = ty.pointee().or_else(|| pending.pop());
-        }
+        true
     }
 
     /// Those of a template's arguments that are types.

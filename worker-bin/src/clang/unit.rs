@@ -258,14 +258,13 @@ impl Unit {
         unopened.any(|message| Shortage::in_message(&message) == Some(Shortage::Descriptors))
     }
 
-    /// The bytes that its AST, its sources and its tables take.
-    fn memory(&self) -> u64 {
+    /// The bytes that some of its parts take: its AST, its sources and its tables.
+    pub(super) fn memory(&self, is_counted: impl Fn(CXTUResourceUsageKind) -> bool) -> u64 {
         // SAFETY: the unit is alive, and the list has `numEntries` entries until it is disposed.
         unsafe {
             let usage = clang_getCXTUResourceUsage(self.raw);
-            let entries =
-                (0..usage.numEntries as usize).map(|index| (*usage.entries.add(index)).amount as usize);
-            let bytes: usize = entries.sum();
+            let entries = (0..usage.numEntries as usize).map(|index| &*usage.entries.add(index));
+            let bytes: usize = entries.filter(|it| is_counted(it.kind)).map(|it| it.amount as usize).sum();
             clang_disposeCXTUResourceUsage(usage);
             bytes as u64
         }
@@ -274,7 +273,7 @@ impl Unit {
     /// Writes the unit as a precompiled header. libclang writes beside `path` and renames.
     pub fn save(&self, path: &Path) -> Result<(), JobError> {
         // LLVM aborts when a write fails. The file is smaller than the unit is in memory.
-        let needed = Shortage::LEAST_ROOM + self.memory();
+        let needed = Shortage::LEAST_ROOM + self.memory(|_| true);
         if !os::has_room(path.parent().unwrap_or(path), needed) {
             return Err(JobError::Lacks(Shortage::Disk { needed }));
         }

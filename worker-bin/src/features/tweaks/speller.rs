@@ -132,7 +132,7 @@ impl<'u> Speller<'u> {
             seen.insert(class)
         });
         let text = canonical.unqualified().spelling().replace("(anonymous namespace)::", "");
-        let is_real = !["(lambda", "(unnamed", "(anonymous", "type-parameter-", "__va_list"]
+        let is_real = !["(lambda", "(unnamed", "(anonymous", "type-parameter-", "__va_list", Type::ELISION]
             .iter()
             .any(|it| text.contains(it));
         (is_nameable && is_real).then(|| text.replace("std::basic_string<char>", "std::string"))
