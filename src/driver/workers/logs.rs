@@ -1,7 +1,7 @@
 //! The workers' log files: one for each slot of each server. A worker runs without one if none can be made.
 
 use std::cmp::Reverse;
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use std::process::Stdio;
 
 /// A log that grows past this starts again.
 const LARGEST_LOG: u64 = 1 << 20;
-/// How many logs of earlier servers are kept.
+/// How many logs are kept, apart from those in use.
 const KEPT_LOGS: usize = 64;
 
 pub struct Logs(Option<PathBuf>);
@@ -31,6 +31,8 @@ impl Logs {
         let file =
             DirBuilder::new().recursive(true).mode(0o700).create(folder).and_then(|()| append_to(&path));
         let file = file.inspect_err(|error| log::warn!("Cannot write {}: {error}", path.display())).ok()?;
+        // A process id would tell nothing to another host that shares the folder.
+        _ = file.try_lock_shared();
         Some(Log { path, file }).inspect(Log::keep_small)
     }
 }
@@ -52,21 +54,41 @@ pub fn record(log: &Path, line: &str) {
 }
 
 fn append_to(path: &Path) -> io::Result<File> {
-    OpenOptions::new().append(true).create(true).mode(0o600).open(path)
+    // On NFS a shared lock needs the right to read.
+    OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)
 }
 
-/// Empty logs go first, then the oldest. Those of a running server stay.
+/// Empty logs go first, then the oldest. One that is in use is locked, and stays.
 fn prune(folder: &Path) {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut logs: Vec<_> = entries
         .filter_map(|entry| {
-            let server = entry.file_name().to_str()?.strip_suffix(".log")?.split_once('-')?.0.parse().ok()?;
-            let metadata = entry.metadata().ok().filter(|_| !cofferd_worker::os::is_running(server))?;
+            let metadata =
+                entry.metadata().ok().filter(|_| entry.path().extension() == Some("log".as_ref()))?;
             Some((metadata.len() == 0, Reverse(metadata.modified().ok()?), entry.path()))
         })
         .collect();
     logs.sort();
     for (_, _, path) in logs.iter().skip(KEPT_LOGS) {
-        fs::remove_file(path).ok();
+        if append_to(path).is_ok_and(|log| !matches!(log.try_lock(), Err(TryLockError::WouldBlock))) {
+            fs::remove_file(path).ok();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_in_use_is_kept_whichever_process_its_name_tells_of() {
+        let folder = tempfile::tempdir().unwrap();
+        let at = |name: &str| folder.path().join(name);
+        let in_use = Logs::new(Some(at(""))).open("SF-0").unwrap();
+        fs::rename(&in_use.path, at("999999999-SF-0.log")).unwrap();
+        (0..KEPT_LOGS + 5).for_each(|number| record(&at(&format!("1-SL-{number}.log")), "an old line"));
+        prune(folder.path());
+        assert!(at("999999999-SF-0.log").exists());
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), KEPT_LOGS + 1);
     }
 }

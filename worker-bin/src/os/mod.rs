@@ -80,12 +80,6 @@ pub fn on_path(name: &str) -> Option<PathBuf> {
     absolute.map(|folder| folder.join(name)).find(|path| path.is_file())
 }
 
-/// Whether one of this user's processes has the id.
-pub fn is_running(pid: u32) -> bool {
-    // SAFETY: the call takes plain values, and signal 0 is not sent.
-    libc::pid_t::try_from(pid).is_ok_and(|pid| pid > 0 && unsafe { libc::kill(pid, 0) } == 0)
-}
-
 /// How many bytes this process may map, whether it touches them or not.
 pub fn address_space() -> usize {
     let limit = |resource| {
