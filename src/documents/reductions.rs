@@ -72,7 +72,8 @@ impl Document {
         }
         // A file that is parsed inside its includer has no structure.
         let is_alone = self.contexts.current().is_some_and(|context| context.includer.is_none());
-        let known = self.known().filter(|_| is_alone).and_then(|(known, edited)| known.surroundings(offset, &edited));
+        let known =
+            self.known().filter(|_| is_alone).and_then(|(known, edited)| known.surroundings(offset, &edited));
         known.unwrap_or_else(|| spelled_surroundings(self.text.as_str(), offset))
     }
 }

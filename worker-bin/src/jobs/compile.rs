@@ -25,7 +25,7 @@ pub fn compile(units: &Units, job: &CompileJob, context: &JobContext) -> Result<
     let mut analysis = own_preamble.map(|preamble| preamble.analysis.clone()).unwrap_or_default();
     let mut failures = Failures::default();
     let mut diagnostics =
-        failures.isolate("diagnostics", &file, features::diagnostics::collect).unwrap_or_default();
+        failures.isolate("diagnostics", &file, features::diagnostics::in_reported_order).unwrap_or_default();
     let mut confirmed = None;
     if let Some(focus) = &job.input.focus {
         let check = |file: &ParsedFile| features::structure::confirm(file, focus, diagnostics);

@@ -37,12 +37,18 @@ const WHOLE_UNIT_WARNINGS: [&str; 13] = [
 
 /// Everything that the parse found in the file or because of it, also outside the region.
 pub fn collect(file: &ParsedFile) -> Vec<Diagnostic> {
+    let mut found = in_reported_order(file);
+    found.sort_by_key(|diagnostic| diagnostic.span.start);
+    found
+}
+
+/// The same in Clang's order, in which one may follow only from those before it.
+pub fn in_reported_order(file: &ParsedFile) -> Vec<Diagnostic> {
     let mut collector = Collector { file, included_at: FxHashMap::default(), anchors: FxHashSet::default() };
     let mut found: Vec<_> = file.unit.reports().filter_map(|report| collector.convert(report)).collect();
     // A template repeats its warnings in each instantiation.
     let mut seen = FxHashSet::default();
     found.retain(|diagnostic| seen.insert((diagnostic.span, diagnostic.message.clone())));
-    found.sort_by_key(|diagnostic| diagnostic.span.start);
     found
 }
 

@@ -109,6 +109,7 @@ impl<'u> Table<'u, '_> {
         let used = source.mentions.iter().filter(|it| it.declared.kind == SymbolKind::Macro);
         let mut macros: FxHashMap<_, _> = used.map(|it| (it.span.of_bytes(text), None)).collect();
         let sorted = source.mentions.len();
+        let is_cxx = matches!(self.wanted, Wanted::Region(file, _) if file.is_cxx());
         let mut aliases = FxHashMap::default();
         gaps.retain(|gap| {
             let (word, place) = (gap.span.of_bytes(text), Place { file, offset: gap.span.start });
@@ -135,7 +136,7 @@ impl<'u> Table<'u, '_> {
                             Span::new(gap.span.end, next.span.start).of_bytes(text).trim_ascii() == b"::";
                         next.declared.cursor.scopes().find(|it| is_next && it.spelling().as_bytes() == word)
                     })
-                } else if gap.roles == Roles::UNRESOLVED && gap.is_live {
+                } else if gap.roles == Roles::UNRESOLVED && gap.is_live && is_cxx {
                     // Clang shows nothing of an alias that a using-declaration brought in, as in `using std::string`.
                     *aliases.entry(word).or_insert_with(|| {
                         memchr::memmem::find(text, &[b"::", word, b";"].concat())?;

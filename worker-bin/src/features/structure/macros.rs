@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::clang::{Cursor, Kind};
 use crate::features::ParsedFile;
 use crate::features::hover::expansion;
+use crate::features::names::symbols::macro_parameters;
 use crate::protocol::text::Span;
 use crate::syntax::lexer::{Lexer, TokenKind};
 use crate::syntax::tree::{Node, Tree};
@@ -70,7 +71,9 @@ pub fn suspects<'u>(file: &'u ParsedFile, preprocessed: &[Cursor<'u>]) -> Vec<St
     for text in &texts {
         let tree = Tree::new(text.as_bytes(), Span::from(0..text.len()));
         let Some(name) = tree.first().map(|name| name.span().of(text)) else { continue };
-        for word in tree.nodes().skip(1).filter(|node| node.is_word()) {
+        let parameters = macro_parameters(text.as_bytes()).unwrap_or_default();
+        let is_free = |node: &Node| node.is_word() && !parameters.iter().any(|name| node.is(name));
+        for word in tree.nodes().skip(1).filter(is_free) {
             if word.is_any(&PRAGMAS) || word.is(COUNTER) && !is_argument(word) {
                 pending.push(name.to_owned());
             } else if word.next().is_some_and(|next| next.is("##"))
