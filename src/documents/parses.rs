@@ -10,7 +10,7 @@ use cofferd_worker::protocol::diagnostic::{Diagnostic, Severity, Source};
 use cofferd_worker::protocol::query::Needs;
 use cofferd_worker::protocol::structure::{Body, Part, Refuted};
 use cofferd_worker::protocol::text::Span;
-use cofferd_worker::reduce::diagnostics::{self, needs_occurrences};
+use cofferd_worker::reduce::diagnostics;
 use cofferd_worker::reduce::splice::{self, Window};
 
 use super::base::Footing;
@@ -44,6 +44,8 @@ struct Lane {
 #[derive(Clone, Copy, Debug)]
 struct Origin {
     revision: Revision,
+    /// Of the last parse that read every declaration. Since then, Clang has confirmed that only bodies changed.
+    declarations: Revision,
     is_exact: bool,
     /// It was over a layer, and so has not seen what the layer's macros expand to.
     is_layered: bool,
@@ -192,12 +194,15 @@ impl Parses {
 
     /// A held AST that can answer a query at `at`.
     pub fn answering(&self, history: &History, at: Span, needs: Needs) -> Option<&Parse> {
+        let confirmed = self.origin.filter(|_| self.is_analysed(history)).map(|origin| origin.declarations);
         let is_usable = |parse: &&Parse| {
+            let is_current = parse.revision == history.revision();
             if needs == Needs::Exact {
-                return parse.is_exact() && parse.revision == history.revision();
+                return parse.is_exact() && is_current;
             }
             let is_apart = |body: &&Body| body.span.end < at.start || at.end < body.span.start;
-            parse.focus.as_ref().is_none_or(|window| window.serves(at, needs))
+            (is_current || confirmed == Some(parse.revision))
+                && parse.focus.as_ref().is_none_or(|window| window.serves(at, needs))
                 && self
                     .edited_bodies(history, parse.revision)
                     .is_some_and(|edited| edited.iter().all(is_apart))
@@ -275,11 +280,8 @@ impl Parses {
         let known = self.analysed_diagnostics().iter();
         match parse.focus.as_ref().map(|window| window.part) {
             Some(_) if self.preview.as_ref().is_some_and(|preview| preview.is_from_full_parse) => return,
-            Some(Part::Body { .. })
-                if known.clone().any(|it| needs_occurrences(it, &self.analysis.structure)) =>
-            {
-                return;
-            }
+            // Only its occurrences can tell which of these it cures.
+            Some(Part::Body { .. }) if known.clone().any(|it| it.source == Source::Includes) => return,
             // The includes are checked last, and meanwhile what was confirmed for this text stays.
             None if self.is_analysed(history) => {
                 found.extend(known.filter(|it| it.source == Source::Includes).cloned())
@@ -325,14 +327,16 @@ impl Parses {
         let is_current = parse.revision == history.revision();
         self.preview.take_if(|preview| is_current && (parse.focus.is_none() || !preview.is_from_full_parse));
         let (is_exact, is_layered) = (parse.is_exact(), parse.footing.is_layer());
-        self.origin = Some(Origin { revision: parse.revision, is_exact, is_layered });
+        let is_of_body = parse.focus.as_ref().is_some_and(|window| window.part != Part::Declarations);
+        let declarations = self.origin.filter(|_| is_of_body).map_or(parse.revision, |it| it.declarations);
+        self.origin = Some(Origin { revision: parse.revision, declarations, is_exact, is_layered });
         self.analyses += 1;
         self.is_narrowing_refuted = false;
     }
 
     /// Starts from an earlier run's results, which are already in the offsets of the current text.
     pub fn restore(&mut self, revision: Revision, analysis: Arc<Analysis>, diagnostics: Vec<Diagnostic>) {
-        self.origin = Some(Origin { revision, is_exact: false, is_layered: false });
+        self.origin = Some(Origin { revision, declarations: revision, is_exact: false, is_layered: false });
         (self.analysis, self.diagnostics) = (analysis, Some(diagnostics));
         self.analyses += 1;
     }

@@ -32,11 +32,21 @@ pub fn occurrences_at(document: &Document, offset: u32) -> Vec<Occurrence> {
 /// Waits for a document's analysis, and gives `then` the caret as edits have moved it since.
 pub fn when_analysed(
     session: &mut Session,
+    caret: (DocumentId, u32),
+    then: impl FnOnce(&mut Session, u32) -> Outcome + 'static,
+) -> Outcome {
+    when_met(session, Need::Analysis, caret, then)
+}
+
+/// The same for any need.
+pub fn when_met(
+    session: &mut Session,
+    need: Need,
     (id, offset): (DocumentId, u32),
     then: impl FnOnce(&mut Session, u32) -> Outcome + 'static,
 ) -> Outcome {
     let asked = session.documents.get(id)?.revision();
-    Step::document(id, Need::Analysis, move |session| {
+    Step::document(id, need, move |session| {
         let at = session.documents.get(id)?.history.forward(asked, Span::at(offset));
         then(session, at.ok_or_else(ResponseError::content_modified)?.start)
     })

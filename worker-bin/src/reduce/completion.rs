@@ -35,7 +35,8 @@ impl Known<'_> {
     /// Code that sees the same precompiled names as `site` does. `None` if one of the `edited` spans may have
     /// changed that.
     pub fn surroundings(&self, site: u32, edited: &[Span]) -> Option<Surroundings> {
-        if edited.iter().any(|&span| span.start < site && self.may_change_lookup(span)) {
+        let is_outdated = edited.iter().any(|&span| span.start < site && self.may_change_lookup(span));
+        if is_outdated || self.misses_using_directive(site) {
             return None;
         }
         let lookups =
@@ -63,6 +64,16 @@ impl Known<'_> {
         }
         surroundings.before += namespaces;
         Some(surroundings)
+    }
+
+    /// Clang drops a broken statement from its AST, with all that is in it.
+    fn misses_using_directive(&self, site: u32) -> bool {
+        let start = self.structure.bodies.iter().map(|body| body.span.start).rfind(|&start| start < site);
+        let tokens = Lexer::within(self.text.as_bytes(), Span::new(start.unwrap_or(0), site)).code();
+        tokens.clone().zip(tokens.skip(1)).any(|(first, second)| {
+            [first, second].map(|token| token.span.of(self.text)) == ["using", "namespace"]
+                && starting_in(&self.structure.lookups, first.span, |it| it.span).is_empty()
+        })
     }
 
     fn may_change_lookup(&self, edited: Span) -> bool {

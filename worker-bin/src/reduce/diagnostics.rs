@@ -5,7 +5,7 @@
 use rustc_hash::FxHashSet;
 
 use super::splice::Window;
-use crate::protocol::diagnostic::{Diagnostic, Severity, Source, Tag};
+use crate::protocol::diagnostic::{Diagnostic, Source, Tag};
 use crate::protocol::names::{Occurrence, Roles};
 use crate::protocol::structure::{Part, Structure};
 use crate::protocol::text::Span;
@@ -48,11 +48,6 @@ pub(super) fn needs_whole_file(diagnostic: &Diagnostic, structure: &Structure) -
     is_in(&UNDEFINED, diagnostic) || is_about_unused_global(diagnostic, structure)
 }
 
-/// Whether a focused parse must have its occurrences collected before it can tell if this is cured.
-pub fn needs_occurrences(diagnostic: &Diagnostic, structure: &Structure) -> bool {
-    diagnostic.source == Source::Includes || is_about_unused_global(diagnostic, structure)
-}
-
 /// The full parse's wording may end in a "did you mean", which a focused one does not look for.
 pub fn is_same(known: &Diagnostic, found: &Diagnostic) -> bool {
     known.span == found.span && known.message.starts_with(&found.message)
@@ -70,8 +65,10 @@ pub fn merge(known: &[Diagnostic], found: Vec<Diagnostic>, window: &Window, stru
     let judged = window.judged;
     let is_replaced = |it: &Diagnostic| match window.part {
         Part::Declarations => it.source == Source::Includes || judged.contains(it.span.start),
+        Part::Body { .. } if it.source == Source::Includes => false,
+        // A loop or a template may use a function without naming it.
         Part::Body { .. } => {
-            !needs_occurrences(it, structure) && it.places().any(|place| judged.contains(place))
+            is_about_unused_global(it, structure) || it.places().any(|at| judged.contains(at))
         }
     };
     let (mut former, mut diagnostics): (Vec<_>, Vec<_>) = known.iter().cloned().partition(is_replaced);
@@ -94,18 +91,10 @@ pub fn merge(known: &[Diagnostic], found: Vec<Diagnostic>, window: &Window, stru
     diagnostics.retain(|old| !may_have_moved(old));
     diagnostics.extend(confirmed);
     diagnostics.sort_by_key(|diagnostic| diagnostic.span.start);
-    drop_silenced(&mut diagnostics, structure);
-    Merged { diagnostics, is_in_doubt: !doubted.is_empty() }
-}
-
-/// Once Clang has met an error, it neither follows statements nor looks for unused declarations.
-fn drop_silenced(diagnostics: &mut Vec<Diagnostic>, structure: &Structure) {
-    let is_unused = |it: &Diagnostic| it.source == Source::Clang && is_about_unused_global(it, structure);
-    let has_error = diagnostics.iter().any(|it| it.severity == Severity::Error && !is_unused(it));
+    // Once Clang has met an error, it no longer follows statements.
     let first_error = diagnostics.iter().find(|it| it.is_hard_error()).map_or(u32::MAX, |it| it.span.start);
-    diagnostics.retain(|it| {
-        if is_unused(it) { !has_error } else { it.span.start < first_error || !is_in(&FLOW, it) }
-    });
+    diagnostics.retain(|it| it.span.start < first_error || !is_in(&FLOW, it));
+    Merged { diagnostics, is_in_doubt: !doubted.is_empty() }
 }
 
 /// Whether the exact parse may correct this error's name, and go on as if the right one were written.
@@ -145,33 +134,28 @@ pub fn drop_follow_ons(found: &mut Vec<Diagnostic>, known: &[Diagnostic], text: 
     });
 }
 
-/// Drops what the names in a focused body may have cured. `known` and `focused` are the occurrences of the file
-/// before that parse, and in its window.
+/// Drops the complaints about includes that the names in a focused body may have cured. `known` and `focused` are
+/// the occurrences of the file before that parse, and in its window.
 pub(super) fn drop_cured_by_uses(
     diagnostics: &mut Vec<Diagnostic>,
     (known, focused): (&[Occurrence], &[Occurrence]),
     window: &Window,
-    structure: &Structure,
 ) {
-    if !diagnostics.iter().any(|it| needs_occurrences(it, structure)) {
+    if !diagnostics.iter().any(|it| it.source == Source::Includes) {
         return;
     }
     let is_declaration = |it: &&Occurrence| it.roles.contains(Roles::DECLARATION);
     let uses = focused.iter().filter(|it| !it.roles.intersects(Roles::DECLARATION | Roles::UNRESOLVED));
-    let mut used: FxHashSet<_> = uses.map(|it| it.symbol).collect();
-    focused.iter().filter(is_declaration).for_each(|local| _ = used.remove(&local.symbol));
-    let mut new_to_file = used.clone();
+    let mut new_to_file: FxHashSet<_> = uses.map(|it| it.symbol).collect();
+    focused.iter().filter(is_declaration).for_each(|local| _ = new_to_file.remove(&local.symbol));
     known.iter().filter(|it| !is_declaration(it)).for_each(|it| _ = new_to_file.remove(&it.symbol));
 
     let starting_at = |list, span: Span| {
         super::starting_in(list, Span::new(span.start, span.start + 1), |it: &Occurrence| it.span)
     };
     diagnostics.retain(|it| match it.source {
-        // Only the full parse can tell which header a new name comes from, and what a new use instantiates.
-        _ if is_about_unused_global(it, structure) => {
-            new_to_file.is_empty()
-                && !starting_at(known, it.span).iter().any(|subject| used.contains(&subject.symbol))
-        }
+        // Only the full parse can tell which header a new name comes from.
+        Source::Includes if it.tag == Some(Tag::Unnecessary) => new_to_file.is_empty(),
         Source::Includes if window.contains(it.span.start) => {
             let still_names =
                 |old: &Occurrence| starting_at(focused, it.span).iter().any(|new| new.symbol == old.symbol);

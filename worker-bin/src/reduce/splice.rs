@@ -85,12 +85,7 @@ pub fn splice(
     window: &Window,
 ) {
     focused.occurrences.retain(|it| window.contains(it.span.start));
-    drop_cured_by_uses(
-        diagnostics,
-        (&analysis.occurrences, &focused.occurrences),
-        window,
-        &analysis.structure,
-    );
+    drop_cured_by_uses(diagnostics, (&analysis.occurrences, &focused.occurrences), window);
     let (structure, found) = (&mut analysis.structure, focused.structure);
     if window.part == Part::Declarations {
         window.replace(&mut analysis.outline, focused.outline, |item| item.span);

@@ -179,6 +179,13 @@ fn an_error_silences_the_warnings_that_it_does_in_the_exact_parse() {
 }
 
 #[test]
+fn a_use_without_a_name_takes_back_a_complaint_about_the_unused() {
+    let source =
+        "struct R {}; static int *begin(R) { return 0; } static int *end(R) { return 0; } void f(R r) { $0 }";
+    assert_eq!(Typed::new(source, "for (int i : r) (void)i;").shown_unnarrowed(), NOTHING);
+}
+
+#[test]
 fn an_edit_between_bodies_confirms_every_problem_again() {
     let source = "static void unused() {} int early() { return a; } $0 void f() {} void g() { FILLER } int late() { return a; }";
     assert_eq!(Typed::new(source, "int a;").shown_unnarrowed().unwrap().len(), 1);
@@ -244,4 +251,17 @@ fn surroundings_are_what_clang_saw_whatever_macros_made_them() {
 
     let typed = Typed::new(source, "using namespace a; p");
     assert!(typed.known().surroundings(typed.edited.end, &[typed.edited]).is_none());
+}
+
+#[test]
+fn a_using_directive_in_a_lambda_is_seen_and_one_in_a_broken_statement_is_missed_aloud() {
+    let used = |body: &str| {
+        let typed = Typed::new(
+            &format!("#define USE using namespace a\nnamespace a {{}} void f() {{ {body} }}"),
+            "p",
+        );
+        typed.known().surroundings(typed.edited.start, &[typed.edited]).map(|found| found.used)
+    };
+    assert_eq!(used("[] { USE; $0 }();"), Some(vec!["a".to_owned()]));
+    assert_eq!(used("for (auto x : missing) { using namespace a; $0 }"), None);
 }

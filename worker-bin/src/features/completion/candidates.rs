@@ -118,6 +118,9 @@ fn candidate(completion: Completion, lead: Lead) -> Candidate {
     traits.set(Traits::LOCAL, is_local);
 
     let mut name = parts.name.unwrap_or_default();
+    // It has neither a kind nor a type, and only its priority tells it from a cast.
+    let is_variable_template =
+        parts.suffix.starts_with('<') && completion.text.priority() != KEYWORD_PRIORITY;
     let kind = match (lead, name.find('(')) {
         (Lead::Include(_), _) if name.ends_with('/') => CandidateKind::Folder,
         (Lead::Include(_), _) => CandidateKind::File,
@@ -129,6 +132,7 @@ fn candidate(completion: Completion, lead: Lead) -> Candidate {
         _ => match symbol_kind(completion, lead) {
             Some(kind) => CandidateKind::Symbol(kind),
             None if parts.suffix.is_empty() => CandidateKind::Keyword,
+            None if is_variable_template => CandidateKind::Symbol(SymbolKind::Variable),
             None => CandidateKind::Pattern,
         },
     };
@@ -170,7 +174,7 @@ fn symbol_kind(completion: Completion, lead: Lead) -> Option<SymbolKind> {
         Kind::Destructor => SymbolKind::Destructor,
         Kind::ConversionFunction => SymbolKind::Conversion,
         Kind::VarDecl => SymbolKind::Variable,
-        // Structured bindings, variable templates and members of anonymous unions have no kind of their own.
+        // Structured bindings and members of anonymous unions have no kind of their own.
         Kind::NotImplemented if priority != KEYWORD_PRIORITY && has_type() => {
             if matches!(lead, Lead::Member(_)) { SymbolKind::Field } else { SymbolKind::Variable }
         }

@@ -22,7 +22,9 @@ impl<'u> Finder<'u> {
         let block = function.find_child(|child| child.kind() == Kind::CompoundStmt)?;
         let span = self.written(block.extent()).filter(|&span| definition.covers(span))?;
         let has_own_braces = matches!(span.of(self.file.text()).as_bytes(), [b'{', .., b'}']);
+        // If the closing brace is missing, that error has a note at the opening one.
         if !has_own_braces
+            || self.errors.binary_search(&span.start).is_ok()
             || !self.has_no_lasting_effect(span)
             || self.file.is_cxx() && is_needed(function, block)
         {

@@ -31,8 +31,9 @@ impl<'u> Finder<'u> {
 
     /// Those in the blocks under `parent`, which is written at `span`.
     pub(super) fn note_local_lookups(&mut self, parent: Cursor<'u>, span: Span) {
+        let text = self.file.text();
         // Walking every expression, for the sake of lambdas, would cost as much as all the rest.
-        let enters_expressions = span.of(self.file.text()).contains("namespace");
+        let may_hold_statements = |written: Span| written.of(text).contains(['{', ';']);
         parent.walk(|cursor, _| match cursor.kind() {
             Kind::CompoundStmt => {
                 let block = self.written(cursor.extent()).unwrap_or(span);
@@ -45,7 +46,11 @@ impl<'u> Finder<'u> {
                 self.note_lookup(cursor, Some(span.end));
                 Visit::Skip
             }
-            _ if cursor.is_expression() && !enters_expressions => Visit::Skip,
+            _ if cursor.is_expression()
+                && !self.written(cursor.extent()).is_some_and(may_hold_statements) =>
+            {
+                Visit::Skip
+            }
             _ => Visit::Enter,
         });
     }

@@ -96,7 +96,9 @@ impl<'u> Finder<'u> {
         Some(self.macros.starting_at(end.offset).map_or(end.offset, |used| used.end))
     }
 
-    fn members(&mut self, members: Vec<Cursor<'u>>, around: Surroundings) {
+    fn members(&mut self, mut members: Vec<Cursor<'u>>, around: Surroundings) {
+        // A template's instantiation may be listed where it was needed, among the declarations of one macro.
+        members.sort_by_cached_key(|member| self.written_start(member.extent()));
         for (index, &cursor) in members.iter().enumerate() {
             match cursor.kind() {
                 Kind::Namespace | Kind::LinkageSpec | Kind::UnexposedDecl => self.scope(cursor, around),

@@ -127,6 +127,22 @@ fn a_test_case_goes_whole_with_its_class() {
 }
 
 #[test]
+fn a_test_case_s_class_is_found_beyond_what_it_instantiates() {
+    let found = check_bodies(
+        "#include <stddef.h>
+        #define TEST(name) struct name { void run(); }; static_assert(one<name>()); void name::run()
+        template <class T> constexpr int one() { return 1; }
+        «TEST(Adds) { }»",
+    );
+    assert_eq!(found.bodies[0].declares, ["Adds"]);
+}
+
+#[test]
+fn a_body_that_is_left_open_is_not_known() {
+    check_bodies("void f() «{ }» void g() { struct Open { int i; }");
+}
+
+#[test]
 fn open_scopes_count_braces() {
     let found = check_bodies(
         "#define BEGIN namespace x { namespace y {\n#define END } }

@@ -17,11 +17,9 @@ use crate::features::completion::{candidates, pragmas};
 use crate::protocol::completion::{
     Candidate, CandidateKind, Candidates, CompleteJob, Lead, PrimeJob, Primed,
 };
-use crate::protocol::input::ParseInput;
 use crate::protocol::job::JobError;
 use crate::protocol::names::SymbolKind;
 use crate::protocol::text::Span;
-use crate::syntax::lexer::Lexer;
 use crate::syntax::tree::{Node, Tree};
 pub use completer::Cache;
 use completer::Completer;
@@ -70,7 +68,7 @@ fn list(completer: &Completer, job: &CompleteJob) -> Result<Candidates, JobError
             Ok(pragmas::after(Span::new(start, job.site.start).of(&job.input.text)).into())
         }
         Lead::ArgumentComment(start) => Ok(signature::argument_comments(completer, start)?.into()),
-        Lead::Goto => Ok(labels(&job.input).into()),
+        Lead::Goto => Ok(labels(job.input.text.as_bytes(), job.site.start).into()),
         Lead::Member(operator) => members(completer, job, operator),
         Lead::Plain | Lead::Case => scopes::unqualified(completer, job),
         Lead::Qualifier(qualifier) => scopes::qualified(completer, job, qualifier),
@@ -88,10 +86,11 @@ fn members(completer: &Completer, job: &CompleteJob, operator: Span) -> Result<C
 }
 
 /// Clang offers no labels, and has not read the later ones.
-fn labels(input: &ParseInput) -> Vec<Candidate> {
-    let body = input.focus.as_ref().map_or(Span::from(0..input.text.len()), |focus| focus.region);
-    let tokens = Lexer::within(input.text.as_bytes(), body).code();
-    let words: Vec<_> = tokens.map(|token| token.span.of(&input.text)).collect();
+fn labels(text: &[u8], site: u32) -> Vec<Candidate> {
+    let before = Tree::new(text, Span::new(0, site));
+    let outermost = before.open_braces().into_iter().find(|brace| !brace.block().holds_declarations());
+    let body = Tree::of_bracket(text, outermost.map_or(site, |brace| brace.span().start));
+    let words: Vec<_> = body.nodes().map(Node::text).collect();
     let label = |window: &[&str]| match *window {
         [_, "default" | "public" | "protected" | "private", _] => None,
         [";" | "{" | "}" | ":", name, ":"] => {

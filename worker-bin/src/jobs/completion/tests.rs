@@ -2,6 +2,7 @@ use super::*;
 use crate::features::completion::site;
 use crate::fixture::{self, Fixture};
 use crate::protocol::completion::{BLANK_END, BLANK_START, SignatureJob, Traits};
+use crate::protocol::input::ParseInput;
 use crate::protocol::structure::Structure;
 use crate::reduce::focus::Known;
 
@@ -126,6 +127,15 @@ fn precompiled_names_follow_the_scope() {
 }
 
 #[test]
+fn a_precompiled_variable_template_is_offered() {
+    let found = offers(
+        "//- main.cpp\n#include \"lib.h\"\nvoid f() { $0; }\n//- lib.h\ntemplate <class T> constexpr T zero = 0;",
+    );
+    assert_eq!(find(&found[0], "zero").kind, CandidateKind::Symbol(SymbolKind::Variable));
+    assert_eq!(find(&found[0], "static_cast").kind, CandidateKind::Pattern);
+}
+
+#[test]
 fn a_qualifier_offers_its_own_members() {
     let found = offers(&format!(
         "//- main.cpp
@@ -158,7 +168,7 @@ fn the_grammar_s_own_constructs_are_offered() {
         void f(E e) { $0; }
         void g(E e) { switch (e) { case E::A: case $0 } }
         P p{.x = 1, .$0};
-        void h() { goto $0; done:; }",
+        void h() { goto $0; done:; } void i() { elsewhere:; }",
     );
     let run = found[0].iter().find(|it| it.kind == CandidateKind::Declarator).unwrap();
     assert_eq!(inserted(run), "int run(int times) const override");
