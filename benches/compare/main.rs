@@ -12,6 +12,7 @@ mod race;
 mod requests;
 mod runner;
 mod scale;
+mod shortcuts;
 mod soak;
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -33,7 +34,7 @@ enum Scenario {
 }
 
 /// Each with its usual project.
-const SCENARIOS: [(&str, &str, Scenario); 11] = [
+const SCENARIOS: [(&str, &str, Scenario); 12] = [
     ("open", "rocksdb", Scenario::Beside(race::open)),
     ("edit", "rocksdb", Scenario::Beside(race::edit)),
     ("index", "rocksdb", Scenario::Beside(race::index)),
@@ -45,6 +46,7 @@ const SCENARIOS: [(&str, &str, Scenario); 11] = [
     ("terminal", "leveldb", Scenario::Beside(terminal::run)),
     ("transport", "leveldb", Scenario::Alone(transport::run)),
     ("soak", "leveldb", Scenario::Alone(soak::run)),
+    ("shortcuts", "leveldb", Scenario::Alone(shortcuts::run)),
 ];
 
 fn main() -> ExitCode {

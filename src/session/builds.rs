@@ -314,6 +314,7 @@ fn install_preamble(session: &mut Session, id: DocumentId, mut ready: Ready, beg
 fn parse(session: &mut Session, id: DocumentId, focus: Option<Focus>, footing: Footing) -> Option<()> {
     let document = session.documents.get(id).ok()?;
     session.builds.parses += 1;
+    focus.iter().for_each(|it| log::debug!("a parse is focused on {:?}, {:?}", it.part, it.narrowing));
     let (window, is_full) = (focus.as_ref().map(|focus| document.window(focus)), focus.is_none());
     let parse =
         Parse { id: ParseId(session.builds.parses), revision: document.revision(), focus: window, footing };

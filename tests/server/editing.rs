@@ -106,6 +106,26 @@ fn code_after_the_focused_body_is_not_missed() {
     assert_eq!(client.at("definition", "main.cpp", "+ $0later()")[0]["range"]["start"]["line"], 5);
 }
 
+#[test]
+fn a_hover_sees_what_an_edit_in_another_body_does_to_it() {
+    let project = Project::new(SHAPES);
+    let mut client = opened(&project);
+    client.replace("main.cpp", "side += by;", "\n#define ratio() 2\n");
+    assert!(client.hover("main.cpp", "% $0ratio").contains("#define ratio"));
+}
+
+#[test]
+fn a_name_in_broken_code_leads_to_its_namesake_right_after_an_edit() {
+    let project = Project::new(SHAPES);
+    let mut client = opened(&project);
+    client.replace("main.cpp", "side += by;", "\n\n  side++;");
+    client.replace("main.cpp", "  side++;", "  [side++ + by;");
+    let first = client.at("definition", "main.cpp", "+ $0by");
+    client.sync();
+    assert_eq!(first, client.at("definition", "main.cpp", "+ $0by"));
+    assert_eq!(first[0]["range"]["start"]["line"], 11);
+}
+
 /// A file whose bodies are most of it, and take a while to parse.
 fn long_file() -> String {
     let statements = "  sum += std::regex_match(std::to_string(sum), std::regex(\"a\"));\n".repeat(40);
@@ -404,79 +424,4 @@ fn files_whose_asts_were_evicted_still_answer() {
 
 fn results(client: &mut Client) -> (Vec<Value>, Value) {
     (client.diagnostics("main.cpp"), client.on("semanticTokens/full", "main.cpp")["data"].take())
-}
-
-#[test]
-fn after_any_edits_the_settled_results_equal_a_fresh_parse() {
-    const PIECES: [&str; 14] = [
-        "int extra = kUnit;",
-        "helper(1);",
-        "unknown();",
-        "{",
-        "}",
-        "(",
-        "/*",
-        "\"",
-        "\n",
-        "measure(1);",
-        "\n#define kUnit 2\n",
-        "\n#include <stddef.h>\n",
-        "/* é😀 */",
-        "Tile other; other.grow(2);",
-    ];
-    let project = Project::new(SHAPES);
-    let (mut edited, mut fresh, mut random) =
-        (opened(&project), project.start(), fastrand::Rng::with_seed(1));
-    let original = edited.text("main.cpp").to_owned();
-    for round in 0..30 {
-        for _ in 0..random.usize(1..6) {
-            let text = edited.text("main.cpp");
-            let after_statement =
-                random.choice(text.match_indices([';', '{']).collect::<Vec<_>>()).map(|(at, _)| at + 1);
-            let start = after_statement
-                .filter(|_| random.u8(..4) > 0)
-                .unwrap_or(text.floor_char_boundary(random.usize(..text.len())));
-            let end = text.floor_char_boundary(start + random.usize(..8) * usize::from(random.u8(..4) == 0));
-            edited.edit("main.cpp", start..end, random.choice(PIECES).unwrap());
-            match random.u8(..3) {
-                0 => drop(edited.at_offset("hover", "main.cpp", start)),
-                1 => drop(edited.on("semanticTokens/full", "main.cpp")),
-                _ => {}
-            }
-        }
-        let text = edited.text("main.cpp").to_owned();
-        fresh.open_with("main.cpp", &text);
-        assert_eq!(results(&mut edited), results(&mut fresh), "round {round}:\n{text}");
-        fresh.close("main.cpp");
-        fresh.sync();
-        if round % 2 == 1 {
-            edited.edit("main.cpp", 0..text.len(), &original);
-            edited.sync();
-        }
-    }
-}
-
-#[test]
-fn focused_results_equal_the_exact_ones_for_edits_that_stay_in_a_body() {
-    const STATEMENTS: [&str; 5] =
-        ["{ int unused; }", "(void)Box{1, kUnit}.width;", "nothing();", "if (1 = 2) {}", "\n"];
-    let project = Project::new(SHAPES);
-    let (mut client, mut random) = (opened(&project), fastrand::Rng::with_seed(2));
-    let all = json!({"start": {"line": 0, "character": 0}, "end": {"line": 999, "character": 0}});
-    let spans = |client: &mut Client| {
-        let hints = client.request(
-            "textDocument/inlayHint",
-            json!({"textDocument": {"uri": client.uri("main.cpp")}, "range": all}),
-        );
-        (client.on("semanticTokens/full", "main.cpp")["data"].take(), hints)
-    };
-    for _ in 0..20 {
-        let body = random
-            .choice(["area() const {$0", "grow(int by) {$0", "total(Box box) {$0", "main() {$0"])
-            .unwrap();
-        let at = client.find("main.cpp", body);
-        client.edit("main.cpp", at..at, random.choice(STATEMENTS).unwrap());
-        let quick = (first_problems(&mut client), spans(&mut client));
-        assert_eq!(quick, (client.problems("main.cpp"), spans(&mut client)), "{}", client.text("main.cpp"));
-    }
 }

@@ -17,6 +17,7 @@ mod protocol;
 mod reading;
 mod scale;
 mod shortages;
+mod shortcuts;
 mod smoke;
 mod supervision;
 #[path = "../support/mod.rs"]

@@ -6,5 +6,6 @@
 pub mod client;
 pub mod processes;
 pub mod project;
+pub mod shortcuts;
 pub mod sweep;
 pub mod vitals;
