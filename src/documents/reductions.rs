@@ -50,8 +50,8 @@ impl Document {
         Some(focus)
     }
 
-    pub(crate) fn window(&self, focus: &Focus) -> Window {
-        Window::of(focus, &self.analysis().structure, self.bound)
+    pub(crate) fn window(&self, focus: &Focus) -> Option<Window> {
+        Some(Window::of(focus, self.known()?.0, self.bound))
     }
 
     /// `None` unless `offset` and the edits are all in one known body.

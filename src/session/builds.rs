@@ -315,7 +315,7 @@ fn parse(session: &mut Session, id: DocumentId, focus: Option<Focus>, footing: F
     let document = session.documents.get(id).ok()?;
     session.builds.parses += 1;
     focus.iter().for_each(|it| log::debug!("a parse is focused on {:?}, {:?}", it.part, it.narrowing));
-    let (window, is_full) = (focus.as_ref().map(|focus| document.window(focus)), focus.is_none());
+    let (window, is_full) = (focus.as_ref().and_then(|focus| document.window(focus)), focus.is_none());
     let parse =
         Parse { id: ParseId(session.builds.parses), revision: document.revision(), focus: window, footing };
     let job = CompileJob {

@@ -65,9 +65,7 @@ fn go(session: &mut Session, params: Params, query: TargetsQuery, goal: Goal) ->
     }
     Step::query(id, Span::at(offset), query, move |session, at, targets| {
         if targets.is_empty() && query == TargetsQuery::Meaning {
-            return when_analysed(session, (id, at.start), move |session, at| {
-                super::namesakes::go(session, id, at)
-            });
+            return super::namesakes::go(session, id, at.start);
         }
         let document = session.documents.get(id)?;
         let candidates: Vec<_> = targets.into_iter().map(|target| Candidate::new(target, document)).collect();

@@ -123,8 +123,12 @@ pub fn drop_follow_ons(found: &mut Vec<Diagnostic>, known: &[Diagnostic], text: 
                 && known.iter().any(|old| is_same(old, new))
                 && !doubtful_words.contains(new.span.of(text))
         };
-        let is_shown = doubtful_end.is_none_or(is_independent);
-        if may_be_corrected(new, known) && doubtful_end.is_none_or(|end| end <= new.span.start) {
+        // A correction that changes the qualifier is reported there, which may be on another line.
+        let before = Span::new(0, new.span.start).of(text).trim_end_matches([' ', '\t']);
+        let may_move = before.ends_with('\n') && before.trim_end().ends_with("::");
+        let is_misspelt = may_be_corrected(new, known);
+        let is_shown = doubtful_end.is_none_or(is_independent) && !(is_misspelt && may_move);
+        if is_misspelt && doubtful_end.is_none_or(|end| end <= new.span.start) {
             let rest = Tree::of_statement(text.as_bytes(), new.span.end, LONGEST_STATEMENT);
             let last = rest.last().filter(|last| last.parent().is_none() && last.is_any(&[";", ")", "]"]));
             doubtful_words.extend(rest.nodes().map(|node| node.span().of(text)));

@@ -83,6 +83,16 @@ impl Known<'_> {
         focus
     }
 
+    /// The function's definition. After an error in a method, Clang may report another at the next token.
+    pub(super) fn with_recovery(&self, body: &Body) -> Span {
+        let has_error = self
+            .diagnostics
+            .iter()
+            .any(|it| it.is_hard_error() && it.places().any(|at| body.span.contains(at)));
+        let next = Lexer::within(self.text.as_bytes(), Span::new(body.span.end, u32::MAX)).code().next();
+        next.filter(|_| has_error).map_or(body.definition, |next| body.definition.join(next.span))
+    }
+
     /// Cuts the file after the body's declaration, and omits nothing yet.
     pub(super) fn around(&self, body: &Body) -> Focus {
         Focus::new(Part::Body { end: body.declaration.end, open_scopes: body.open_scopes }, body.span)

@@ -3,12 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use super::diagnostics::{drop_cured_by_uses, first_uncorrected};
+use super::focus::Known;
 use super::starting_in;
 use crate::protocol::analysis::Analysis;
 use crate::protocol::diagnostic::Diagnostic;
 use crate::protocol::names::{Occurrence, Roles};
 use crate::protocol::query::Needs;
-use crate::protocol::structure::{Focus, Part, Structure};
+use crate::protocol::structure::{Focus, Part};
 use crate::protocol::text::{Span, spanned};
 
 /// The part of a file that a focused parse speaks for. It moves with the edits.
@@ -27,11 +28,11 @@ spanned!(Window { region, judged, gaps, uncorrected });
 
 impl Window {
     /// `bound` is the length of the preamble.
-    pub fn of(focus: &Focus, structure: &Structure, bound: u32) -> Self {
+    pub fn of(focus: &Focus, known: Known, bound: u32) -> Self {
         let (part, region) = (focus.part, focus.region);
-        let (judged, gaps) = match structure.body_around(Span::at(region.start + 1)) {
+        let (judged, gaps) = match known.structure.body_around(Span::at(region.start + 1)) {
             Some(body) if part != Part::Declarations => {
-                (body.definition, starting_in(&focus.omitted, region, |&it| it))
+                (known.with_recovery(body), starting_in(&focus.omitted, region, |&it| it))
             }
             _ => (Span::new(bound, u32::MAX), &focus.omitted[..]),
         };

@@ -1,0 +1,7 @@
+#include <future>
+#include <regex>
+
+void f(int row) {
+  /**/
+  row += 1;
+}
