@@ -29,17 +29,8 @@ pub fn occurrences_at(document: &Document, offset: u32) -> Vec<Occurrence> {
     named().filter(|it| *it == best || is_candidate(it)).copied().collect()
 }
 
-/// Waits for a document's analysis, and gives `then` the caret as edits have moved it since.
-pub fn when_analysed(
-    session: &mut Session,
-    caret: (DocumentId, u32),
-    then: impl FnOnce(&mut Session, u32) -> Outcome + 'static,
-) -> Outcome {
-    when_met(session, Need::Analysis, caret, then)
-}
-
-/// The same for any need.
-pub fn when_met(
+/// Waits until a document meets a need, and gives `then` the caret as edits have moved it since.
+pub fn when(
     session: &mut Session,
     need: Need,
     (id, offset): (DocumentId, u32),
@@ -59,7 +50,7 @@ pub fn with_symbols(
     then: impl FnOnce(&mut Session, DocumentId, Vec<SymbolId>) -> Outcome + 'static,
 ) -> Outcome {
     let (id, offset) = session.caret(params)?;
-    when_analysed(session, (id, offset), move |session, offset| {
+    when(session, Need::Analysis, (id, offset), move |session, offset| {
         let found = occurrences_at(session.documents.get(id)?, offset);
         if !found.is_empty() {
             return then(session, id, found.iter().map(|it| it.symbol).collect());

@@ -9,8 +9,9 @@ use cofferd_worker::syntax::directives::{Directive, DirectiveKind};
 use serde_json::json;
 
 use super::atlas::{Atlas, consult, foremost, sort_nearest_first};
-use super::caret::when_analysed;
-use crate::documents::Document;
+use super::caret::when;
+use super::namesakes;
+use crate::documents::{Document, Need};
 use crate::lsp::rpc::Params;
 use crate::session::{Outcome, Session, Step, reply};
 
@@ -61,11 +62,14 @@ pub fn symbol_info(session: &mut Session, params: Params) -> Outcome {
 fn go(session: &mut Session, params: Params, query: TargetsQuery, goal: Goal) -> Outcome {
     let (id, offset) = session.caret(params)?;
     if is_on_include(session.documents.get(id)?, offset) {
-        return when_analysed(session, (id, offset), move |session, offset| to_header(session, id, offset));
+        return when(session, Need::Analysis, (id, offset), move |session, at| to_header(session, id, at));
     }
     Step::query(id, Span::at(offset), query, move |session, at, targets| {
         if targets.is_empty() && query == TargetsQuery::Meaning {
-            return super::namesakes::go(session, id, at.start);
+            // Only the exact parse tells which names Clang left unresolved.
+            return when(session, Need::Settled, (id, at.start), move |session, at| {
+                namesakes::go(session, id, at)
+            });
         }
         let document = session.documents.get(id)?;
         let candidates: Vec<_> = targets.into_iter().map(|target| Candidate::new(target, document)).collect();

@@ -6,20 +6,13 @@ use cofferd_worker::protocol::text::{Location, Span};
 use cofferd_worker::syntax::lexer::word_at;
 
 use super::atlas::{Atlas, consult, foremost, sort_nearest_first};
-use super::caret::when_met;
 use super::definition::{place_of, reply_with};
-use crate::documents::Need;
 use crate::session::{Outcome, Session};
 
 /// More symbols of one name than this say nothing about which is meant.
 const MOST_SYMBOLS: usize = 5;
 
 pub fn go(session: &mut Session, id: DocumentId, offset: u32) -> Outcome {
-    // What Clang left unresolved is known for the whole file only after the exact parse.
-    when_met(session, Need::Settled, (id, offset), move |session, offset| look_up(session, id, offset))
-}
-
-fn look_up(session: &mut Session, id: DocumentId, offset: u32) -> Outcome {
     let document = session.documents.get(id)?;
     let (text, occurrences) = (document.text.as_str(), &document.analysis().occurrences);
     let word = word_at(text.as_bytes(), offset);
