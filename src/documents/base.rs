@@ -203,11 +203,12 @@ impl Bases {
         match (footing, self.ready()) {
             (Some(Footing::Exact(base)), _) => Some(base),
             (Some(Footing::Provisional(base)), _) => Some(Some(base)),
-            (None, _) if !self.takes_shortcuts => None,
+            (None, _) if !self.takes_shortcuts => Some(None),
             (None, Some(ready)) if directives == Some(&ready.text) => {
                 Some(Some(Base::Preamble(ready.preamble.record.clone())))
             }
-            (None, ready) => ready.map(|ready| Some(Base::Layer(ready.preamble.image.clone()))),
+            // Its macros may hide any part of the file, so the headers are read anew.
+            (None, ready) => ready.map(|_| None),
         }
     }
 

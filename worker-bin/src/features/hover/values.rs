@@ -72,5 +72,8 @@ pub(super) fn passing<'u>(file: &'u ParsedFile, path: &[(Cursor<'u>, Span)]) -> 
     };
     let converted_to =
         (essence(wanted) != essence(given) && types::is_known(wanted)).then(|| types::spelled(wanted));
-    Some(Passing { mode, parameter: parameter.spelling(), converted_to })
+    // Which later declaration the call refers to depends on what the parse has left out.
+    let declared = parameters(callee.canonical()).get(index).map(|first| first.spelling());
+    let name = declared.filter(|name| !name.is_empty()).unwrap_or_else(|| parameter.spelling());
+    Some(Passing { mode, parameter: name, converted_to })
 }
