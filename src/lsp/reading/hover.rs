@@ -24,6 +24,9 @@ fn ask(session: &mut Session, id: DocumentId, at: Span, needs: Needs) -> Outcome
     let query = HoverQuery { macro_limit: session.documents.get(id)?.config.hover.macro_contents_limit };
     Step::query_needing(needs, id, at, query, move |session, at, hover| {
         let document = session.documents.get(id)?;
+        if hover.as_ref().is_some_and(|hover| hover.may_be_misnumbered) {
+            return ask(session, id, at, Needs::Exact);
+        }
         if hover.iter().flat_map(|hover| &hover.seen).any(|seen| misses_declaration(seen, document)) {
             return ask(session, id, at, Needs::Declarations);
         }

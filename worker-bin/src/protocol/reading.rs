@@ -59,6 +59,8 @@ pub struct Hover {
     pub provided: Vec<String>,
     /// `None` unless the parse left some of the file's declarations out.
     pub seen: Option<Seen>,
+    /// It has a name that a macro may have numbered, and the parse left out some uses of the counter.
+    pub may_be_misnumbered: bool,
     pub ty: Option<TypeName>,
     pub returns: Option<TypeName>,
     pub parameters: Vec<Parameter>,

@@ -5,7 +5,7 @@
 use rustc_hash::FxHashSet;
 
 use super::splice::Window;
-use crate::protocol::diagnostic::{Diagnostic, Source, Tag};
+use crate::protocol::diagnostic::{Diagnostic, Severity, Source, Tag};
 use crate::protocol::names::{Occurrence, Roles};
 use crate::protocol::structure::{Part, Structure};
 use crate::protocol::text::Span;
@@ -30,6 +30,8 @@ const FLOW: [&str; 8] = [
     "-Wuninitialized",
     "-Wunreachable-code",
 ];
+/// In C this stands for the error about an unknown name.
+const UNDECLARED_FUNCTION: &str = "-Wimplicit-function-declaration";
 /// How far a misspelt statement is read for the names that it may declare, in tokens.
 const LONGEST_STATEMENT: usize = 256;
 
@@ -72,6 +74,14 @@ pub fn merge(known: &[Diagnostic], found: Vec<Diagnostic>, window: &Window, stru
         }
     };
     let (mut former, mut diagnostics): (Vec<_>, Vec<_>) = known.iter().cloned().partition(is_replaced);
+    // After an error, Clang also warns of code that cannot be reached, which it otherwise spares.
+    let had_error =
+        former.iter().any(|it| it.severity == Severity::Error && !needs_whole_file(it, structure));
+    if had_error && !found.iter().any(Diagnostic::is_hard_error) {
+        diagnostics.retain(|it| {
+            it.span.start < judged.end || it.flag().is_none_or(|flag| flag == UNDECLARED_FUNCTION)
+        });
+    }
     let (mut confirmed, mut doubted) = (Vec::new(), Vec::new());
     for new in found.into_iter().filter(|it| it.places().any(|place| judged.contains(place))) {
         // Some warnings are given once in a file, and a template's errors where it is first used.

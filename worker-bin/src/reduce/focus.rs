@@ -83,14 +83,15 @@ impl Known<'_> {
         focus
     }
 
-    /// The function's definition. After an error in a method, Clang may report another at the next token.
+    /// The function's definition. After an error in it, Clang may report another at the next token or the file's end.
     pub(super) fn with_recovery(&self, body: &Body) -> Span {
         let has_error = self
             .diagnostics
             .iter()
             .any(|it| it.is_hard_error() && it.places().any(|at| body.span.contains(at)));
         let next = Lexer::within(self.text.as_bytes(), Span::new(body.span.end, u32::MAX)).code().next();
-        next.filter(|_| has_error).map_or(body.definition, |next| body.definition.join(next.span))
+        let end = next.map_or(u32::MAX, |next| next.span.end);
+        if has_error { Span::new(body.definition.start, end) } else { body.definition }
     }
 
     /// Cuts the file after the body's declaration, and omits nothing yet.

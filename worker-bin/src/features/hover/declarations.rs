@@ -38,6 +38,11 @@ pub(super) fn describe<'u>(file: &'u ParsedFile, cursor: Cursor<'u>) -> Option<H
         layout: layout::of(&file.unit, cursor),
         ..Hover::default()
     };
+    let is_numbered = |it: Cursor| {
+        it.location().spelling() != it.location().place()
+            && it.spelling().ends_with(|last: char| last.is_ascii_digit())
+    };
+    hover.may_be_misnumbered = file.input.focus.is_some() && cursor.scopes().chain([cursor]).any(is_numbered);
     let is_cut = file.input.focus.as_ref().is_some_and(|focus| focus.part != Part::Declarations);
     if is_cut && kind != SymbolKind::Namespace && !declared.flags.contains(SymbolFlags::LOCAL) {
         let all = [Some(cursor), Some(cursor.canonical()), cursor.definition()].into_iter().flatten();

@@ -168,3 +168,17 @@ fn deduction_guides_hide_nothing_in_their_class() {
         &["int", "P<T> *"],
     );
 }
+
+#[test]
+fn a_focused_parse_doubts_a_name_that_a_counter_made() {
+    use crate::protocol::structure::{Focus, Part};
+    let mut fixture = Fixture::new(
+        "#define PASTE(a, b) a##b\n#define JOIN(a, b) PASTE(a, b)
+        void JOIN(test_, __COUNTER__)() { int $0made; } void plain_1() { int $0written; }",
+    );
+    fixture.input.focus = Some(Focus::new(Part::Declarations, Span::from(0..fixture.input.text.len())));
+    let file = fixture.parse();
+    let doubts =
+        |&at: &u32| query(&file, Span::at(at), &HoverQuery { macro_limit: 0 }).unwrap().may_be_misnumbered;
+    assert_eq!(fixture.main().carets.iter().map(doubts).collect::<Vec<_>>(), [true, false]);
+}

@@ -70,9 +70,18 @@ pub fn unqualified(completer: &Completer, job: &CompleteJob) -> Result<Candidate
         found.near.retain(|it| it.kind != CandidateKind::Symbol(SymbolKind::Macro));
     } else if !sorts.is_empty() {
         let around = scope(completer, job, "", &mut found)?;
-        found.reach = Some(Reach { around, offered: lists_apart(job).then_some(around), sorts });
+        let keyword = tag_keyword(completer, job).filter(|_| !sorts.contains(Sorts::ALIASES));
+        let offered = keyword.map_or(Ok(around), |keyword| scope(completer, job, keyword, &mut found))?;
+        found.reach = Some(Reach { around, offered: lists_apart(job).then_some(offered), sorts });
     }
     Ok(found)
+}
+
+/// C keeps its tags apart from other names, and lists them only after their keyword.
+fn tag_keyword(completer: &Completer, job: &CompleteJob) -> Option<&'static str> {
+    let before = Span::new(0, job.site.start).of_bytes(completer.text()).trim_ascii_end();
+    let spelled = ["union ", "enum "].into_iter().find(|it| before.ends_with(it.trim_end().as_bytes()));
+    (!job.input.command.language.is_cxx()).then_some(spelled.unwrap_or("struct "))
 }
 
 pub fn qualified(

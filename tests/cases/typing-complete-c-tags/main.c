@@ -1,0 +1,5 @@
+#include "tags.h"
+
+void f(void) {
+  /**/
+}

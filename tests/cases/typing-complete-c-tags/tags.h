@@ -1,0 +1,3 @@
+struct point { int x; };
+union payload { int y; };
+enum phase { EARLY };
