@@ -51,7 +51,7 @@ impl Document {
     }
 
     pub(crate) fn window(&self, focus: &Focus) -> Option<Window> {
-        Some(Window::of(focus, self.known()?.0, self.bound))
+        Some(Window::of(focus, self.known()?.0))
     }
 
     /// `None` unless `offset` and the edits are all in one known body.

@@ -37,6 +37,10 @@ pub fn compile(units: &Units, job: &CompileJob, context: &JobContext) -> Result<
             }
         }
     }
+    if job.input.focus.as_ref().is_some_and(|focus| focus.part == Part::Declarations) {
+        // It speaks for all of the file's diagnostics.
+        analysis.diagnostics.extend(file.preamble.iter().flat_map(|it| it.analysis.diagnostics.clone()));
+    }
     let early = [&analysis.diagnostics[..], &diagnostics].concat();
 
     let shared = Arc::new(Mutex::new(file));

@@ -142,6 +142,8 @@ pub fn drop_follow_ons(found: &mut Vec<Diagnostic>, known: &[Diagnostic], text: 
             let rest = Tree::of_statement(text.as_bytes(), new.span.end, LONGEST_STATEMENT);
             let last = rest.last().filter(|last| last.parent().is_none() && last.is_any(&[";", ")", "]"]));
             doubtful_words.extend(rest.nodes().map(|node| node.span().of(text)));
+            // Recovery may skip an `if` and stop before its `else`.
+            doubtful_words.insert("else");
             doubtful_end = Some(last.map_or(u32::MAX, |last| last.span().end));
         }
         is_shown

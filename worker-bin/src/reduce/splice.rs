@@ -17,7 +17,7 @@ use crate::protocol::text::{Span, spanned};
 pub struct Window {
     pub part: Part,
     region: Span,
-    /// Where its diagnostics count: in the function's definition, or in all after the preamble.
+    /// Where its diagnostics count: in the function's definition, or in the whole file.
     pub(super) judged: Span,
     /// What it left out, in order.
     gaps: Vec<Span>,
@@ -27,14 +27,13 @@ pub struct Window {
 spanned!(Window { region, judged, gaps, uncorrected });
 
 impl Window {
-    /// `bound` is the length of the preamble.
-    pub fn of(focus: &Focus, known: Known, bound: u32) -> Self {
+    pub fn of(focus: &Focus, known: Known) -> Self {
         let (part, region) = (focus.part, focus.region);
         let (judged, gaps) = match known.structure.body_around(Span::at(region.start + 1)) {
             Some(body) if part != Part::Declarations => {
                 (known.with_recovery(body), starting_in(&focus.omitted, region, |&it| it))
             }
-            _ => (Span::new(bound, u32::MAX), &focus.omitted[..]),
+            _ => (Span::new(0, u32::MAX), &focus.omitted[..]),
         };
         Self { part, region, judged, gaps: gaps.to_vec(), uncorrected: None }
     }

@@ -67,7 +67,7 @@ impl Typed {
     fn shown(&self, focus: Focus) -> Result<Vec<String>, Refuted> {
         let file = run(|_| parse(&self.input(Some(focus.clone())))).0.unwrap();
         let (_, found) = structure::confirm(&file, &focus, collect(&file))?;
-        let window = Window::of(&focus, self.known(), 0);
+        let window = Window::of(&focus, self.known());
         let shown = diagnostics::merge(&self.diagnostics, found, &window, &self.structure).diagnostics;
         let exact = collect(&run(|_| parse(&self.input(None))).0.unwrap());
         for diagnostic in &shown {

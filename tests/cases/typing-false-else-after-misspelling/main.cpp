@@ -1,0 +1,8 @@
+#include <future>
+#include <regex>
+
+void f(int counter) {
+  qq
+  if (counter) counter++;
+  else counter--;
+}
