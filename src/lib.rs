@@ -8,18 +8,20 @@ mod cache;
 mod cli;
 mod documents;
 mod driver;
+mod features;
 mod index;
 mod lsp;
 mod modules;
+mod options;
 mod pool;
 mod project;
 mod schedule;
 mod session;
 mod terminal;
 
-pub use cli::Options;
 pub use cofferd_worker::host::run_if_worker;
 pub use driver::{Signals, Streams, serve};
+pub use options::Options;
 
 /// For the executable, the tests and the benchmarks. It may change at any time.
 #[doc(hidden)]

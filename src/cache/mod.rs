@@ -4,7 +4,6 @@
 
 mod eviction;
 mod snapshots;
-mod upkeep;
 
 use std::fs::{self, DirBuilder};
 use std::io;
@@ -15,9 +14,8 @@ use std::sync::Arc;
 use cofferd_worker::protocol::shortage::Shortage;
 use tempfile::TempDir;
 
-pub use eviction::{Pin, evict};
+pub use eviction::{Pin, evict, trim};
 pub use snapshots::Snapshot;
-pub use upkeep::{AREA, Upkeep};
 
 /// How many bytes the precompiled headers may take, and how many the indexes of all projects.
 pub const SIZE_LIMIT: u64 = 4 << 30;

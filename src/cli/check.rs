@@ -8,9 +8,9 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use super::Options;
 use super::connection::Connection;
 use crate::lsp::uri;
+use crate::options::Options;
 
 const FOUND_ERRORS: u8 = 3;
 const ERROR: u64 = 1;

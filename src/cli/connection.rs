@@ -11,11 +11,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Options, PathMappings};
 use crate::cache::Cache;
-use crate::driver::{self, Signals, Streams, control};
-use crate::lsp::framing::{self, Decoder};
-use crate::lsp::uri;
+use crate::driver;
+use crate::driver::{Signals, Streams, control};
+use crate::lsp::framing::Decoder;
+use crate::lsp::mappings::PathMappings;
+use crate::lsp::{framing, uri};
+use crate::options::Options;
 
 /// Hears each notification's method and parameters.
 pub type Listener = Box<dyn FnMut(&str, &Value)>;

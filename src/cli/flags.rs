@@ -7,8 +7,8 @@ use std::time::Duration;
 use cofferd_worker::protocol::text::Encoding;
 use log::LevelFilter;
 
-use super::CompletionStyle;
 use super::parse::{Action, CommandLine};
+use crate::options::CompletionStyle;
 use crate::project::config::ArgumentLists;
 use crate::schedule::TransportChoice;
 

@@ -3,14 +3,7 @@
 use super::VERSION;
 use super::commands::{COMMANDS, Command};
 use super::flags::{FLAGS, Flag, Takes};
-
-/// The release of clangd that cofferd stands in for. Editors turn features on by it.
-const CLANGD_VERSION: &str = "22.1.0";
-
-/// For `serverInfo`. Qt Creator needs it to start with clangd's words.
-pub fn server_version() -> String {
-    format!("clangd version {CLANGD_VERSION} compatible (cofferd {VERSION})")
-}
+use crate::options::CLANGD_VERSION;
 
 /// VS Code and Qt Creator read the number after `clangd version`.
 pub fn version() -> String {

@@ -5,8 +5,6 @@ mod commands;
 mod connection;
 mod flags;
 mod help;
-mod mappings;
-mod options;
 mod parse;
 
 use std::io::{self, IsTerminal, Write};
@@ -17,9 +15,6 @@ use log::{Level, LevelFilter};
 
 use crate::driver::{self, Signals, Streams};
 use commands::{COMMANDS, Command, Invocation};
-pub use help::server_version;
-pub use mappings::PathMappings;
-pub use options::{CompletionStyle, Options};
 use parse::{Action, CommandLine};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

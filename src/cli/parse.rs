@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use log::LevelFilter;
 
-use super::Options;
-use super::flags::{self, FLAGS, Takes};
+use super::flags;
+use super::flags::{FLAGS, Takes};
+use crate::options::Options;
 
 /// So that files of flags that name each other come to an end.
 const MOST_FILES: usize = 64;
@@ -114,10 +115,21 @@ pub fn not_a_flag(word: &str) -> String {
     format!("'{word}', which is neither a flag nor a command")
 }
 
+impl Options {
+    /// Reads the flags that `cofferd --help` lists. One that is not understood is an error.
+    pub fn from_flags(flags: impl IntoIterator<Item = impl Into<String>>) -> std::io::Result<Self> {
+        let line = CommandLine::parse(flags.into_iter().map(Into::into)).map_err(std::io::Error::other)?;
+        match line.complaints.into_iter().chain(line.operands.iter().map(|word| not_a_flag(word))).next() {
+            Some(complaint) => Err(std::io::Error::other(complaint)),
+            None => Ok(line.options),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cli::CompletionStyle;
+    use crate::options::CompletionStyle;
     use crate::project::config::ArgumentLists;
 
     fn parse(line: &str) -> CommandLine {

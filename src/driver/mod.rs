@@ -19,7 +19,7 @@ pub use signals::Signals;
 pub use streams::Streams;
 
 use crate::cache::Cache;
-use crate::cli::Options;
+use crate::options::Options;
 use crate::schedule::Scheduler;
 use crate::session::{Action, Event, Peer, Session};
 use control::Control;
@@ -48,6 +48,7 @@ pub fn serve(options: Options, streams: Streams, signals: Signals) -> io::Result
     let (registry, cache) = (poll.registry(), Cache::open());
     let waker = Arc::new(Waker::new(registry, WAKER)?);
     let scheduler = Scheduler::new(options.pool.clone(), workers::machine(), Instant::now());
+    let features = [crate::features::ALL, &[crate::index::FEATURE, crate::terminal::FEATURE]].concat();
     let mut driver = Driver {
         connection: Connection::new(streams, registry, waker.clone())?,
         interrupts: Interrupts::new(signals, registry)?,
@@ -62,7 +63,7 @@ pub fn serve(options: Options, streams: Streams, signals: Signals) -> io::Result
         ),
         helpers: Helpers::new(waker),
         control: Control::listen(&cache, registry),
-        session: Session::new(options, scheduler, cache, Instant::now()),
+        session: Session::new(options, scheduler, cache, features, Instant::now()),
         poll,
     };
     let exit_code = driver.run()?;

@@ -8,7 +8,6 @@ use cofferd_worker::protocol::shortage::Shortage;
 use super::store::Store;
 use super::survey::{Survey, Surveyor};
 use super::{Reader, pump};
-use crate::lsp;
 use crate::session::{Owner, Progress, Session, Timer, invalidation};
 
 /// While units are being indexed, their results are written this often.
@@ -196,7 +195,7 @@ fn survey(session: &mut Session, mut store: Box<Store>) {
         }
         let outdated = std::mem::replace(&mut session.index.interest, interest);
         session.watch_folders(folders);
-        lsp::project::report(session, problems);
+        crate::session::problems::report(session, problems);
         let outdated = (outdated, pump::begin(session, wave, skipped));
         session.offload(|| drop(outdated), |_, ()| {});
     });

@@ -14,7 +14,6 @@ mod segment;
 mod signature;
 mod store;
 mod survey;
-mod symbols;
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -33,21 +32,14 @@ pub use search::Hit;
 pub use transfer::{Transfer, export, import};
 
 use crate::cache::Cache;
-use crate::cli::Options;
-use crate::lsp::Area;
 use crate::lsp::rpc::ResponseError;
-use crate::session::{Happening, Outcome, Session, Step};
+use crate::options::Options;
+use crate::session::{Announcement, Feature, Outcome, Session, Step};
 
 /// How long a request waits for the files of a damaged segment to be indexed again.
 const REPAIR_PATIENCE: Duration = Duration::from_secs(30);
 
-pub const AREA: Area = Area {
-    route: |method| (method == "workspace/symbol").then_some(symbols::search),
-    advertise: |_, capabilities| {
-        capabilities.insert("workspaceSymbolProvider".into(), true.into());
-    },
-    observe,
-};
+pub const FEATURE: Feature = Feature { observe, ..Feature::EMPTY };
 
 #[derive(Default)]
 pub struct Index {
@@ -146,12 +138,12 @@ pub fn when_repaired(session: &mut Session, then: impl FnOnce(&mut Session) -> O
     })
 }
 
-fn observe(session: &mut Session, happening: &Happening) {
-    match happening {
-        Happening::Initialized if session.options.background_index => keeper::start(session),
-        Happening::FilesChanged(Some(paths)) => keeper::files_changed(session, paths),
-        Happening::FilesChanged(None) => refresh(session),
-        Happening::Configured(_) => keeper::tend(session),
+fn observe(session: &mut Session, announcement: &Announcement) {
+    match announcement {
+        Announcement::Initialized if session.options.background_index => keeper::start(session),
+        Announcement::FilesChanged(Some(paths)) => keeper::files_changed(session, paths),
+        Announcement::FilesChanged(None) => refresh(session),
+        Announcement::Configured(_) => keeper::tend(session),
         _ => {}
     }
 }

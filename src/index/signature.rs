@@ -102,7 +102,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::lsp::completion::fuzzy::Pattern;
+    use crate::features::completion::fuzzy::Pattern;
 
     fn word(longest: usize) -> impl Strategy<Value = String> {
         let letter = prop::sample::select(&['a', 'b', 'A', 'B', '1', '_', 'é'][..]);

@@ -1,4 +1,4 @@
-//! The LSP structures that several areas share.
+//! The LSP structures that several features share.
 
 use cofferd_worker::protocol::text::{Encoding, Point};
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,5 @@
 //! C++20 modules, built on demand in dependency order. The build system's own module files are never used.
 
-mod lines;
 mod plan;
 mod providers;
 mod runs;
@@ -12,7 +11,6 @@ use cofferd_worker::protocol::analysis::Analysis;
 use cofferd_worker::protocol::diagnostic::Severity;
 use cofferd_worker::protocol::input::{CompileCommand, Overlay};
 
-pub use lines::AREA;
 pub use providers::Providers;
 pub use runs::{Claim, Modules, release, require};
 

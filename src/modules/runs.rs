@@ -29,16 +29,16 @@ pub struct Modules {
     runs: FxHashMap<Claim, Run>,
     claims: u64,
     /// As of the last change to a file.
-    pub(super) providers: Option<Arc<Providers>>,
+    pub providers: Option<Arc<Providers>>,
     /// Counts changes on disk, so that a build after one is not taken for a build before it.
-    pub(super) epoch: u64,
+    pub epoch: u64,
     pub built: u64,
     pub reused: u64,
 }
 
 impl Modules {
     /// Whether one of these interfaces is being built for the claim.
-    pub(super) fn is_building_any(&self, claim: Claim, paths: &[PathBuf]) -> bool {
+    pub fn is_building_any(&self, claim: Claim, paths: &[PathBuf]) -> bool {
         let mut builds =
             self.runs.get(&claim).into_iter().flat_map(|run| run.plan.modules.iter().zip(&run.builds));
         builds.any(|(planned, build)| matches!(build, Build::Running(_)) && paths.contains(&planned.path))

@@ -10,13 +10,12 @@ use cofferd_worker::protocol::preamble::{Preamble, PreambleJob, Provided};
 use cofferd_worker::protocol::structure::{Focus, Refuted};
 use rustc_hash::FxHashMap;
 
-use super::{
-    Happening, Owner, Progress, Session, Task, invalidation, publishing, snapshots, steps, stopgaps,
-};
-use crate::cache::{self, Pin};
+use super::{Announcement, Owner, Progress, Session, Task, invalidation, snapshots, steps, stopgaps};
+use crate::cache;
+use crate::cache::Pin;
 use crate::documents::{Change, Document, Footing, Need, Order, Parse, Ready};
-use crate::lsp;
-use crate::modules::{self, Demand};
+use crate::modules;
+use crate::modules::Demand;
 use crate::project::Resolution;
 use crate::schedule::{Failure, Priority};
 
@@ -53,7 +52,7 @@ impl Session {
 pub fn opened(session: &mut Session, id: DocumentId) {
     session.scheduler.document_opened(id, session.now);
     resolve(session, id);
-    session.announce(Happening::Opened(id));
+    session.announce(Announcement::Opened(id));
 }
 
 pub fn edited(session: &mut Session, id: DocumentId, changes: Vec<Change>) {
@@ -67,7 +66,7 @@ pub fn edited(session: &mut Session, id: DocumentId, changes: Vec<Change>) {
         steps::document_edited(session, id, &changes);
         invalidation::buffer_changed(session, id);
         invalidation::check_on_use(session, id);
-        session.announce(Happening::Edited(id, changes));
+        session.announce(Announcement::Edited(id, changes));
     }
 }
 
@@ -80,7 +79,7 @@ pub fn saved(session: &mut Session, id: DocumentId) {
     if has_changed {
         snapshots::store(session, id);
     }
-    session.announce(Happening::Saved(id));
+    session.announce(Announcement::Saved(id));
 }
 
 pub fn close(session: &mut Session, id: DocumentId) {
@@ -97,8 +96,7 @@ pub fn close(session: &mut Session, id: DocumentId) {
         .for_each(|&claim| modules::release(session, claim));
     session.scheduler.document_closed(id, session.now);
     session.invalidator.forget(id);
-    publishing::closed(session, &document);
-    session.announce(Happening::Closed(id));
+    session.announce(Announcement::Closed(id));
 }
 
 pub(super) fn unbound(session: &mut Session, id: DocumentId) {
@@ -175,11 +173,10 @@ fn configure(session: &mut Session, id: DocumentId, resolution: Resolution) {
     document.config = config;
     let has_new_command = document.set_contexts(contexts);
     if has_new_command || is_reconfigured {
-        session.publisher.forget(id);
-        session.announce(Happening::Configured(id));
+        session.announce(Announcement::Configured(id));
     }
     invalidation::settings_read(session, id, watched);
-    lsp::project::report(session, problems);
+    super::problems::report(session, problems);
 }
 
 /// Starts whatever the documents' plans call for now.
@@ -245,7 +242,7 @@ fn build_preamble(session: &mut Session, id: DocumentId, priority: Priority) -> 
     let (context, text): (_, Arc<str>) = (document.contexts.current()?, document.directives()?.into());
     let Some(cache) = session.cache.precompiled() else {
         session.documents.get_mut(id).ok()?.bases.abandon(text);
-        session.announce(Happening::PreambleReady);
+        session.announce(Announcement::PreambleReady);
         return None;
     };
     let job = PreambleJob {
@@ -308,7 +305,7 @@ fn install_preamble(session: &mut Session, id: DocumentId, mut ready: Ready, beg
     }
     invalidation::dependencies_read(session, id, began);
     snapshots::store(session, id);
-    session.announce(Happening::PreambleReady);
+    session.announce(Announcement::PreambleReady);
 }
 
 fn parse(session: &mut Session, id: DocumentId, focus: Option<Focus>, footing: Footing) -> Option<()> {
@@ -327,7 +324,7 @@ fn parse(session: &mut Session, id: DocumentId, focus: Option<Focus>, footing: F
             focus,
             session.documents.overlays_for(document),
         )?,
-        include_policy: lsp::changes::include_policy(&document.config),
+        include_policy: document.config.include_policy(),
     };
     // The parse's id is left out, so that the scheduler knows a poisonous text again.
     let input = Digest::of(&(id, &job.input));
@@ -372,7 +369,7 @@ fn end_parse(
                 snapshots::store(session, id);
             }
             if session.documents.get(id).is_ok_and(Document::is_analysed) {
-                session.announce(Happening::Analysed(id));
+                session.announce(Announcement::Analysed(id));
             }
         }
         // It was cut short for a newer edit, whose own parse follows.

@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::{Outcome, Peer, Phase, Session, callbacks, steps};
-use crate::lsp::AREAS;
 use crate::lsp::framing::FrameError;
 use crate::lsp::rpc::{Incoming, Params, ResponseError};
 
@@ -69,6 +68,6 @@ fn serve(session: &mut Session, peer: Peer, method: &str, params: Params) -> Out
     }
     // The control socket may look, but only the editor changes what is open.
     let is_offered = peer == Peer::Client || method.starts_with("cofferd/");
-    let handler = AREAS.iter().find_map(|area| (area.route)(method)).filter(|_| is_offered);
+    let handler = session.features.iter().find_map(|feature| (feature.route)(method)).filter(|_| is_offered);
     handler.ok_or_else(|| ResponseError::method_not_found(method))?(session, params)
 }

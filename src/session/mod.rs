@@ -6,17 +6,19 @@
 pub mod builds;
 mod callbacks;
 mod dispatch;
+mod features;
 pub mod invalidation;
 mod outbox;
 mod panics;
 mod places;
+pub mod problems;
 mod progress;
-mod publishing;
 mod requests;
 mod shortages;
 mod snapshots;
 mod steps;
 mod stopgaps;
+mod trimming;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -26,6 +28,7 @@ use std::time::Instant;
 use cofferd_worker::protocol::input::DocumentId;
 
 pub use callbacks::{Errand, ErrandResult, Task, Timer};
+pub use features::{Feature, Handler, States};
 pub use outbox::Outbox;
 pub use panics::Owner;
 pub use progress::Progress;
@@ -33,14 +36,13 @@ pub use requests::{Latency, Peer};
 pub use steps::{Outcome, Step, reply};
 
 use crate::cache::Cache;
-use crate::cli::Options;
 use crate::documents::{Change, Documents};
 use crate::index::Index;
 use crate::lsp::client::Client;
 use crate::lsp::framing::FrameError;
 use crate::lsp::types::MessageType;
-use crate::lsp::{self, AREAS, Area};
 use crate::modules::Modules;
+use crate::options::Options;
 use crate::pool;
 use crate::project::Projects;
 use crate::schedule::{Report, Scheduler};
@@ -64,9 +66,9 @@ pub enum Action {
     Exit(u8),
 }
 
-/// What the areas are told, after the fact.
+/// What the features are told, after the fact.
 #[derive(Clone, Debug)]
-pub enum Happening {
+pub enum Announcement {
     /// The reply to `initialize` is out.
     Initialized,
     Opened(DocumentId),
@@ -108,20 +110,18 @@ pub struct Session {
     /// What the user has lost, because the system is not set up as usual.
     pub shortcomings: Vec<&'static str>,
     pub shortages: shortages::Shortages,
-    pub upkeep: crate::cache::Upkeep,
+    upkeep: trimming::Upkeep,
     pub outbox: Outbox,
     pub index: Index,
     pub modules: Modules,
-    pub completion: lsp::completion::State,
-    pub navigation: lsp::navigation::State,
-    pub changes: lsp::changes::State,
-    pub project: lsp::project::State,
+    pub states: States,
+    features: Vec<Feature>,
+    problems: problems::Problems,
     builds: builds::Builds,
     invalidator: invalidation::Invalidator,
-    publisher: publishing::Publisher,
     requests: requests::Requests,
     callbacks: callbacks::Callbacks,
-    happenings: VecDeque<Happening>,
+    announcements: VecDeque<Announcement>,
     actions: VecDeque<Action>,
     /// Of the work that is running.
     owner: Owner,
@@ -129,7 +129,13 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(options: Options, scheduler: Scheduler, cache: Cache, now: Instant) -> Self {
+    pub fn new(
+        options: Options,
+        scheduler: Scheduler,
+        cache: Cache,
+        features: Vec<Feature>,
+        now: Instant,
+    ) -> Self {
         Self {
             projects: Arc::new(Projects::new(options.project.clone())),
             outbox: Outbox::new(options.path_mappings.clone(), options.pretty),
@@ -144,16 +150,14 @@ impl Session {
             upkeep: Default::default(),
             index: Default::default(),
             modules: Default::default(),
-            completion: Default::default(),
-            navigation: Default::default(),
-            changes: Default::default(),
-            project: Default::default(),
+            states: States::default(),
+            features,
+            problems: Default::default(),
             builds: Default::default(),
             invalidator: Default::default(),
-            publisher: Default::default(),
             requests: Default::default(),
             callbacks: Default::default(),
-            happenings: VecDeque::new(),
+            announcements: VecDeque::new(),
             actions: VecDeque::new(),
             owner: Owner::Nobody,
             now,
@@ -183,7 +187,9 @@ impl Session {
         callbacks::fire_timers(self);
         while self.phase != Phase::Stopped {
             self.deliver();
-            publishing::publish(self);
+            for feature in self.features.clone() {
+                self.isolate(Owner::Nobody, feature.flush);
+            }
             let has_resumed = steps::resume(self);
             self.isolate(Owner::Nobody, |session| {
                 builds::start(session);
@@ -196,12 +202,12 @@ impl Session {
         }
     }
 
-    /// Hands out the scheduler's reports and the happenings. Returns whether there were any.
+    /// Hands out the scheduler's reports and the announcements. Returns whether there were any.
     fn deliver(&mut self) -> bool {
         let mut has_delivered = false;
         while self.phase != Phase::Stopped {
-            if let Some(happening) = self.happenings.pop_front() {
-                self.tell(&AREAS, &happening);
+            if let Some(announcement) = self.announcements.pop_front() {
+                self.tell(&announcement);
             } else if let Some(report) = self.scheduler.poll_report() {
                 match report {
                     Report::Partial(ticket, output) => callbacks::continue_job(self, ticket, output),
@@ -219,10 +225,17 @@ impl Session {
         has_delivered
     }
 
-    fn tell(&mut self, areas: &[Area], happening: &Happening) {
-        for area in areas {
-            self.isolate(happening.owner(), |session| (area.observe)(session, happening));
+    fn tell(&mut self, announcement: &Announcement) {
+        if let Announcement::Initialized | Announcement::Closed(_) = announcement {
+            self.isolate(Owner::Nobody, Session::trim_cache);
         }
+        for feature in self.features.clone() {
+            self.isolate(announcement.owner(), |session| (feature.observe)(session, announcement));
+        }
+    }
+
+    pub fn features(&self) -> &[Feature] {
+        &self.features
     }
 
     /// The user has lost something, because the system is not set up as usual.
@@ -252,11 +265,11 @@ impl Session {
         self.requests.is_empty()
     }
 
-    pub fn announce(&mut self, happening: Happening) {
-        self.happenings.push_back(happening);
+    pub fn announce(&mut self, announcement: Announcement) {
+        self.announcements.push_back(announcement);
     }
 
-    /// Asks to be told, by [`Happening::FilesChanged`], when these files change or appear. Watches can be missed.
+    /// Asks to be told, by [`Announcement::FilesChanged`], when these files change or appear. Watches can be missed.
     pub fn watch<'a>(&mut self, files: impl IntoIterator<Item = &'a Path>) {
         let mut folders: Vec<_> = files.into_iter().filter_map(Path::parent).collect();
         folders.dedup_by_key(|folder| folder.as_os_str());

@@ -7,8 +7,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Session;
-use crate::cli::PathMappings;
 use crate::lsp::framing;
+use crate::lsp::mappings::PathMappings;
 use crate::lsp::rpc::{Envelope, Outgoing};
 use crate::lsp::types::MessageType;
 

@@ -8,7 +8,7 @@ use cofferd_worker::protocol::input::DocumentId;
 
 use super::callbacks::Then;
 use super::requests::Request;
-use super::{Happening, Session};
+use super::{Announcement, Session};
 use crate::lsp::rpc::ResponseError;
 
 pub(super) const BUG: &str = "a bug in cofferd; see its log";
@@ -58,11 +58,11 @@ fn fail_document(session: &mut Session, id: DocumentId) {
         return;
     };
     document.discard_results(format!("This file has no results, because of {BUG}. An edit starts it again."));
-    // The areas drop or redo what they had under way for it.
-    session.announce(Happening::DependencyChanged(id));
+    // The features drop or redo what they had under way for it.
+    session.announce(Announcement::DependencyChanged(id));
 }
 
-impl Happening {
+impl Announcement {
     pub(super) fn owner(&self) -> Owner {
         match *self {
             Self::Opened(id)
@@ -87,11 +87,11 @@ mod tests {
 
     use super::*;
     use crate::cache::Cache;
-    use crate::cli::Options;
-    use crate::lsp::Area;
     use crate::lsp::framing::Decoder;
     use crate::lsp::rpc::RequestId;
+    use crate::options::Options;
     use crate::schedule::{Priority, Scheduler, Ticket};
+    use crate::session::Feature;
     use crate::session::{Action, Event, Peer, Step, Task, callbacks, steps};
 
     const URIS: [&str; 2] = ["file:///nowhere/a.c", "file:///nowhere/b.c"];
@@ -118,7 +118,8 @@ mod tests {
     fn session() -> (Session, [DocumentId; 2]) {
         let (options, now) = (Options { background_index: false, ..Options::default() }, Instant::now());
         let scheduler = Scheduler::new(options.pool.clone(), crate::driver::workers::machine(), now);
-        let mut session = Session::new(options, scheduler, Cache::default(), now);
+        let mut session =
+            Session::new(options, scheduler, Cache::default(), crate::features::ALL.into(), now);
         send(&mut session, json!({"id": 0, "method": "initialize", "params": {}}));
         for uri in URIS {
             let params = json!({"textDocument": {"uri": uri, "version": 1, "text": "int a;"}});
@@ -160,7 +161,10 @@ mod tests {
                 session.isolate(Owner::Document(id), |it| it.offload(|| (), again));
             },
             |session, id| {
-                session.tell(&[Area { observe: |_, _| panic!(), ..Area::EMPTY }], &Happening::Saved(id))
+                let observe =
+                    |_: &mut Session, it: &Announcement| assert!(!matches!(it, Announcement::Saved(_)));
+                session.features.push(Feature { observe, ..Feature::EMPTY });
+                session.tell(&Announcement::Saved(id))
             },
         ];
         for bug in bugs {
@@ -201,8 +205,9 @@ mod tests {
     #[test]
     fn an_observer_that_panics_keeps_no_other_from_its_turn() {
         let (mut session, _) = session();
-        let stops = Area { observe: |session, _| session.stop(3), ..Area::EMPTY };
-        session.tell(&[Area { observe: |_, _| panic!(), ..Area::EMPTY }, stops], &Happening::Hurried);
+        let stops = Feature { observe: |session, _| session.stop(3), ..Feature::EMPTY };
+        session.features = vec![Feature { observe: |_, _| panic!(), ..Feature::EMPTY }, stops];
+        session.tell(&Announcement::Hurried);
         assert!(matches!(session.poll_action(), Some(Action::Exit(3))));
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use cofferd_worker::protocol::SOURCE_DIGEST;
 use cofferd_worker::protocol::input::{Digest, DocumentId};
 
-use super::{Happening, Session};
+use super::{Announcement, Session};
 use crate::cache::Snapshot;
 use crate::documents::Document;
 
@@ -20,7 +20,7 @@ fn path(session: &Session, document: &Document) -> Option<PathBuf> {
     let is_plain = document.takes_shortcuts()
         && input.includer.is_none()
         && !input.overlays.iter().any(|it| document.depends_on(&it.path));
-    let policy = format!("{:?}", crate::lsp::changes::include_policy(&document.config));
+    let policy = format!("{:?}", document.config.include_policy());
     let key = Digest::of(&(SOURCE_DIGEST, input.path, input.command, input.base, policy));
     is_plain.then(|| Some(session.cache.precompiled()?.join(format!("{key}.snapshot"))))?
 }
@@ -58,7 +58,7 @@ pub(super) fn restore(session: &mut Session, id: DocumentId) -> Option<()> {
                 && document.parses.epoch() == epoch
                 && document.restore(snapshot)
             {
-                session.announce(Happening::Analysed(id));
+                session.announce(Announcement::Analysed(id));
             }
         },
     );

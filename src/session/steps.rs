@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::panics::BUG;
 use super::requests::Request;
-use super::{Happening, Owner, Session, Task, Timer, invalidation};
+use super::{Announcement, Owner, Session, Task, Timer, invalidation};
 use crate::documents::{Change, Need};
 use crate::lsp::rpc::ResponseError;
 use crate::modules::{self, Claim, Demand, Supply};
@@ -203,7 +203,7 @@ impl Step {
     /// Waits for the exact results of every open document, and starts what was put off.
     pub fn all_settled(then: impl FnOnce(&mut Session) -> Outcome + 'static) -> Outcome {
         Step::new(|session, _| {
-            session.announce(Happening::Hurried);
+            session.announce(Announcement::Hurried);
             invalidation::check_all(session);
             Waiting::AllSettled(Box::new(|session, ()| then(session)))
         })
@@ -356,13 +356,10 @@ impl Session {
     }
 
     fn is_settled(&self) -> bool {
-        self.happenings.is_empty()
+        self.announcements.is_empty()
             && self.invalidator.is_idle()
             && self.builds.is_idle()
-            && self
-                .documents
-                .iter()
-                .all(|document| document.is_settled() && self.publisher.is_current(document))
-            && crate::lsp::changes::is_settled(self)
+            && self.documents.iter().all(|document| document.is_settled())
+            && self.features.iter().all(|feature| (feature.is_settled)(self))
     }
 }

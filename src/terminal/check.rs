@@ -31,7 +31,7 @@ pub(super) fn check(session: &mut Session, params: Params) -> Outcome {
         let Some(declarations) = declarations else {
             return reply(&[Message::error_about(path, "cannot read this file".into())]);
         };
-        crate::lsp::project::report(session, resolution.problems);
+        crate::session::problems::report(session, resolution.problems);
         let mut contexts = VecDeque::from(resolution.contexts);
         let is_own = |context: &Context| matches!(context.origin, Origin::Entry { .. } | Origin::Client);
         let is_built = contexts.front().is_some_and(is_own);

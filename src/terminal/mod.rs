@@ -10,13 +10,13 @@ use std::time::Duration;
 use cofferd_worker::protocol::job::JobError;
 use serde::{Deserialize, Serialize};
 
-use crate::index::{self, Completeness};
+use crate::index;
+use crate::index::Completeness;
 use crate::lsp::rpc::{Params, ResponseError};
-use crate::lsp::{Area, Handler};
 use crate::project::{Context, Listing, ProjectUnit, Projects};
-use crate::session::{Outcome, Session, Step, reply};
+use crate::session::{Feature, Handler, Outcome, Session, Step, reply};
 
-pub const AREA: Area = Area { route, ..Area::EMPTY };
+pub const FEATURE: Feature = Feature { route, ..Feature::EMPTY };
 
 const INDEXING_PATIENCE: Duration = Duration::from_secs(7 * 24 * 3600);
 
@@ -45,7 +45,7 @@ fn units(session: &mut Session, _: Params) -> Outcome {
             (units.iter().map(|unit| name_to_check(&projects, unit)).collect::<Vec<_>>(), problems)
         },
         |session, (names, problems)| {
-            crate::lsp::project::report(session, problems);
+            crate::session::problems::report(session, problems);
             reply(&names)
         },
     )

@@ -7,9 +7,10 @@ use cofferd_worker::protocol::text::Encoding;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use crate::features::completion::fuzzy::Pattern;
+use crate::features::merged_index;
+use crate::features::merged_index::MergedIndex;
 use crate::index::{Among, Entry, Name, Site};
-use crate::lsp::completion::fuzzy::Pattern;
-use crate::lsp::navigation::atlas::{self, Atlas};
 use crate::lsp::rpc::Params;
 use crate::session::{Outcome, Session, reply};
 
@@ -45,10 +46,10 @@ pub struct Row {
 
 pub(super) fn query(session: &mut Session, params: Params) -> Outcome {
     let (QueryParams { question, name }, limit) = (params.parse()?, session.options.limit_results);
-    atlas::consult_whole(move |atlas| answer(atlas, question, &name, limit), |_, rows| reply(&rows))
+    merged_index::consult_whole(move |index| answer(index, question, &name, limit), |_, rows| reply(&rows))
 }
 
-fn answer(atlas: &Atlas, question: Question, written: &str, limit: usize) -> Vec<Row> {
+fn answer(index: &MergedIndex, question: Question, written: &str, limit: usize) -> Vec<Row> {
     let name = written.rsplit("::").next().unwrap_or(written);
     let scope = written.strip_suffix(name).unwrap_or_default();
     let is_in_scope = |own: &str| {
@@ -58,7 +59,7 @@ fn answer(atlas: &Atlas, question: Question, written: &str, limit: usize) -> Vec
     let mut containers = FxHashMap::default();
     let mut row = |symbol: &Symbol, site: Site| {
         let describe =
-            |id| containers.entry(id).or_insert_with(|| atlas.describe(id).as_ref().map(qualified)).clone();
+            |id| containers.entry(id).or_insert_with(|| index.describe(id).as_ref().map(qualified)).clone();
         Row {
             file: site.range.path,
             line: site.range.start.line + 1,
@@ -72,19 +73,19 @@ fn answer(atlas: &Atlas, question: Question, written: &str, limit: usize) -> Vec
     if question == Question::Symbol {
         let pattern = Pattern::new(name);
         let score = |found: Name| pattern.score(found.name).filter(|_| is_in_scope(found.scope));
-        return best(atlas, name, limit, score).map(|(symbol, site)| row(&symbol, site)).collect();
+        return best(index, name, limit, score).map(|(symbol, site)| row(&symbol, site)).collect();
     }
     let mut rows = Vec::new();
     for Entry { symbol, declarations } in
-        atlas.named(name).into_iter().filter(|entry| is_in_scope(&entry.symbol.scope))
+        index.named(name).into_iter().filter(|entry| is_in_scope(&entry.symbol.scope))
     {
         let mut sites =
-            if question == Question::Definition { declarations } else { atlas.references(symbol.id) };
+            if question == Question::Definition { declarations } else { index.references(symbol.id) };
         let is_defined = sites.iter().any(|site| site.roles.contains(Roles::DEFINITION));
         sites.retain(|site| match question {
             Question::Definition => site.roles.contains(Roles::DEFINITION) || !is_defined,
             Question::Callers => site.roles.contains(Roles::CALL),
-            _ => atlas::is_certain(site),
+            _ => merged_index::is_certain(site),
         });
         rows.extend(sites.into_iter().map(|site| row(&symbol, site)));
     }
@@ -95,21 +96,23 @@ fn answer(atlas: &Atlas, question: Question, written: &str, limit: usize) -> Vec
 
 /// The symbols that score highest, in the index and in the open documents.
 fn best(
-    atlas: &Atlas,
+    index: &MergedIndex,
     name: &str,
     limit: usize,
     score: impl Fn(Name) -> Option<f32> + Sync,
 ) -> impl Iterator<Item = (Symbol, Site)> {
-    let stored = atlas.index.search(name, Among::All, limit, &score);
-    let open = atlas.open_symbols().filter_map(|&Symbol { id, kind, flags, ref name, ref scope, .. }| {
+    let stored = index.stored.search(name, Among::All, limit, &score);
+    let open = index.open_symbols().filter_map(|&Symbol { id, kind, flags, ref name, ref scope, .. }| {
         Some((id, score(Name { id, kind, flags, name, scope })?))
     });
     let mut seen = FxHashSet::default();
     let all = stored.into_iter().map(|hit| (hit.symbol.id, hit.score)).chain(open);
     let mut ranked: Vec<_> = all.filter(|(id, _)| seen.insert(*id)).collect();
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let declared = ranked.into_iter().filter_map(|(id, _)| atlas.symbol(id));
-    declared.filter_map(|it| atlas::foremost(&it, Path::new("")).map(|site| (it.symbol, site))).take(limit)
+    let declared = ranked.into_iter().filter_map(|(id, _)| index.symbol(id));
+    declared
+        .filter_map(|it| merged_index::foremost(&it, Path::new("")).map(|site| (it.symbol, site)))
+        .take(limit)
 }
 
 fn qualified(symbol: &Symbol) -> String {

@@ -13,8 +13,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::Options;
 use super::connection::Connection;
+use crate::options::Options;
 
 /// The exit code when the command worked, and the answer is no: errors were found, or no symbol was.
 const NEGATIVE: u8 = 1;

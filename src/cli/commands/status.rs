@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::table::{align, table};
 use super::{Command, Invocation, NEGATIVE};
 use crate::cli::connection::Connection;
-use crate::lsp::status::ServerStatus;
+use crate::features::status::ServerStatus;
 use crate::pool::Transport;
 use crate::schedule::{Limit, WorkerStatus};
 

@@ -4,6 +4,7 @@ mod file;
 mod keys;
 mod yaml;
 
+use cofferd_worker::protocol::changes::IncludePolicy;
 use std::path::PathBuf;
 
 use regex_lite::Regex;
@@ -21,6 +22,18 @@ pub struct Config {
     pub style: Style,
     pub semantic_tokens: SemanticTokens,
     pub comment_format: CommentFormat,
+}
+
+impl Config {
+    pub fn include_policy(&self) -> IncludePolicy {
+        let config = &self.diagnostics;
+        IncludePolicy {
+            unused: config.unused_includes && !config.suppresses(Some("unused-includes")),
+            missing: config.missing_includes && !config.suppresses(Some("missing-includes")),
+            angled: config.analyze_angled_includes,
+            ignored: config.ignored_headers.iter().map(|pattern| pattern.as_str().to_owned()).collect(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

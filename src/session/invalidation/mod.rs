@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 use self::gathering::Gathering;
 use self::readers::{MANY_HITS, Readers};
-use super::{Happening, Session, Timer, builds};
+use super::{Announcement, Session, Timer, builds};
 use crate::project::is_build_folder;
 
 /// A document in use has its files checked this often.
@@ -80,7 +80,7 @@ pub(super) fn saved(session: &mut Session, path: PathBuf) {
     note(session, Some(vec![path]));
 }
 
-/// Whether files are changing, so that a [`Happening::FilesChanged`] will follow.
+/// Whether files are changing, so that a [`Announcement::FilesChanged`] will follow.
 pub fn is_gathering(session: &Session) -> bool {
     session.invalidator.gathering.is_some()
 }
@@ -118,8 +118,8 @@ fn cascade(session: &mut Session) {
         session.offload(|| drop(outdated), |_, ()| {});
     }
     to_resolve.into_iter().for_each(|id| builds::resolve(session, id));
-    affected.into_iter().for_each(|id| session.announce(Happening::DependencyChanged(id)));
-    session.announce(Happening::FilesChanged(paths));
+    affected.into_iter().for_each(|id| session.announce(Announcement::DependencyChanged(id)));
+    session.announce(Announcement::FilesChanged(paths));
 }
 
 fn may_hold_database(path: &Path) -> bool {

@@ -1,0 +1,163 @@
+//! Lists the code actions at a place: fixes, refactorings and compilation contexts.
+
+mod unknown_names;
+
+use cofferd_worker::protocol::changes::TweakOffer;
+use cofferd_worker::protocol::diagnostic::{Diagnostic, Fix};
+use cofferd_worker::protocol::input::DocumentId;
+use cofferd_worker::protocol::text::Span;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::documents::{Document, Need, Revision};
+use crate::features::contexts::context_actions;
+use crate::features::{commands, diagnostics, tweaks};
+use crate::lsp::client::Client;
+use crate::lsp::rpc::{Params, ResponseError};
+use crate::lsp::types::Range;
+use crate::session::{Feature, Outcome, Session, Step, reply};
+
+pub const FEATURE: Feature = Feature {
+    route: |method| match method {
+        "textDocument/codeAction" => Some(list),
+        _ => None,
+    },
+    advertise: |client, capabilities| {
+        capabilities.insert(
+            "codeActionProvider".into(),
+            if takes_literals(client) {
+                json!({"codeActionKinds": [QUICK_FIX, REFACTOR, SOURCE]})
+            } else {
+                true.into()
+            },
+        );
+    },
+    ..Feature::EMPTY
+};
+
+pub const QUICK_FIX: &str = "quickfix";
+pub const REFACTOR: &str = "refactor";
+pub const SOURCE: &str = "source";
+
+/// The editor asks because the caret moved, not because the user did.
+const AUTOMATIC_TRIGGER: u32 = 2;
+
+#[derive(Deserialize)]
+struct ActionParams {
+    range: Range,
+    #[serde(default)]
+    context: Context,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Context {
+    diagnostics: Option<Vec<Echoed>>,
+    only: Option<Vec<String>>,
+    trigger_kind: Option<u32>,
+}
+
+#[derive(Deserialize)]
+struct Echoed {
+    range: Range,
+}
+
+impl Context {
+    fn admits(&self, kind: &str) -> bool {
+        self.only.as_ref().is_none_or(|only| {
+            only.is_empty() || only.iter().any(|wanted| wanted.is_empty() || wanted == kind)
+        })
+    }
+}
+
+pub fn takes_literals(client: &Client) -> bool {
+    client.supports("/textDocument/codeAction/codeActionLiteralSupport")
+}
+
+struct Listing {
+    id: DocumentId,
+    revision: Revision,
+    range: Range,
+    at: Span,
+    context: Context,
+}
+
+fn list(session: &mut Session, params: Params) -> Outcome {
+    let (id, ActionParams { range, context }) = (session.document(params)?, params.parse()?);
+    let document = session.documents.get(id)?;
+    let listing =
+        Listing { id, revision: document.revision(), range, at: document.text.span(range), context };
+    if document.failure().is_some() {
+        return listing.finish(session, Vec::new(), Vec::new());
+    }
+    if !listing.context.admits(QUICK_FIX) && !listing.context.admits(REFACTOR) {
+        return Step::document(id, Need::Setup, |session| listing.finish(session, Vec::new(), Vec::new()));
+    }
+    Step::query(id, listing.at, tweaks::setting(session, document), |session, _, offers| {
+        let document = listing.document(session)?;
+        let unknown = unknown_names::Search::new(session, document, listing.diagnostics(document));
+        match unknown {
+            Some(search) => {
+                Step::errand(|| search.run(), |session, includes| listing.finish(session, offers, includes))
+            }
+            None => listing.finish(session, offers, Vec::new()),
+        }
+    })
+}
+
+impl Listing {
+    fn document<'s>(&self, session: &'s Session) -> Result<&'s Document, ResponseError> {
+        let document = session.documents.get(self.id)?;
+        if document.revision() == self.revision {
+            Ok(document)
+        } else {
+            Err(ResponseError::content_modified())
+        }
+    }
+
+    /// Those at the place, and those that the editor names. Their fixes are only good for the text they were made for.
+    fn diagnostics<'d>(&self, document: &'d Document) -> Vec<&'d Diagnostic> {
+        let echoed: Vec<_> =
+            self.context.diagnostics.iter().flatten().map(|it| document.text.span(it.range)).collect();
+        let is_here = |it: &&Diagnostic| {
+            it.span.start <= self.at.end && self.at.start <= it.span.end || echoed.contains(&it.span)
+        };
+        diagnostics::shown(document)
+            .filter(|_| self.context.admits(QUICK_FIX) && document.is_diagnosed())
+            .filter(is_here)
+            .collect()
+    }
+
+    /// `includes` are further fixes, each with the span of its diagnostic.
+    fn finish(self, session: &Session, offers: Vec<TweakOffer>, includes: Vec<(Span, Fix)>) -> Outcome {
+        let (document, is_literal) = (self.document(session)?, takes_literals(&session.client));
+        let mut fixes: Vec<(&Fix, &Diagnostic)> = Vec::new();
+        for diagnostic in self.diagnostics(document) {
+            let found = includes.iter().filter(|(span, _)| *span == diagnostic.span).map(|(_, fix)| fix);
+            fixes.extend(found.chain(&diagnostic.fixes).map(|fix| (fix, diagnostic)));
+        }
+        let mut seen = rustc_hash::FxHashSet::default();
+        fixes.retain(|(fix, _)| seen.insert((&fix.title, fix.edits.first().map(|edit| edit.span))));
+
+        let fix = |&(fix, diagnostic): &(&Fix, &Diagnostic)| {
+            let edit = diagnostics::workspace_edit(session, document, fix);
+            if !is_literal {
+                return json!({"title": format!("Apply fix: {}", fix.title), "command": commands::APPLY_FIX, "arguments": [edit]});
+            }
+            let about = [diagnostics::one(session, document, diagnostic)];
+            json!({"title": fix.title, "kind": QUICK_FIX, "diagnostics": about, "isPreferred": fixes.len() == 1, "edit": edit})
+        };
+        let offered = offers.iter().filter(|offer| !tweaks::is_void(session, document, offer));
+        let tweaks =
+            offered.map(|offer| (tweaks::kind(offer.tweak), tweaks::command(document, self.range, offer)));
+        let is_asked = self.context.trigger_kind != Some(AUTOMATIC_TRIGGER);
+        let contexts =
+            context_actions(document).into_iter().filter(|_| is_asked).map(|command| (SOURCE, command));
+        let action = |(kind, command): (&str, Value)| match is_literal {
+            true => json!({"title": command.get("title"), "kind": kind, "command": command}),
+            false => command,
+        };
+        let others = tweaks.chain(contexts).filter(|(kind, _)| self.context.admits(kind)).map(action);
+        reply(&fixes.iter().map(fix).chain(others).collect::<Vec<_>>())
+    }
+}

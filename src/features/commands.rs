@@ -1,0 +1,74 @@
+//! `workspace/executeCommand`.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::features::contexts::{SWITCH_CONTEXT, switch_context};
+use crate::features::{rename, tweaks};
+use crate::lsp::rpc::{Params, ResponseError};
+use crate::lsp::types::{DocumentIdentifier, Position};
+use crate::session::{Feature, Outcome, Session, Step, reply};
+
+pub const FEATURE: Feature = Feature {
+    route: |method| match method {
+        "workspace/executeCommand" => Some(execute),
+        _ => None,
+    },
+    advertise: |_, capabilities| {
+        capabilities.insert("executeCommandProvider".into(), json!({"commands": ALL}));
+    },
+    ..Feature::EMPTY
+};
+
+pub const APPLY_FIX: &str = "clangd.applyFix";
+pub const APPLY_TWEAK: &str = "clangd.applyTweak";
+const APPLY_RENAME: &str = "clangd.applyRename";
+pub const ALL: [&str; 4] = [APPLY_FIX, APPLY_RENAME, APPLY_TWEAK, SWITCH_CONTEXT];
+
+fn execute(session: &mut Session, params: Params) -> Outcome {
+    #[derive(Deserialize)]
+    struct Command {
+        command: String,
+        arguments: Option<Vec<Value>>,
+    }
+    let Command { command, arguments } = params.parse()?;
+    let argument = <[Value; 1]>::try_from(arguments.unwrap_or_default()).ok().map(|[argument]| argument);
+    let argument = argument
+        .filter(Value::is_object)
+        .ok_or_else(|| ResponseError::invalid_params(format!("{command} takes one object")));
+    match command.as_str() {
+        APPLY_FIX => apply_edit(argument?, "Fix applied."),
+        APPLY_TWEAK => tweaks::apply(session, argument?),
+        APPLY_RENAME => rename(session, argument?),
+        SWITCH_CONTEXT => switch_context(session, argument?),
+        _ => Err(ResponseError::invalid_params(format!("unknown command: {command}"))),
+    }
+}
+
+fn rename(session: &Session, argument: Value) -> Outcome {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Renaming {
+        text_document: DocumentIdentifier,
+        position: Position,
+        new_name: String,
+    }
+    let Renaming { text_document, position, new_name } =
+        Renaming::deserialize(argument).map_err(ResponseError::invalid_params)?;
+    let document = session.documents.get(session.documents.find(&text_document.uri)?)?;
+    rename::rename(document.id, document.text.offset(position), new_name, |_, edit| {
+        apply_edit(edit, "Rename applied.")
+    })
+}
+
+/// Has the editor make a `WorkspaceEdit`, and replies with `success` if it did.
+pub fn apply_edit(edit: Value, success: &'static str) -> Outcome {
+    Step::call("workspace/applyEdit", json!({"edit": edit}), move |_, answer| {
+        let answer = answer?;
+        if answer.get("applied") == Some(&Value::Bool(true)) {
+            return reply(&success);
+        }
+        let why = answer.get("failureReason").and_then(Value::as_str).unwrap_or("it gave no reason");
+        Err(ResponseError::failed(format!("The editor did not apply the edit: {why}")))
+    })
+}

@@ -1,0 +1,299 @@
+//! The call and type hierarchies, the latter also in clangd's older form.
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+
+use cofferd_worker::protocol::input::DocumentId;
+use cofferd_worker::protocol::names::{Roles, Symbol, SymbolId, SymbolKind, TargetsQuery};
+use cofferd_worker::protocol::text::{FileRange, Span};
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::features::merged_index::{MergedIndex, consult_whole, foremost, is_certain};
+use crate::features::references;
+use crate::index::{Entry, Site};
+use crate::lsp::kinds::Kinds;
+use crate::lsp::rpc::{Params, ResponseError};
+use crate::lsp::uri;
+use crate::session::{Feature, Outcome, Session, Step, reply};
+
+pub const FEATURE: Feature = Feature {
+    route: |method| match method {
+        "textDocument/prepareCallHierarchy" => Some(prepare_calls),
+        "callHierarchy/incomingCalls" => Some(incoming_calls),
+        "callHierarchy/outgoingCalls" => Some(outgoing_calls),
+        "textDocument/prepareTypeHierarchy" => Some(prepare_types),
+        "typeHierarchy/supertypes" => Some(supertypes),
+        "typeHierarchy/subtypes" => Some(subtypes),
+        "textDocument/typeHierarchy" => Some(type_tree),
+        "typeHierarchy/resolve" => Some(resolve_type_tree),
+        _ => None,
+    },
+    advertise: |_, capabilities| {
+        capabilities.insert("callHierarchyProvider".into(), true.into());
+        capabilities.insert("typeHierarchyProvider".into(), true.into());
+        capabilities.insert("standardTypeHierarchyProvider".into(), true.into());
+    },
+    ..Feature::EMPTY
+};
+
+/// No class hierarchy is deeper, though one of templates may be a cycle.
+const DEEPEST_TREE: u32 = 32;
+/// Each diamond of bases doubles a tree. The client can resolve the items that are left unexpanded.
+const MOST_EXPANDED: u32 = 1000;
+
+#[derive(Clone)]
+struct Item {
+    symbol: Symbol,
+    place: FileRange,
+    /// In the older form, those that were asked for.
+    parents: Option<Vec<Item>>,
+    children: Option<Vec<Item>>,
+}
+
+/// An item, and the places of the calls that connect it.
+type Calls = (Item, Vec<Site>);
+
+/// How much of a type's tree the older form asks for.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default)]
+struct Reach {
+    resolve: u32,
+    /// 0 for children, 1 for parents, 2 for both.
+    direction: u8,
+}
+
+impl Item {
+    fn at(symbol: Symbol, place: FileRange) -> Self {
+        Self { symbol, place, parents: None, children: None }
+    }
+
+    fn of(entry: Entry, origin: &Path) -> Option<Self> {
+        let place = foremost(&entry, origin)?.range;
+        Some(Self::at(entry.symbol, place))
+    }
+
+    fn to_json(&self, session: &Session) -> Value {
+        let (Symbol { id, kind, name, scope, .. }, location) =
+            (&self.symbol, session.file_location(&self.place));
+        let mut item = json!({
+            "name": name,
+            "kind": Kinds::of(&session.client).number(*kind),
+            "detail": format!("{scope}{name}"),
+            "uri": location.uri,
+            "range": location.range,
+            "selectionRange": location.range,
+            "data": encode_id(*id),
+        });
+        for (key, items) in [("parents", &self.parents), ("children", &self.children)] {
+            if let (Some(items), Some(fields)) = (items, item.as_object_mut()) {
+                fields.insert(key.into(), items.iter().map(|item| item.to_json(session)).collect());
+            }
+        }
+        item
+    }
+
+    fn parents(&self, index: &MergedIndex) -> Vec<Item> {
+        let bases = self.symbol.bases.iter().filter_map(|&base| index.symbol(base));
+        bases.filter_map(|entry| Item::of(entry, &self.place.path)).collect()
+    }
+
+    fn children(&self, index: &MergedIndex) -> Vec<Item> {
+        index
+            .derived(self.symbol.id)
+            .into_iter()
+            .filter_map(|entry| Item::of(entry, &self.place.path))
+            .collect()
+    }
+
+    /// Parents are given all the way up, and children to the depth that was asked for.
+    fn expanded(self, index: &MergedIndex, reach: Reach) -> Self {
+        self.expanded_below(index, reach, &[], &Cell::new(0))
+    }
+
+    fn expanded_below(
+        mut self,
+        index: &MergedIndex,
+        reach: Reach,
+        above: &[SymbolId],
+        count: &Cell<u32>,
+    ) -> Self {
+        if above.contains(&self.symbol.id)
+            || above.len() as u32 >= DEEPEST_TREE
+            || count.get() >= MOST_EXPANDED
+        {
+            return self;
+        }
+        count.update(|count| count + 1);
+        let above = [above, &[self.symbol.id]].concat();
+        let expand = |items: Vec<Item>, reach| {
+            items.into_iter().map(|it| it.expanded_below(index, reach, &above, count)).collect()
+        };
+        if reach.direction != 0 {
+            self.parents = Some(expand(self.parents(index), Reach { direction: 1, ..reach }));
+        }
+        if let (0 | 2, Some(resolve)) = (reach.direction, reach.resolve.checked_sub(1)) {
+            self.children = Some(expand(self.children(index), Reach { resolve, direction: 0 }));
+        }
+        self
+    }
+}
+
+/// In hexadecimal, since JavaScript's numbers cannot hold it.
+pub fn encode_id(id: SymbolId) -> String {
+    format!("{:016X}", id.0)
+}
+
+pub fn decode_id(text: &str) -> Result<SymbolId, ResponseError> {
+    let id = u64::from_str_radix(text, 16).map(SymbolId);
+    id.map_err(|_| ResponseError::invalid_params("the item's data is not from this server"))
+}
+
+/// The symbol and the file of a request's item.
+fn item_of(params: Params) -> Result<(SymbolId, PathBuf), ResponseError> {
+    #[derive(Deserialize)]
+    struct Known {
+        uri: String,
+        data: String,
+    }
+    #[derive(Deserialize)]
+    struct Request {
+        item: Known,
+    }
+    let Known { uri, data } = params.parse::<Request>()?.item;
+    Ok((decode_id(&data)?, uri::resolve(&uri::to_path(&uri)?)))
+}
+
+fn reply_items(session: &mut Session, items: Vec<Item>) -> Outcome {
+    reply(&items.iter().map(|item| item.to_json(session)).collect::<Vec<_>>())
+}
+
+/// Gives `then` an item for each target at a caret whose kind `accept` takes.
+fn with_items(
+    (id, offset): (DocumentId, u32),
+    query: TargetsQuery,
+    accept: fn(SymbolKind) -> bool,
+    then: impl FnOnce(&mut Session, Vec<Item>) -> Outcome + 'static,
+) -> Outcome {
+    Step::query(id, Span::at(offset), query, move |session, _, targets| {
+        let document = session.documents.get(id)?;
+        let items = targets.into_iter().filter(|target| accept(target.symbol.kind)).filter_map(|target| {
+            Some(Item::at(
+                target.symbol,
+                super::definition::place_of(document, target.definition.or(target.declaration)?),
+            ))
+        });
+        let items = items.collect();
+        // The requests that follow read the analysis.
+        Step::document(id, crate::documents::Need::Analysis, |session| then(session, items))
+    })
+}
+
+fn prepare_calls(session: &mut Session, params: Params) -> Outcome {
+    let accept = |kind: SymbolKind| {
+        kind.is_callable()
+            || kind == SymbolKind::Enumerator
+            || kind.is_variable() && kind != SymbolKind::Parameter
+    };
+    with_items(session.caret(params)?, TargetsQuery::Meaning, accept, reply_items)
+}
+
+fn incoming_calls(_: &mut Session, params: Params) -> Outcome {
+    let (id, origin) = item_of(params)?;
+    let find = move |index: &MergedIndex| {
+        let uses = references::find(index, &[id], false, &origin, usize::MAX);
+        // A call's range is read in its caller's file, so a caller is shown where it makes the call.
+        let calls = grouped(
+            uses.into_iter().filter_map(|site| Some(((site.container?, site.range.path.clone()), site))),
+        );
+        let callers = calls.into_iter().filter_map(|((caller, path), sites)| {
+            let mut entry = index.symbol(caller)?;
+            entry.declarations.retain(|site| site.range.path == path);
+            Some((Item::of(entry, &path)?, sites))
+        });
+        callers.collect()
+    };
+    consult_whole(find, |session, calls| reply_calls(session, "from", calls))
+}
+
+fn outgoing_calls(_: &mut Session, params: Params) -> Outcome {
+    let (id, origin) = item_of(params)?;
+    let find = move |index: &MergedIndex| {
+        let Some(definition) = index.symbol(id).and_then(|entry| foremost(&entry, &origin)) else {
+            return Vec::new();
+        };
+        let calls = index.in_file(&definition.range.path, Roles::CALL, Some(id));
+        let calls = grouped(calls.into_iter().filter(|(_, site)| is_certain(site)));
+        calls
+            .into_iter()
+            .filter_map(|(callee, sites)| Some((Item::of(index.symbol(callee)?, &origin)?, sites)))
+            .collect()
+    };
+    consult_whole(find, |session, calls| reply_calls(session, "to", calls))
+}
+
+/// In the order in which the keys first come.
+fn grouped<K: Clone + Eq + std::hash::Hash>(sites: impl Iterator<Item = (K, Site)>) -> Vec<(K, Vec<Site>)> {
+    let mut groups: FxHashMap<K, (usize, Vec<Site>)> = FxHashMap::default();
+    for (position, (key, site)) in sites.enumerate() {
+        groups.entry(key).or_insert((position, Vec::new())).1.push(site);
+    }
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    groups.sort_by_key(|(_, (first, _))| *first);
+    groups.into_iter().map(|(key, (_, sites))| (key, sites)).collect()
+}
+
+fn reply_calls(session: &mut Session, end: &str, calls: Vec<Calls>) -> Outcome {
+    let call = |(item, sites): &Calls| {
+        let ranges: Vec<_> = sites.iter().map(|site| session.file_location(&site.range).range).collect();
+        json!({end: item.to_json(session), "fromRanges": ranges})
+    };
+    reply(&calls.iter().map(call).collect::<Vec<_>>())
+}
+
+fn prepare_types(session: &mut Session, params: Params) -> Outcome {
+    with_items(session.caret(params)?, TargetsQuery::Class, SymbolKind::is_record, reply_items)
+}
+
+/// Gives `then` what `find` makes of a request's item, if that is still known.
+fn with_item<T: Send + 'static>(
+    params: Params,
+    find: impl Fn(Item, &MergedIndex) -> T + Send + 'static,
+    then: impl FnOnce(&mut Session, Option<T>) -> Outcome + 'static,
+) -> Outcome {
+    let (id, origin) = item_of(params)?;
+    consult_whole(move |index| Some(find(Item::of(index.symbol(id)?, &origin)?, index)), then)
+}
+
+fn supertypes(_: &mut Session, params: Params) -> Outcome {
+    with_item(
+        params,
+        |item, index| item.parents(index),
+        |session, it| reply_items(session, it.unwrap_or_default()),
+    )
+}
+
+fn subtypes(_: &mut Session, params: Params) -> Outcome {
+    with_item(
+        params,
+        |item, index| item.children(index),
+        |session, it| reply_items(session, it.unwrap_or_default()),
+    )
+}
+
+fn type_tree(session: &mut Session, params: Params) -> Outcome {
+    let reach: Reach = params.parse()?;
+    with_items(session.caret(params)?, TargetsQuery::Class, SymbolKind::is_record, move |_, items| {
+        consult_whole(move |index| items.first().cloned().map(|it| it.expanded(index, reach)), reply_tree)
+    })
+}
+
+fn resolve_type_tree(_: &mut Session, params: Params) -> Outcome {
+    let reach: Reach = params.parse()?;
+    with_item(params, move |item, index| item.expanded(index, reach), reply_tree)
+}
+
+fn reply_tree(session: &mut Session, root: Option<Item>) -> Outcome {
+    reply(&root.map(|root| root.to_json(session)))
+}

@@ -1,0 +1,154 @@
+//! Requests about the module's name in an `import` or `module` line, which Clang has no answers for.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use cofferd_worker::protocol::input::DocumentId;
+use cofferd_worker::protocol::text::Span;
+use cofferd_worker::syntax::tree::Tree;
+use serde_json::{Value, json};
+
+use crate::documents::Need;
+use crate::lsp::rpc::{Params, ResponseError};
+use crate::lsp::types::{Location, Position, Range};
+use crate::modules;
+use crate::modules::Declarations;
+use crate::modules::Providers;
+use crate::project::FileKind;
+use crate::project::scan::ModuleLine;
+use crate::session::{Announcement, Feature, Handler, Outcome, Session, Step, reply};
+
+/// It goes before the features whose methods it shares, and passes on what is not about a module's name.
+pub const FEATURE: Feature = Feature { route, observe, ..Feature::EMPTY };
+
+const SETTINGS: [&str; 4] = ["compile_commands.json", "compile_flags.txt", ".clangd", "config.yaml"];
+const MODULE_COMPLETION: u8 = 9;
+
+fn route(method: &str) -> Option<Handler> {
+    Some(match method {
+        "textDocument/definition" => |session, params| locate(session, params, "textDocument/definition"),
+        "textDocument/declaration" => |session, params| locate(session, params, "textDocument/declaration"),
+        "textDocument/completion" => complete,
+        _ => return None,
+    })
+}
+
+fn observe(session: &mut Session, announcement: &Announcement) {
+    let Announcement::FilesChanged(paths) = announcement else { return };
+    let has = |is_wanted: &dyn Fn(&Path) -> bool| {
+        paths.as_ref().is_none_or(|paths| paths.iter().any(|path| is_wanted(path)))
+    };
+    let have_flags_changed = has(&|path| SETTINGS.iter().any(|name| path.ends_with(name)));
+    // The folders above the workspace are watched too. In `/tmp`, a build's own unnamed files show as `#123`.
+    let is_folder = |path: &Path| {
+        path.extension().is_none()
+            && session.client.root.as_ref().is_none_or(|root| path.starts_with(root))
+            && path.file_name().is_some_and(|name| !matches!(name.as_encoded_bytes(), [b'.' | b'#', ..]))
+    };
+    session.modules.epoch += 1;
+    // Until its first build ends, an interface is not among the importer's dependencies.
+    for document in session.documents.iter_mut() {
+        if let (Some(claim), Some(paths)) = (document.imports.building, paths)
+            && session.modules.is_building_any(claim, paths)
+        {
+            document.suspect_imports();
+        }
+    }
+    if have_flags_changed || has(&is_folder) || has(&|path| FileKind::of(path).is_source()) {
+        session.modules.providers = None;
+        session.documents.iter_mut().for_each(|document| document.retry_imports(have_flags_changed));
+    }
+}
+
+fn pass_on(feature: Feature, method: &str, session: &mut Session, params: Params) -> Outcome {
+    (feature.route)(method).ok_or_else(|| ResponseError::method_not_found(method))?(session, params)
+}
+
+fn locate(session: &mut Session, params: Params, method: &'static str) -> Outcome {
+    let (id, offset) = session.caret(params)?;
+    let lines = session.documents.get(id)?.module_lines();
+    let Some((line, name)) = modules::imports(&lines).find(|(line, _)| line.span.contains(offset)) else {
+        return pass_on(super::definition::FEATURE, method, session, params);
+    };
+    let (line, params) = (line.clone(), params.0.map(ToOwned::to_owned));
+    Step::document(id, Need::Analysis, move |session| {
+        if modules::is_declaration(&line, session.documents.get(id)?.analysis()) {
+            return pass_on(super::definition::FEATURE, method, session, Params(params.as_deref()));
+        }
+        let Some(path) = session.documents.get(id)?.module_source(&name) else { return reply(&[(); 0]) };
+        let (uri, encoding, projects) =
+            (session.uri(&path), session.client.encoding, session.projects.clone());
+        let open = session.documents.at_path(&path).map(|open| {
+            let lines = open.module_lines();
+            lines.iter().find(|line| !line.is_import).map(|line| open.text.position(line.span.start))
+        });
+        let on_disk = move || {
+            let start =
+                projects.graph().source(&path)?.modules.iter().find(|line| !line.is_import)?.span.start;
+            let text = std::fs::read(&path).ok()?;
+            Some(Position::of(
+                cofferd_worker::syntax::lines::Lines::of_file(&text).point(&text, start),
+                encoding,
+            ))
+        };
+        Step::errand(
+            move || open.unwrap_or_else(on_disk).unwrap_or_default(),
+            |_, start| reply(&[Location { uri, range: Range { start, end: start } }]),
+        )
+    })
+}
+
+fn complete(session: &mut Session, params: Params) -> Outcome {
+    let (id, offset) = session.caret(params)?;
+    let document = session.documents.get(id)?;
+    let before = Span::new(0, offset).of(document.text.as_str());
+    let line = before.rsplit(['\n', '\r']).next().unwrap_or_default().trim_start();
+    let typed = line
+        .strip_prefix("export ")
+        .unwrap_or(line)
+        .trim_start()
+        .strip_prefix("import ")
+        .map(str::trim_start);
+    let is_name =
+        |typed: &&str| typed.chars().all(|it| it.is_alphanumeric() || matches!(it, '_' | '.' | ':'));
+    let is_at_file_scope = || {
+        let tree = Tree::new(before.as_bytes(), Span::new(0, offset));
+        ModuleLine::may_start_at(&tree, offset - line.len() as u32)
+    };
+    let typed = typed.filter(|typed| is_name(typed) && is_at_file_scope());
+    let Some(typed) = typed.map(|typed| Span::new(offset - typed.len() as u32, offset)) else {
+        return pass_on(super::completion::FEATURE, "textDocument/completion", session, params);
+    };
+    let (range, projects, known) =
+        (document.text.range(typed), session.projects.clone(), session.modules.providers.clone());
+    let root =
+        session.client.root.clone().or_else(|| document.path.parent().map(Into::into)).unwrap_or_default();
+    Step::errand(
+        move || known.unwrap_or_else(|| Arc::new(Providers::scan(&projects, &root))),
+        move |session, providers| {
+            reply(&json!({"isIncomplete": false, "items": importable(session, id, &providers, range)?}))
+        },
+    )
+}
+
+/// The whole modules but the file's own, and the partitions of its own.
+fn importable(
+    session: &Session,
+    id: DocumentId,
+    providers: &Providers,
+    range: Range,
+) -> Result<Vec<Value>, ResponseError> {
+    let lines = session.documents.get(id)?.module_lines();
+    let own = lines.iter().find(|line| !line.is_import).and_then(|line| line.name.split(':').next());
+    let provided = Declarations::of(&lines).provides;
+    let others = providers.names().filter(|name| Some(*name) != provided.as_deref() && Some(*name) != own);
+    let spelled = others.filter_map(|name| match name.split_once(':') {
+        Some((module, _)) => name.get(module.len()..).filter(|_| Some(module) == own),
+        None => Some(name),
+    });
+    let item = |name: &str| {
+        let edit = json!({"range": range, "newText": name});
+        json!({"label": name, "kind": MODULE_COMPLETION, "filterText": name, "sortText": name, "textEdit": edit})
+    };
+    Ok(spelled.map(item).collect())
+}
