@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use cofferd_worker::protocol::text::Encoding;
+use cofferd_worker::text::Encoding;
 
 use crate::lsp::mappings::PathMappings;
 use crate::project::ProjectOptions;

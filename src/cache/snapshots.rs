@@ -6,8 +6,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cofferd_worker::jobs::freshness::Stamp;
-use cofferd_worker::jobs::records;
+use cofferd_worker::os::Stamp;
+use cofferd_worker::parse::records;
 use cofferd_worker::protocol::analysis::Analysis;
 use cofferd_worker::protocol::diagnostic::Diagnostic;
 use serde::{Deserialize, Serialize};

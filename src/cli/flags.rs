@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use cofferd_worker::protocol::text::Encoding;
+use cofferd_worker::text::Encoding;
 use log::LevelFilter;
 
 use super::parse::{Action, CommandLine};

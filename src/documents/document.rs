@@ -8,9 +8,9 @@ use cofferd_worker::protocol::analysis::{Analysis, Compiled, ParseId};
 use cofferd_worker::protocol::diagnostic::{Diagnostic, Severity};
 use cofferd_worker::protocol::input::{Base, Digest, DocumentId};
 use cofferd_worker::protocol::query::Needs;
-use cofferd_worker::protocol::text::Span;
 use cofferd_worker::reduce::diagnostics::may_cure;
 use cofferd_worker::syntax;
+use cofferd_worker::text::Span;
 use rustc_hash::FxHashSet;
 
 use super::base::Bases;

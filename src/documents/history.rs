@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use cofferd_worker::protocol::text::{Span, Spanned};
+use cofferd_worker::text::{Span, Spanned};
 
 /// Results older than this many edits are thrown away rather than moved.
 const REMEMBERED_CHANGES: usize = 512;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use cofferd_worker::protocol::analysis::Analysis;
 use cofferd_worker::protocol::diagnostic::{Diagnostic, Severity, Source as Origin};
 use cofferd_worker::protocol::input::{CompileCommand, Digest};
-use cofferd_worker::protocol::text::Span;
 use cofferd_worker::syntax::lexer::{Lexer, TokenKind};
+use cofferd_worker::text::Span;
 
 use super::{Document, Revision};
 use crate::modules::{self, Claim, Declarations, Supply};

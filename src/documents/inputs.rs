@@ -2,8 +2,8 @@
 
 use cofferd_worker::protocol::input::{Base, Overlay, ParseInput};
 use cofferd_worker::protocol::structure::Focus;
-use cofferd_worker::protocol::text::Span;
 use cofferd_worker::syntax;
+use cofferd_worker::text::Span;
 
 use super::{Document, Footing};
 

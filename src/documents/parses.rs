@@ -9,9 +9,9 @@ use cofferd_worker::protocol::analysis::{Analysis, ParseId};
 use cofferd_worker::protocol::diagnostic::{Diagnostic, Severity, Source};
 use cofferd_worker::protocol::query::Needs;
 use cofferd_worker::protocol::structure::{Body, Part, Refuted};
-use cofferd_worker::protocol::text::Span;
 use cofferd_worker::reduce::diagnostics;
 use cofferd_worker::reduce::splice::{self, Window};
+use cofferd_worker::text::Span;
 
 use super::base::Footing;
 use super::history::{Change, History, Revision};

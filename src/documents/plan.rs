@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use cofferd_worker::protocol::query::Needs;
 use cofferd_worker::protocol::structure::Focus;
-use cofferd_worker::protocol::text::Span;
+use cofferd_worker::text::Span;
 
 use super::{Document, Footing};
 use crate::schedule::Priority;

@@ -3,10 +3,10 @@
 use cofferd_worker::protocol::completion::Surroundings;
 use cofferd_worker::protocol::query::Needs;
 use cofferd_worker::protocol::structure::Focus;
-use cofferd_worker::protocol::text::Span;
 use cofferd_worker::reduce::completion::spelled_surroundings;
 use cofferd_worker::reduce::focus::Known;
 use cofferd_worker::reduce::splice::Window;
+use cofferd_worker::text::Span;
 
 use super::{Document, Footing};
 

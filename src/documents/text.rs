@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use cofferd_worker::protocol::text::{Encoding, Point, Span};
 use cofferd_worker::syntax::lines::Lines;
+use cofferd_worker::text::{Encoding, Point, Span};
 
 use super::history::Change;
 use crate::lsp::types::{Position, Range};

@@ -1,7 +1,7 @@
 //! Requests about the syntax tree: selection ranges, and clangd's `textDocument/ast`.
 
 use cofferd_worker::protocol::reading::{AstNode, AstQuery, SelectionQuery};
-use cofferd_worker::protocol::text::Span;
+use cofferd_worker::text::Span;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use cofferd_worker::protocol::input::DocumentId;
 use cofferd_worker::protocol::names::{Occurrence, Roles, SymbolId, TargetsQuery};
-use cofferd_worker::protocol::text::Span;
+use cofferd_worker::text::Span;
 
 use crate::documents::{Document, Need};
 use crate::lsp::rpc::{Params, ResponseError};

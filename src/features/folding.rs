@@ -1,9 +1,9 @@
 //! Folding ranges, from the text alone.
 
-use cofferd_worker::protocol::text::Span;
 use cofferd_worker::syntax::directives::{Directive, DirectiveKind};
 use cofferd_worker::syntax::lexer::{Lexer, TokenKind};
 use cofferd_worker::syntax::tree::Tree;
+use cofferd_worker::text::Span;
 use serde::Serialize;
 
 use crate::documents::Text;
@@ -171,7 +171,7 @@ impl<'a> Folder<'a> {
 
 #[cfg(test)]
 mod tests {
-    use cofferd_worker::protocol::text::Encoding;
+    use cofferd_worker::text::Encoding;
 
     use super::*;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cofferd_worker::protocol::changes::{FormatJob, FormatScope, Formatted};
 use cofferd_worker::protocol::input::{Digest, DocumentId};
-use cofferd_worker::protocol::text::Edit;
+use cofferd_worker::text::Edit;
 use serde::Deserialize;
 use serde_json::json;
 

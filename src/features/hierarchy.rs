@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use cofferd_worker::protocol::input::DocumentId;
 use cofferd_worker::protocol::names::{Roles, Symbol, SymbolId, SymbolKind, TargetsQuery};
-use cofferd_worker::protocol::text::{FileRange, Span};
+use cofferd_worker::text::{FileRange, Span};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::{Value, json};

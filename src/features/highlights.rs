@@ -1,8 +1,8 @@
 //! The places in a document that name what the caret is on.
 
 use cofferd_worker::protocol::names::{JumpsQuery, Occurrence, Roles};
-use cofferd_worker::protocol::text::Span;
 use cofferd_worker::syntax::lexer::word_at;
+use cofferd_worker::text::Span;
 use serde::Serialize;
 
 use crate::features::caret::occurrences_at;

@@ -1,7 +1,7 @@
 //! Inlay hints: those of a document's list that the configuration wants and the range holds.
 
 use cofferd_worker::protocol::reading::{Hint, HintKind};
-use cofferd_worker::protocol::text::Span;
+use cofferd_worker::text::Span;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

@@ -4,7 +4,7 @@ use cofferd_worker::protocol::input::DocumentId;
 use cofferd_worker::protocol::names::{Occurrence, Roles, SymbolFlags};
 use cofferd_worker::protocol::query::Needs;
 use cofferd_worker::protocol::reading::{Hover, HoverQuery, Layout, Passing, PassingMode, Seen, TypeName};
-use cofferd_worker::protocol::text::Span;
+use cofferd_worker::text::Span;
 use rustc_hash::FxHashSet;
 use serde_json::json;
 

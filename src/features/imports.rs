@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cofferd_worker::protocol::input::DocumentId;
-use cofferd_worker::protocol::text::Span;
 use cofferd_worker::syntax::tree::Tree;
+use cofferd_worker::text::Span;
 use serde_json::{Value, json};
 
 use crate::documents::Need;

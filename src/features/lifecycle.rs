@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cofferd_worker::protocol::text::Encoding;
+use cofferd_worker::text::Encoding;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 

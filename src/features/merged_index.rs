@@ -9,7 +9,7 @@ use cofferd_worker::protocol::analysis::Analysis;
 use cofferd_worker::protocol::job::JobError;
 use cofferd_worker::protocol::names::{Occurrence, Roles, Symbol, SymbolId};
 use cofferd_worker::protocol::shortage::Shortage;
-use cofferd_worker::protocol::text::FileRange;
+use cofferd_worker::text::FileRange;
 use rustc_hash::FxHashSet;
 
 use crate::documents::Text;

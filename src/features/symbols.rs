@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use cofferd_worker::protocol::analysis::Analysis;
 use cofferd_worker::protocol::names::{Roles, Symbol, SymbolFlags, SymbolId, SymbolKind};
-use cofferd_worker::protocol::text::{FileRange, Span};
+use cofferd_worker::text::{FileRange, Span};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use cofferd_worker::protocol::input::DocumentId;
 use cofferd_worker::protocol::names::{Modifiers, Token, TokenType};
-use cofferd_worker::protocol::text::Span;
 use cofferd_worker::syntax::lines::widths;
+use cofferd_worker::text::Span;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;

@@ -4,8 +4,8 @@ use std::cmp::{Ordering, Reverse};
 
 use cofferd_worker::protocol::index::{Declared, Key, Row, Table};
 use cofferd_worker::protocol::names::{Symbol, SymbolFlags, SymbolId, SymbolKind};
-use cofferd_worker::protocol::text::Span;
 use cofferd_worker::protocol::wire;
+use cofferd_worker::text::Span;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 

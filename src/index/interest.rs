@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use cofferd_worker::jobs::index::file_key;
+use cofferd_worker::protocol::index::file_key;
 use cofferd_worker::protocol::input::Digest;
 use rustc_hash::FxHashSet;
 

@@ -1,7 +1,6 @@
 //! Tells each index job which variants of the files that it may meet are indexed already.
 
-use cofferd_worker::jobs::index::file_key;
-use cofferd_worker::protocol::index::Variant;
+use cofferd_worker::protocol::index::{Variant, file_key};
 use cofferd_worker::protocol::input::Digest;
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cofferd_worker::jobs::index::file_key;
 use cofferd_worker::jobs::index::layer::Record;
-use cofferd_worker::protocol::index::is_standard_header;
+use cofferd_worker::protocol::index::{file_key, is_standard_header};
 use cofferd_worker::protocol::input::{CompileCommand, Digest, Overlay};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};

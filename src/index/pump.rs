@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use cofferd_worker::jobs::index::file_key;
-use cofferd_worker::protocol::index::{IndexJob, IndexedUnit, LayerJob, Shard, Subject};
+use cofferd_worker::protocol::index::{IndexJob, IndexedUnit, LayerJob, Shard, Subject, file_key};
 use cofferd_worker::protocol::input::Digest;
 use cofferd_worker::protocol::job::{JobError, TypedJob};
 use rustc_hash::FxHashMap;

@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use cofferd_worker::protocol::index::{Declared, Key, Mention, Row, Table};
 use cofferd_worker::protocol::names::{Roles, Symbol, SymbolId};
 use cofferd_worker::protocol::shortage::Shortage;
-use cofferd_worker::protocol::text::FileRange;
 use cofferd_worker::protocol::wire;
+use cofferd_worker::text::FileRange;
 use rustc_hash::FxHashSet;
 use serde::de::DeserializeOwned;
 

@@ -11,8 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use cofferd_worker::jobs::freshness::Stamp;
-use cofferd_worker::jobs::lock;
+use cofferd_worker::os::{Stamp, lock};
 use cofferd_worker::protocol::index::{Key, Row, Variant};
 use cofferd_worker::protocol::input::Digest;
 use cofferd_worker::protocol::{SOURCE_DIGEST, wire};

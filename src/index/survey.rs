@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cofferd_worker::jobs::index::file_key;
 use cofferd_worker::jobs::index::layer::Record;
+use cofferd_worker::protocol::index::file_key;
 use cofferd_worker::protocol::input::{CompileCommand, Digest};
 use rustc_hash::{FxHashMap, FxHashSet};
 

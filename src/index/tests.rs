@@ -9,7 +9,8 @@ use std::time::SystemTime;
 
 use cofferd_worker::clang::{Library, Recovery};
 use cofferd_worker::jobs::JobContext;
-use cofferd_worker::jobs::index::{Memory, build_layer, file_key, index};
+use cofferd_worker::jobs::index::{Memory, build_layer, index};
+use cofferd_worker::protocol::index::file_key;
 use cofferd_worker::protocol::input::Overlay;
 use cofferd_worker::protocol::names::{Roles, SymbolFlags};
 use tempfile::TempDir;
@@ -142,7 +143,7 @@ impl Project {
     }
 }
 
-fn place(path: &Path, point: cofferd_worker::protocol::text::Point) -> String {
+fn place(path: &Path, point: cofferd_worker::text::Point) -> String {
     format!("{}:{}:{}", path.file_name().unwrap().display(), point.line, point.columns[1])
 }
 

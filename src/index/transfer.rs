@@ -8,8 +8,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use cofferd_worker::jobs::index::file_key;
-use cofferd_worker::protocol::index::Variant;
+use cofferd_worker::protocol::index::{Variant, file_key};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::merge::Merge;

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use cofferd_worker::jobs::index::file_key;
-use cofferd_worker::protocol::index::{IndexJob, LayerJob, LayerSource, Subject};
+use cofferd_worker::protocol::index::{IndexJob, LayerJob, LayerSource, Subject, file_key};
 use cofferd_worker::protocol::input::{CompileCommand, Digest};
 
 use super::known::Known;
@@ -272,7 +271,7 @@ fn near<'a>(units: &'a Queue, file: &Path) -> Option<&'a OsString> {
 
 #[cfg(test)]
 mod tests {
-    use cofferd_worker::protocol::input::Language;
+    use cofferd_worker::text::Language;
 
     use super::*;
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use cofferd_worker::protocol::text::Encoding;
+use cofferd_worker::text::Encoding;
 use serde_json::Value;
 
 #[derive(Debug, Default)]

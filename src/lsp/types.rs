@@ -1,6 +1,6 @@
 //! The LSP structures that several features share.
 
-use cofferd_worker::protocol::text::{Encoding, Point};
+use cofferd_worker::text::{Encoding, Point};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::path::PathBuf;
 
-use cofferd_worker::host::Role;
 pub use cofferd_worker::os::Usage;
 use cofferd_worker::protocol::wire::{FromWorker, ToWorker};
+use cofferd_worker::protocol::worker::Role;
 use serde::{Deserialize, Serialize};
 
 /// One life of a worker. Its successor in the same slot has another id.

@@ -6,8 +6,8 @@ pub(crate) mod slot;
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use cofferd_worker::host::Role;
 use cofferd_worker::protocol::wire::ToWorker;
+use cofferd_worker::protocol::worker::Role;
 
 pub use self::interface::{Command, Event, Exit, Memory, Transport, Usage, WorkerId};
 use self::slot::{Kind, Slot, State, Worker};

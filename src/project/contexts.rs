@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cofferd_worker::features::completion::search_path::{Listings, SearchPath};
-use cofferd_worker::jobs::lock;
-use cofferd_worker::protocol::input::{CompileCommand, FileLink, Language};
+use cofferd_worker::headers::search_path::{Listings, SearchPath};
+use cofferd_worker::os::lock;
+use cofferd_worker::protocol::input::{CompileCommand, FileLink};
+use cofferd_worker::text::Language;
 
 use super::command::{Recipe, Subject};
 use super::config::DatabaseSearch;

@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
-use cofferd_worker::jobs::lock;
+use cofferd_worker::os::lock;
 use rustc_hash::FxHashSet;
 
 pub use command::response_file;

@@ -5,9 +5,9 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cofferd_worker::features::completion::search_path::SearchPath;
+use cofferd_worker::headers::search_path::SearchPath;
 use cofferd_worker::protocol::input::CompileCommand;
-use cofferd_worker::protocol::text::Point;
+use cofferd_worker::text::Point;
 
 use super::config::{Config, Overrides};
 

@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use cofferd_worker::protocol::input::Language;
+use cofferd_worker::text::Language;
 use serde_json::json;
 
 use super::*;

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use cofferd_worker::jobs::freshness::Stamp;
-use cofferd_worker::jobs::lock;
+use cofferd_worker::os::{Stamp, lock};
 use cofferd_worker::protocol::input::Digest;
 use rustc_hash::FxHashMap;
 

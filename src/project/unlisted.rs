@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use cofferd_worker::protocol::input::Language;
+use cofferd_worker::text::Language;
 use rustc_hash::FxHashSet;
 
 use super::ProjectUnit;

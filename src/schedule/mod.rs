@@ -19,10 +19,10 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use cofferd_worker::clang::Installation;
 use cofferd_worker::protocol::input::DocumentId;
 use cofferd_worker::protocol::job::{JobError, Output};
 use cofferd_worker::protocol::wire::{FromWorker, JobId, ToWorker};
+use cofferd_worker::protocol::worker::Installation;
 
 use self::allowance::Allowance;
 pub use self::allowance::Limit;

@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use cofferd_worker::clang::Installation;
 use cofferd_worker::protocol::job::JobError;
 use cofferd_worker::protocol::wire::JobId;
+use cofferd_worker::protocol::worker::Installation;
 
 use super::blame::Verdict;
 use super::tasks::Task;

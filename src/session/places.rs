@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use cofferd_worker::protocol::input::{DocumentId, ParseInput};
-use cofferd_worker::protocol::text::{self, FileRange};
+use cofferd_worker::text::{self, FileRange};
 
 use super::Session;
 use crate::documents::Document;

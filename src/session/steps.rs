@@ -7,7 +7,7 @@ use std::time::Duration;
 use cofferd_worker::protocol::input::{Digest, DocumentId};
 use cofferd_worker::protocol::job::{JobError, TypedJob};
 use cofferd_worker::protocol::query::{Needs, QueryJob, TypedQuery};
-use cofferd_worker::protocol::text::Span;
+use cofferd_worker::text::Span;
 use serde::Serialize;
 use serde_json::Value;
 

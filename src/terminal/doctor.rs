@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use cofferd_worker::clang::Installation;
 use cofferd_worker::protocol::input::Digest;
 use cofferd_worker::protocol::job::Echo;
+use cofferd_worker::protocol::worker::Installation;
 use serde::{Deserialize, Serialize};
 
 use super::FileParams;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use cofferd_worker::protocol::names::{Roles, Symbol};
-use cofferd_worker::protocol::text::Encoding;
+use cofferd_worker::text::Encoding;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 

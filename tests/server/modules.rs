@@ -4,7 +4,8 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
-use cofferd_worker::clang::{Installation, Library, Recovery};
+use cofferd_worker::clang::{Library, Recovery};
+use cofferd_worker::protocol::worker::Installation;
 use serde_json::{Value, json};
 
 use crate::support::client::{Client, capabilities, describe};

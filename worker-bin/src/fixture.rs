@@ -11,12 +11,13 @@ use std::sync::atomic::AtomicBool;
 use tempfile::TempDir;
 
 use crate::clang::{Library, Recovery};
-use crate::features::ParsedFile;
-use crate::jobs::{JobContext, Signal, parse, preamble};
-use crate::protocol::input::{Base, CompileCommand, Language, ParseInput};
+use crate::jobs::{JobContext, Signal, preamble};
+use crate::parse;
+use crate::parse::ParsedFile;
+use crate::protocol::input::{Base, CompileCommand, ParseInput};
 use crate::protocol::preamble::PreambleJob;
-use crate::protocol::text::Span;
 use crate::syntax;
+use crate::text::{Language, Span};
 
 /// A text with its marks taken out.
 #[derive(Clone, Debug, Default)]

@@ -1,13 +1,16 @@
 //! The worker side of cofferd: everything that runs libclang, and the messages that drive it.
 
 pub mod clang;
-pub mod features;
+mod features;
+pub mod headers;
 pub mod host;
 pub mod jobs;
 pub mod os;
+pub mod parse;
 pub mod protocol;
 pub mod reduce;
 pub mod syntax;
+pub mod text;
 
 #[cfg(test)]
 mod fixture;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::{io, thread};
 
-use cofferd_worker::host::Role;
+use cofferd_worker::protocol::worker::Role;
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use mio::Waker;
 use rustc_hash::FxHashMap;

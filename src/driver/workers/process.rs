@@ -7,9 +7,10 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use cofferd_worker::host::{MALLOC_TUNABLES, Role};
+use cofferd_worker::host::MALLOC_TUNABLES;
 use cofferd_worker::os;
 use cofferd_worker::protocol::wire::{self, FromWorker, ToWorker};
+use cofferd_worker::protocol::worker::Role;
 use mio::unix::pipe::{self, Receiver, Sender};
 use mio::{Interest, Registry, Token};
 

@@ -5,7 +5,7 @@ mod unknown_names;
 use cofferd_worker::protocol::changes::TweakOffer;
 use cofferd_worker::protocol::diagnostic::{Diagnostic, Fix};
 use cofferd_worker::protocol::input::DocumentId;
-use cofferd_worker::protocol::text::Span;
+use cofferd_worker::text::Span;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

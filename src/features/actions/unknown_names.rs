@@ -3,17 +3,17 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use cofferd_worker::features::completion::headers::IncludeBlock;
-use cofferd_worker::features::completion::search_path::SearchPath;
-use cofferd_worker::features::completion::standard;
+use cofferd_worker::headers::include_block::IncludeBlock;
+use cofferd_worker::headers::search_path::SearchPath;
+use cofferd_worker::headers::standard;
 use cofferd_worker::protocol::analysis::Analysis;
 use cofferd_worker::protocol::diagnostic::{Diagnostic, Fix};
 use cofferd_worker::protocol::input::CompileCommand;
 use cofferd_worker::protocol::names::SymbolKind;
 use cofferd_worker::protocol::structure::LookupKind;
-use cofferd_worker::protocol::text::Span;
 use cofferd_worker::reduce::completion::spelled_surroundings;
 use cofferd_worker::syntax::lexer::{is_word_byte, word_at};
+use cofferd_worker::text::Span;
 
 use crate::documents::Document;
 use crate::features::completion::spell_include;

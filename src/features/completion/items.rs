@@ -1,8 +1,8 @@
 //! Completion items as the client wants them.
 
-use cofferd_worker::protocol::completion::{BLANK_START, CandidateKind, Lead, Traits};
+use cofferd_worker::protocol::completion::{BLANK_START, CandidateKind, Traits};
 use cofferd_worker::protocol::names::SymbolKind;
-use cofferd_worker::protocol::text::Span;
+use cofferd_worker::text::{Lead, Span};
 use serde::Serialize;
 use serde_json::Value;
 

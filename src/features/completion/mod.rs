@@ -14,10 +14,10 @@ mod words;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use cofferd_worker::features::completion::site;
-use cofferd_worker::protocol::completion::{Lead, PrimeJob, Signatures, Site};
+use cofferd_worker::protocol::completion::{PrimeJob, Signatures};
 use cofferd_worker::protocol::input::{Base, Digest, DocumentId, ParseInput};
-use cofferd_worker::protocol::text::Span;
+use cofferd_worker::syntax::site;
+use cofferd_worker::text::{Lead, Site, Span};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::json;

@@ -1,8 +1,8 @@
 //! Ranks the candidates that match what was typed, and bundles those that are one item.
 
-use cofferd_worker::protocol::completion::{Candidate, CandidateKind, Lead, Traits};
+use cofferd_worker::protocol::completion::{Candidate, CandidateKind, Traits};
 use cofferd_worker::protocol::names::SymbolKind;
-use cofferd_worker::protocol::text::Edit;
+use cofferd_worker::text::{Edit, Lead};
 use rustc_hash::FxHashMap;
 
 use super::fuzzy::Pattern;

@@ -1,13 +1,12 @@
 //! Signature help.
 
-use cofferd_worker::features::completion::call::{self, Call};
-use cofferd_worker::features::completion::signatures;
 use cofferd_worker::protocol::completion::{CalleeQuery, Signature, SignatureJob, Signatures};
 use cofferd_worker::protocol::input::{Digest, DocumentId, ParseInput};
 use cofferd_worker::protocol::query::Needs;
-use cofferd_worker::protocol::text::{Point, Span};
+use cofferd_worker::syntax::call::{self, Call};
 use cofferd_worker::syntax::lines::widths;
 use cofferd_worker::syntax::tree::Tree;
+use cofferd_worker::text::{Point, Span};
 use serde_json::{Value, json};
 
 use super::PATIENCE;
@@ -119,7 +118,7 @@ fn render(session: &Session, Signatures(signatures): &Signatures, format: Commen
             let written = span.of(&signature.label);
             let label =
                 if has_offsets { json!([column(span.start), column(span.end)]) } else { json!(written) };
-            let name = signatures::parameter_name(written);
+            let name = call::parameter_name(written);
             let comment = name.map(|name| comments::of_parameter(&signature.documentation, name));
             documented(json!({"label": label}), &comment.unwrap_or_default())
         };

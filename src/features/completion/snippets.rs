@@ -2,10 +2,10 @@
 
 use std::fmt::Write;
 
-use cofferd_worker::protocol::completion::{BLANK_END, BLANK_START, CandidateKind, Lead};
+use cofferd_worker::protocol::completion::{BLANK_END, BLANK_START, CandidateKind};
 use cofferd_worker::protocol::names::SymbolKind;
-use cofferd_worker::protocol::text::Span;
 use cofferd_worker::syntax::lexer::is_word_byte;
+use cofferd_worker::text::{Lead, Span};
 
 use super::Question;
 use super::items::Style;

@@ -2,14 +2,12 @@
 
 use std::path::Path;
 
-use cofferd_worker::features::completion::search_path::SearchPath;
-use cofferd_worker::features::completion::standard::{self, StandardName};
-use cofferd_worker::protocol::completion::{
-    BLANK_END, BLANK_START, Candidate, CandidateKind, Lead, Sorts, Traits,
-};
-use cofferd_worker::protocol::input::{CompileCommand, Language};
+use cofferd_worker::headers::search_path::SearchPath;
+use cofferd_worker::headers::standard::{self, StandardName};
+use cofferd_worker::protocol::completion::{BLANK_END, BLANK_START, Candidate, CandidateKind, Sorts, Traits};
+use cofferd_worker::protocol::input::CompileCommand;
 use cofferd_worker::protocol::names::{SymbolFlags, SymbolKind};
-use cofferd_worker::protocol::text::Edit;
+use cofferd_worker::text::{Edit, Language, Lead};
 
 use super::Question;
 use super::fuzzy::Pattern;

@@ -1,7 +1,7 @@
 //! How the text around a caret uses each word. What was written nearby is likely to be written again.
 
-use cofferd_worker::protocol::text::Span;
 use cofferd_worker::syntax::lexer::{Lexer, TokenKind, word_at};
+use cofferd_worker::text::Span;
 use rustc_hash::FxHashMap;
 
 use super::Question;

@@ -3,15 +3,14 @@
 use std::num::NonZero;
 use std::rc::Rc;
 
-use cofferd_worker::features::completion::candidates::may_match;
-use cofferd_worker::features::completion::headers::IncludeBlock;
+use cofferd_worker::headers::include_block::IncludeBlock;
 use cofferd_worker::protocol::completion::{
-    Candidate, CandidateKind, Candidates, CompleteJob, Lead, Scope, Site, Sorts,
+    Candidate, CandidateKind, Candidates, CompleteJob, Scope, Sorts, may_match,
 };
 use cofferd_worker::protocol::input::{Base, Digest, DocumentId, ParseInput};
 use cofferd_worker::protocol::job::JobError;
-use cofferd_worker::protocol::text::Span;
 use cofferd_worker::syntax::keywords;
+use cofferd_worker::text::{Lead, Site, Span};
 use lru::LruCache;
 use rustc_hash::FxHashMap;
 

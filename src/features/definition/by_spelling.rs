@@ -2,8 +2,8 @@
 
 use cofferd_worker::protocol::input::DocumentId;
 use cofferd_worker::protocol::names::{Occurrence, Roles, SymbolFlags, SymbolId, SymbolKind};
-use cofferd_worker::protocol::text::{Location, Span};
 use cofferd_worker::syntax::lexer::word_at;
+use cofferd_worker::text::{Location, Span};
 
 use super::{place_of, reply_with};
 use crate::features::merged_index::{MergedIndex, consult, foremost, sort_nearest_first};

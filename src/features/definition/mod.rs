@@ -6,8 +6,8 @@ use std::path::Path;
 
 use cofferd_worker::protocol::input::DocumentId;
 use cofferd_worker::protocol::names::{Roles, SymbolFlags, SymbolKind, Target, TargetsQuery};
-use cofferd_worker::protocol::text::{self, FileRange, Point, Span};
 use cofferd_worker::syntax::directives::{Directive, DirectiveKind};
+use cofferd_worker::text::{self, FileRange, Point, Span};
 use serde_json::json;
 
 use crate::documents::{Document, Need};

@@ -5,7 +5,7 @@ mod publishing;
 use std::path::Path;
 
 use cofferd_worker::protocol::diagnostic::{Diagnostic, Fix, Note, Severity, Source};
-use cofferd_worker::protocol::text::Location;
+use cofferd_worker::text::Location;
 use serde_json::{Value, json};
 
 pub use publishing::FEATURE;

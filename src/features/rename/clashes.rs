@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use cofferd_worker::features::rename::capture;
 use cofferd_worker::protocol::names::{Symbol, SymbolFlags, SymbolId, SymbolKind};
-use cofferd_worker::protocol::text::{Encoding, Point};
+use cofferd_worker::syntax::capture;
 use cofferd_worker::syntax::lines::Lines;
+use cofferd_worker::text::{Encoding, Point};
 use rustc_hash::FxHashSet;
 
 use super::plan::{Family, shown};

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use cofferd_worker::protocol::input::DocumentId;
 use cofferd_worker::protocol::names::{RenameFacts, RenameQuery, Renamed, Symbol};
-use cofferd_worker::protocol::text::{self, FileRange, Span};
+use cofferd_worker::text::{self, FileRange, Span};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

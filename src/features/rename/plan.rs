@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use cofferd_worker::protocol::names::{Roles, Symbol, SymbolFlags, SymbolKind};
-use cofferd_worker::protocol::text::FileRange;
+use cofferd_worker::text::FileRange;
 
 use super::{clashes, doubts};
 use crate::documents::Document;

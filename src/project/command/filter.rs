@@ -5,7 +5,7 @@
 
 use std::path::Path;
 
-use cofferd_worker::protocol::input::Language;
+use cofferd_worker::text::Language;
 
 use super::arguments::{self, Dialect, Meaning};
 use crate::project::paths::{folded, resolved};

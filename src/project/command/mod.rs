@@ -11,8 +11,9 @@ mod typed;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use cofferd_worker::jobs::lock;
-use cofferd_worker::protocol::input::{CompileCommand, Language};
+use cofferd_worker::os::lock;
+use cofferd_worker::protocol::input::CompileCommand;
+use cofferd_worker::text::Language;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::config::CompileFlags;

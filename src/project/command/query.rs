@@ -7,9 +7,8 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use cofferd_worker::jobs::freshness::Stamp;
-use cofferd_worker::jobs::lock;
-use cofferd_worker::protocol::input::Language;
+use cofferd_worker::os::{Stamp, lock};
+use cofferd_worker::text::Language;
 use crossbeam_channel::Receiver;
 use regex_lite::Regex;
 use rustc_hash::FxHashMap;

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use cofferd_worker::protocol::text::Point;
 use cofferd_worker::syntax::lines::widths;
+use cofferd_worker::text::Point;
 use regex_lite::Regex;
 
 use super::yaml::{self, Node, Place, Value};

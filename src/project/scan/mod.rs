@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use cofferd_worker::jobs::freshness::Stamp;
-use cofferd_worker::jobs::lock;
+use cofferd_worker::os::{Stamp, lock};
 use cofferd_worker::protocol::input::FileLink;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -112,7 +111,8 @@ fn route(
 
 #[cfg(test)]
 mod tests {
-    use cofferd_worker::protocol::input::{CompileCommand, Language};
+    use cofferd_worker::protocol::input::CompileCommand;
+    use cofferd_worker::text::Language;
 
     use super::*;
 

@@ -1,11 +1,11 @@
 //! What one file's directives say, read without Clang.
 
 use cofferd_worker::protocol::input::Digest;
-use cofferd_worker::protocol::text::Span;
 use cofferd_worker::syntax::conditionals::Conditionals;
 use cofferd_worker::syntax::directives::{Directive, DirectiveKind};
 use cofferd_worker::syntax::lexer::{Lexer, Token, TokenKind};
 use cofferd_worker::syntax::tree::Tree;
+use cofferd_worker::text::Span;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Source {

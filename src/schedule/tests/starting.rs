@@ -1,8 +1,8 @@
 //! Workers that cannot start, and the in-process transport.
 
-use cofferd_worker::clang::Installation;
 use cofferd_worker::protocol::job::JobError;
 use cofferd_worker::protocol::wire::FromWorker;
+use cofferd_worker::protocol::worker::Installation;
 
 use super::world::*;
 

@@ -6,16 +6,16 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cofferd_worker::clang::Installation;
 use cofferd_worker::protocol::analysis::{CompileJob, ParseId};
 use cofferd_worker::protocol::index::{IndexJob, Subject};
-use cofferd_worker::protocol::input::{CompileCommand, Digest, DocumentId, Language, ParseInput};
+use cofferd_worker::protocol::input::{CompileCommand, Digest, DocumentId, ParseInput};
 use cofferd_worker::protocol::job::{Echo, Job, JobError, Output};
 use cofferd_worker::protocol::query::QueryJob;
 use cofferd_worker::protocol::reading::SelectionQuery;
 use cofferd_worker::protocol::structure::{Focus, Part};
-use cofferd_worker::protocol::text::Span;
 use cofferd_worker::protocol::wire::{FromWorker, JobId, ToWorker};
+use cofferd_worker::protocol::worker::Installation;
+use cofferd_worker::text::{Language, Span};
 
 pub use crate::pool::{Command, Event, Exit, Memory, Transport, Usage, WorkerId};
 pub use crate::schedule::Priority::{High, Low};

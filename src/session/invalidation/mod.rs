@@ -9,7 +9,7 @@ mod readers;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use cofferd_worker::jobs::freshness::Stamp;
+use cofferd_worker::os::Stamp;
 use cofferd_worker::protocol::input::DocumentId;
 use rustc_hash::FxHashMap;
 

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use cofferd_worker::protocol::text::Span;
 use cofferd_worker::syntax::keywords::is_keyword;
 use cofferd_worker::syntax::lexer::{Lexer, TokenKind};
 use cofferd_worker::syntax::tree::{Node, Tree};
+use cofferd_worker::text::Span;
 
 /// Longer statements would take up too many keys.
 const STATEMENT_LENGTHS: Range<usize> = 4..100;

@@ -23,8 +23,13 @@ thread_local! {
 
 /// The stack that a thread needs for Clang. Only the pages that are touched cost memory, but all count against
 /// `ulimit -v`.
-pub fn stack_size() -> usize {
+fn stack_size() -> usize {
     (os::address_space() / 32).min(256 << 20)
+}
+
+/// A thread with a stack that is deep enough for Clang.
+pub fn thread() -> std::thread::Builder {
+    std::thread::Builder::new().name("job".into()).stack_size(stack_size())
 }
 
 /// Gives this thread the budget for a piece of work that does not grow with a unit.

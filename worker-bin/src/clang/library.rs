@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use clang_sys::SharedLibrary;
-use serde::{Deserialize, Serialize};
 
 use super::wrap::Wrap;
-use crate::jobs::lock;
 use crate::os;
+use crate::os::lock;
+use crate::protocol::worker::Installation;
 
 const OLDEST_VERSION: u32 = 16;
 const INSTALL_HINT: &str =
@@ -39,30 +39,7 @@ pub enum Recovery {
     Host,
 }
 
-/// The libclang in use, and what came with it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Installation {
-    pub path: PathBuf,
-    /// As libclang words it.
-    pub version: String,
-    pub major: u32,
-    /// The folder above the builtin headers, such as `stddef.h`; `None` if they are not installed.
-    pub resource_dir: Option<PathBuf>,
-}
-
 impl Installation {
-    /// What the user must install before files parse properly.
-    pub fn missing_headers(&self) -> Option<String> {
-        self.resource_dir.is_none().then(|| {
-            format!(
-                "Clang's builtin headers, such as stddef.h, were not found beside {}. Install them \
-                 (on Debian or Ubuntu: apt install libclang-common-{}-dev), or pass --resource-dir.",
-                self.path.display(),
-                self.major
-            )
-        })
-    }
-
     /// An LLVM program of this libclang's version.
     pub fn own_program(&self, name: &str) -> Option<PathBuf> {
         let beside = self

@@ -21,7 +21,7 @@ mod wrap;
 
 pub use cursor::{Access, Cursor, Linkage, Value, Visit};
 pub use kinds::{Kind, TypeKind};
-pub use library::{Installation, Library, Recovery};
+pub use library::{Library, Recovery};
 pub use skim::Skimmer;
 pub use source::{File, Place, SourceLocation, SourceRange};
 pub use types::Type;

@@ -9,7 +9,7 @@ use clang_sys::*;
 
 use super::Unit;
 use super::wrap::{Wrap, getters};
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 /// A file under one of its names. One reached by two names may have two handles, with the same [`Unit::path`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

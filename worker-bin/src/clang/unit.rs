@@ -20,8 +20,8 @@ use crate::protocol::diagnostic::Severity;
 use crate::protocol::input::{CompileCommand, FileLink};
 use crate::protocol::job::JobError;
 use crate::protocol::shortage::Shortage;
-use crate::protocol::text::{FileRange, Span};
 use crate::syntax::lines::Lines;
+use crate::text::{FileRange, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {

@@ -1,11 +1,11 @@
 //! The syntax tree, for viewers, in clangd's words as far as libclang tells its nodes apart.
 
 use crate::clang::{Cursor, Kind};
-use crate::features::types;
-use crate::features::{ParsedFile, selection};
+use crate::features::{selection, types};
+use crate::parse::ParsedFile;
 use crate::protocol::reading::{AstNode, AstQuery};
-use crate::protocol::text::Span;
 use crate::syntax::lexer::Lexer;
+use crate::text::Span;
 
 /// Deeper nodes are left out, since JSON parsers limit nesting.
 const DEPTH_LIMIT: usize = 60;

@@ -9,7 +9,6 @@ pub mod hover;
 pub mod includes;
 pub mod names;
 pub mod outline;
-mod parsed;
 pub mod preprocessor;
 pub mod rename;
 pub mod selection;
@@ -18,4 +17,4 @@ pub mod targets;
 pub mod tweaks;
 mod types;
 
-pub use parsed::ParsedFile;
+use crate::parse::ParsedFile;

@@ -4,13 +4,13 @@ use rustc_hash::FxHashMap;
 
 use crate::clang::{Cursor, Kind};
 use crate::features::names::declarations::Declarations;
-use crate::features::types;
-use crate::features::{ParsedFile, selection};
+use crate::features::{selection, types};
+use crate::parse::ParsedFile;
 use crate::protocol::names::SymbolKind;
 use crate::protocol::reading::OutlineItem;
-use crate::protocol::text::Span;
 use crate::syntax::lexer::word_at;
 use crate::syntax::tree::Tree;
+use crate::text::Span;
 
 /// Declarations nested deeper are left out, since JSON parsers limit nesting.
 const DEPTH_LIMIT: u32 = 40;

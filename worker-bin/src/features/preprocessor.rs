@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use super::ParsedFile;
 use super::hover::expansion;
 use crate::clang::{Kind, Visit};
-use crate::jobs::search::Search;
+use crate::parse::search::Search;
 use crate::protocol::analysis::Include;
-use crate::protocol::text::Span;
 use crate::syntax::directives::Directive;
 use crate::syntax::lexer::Lexer;
+use crate::text::Span;
 
 pub fn includes(file: &ParsedFile) -> Vec<Include> {
     let mut includes = Vec::new();

@@ -1,11 +1,11 @@
 //! The nested ranges around a place.
 
 use crate::clang::{Cursor, Kind};
-use crate::features::ParsedFile;
 use crate::features::names::is_instantiation;
+use crate::parse::ParsedFile;
 use crate::protocol::reading::SelectionQuery;
-use crate::protocol::text::Span;
 use crate::syntax::lexer::word_at;
+use crate::text::Span;
 
 /// For each caret: the spans around it from the outermost in, then an empty span at the caret itself.
 pub fn query(file: &ParsedFile, _at: Span, query: &SelectionQuery) -> Vec<Span> {

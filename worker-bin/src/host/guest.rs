@@ -5,8 +5,9 @@ use std::sync::Once;
 
 use crate::clang::{Invocation, Purpose, Unit};
 use crate::os;
-use crate::protocol::input::{CompileCommand, Language};
+use crate::protocol::input::CompileCommand;
 use crate::protocol::job::JobError;
+use crate::text::Language;
 
 /// LLVM takes over most signals when it first writes a file, and never again. So it writes one now, and the
 /// handlers are put back.

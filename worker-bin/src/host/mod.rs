@@ -11,13 +11,12 @@ use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::process::is_worker_process;
-pub use self::process::{MALLOC_TUNABLES, Role, run_if_worker};
+pub use self::process::{MALLOC_TUNABLES, run_if_worker};
 use self::threads::Threads;
-pub(crate) use self::threads::deep;
 use crate::clang::{Library, Recovery};
-use crate::jobs::{JobContext, Signal, Worker, lock, message_of};
+use crate::jobs::{JobContext, Signal, Worker, message_of};
 use crate::os;
+use crate::os::lock;
 use crate::protocol::job::{Job, JobError, Output};
 use crate::protocol::wire::{FromWorker, JobId, ToWorker};
 

@@ -4,45 +4,21 @@ use std::fs::File;
 use std::io::{self, BufReader, Write};
 use std::sync::Mutex;
 
-use serde::{Deserialize, Serialize};
-
 use crate::clang::Recovery;
-use crate::jobs::lock;
 use crate::os;
+use crate::os::lock;
 use crate::protocol::job::JobError;
 use crate::protocol::wire::{self, FromWorker};
+use crate::protocol::worker::Role;
 
 /// A parse allocates and frees hundreds of megabytes, so the heap is one arena that is kept until the worker is
 /// idle. Huge pages are left off: in a virtual machine their first touch cost more than they ever saved.
 pub const MALLOC_TUNABLES: &str = "glibc.malloc.arena_max=1:\
     glibc.malloc.trim_threshold=1073741824:glibc.malloc.mmap_threshold=33554432:glibc.malloc.tcache_count=64";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Role {
-    /// Holds parsed files and answers queries about them.
-    Stateful,
-    /// Runs one-shot jobs.
-    Stateless,
-}
-
-impl Role {
-    /// The first argument of a worker process.
-    pub fn flag(self) -> &'static str {
-        match self {
-            Self::Stateful => "--role=stateful",
-            Self::Stateless => "--role=stateless",
-        }
-    }
-}
-
-pub(crate) fn is_worker_process() -> bool {
-    let first = std::env::args_os().nth(1).unwrap_or_default();
-    [Role::Stateful, Role::Stateless].iter().any(|role| first == role.flag())
-}
-
 /// Serves the master and never returns, if this process was started as a worker. Call it first in `main`.
 pub fn run_if_worker() {
-    if is_worker_process() {
+    if Role::of_this_process().is_some() {
         env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("info")).init();
         if let Err(error) = run() {
             log::error!("The worker could not start: {error}");

@@ -9,9 +9,9 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender};
 
 use crate::clang::{Library, budget};
-use crate::jobs::lock;
 use crate::jobs::tools::launcher;
 use crate::os;
+use crate::os::lock;
 
 /// How long a thread waits for more work.
 const LINGER: Duration = Duration::from_secs(2);
@@ -49,7 +49,7 @@ impl Threads {
         let (sender, inbox) = crossbeam_channel::bounded(1);
         self.resize(1);
         let (threads, address) = (self.clone(), sender.clone());
-        deep().spawn(move || threads.work(&address, &inbox)).expect("no thread could be started");
+        budget::thread().spawn(move || threads.work(&address, &inbox)).expect("no thread could be started");
         sender
     }
 
@@ -90,17 +90,13 @@ fn confine() {
 /// Runs `work` at a low OS priority. Only root can raise it again, so the thread ends with the work.
 pub fn run_niced(library: &Library, work: impl FnOnce() + Send) {
     thread::scope(|scope| {
-        let niced = deep().spawn_scoped(scope, || {
+        let niced = budget::thread().spawn_scoped(scope, || {
             os::lower_thread_priority();
             library.attach();
             work();
         });
         niced.expect("no thread could be started");
     });
-}
-
-pub fn deep() -> thread::Builder {
-    thread::Builder::new().name("job".into()).stack_size(budget::stack_size())
 }
 
 #[cfg(all(test, target_os = "linux"))]

@@ -12,8 +12,8 @@ use crate::clang::{File, Invocation, Place, Purpose, Unit};
 use crate::protocol::check::{CheckJob, Checked, Level, Message};
 use crate::protocol::diagnostic::Severity;
 use crate::protocol::job::JobError;
-use crate::protocol::text::{Encoding, Span};
 use crate::syntax::lexer::{Lexer, Token, TokenKind};
+use crate::text::{Encoding, Span};
 
 const ATTRIBUTES: [&str; 7] = ["alias", "error", "ifunc", "section", "target", "warning", "weakref"];
 /// How the names of those begin that need a feature of the processor.

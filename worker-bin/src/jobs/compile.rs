@@ -4,9 +4,12 @@ use std::sync::{Arc, Mutex};
 
 use super::isolation::Failures;
 use super::units::{self, Units};
-use super::{JobContext, Signal, lock, parse};
+use super::{JobContext, Signal};
+use crate::features;
 use crate::features::names::Names;
-use crate::features::{self, ParsedFile};
+use crate::os::lock;
+use crate::parse;
+use crate::parse::ParsedFile;
 use crate::protocol::analysis::{Analysis, CompileJob, Compiled};
 use crate::protocol::diagnostic::Diagnostic;
 use crate::protocol::input::Base;

@@ -3,9 +3,9 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::features::ParsedFile;
+use crate::parse::ParsedFile;
 use crate::protocol::diagnostic::{Diagnostic, Severity, Source};
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 /// What the user is told of each feature that failed on a file.
 #[derive(Default)]
@@ -62,7 +62,7 @@ mod tests {
             assert_eq!(failures.isolate("outline", &file, outline::collect).unwrap()[0].name, "A");
             failures.into_diagnostics().map(|it| it.message).collect()
         };
-        crate::host::deep().spawn(job).unwrap().join().unwrap()
+        crate::clang::budget::thread().spawn(job).unwrap().join().unwrap()
     }
 
     #[test]

@@ -2,26 +2,23 @@
 
 mod check;
 mod compile;
-pub mod completion;
-pub mod freshness;
 pub mod index;
 mod isolation;
 mod module;
-pub mod parse;
 pub mod preamble;
-mod pushes;
-pub mod records;
-pub mod search;
 pub mod tools;
 mod units;
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::clang::{Installation, budget};
+use crate::clang::budget;
+use crate::features::completion;
+use crate::os::lock;
 use crate::protocol::input::DocumentId;
 use crate::protocol::job::{Job, JobError, Output};
 use crate::protocol::preamble::Provided;
+use crate::protocol::worker::Installation;
 pub(crate) use isolation::message_of;
 use units::Units;
 
@@ -71,12 +68,11 @@ impl Worker {
             Job::Preamble(job) => preamble::provide(job, context).map(Provided::Ready).map(Output::from),
             Job::Module(job) => module::provide(job, context).map(Output::from),
             Job::Complete(job) => {
-                completion::complete(&mut lock(&self.completion), job, context).map(Output::from)
+                let mut cache = lock(&self.completion);
+                context.checkpoint().and_then(|()| completion::complete(&mut cache, job)).map(Output::from)
             }
             Job::Prime(job) => completion::prime(&mut lock(&self.completion), job).map(Output::from),
-            Job::Signature(job) => {
-                completion::signatures(&mut lock(&self.completion), job, context).map(Output::from)
-            }
+            Job::Signature(job) => completion::signatures(&mut lock(&self.completion), job).map(Output::from),
             Job::Layer(job) => index::build_layer(job, context).map(Output::from),
             Job::Index(job) => index::index(&mut lock(&self.index), job, context).map(Output::from),
             Job::Check(job) => check::check(job, context).map(Output::from),
@@ -126,9 +122,4 @@ impl Worker {
         units::free_retired();
         evicted
     }
-}
-
-/// Locks a mutex even if a job panicked while holding it: what ours guard is only ever a cache.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

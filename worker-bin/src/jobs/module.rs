@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempPath;
 
 use super::JobContext;
-use super::freshness::Inputs;
-use super::records::{self, Image};
 use super::tools::child;
 use crate::clang::{Invocation, Purpose};
 use crate::os;
+use crate::parse::freshness::Inputs;
+use crate::parse::records::{self, Image};
 use crate::protocol::SOURCE_DIGEST;
 use crate::protocol::input::Digest;
 use crate::protocol::job::JobError;

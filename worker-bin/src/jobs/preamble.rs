@@ -1,69 +1,25 @@
 //! Builds preambles, and finds them again in the cache.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
-
-use super::freshness::Inputs;
 use super::isolation::Failures;
-use super::records::{self, Image};
-use super::{JobContext, Signal, compile, lock, pushes, units};
+use super::{JobContext, Signal, compile, units};
 use crate::clang::{Invocation, Place, Purpose, Unit};
-use crate::features::{self, ParsedFile};
+use crate::features;
+use crate::parse::freshness::Inputs;
+use crate::parse::preamble::Record;
+use crate::parse::records::{self, Image};
+use crate::parse::{ParsedFile, pushes};
 use crate::protocol::SOURCE_DIGEST;
-use crate::protocol::analysis::Analysis;
-use crate::protocol::changes::IncludeSurvey;
 use crate::protocol::input::{Digest, ParseInput};
 use crate::protocol::job::JobError;
 use crate::protocol::preamble::{Preamble, PreambleJob, Provided};
-use crate::protocol::text::{Span, Spanned};
 use crate::syntax::preamble::{Split, bound};
+use crate::text::{Span, Spanned};
 
 /// The name under which the directives are parsed. It is in the file's folder, so that siblings are found.
 const HEADER_NAME: &str = ".cofferd-preamble.h";
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Record {
-    pub image: Image,
-    /// The virtual header that held the directives.
-    pub header: PathBuf,
-    /// What takes their place in the file.
-    pub stand_in: Vec<u8>,
-    /// The spans in the directives.
-    pub analysis: Analysis,
-    /// `None` if a bug kept it from being made.
-    pub survey: Option<IncludeSurvey>,
-    /// See [`features::structure::macros::suspects`].
-    pub suspect_macros: Vec<String>,
-    /// Whether a guarded header leaves a push of diagnostics open.
-    pub has_stray_push: bool,
-}
-
-impl Record {
-    /// How much of the file the preamble stands for.
-    pub fn bound(&self) -> u32 {
-        self.stand_in.len() as u32
-    }
-
-    /// `None` if it is gone or damaged.
-    pub fn load(path: &Path) -> Option<Arc<Record>> {
-        static LAST: Mutex<Option<(PathBuf, Arc<Record>)>> = Mutex::new(None);
-        if let Some((_, record)) = lock(&LAST).as_ref().filter(|(last, _)| last == path) {
-            return Some(record.clone());
-        }
-        let record: Arc<Record> = Arc::new(records::load(path)?);
-        *lock(&LAST) = Some((path.to_owned(), record.clone()));
-        Some(record)
-    }
-
-    fn describe(&self, was_cached: bool) -> Preamble {
-        let Image { path, inputs, .. } = &self.image;
-        let (absent, inputs) = (inputs.absent().to_vec(), inputs.files().map(Path::to_owned).collect());
-        Preamble { record: self.image.record_path(), image: path.clone(), inputs, absent, was_cached }
-    }
-}
 
 pub fn provide(job: &PreambleJob, context: &JobContext) -> Result<Preamble, JobError> {
     let header = job.command.name_of(&job.path).with_file_name(HEADER_NAME);

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex};
 use lru::LruCache;
 use rustc_hash::FxBuildHasher;
 
-use super::lock;
-use crate::features::ParsedFile;
+use crate::os::lock;
+use crate::parse::ParsedFile;
 use crate::protocol::analysis::ParseId;
 use crate::protocol::input::DocumentId;
 

@@ -10,7 +10,7 @@ use super::input::{DocumentId, ParseInput};
 use super::names::{Occurrence, Symbol, Token};
 use super::reading::{Hint, OutlineItem};
 use super::structure::Structure;
-use super::text::{Span, spanned};
+use crate::text::{Span, spanned};
 
 /// Names one parse of a document, so that a query reaches the AST whose offsets it was written for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

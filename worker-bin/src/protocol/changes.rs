@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::diagnostic::Diagnostic;
 use super::input::{CompileCommand, Overlay};
-use super::text::{Edit, Span, spanned};
+use crate::text::{Edit, Span, spanned};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FormatJob {

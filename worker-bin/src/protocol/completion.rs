@@ -4,39 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::input::{Digest, ParseInput};
 use super::names::SymbolKind;
-use super::text::{Span, spanned};
-
-/// Where a completion is asked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Site {
-    /// Where the word being typed starts.
-    pub start: u32,
-    pub lead: Lead,
-}
-
-/// What comes before the word.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Lead {
-    Plain,
-    Case,
-    Goto,
-    /// This `.` or `->`.
-    Member(Span),
-    /// A `::`, with the plain names before it, if that is all the qualifier has.
-    Qualifier(Option<Span>),
-    /// The `#` of a directive.
-    Hash,
-    /// The start of the `#include` at this offset.
-    Include(u32),
-    /// The start of a directive that tests or removes macros.
-    Condition,
-    /// The start of a macro's definition, which Clang does not parse.
-    Definition,
-    /// The words of a `#pragma`, which start at this offset.
-    Pragma(u32),
-    /// The `/*` at this offset, which comes where an argument starts.
-    ArgumentComment(u32),
-}
+use crate::text::{Site, Span, spanned};
 
 /// Lists what may be written at a site.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,6 +36,15 @@ pub struct Surroundings {
 impl CompleteJob {
     /// An initial that no name matches, for a job that is only to list a scope.
     pub const NO_NAME: u8 = 0;
+}
+
+/// Whether a word that starts with `initial` can match `name`: one of its parts starts with that letter.
+pub fn may_match(name: &str, initial: u8) -> bool {
+    let before = std::iter::once(b'_').chain(name.bytes());
+    name.bytes().zip(before).any(|(letter, before)| {
+        letter.eq_ignore_ascii_case(&initial)
+            && !(letter.is_ascii_lowercase() && before.is_ascii_alphabetic())
+    })
 }
 
 /// Gives the next completion in the focused function a head start.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::input::{CompileCommand, Digest};
 use super::names::{Roles, Symbol, SymbolId};
-use super::text::Point;
+use crate::text::Point;
 
 /// A set of headers that many units include, precompiled over those of its parent.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -167,4 +167,9 @@ impl<'a> Row<'a> {
 pub fn is_standard_header(name: &Path) -> bool {
     name.file_name()
         .is_some_and(|name| name.as_encoded_bytes().iter().all(|&it| it.is_ascii_lowercase() || it == b'_'))
+}
+
+/// Names a file across parses.
+pub fn file_key(path: &Path) -> Digest {
+    Digest::of(path.as_os_str())
 }

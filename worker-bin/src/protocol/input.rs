@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::structure::Focus;
+use crate::text::Language;
 
 /// A hash that is the same in every process and every run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -44,40 +45,6 @@ impl std::fmt::Display for Digest {
 /// An open file, from `didOpen` to `didClose`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct DocumentId(pub u32);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Language {
-    C,
-    Cxx,
-    ObjC,
-    ObjCxx,
-    Cuda,
-    Hip,
-    OpenCl,
-}
-
-impl Language {
-    pub fn is_cxx(self) -> bool {
-        matches!(self, Self::Cxx | Self::ObjCxx | Self::Cuda | Self::Hip)
-    }
-
-    /// The value of Clang's `-x` flag.
-    pub fn flag_value(self, is_header: bool) -> &'static str {
-        match (self, is_header) {
-            (Self::C, false) => "c",
-            (Self::C, true) => "c-header",
-            (Self::Cxx, false) => "c++",
-            (Self::Cxx, true) => "c++-header",
-            (Self::ObjC, false) => "objective-c",
-            (Self::ObjC, true) => "objective-c-header",
-            (Self::ObjCxx, false) => "objective-c++",
-            (Self::ObjCxx, true) => "objective-c++-header",
-            (Self::Cuda, _) => "cuda",
-            (Self::Hip, _) => "hip",
-            (Self::OpenCl, _) => "cl",
-        }
-    }
-}
 
 /// How to compile a file, already made safe: no flag in it writes a file, prints or loads code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -17,8 +17,8 @@ pub mod query;
 pub mod reading;
 pub mod shortage;
 pub mod structure;
-pub mod text;
 pub mod wire;
+pub mod worker;
 
 /// Changes with the worker's source. It versions the handshake and everything cached, so that no build
 /// misreads another's data.

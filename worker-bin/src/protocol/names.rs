@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::text::{Location, Span, Spanned, spanned};
+use crate::text::{Location, Span, Spanned, spanned};
 
 /// The same for one symbol in every file, unit and run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

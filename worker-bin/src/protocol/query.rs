@@ -8,7 +8,7 @@ use super::completion::{Callee, CalleeQuery};
 use super::input::DocumentId;
 use super::names::{JumpsQuery, RenameFacts, RenameQuery, Target, TargetsQuery};
 use super::reading::{AstNode, AstQuery, Hover, HoverQuery, SelectionQuery};
-use super::text::{Span, Spanned};
+use crate::text::{Span, Spanned};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct QueryJob {

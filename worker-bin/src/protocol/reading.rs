@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::names::{SymbolId, SymbolKind};
-use super::text::{Span, spanned};
+use crate::text::{Span, spanned};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Hint {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::text::{Span, spanned};
+use crate::text::{Span, spanned};
 
 /// The facts that reductions rest on. What is not listed here is not known, and is never left out.
 /// Each list is sorted by the start of its items' `span`.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::SOURCE_DIGEST;
 use super::input::DocumentId;
 use super::job::{Job, JobError, Output};
-use crate::clang::Installation;
+use super::worker::Installation;
 
 const LARGEST_MESSAGE: usize = 1 << 30;
 const HEADER: usize = size_of::<u32>();

@@ -4,8 +4,8 @@ use super::diagnostics::needs_whole_file;
 use super::starting_in;
 use crate::protocol::diagnostic::Diagnostic;
 use crate::protocol::structure::{Body, Focus, Narrowing, Part, Refuted, Structure};
-use crate::protocol::text::Span;
 use crate::syntax::lexer::Lexer;
+use crate::text::Span;
 
 /// What came of a focused parse.
 pub struct Outcome<'a> {

@@ -7,10 +7,10 @@ use super::focus::Known;
 use super::starting_in;
 use crate::protocol::completion::Surroundings;
 use crate::protocol::structure::{Focus, Lookup, LookupKind};
-use crate::protocol::text::Span;
 use crate::syntax::lexer::Lexer;
 use crate::syntax::scopes::Block;
 use crate::syntax::tree::{Node, Tree};
+use crate::text::Span;
 
 impl Known<'_> {
     /// For a completion in the body around `span`, which holds the caret and the edits. No name is left out.

@@ -8,8 +8,8 @@ use super::splice::Window;
 use crate::protocol::diagnostic::{Diagnostic, Severity, Source, Tag};
 use crate::protocol::names::{Occurrence, Roles};
 use crate::protocol::structure::{Part, Structure};
-use crate::protocol::text::Span;
 use crate::syntax::tree::Tree;
+use crate::text::Span;
 
 /// These are about a function that has no definition, which an omission causes too.
 const UNDEFINED: [&str; 4] =

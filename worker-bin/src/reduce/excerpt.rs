@@ -5,10 +5,9 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::jobs::tools::edits;
-use crate::protocol::text::{Edit, Span};
 use crate::syntax::lexer::{Lexer, Token, TokenKind};
 use crate::syntax::tree::Tree;
+use crate::text::{Edit, Span, edits};
 
 /// A majority of this many for one side of `*` outweighs what we may have miscounted.
 const CLEAR_MAJORITY: i32 = 16;

@@ -5,9 +5,9 @@ use std::cell::LazyCell;
 use super::{length, words};
 use crate::protocol::diagnostic::{Diagnostic, Source};
 use crate::protocol::structure::{Body, Focus, Part, Structure};
-use crate::protocol::text::Span;
 use crate::syntax::lexer::{Lexer, TokenKind};
 use crate::syntax::tree::Tree;
+use crate::text::Span;
 
 /// With fewer bytes of bodies than this to leave out, the full parse is as quick.
 const LEAST_SAVING: usize = 2000;

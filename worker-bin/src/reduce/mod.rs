@@ -17,8 +17,8 @@ mod tests;
 use rustc_hash::FxHashSet;
 
 use crate::protocol::structure::{Focus, Part};
-use crate::protocol::text::Span;
 use crate::syntax::lexer::{Lexer, blank};
+use crate::text::Span;
 
 /// Makes `text` what a focused parse reads. Every offset stays.
 pub fn apply(text: &mut Vec<u8>, focus: &Focus) {

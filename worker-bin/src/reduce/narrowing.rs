@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 use super::focus::Known;
 use super::{length, starting_in, words};
 use crate::protocol::structure::{Focus, Narrowing, Part, Statement, StatementKind};
-use crate::protocol::text::Span;
 use crate::syntax::lexer::Lexer;
+use crate::text::Span;
 
 /// With fewer bytes of statements than this to leave out, the body is parsed whole.
 const LEAST_SAVING: usize = 500;

@@ -10,7 +10,7 @@ use crate::protocol::diagnostic::Diagnostic;
 use crate::protocol::names::{Occurrence, Roles};
 use crate::protocol::query::Needs;
 use crate::protocol::structure::{Focus, Part};
-use crate::protocol::text::{Span, spanned};
+use crate::text::{Span, spanned};
 
 /// The part of a file that a focused parse speaks for. It moves with the edits.
 #[derive(Clone, Debug)]

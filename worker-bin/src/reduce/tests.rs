@@ -5,11 +5,11 @@ use super::focus::Known;
 use super::splice::Window;
 use crate::features::{diagnostics::collect, structure};
 use crate::fixture::{Fixture, run};
-use crate::jobs::parse::parse;
+use crate::parse::parse;
 use crate::protocol::diagnostic::{Diagnostic, Severity, Source};
 use crate::protocol::input::ParseInput;
 use crate::protocol::structure::{Focus, Refuted, Structure};
-use crate::protocol::text::{Span, Spanned};
+use crate::text::{Span, Spanned};
 
 /// A file after something was typed at its caret.
 struct Typed {

@@ -2,7 +2,7 @@
 
 use super::directives::{Directive, DirectiveKind};
 use super::lexer::{Lexer, TokenKind};
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 /// One branch of a conditional.
 #[derive(Clone, Copy, Debug)]

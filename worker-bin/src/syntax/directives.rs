@@ -1,7 +1,7 @@
 //! Reads preprocessor directives.
 
 use super::lexer::{Lexer, TokenKind};
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DirectiveKind {

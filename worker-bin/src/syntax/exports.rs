@@ -2,7 +2,7 @@
 
 use super::lexer::blank;
 use super::tree::{Node, Tree};
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 /// The `export` keywords before declarations, and the braces of `export { … }`. None unless this is a module's interface.
 pub fn spans(text: &[u8]) -> Vec<Span> {

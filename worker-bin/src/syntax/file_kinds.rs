@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::protocol::input::Language::{self, *};
+use crate::text::Language::{self, *};
 
 const INTERFACES: &[&str] = &["cppm", "ccm", "cxxm", "c++m", "ixx", "mpp"];
 /// In the order in which a header's source is looked for.

@@ -1,6 +1,6 @@
 //! Splits C and C++ text into tokens, without preprocessing. It accepts any bytes.
 
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 pub const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 

@@ -1,7 +1,7 @@
 //! Converts between byte offsets and the lines and columns that editors count.
 
 use super::lexer::BYTE_ORDER_MARK;
-use crate::protocol::text::{Encoding, Point, Span};
+use crate::text::{Encoding, Point, Span};
 
 /// Where a text's lines start. As in LSP, a line ends with `\n`, `\r\n` or `\r`.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,6 +2,8 @@
 
 pub mod blocks;
 pub mod brackets;
+pub mod call;
+pub mod capture;
 pub mod conditionals;
 pub mod directives;
 pub mod exports;
@@ -13,6 +15,7 @@ pub mod lines;
 pub mod preamble;
 mod qualified;
 pub mod scopes;
+pub mod site;
 #[cfg(test)]
 mod tests;
 pub mod tree;

@@ -7,7 +7,7 @@
 use super::conditionals::{Branch, Conditionals};
 use super::directives::{Directive, DirectiveKind};
 use super::lexer::{Lexer, TokenKind, blank};
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 /// The length of the preamble: up to the last leading `#include`, and the `#endif`s that close around it.
 pub fn bound(text: &[u8]) -> u32 {

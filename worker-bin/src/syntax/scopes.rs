@@ -3,7 +3,7 @@
 //! Any word may be a macro, so what is read here may choose what to parse, and never what to show.
 
 use super::tree::{Node, Tree};
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 /// What a brace opens, going by its head.
 #[derive(Clone, Debug, PartialEq, Eq)]

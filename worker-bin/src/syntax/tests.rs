@@ -6,7 +6,7 @@ use super::conditionals::{Conditionals, directives_stay_in};
 use super::file_kinds::{FileKind, is_implementation, source_extensions};
 use super::scopes::Block;
 use super::tree::{Node, Tree};
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 fn tree(text: &str) -> Tree<'_> {
     Tree::new(text.as_bytes(), Span::from(0..text.len()))

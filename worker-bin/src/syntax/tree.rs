@@ -7,7 +7,7 @@
 use super::conditionals::Conditionals;
 use super::directives::{Directive, DirectiveKind};
 use super::lexer::{Lexer, Token, TokenKind};
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 /// How many open brackets a closer looks through for its own, so that broken text takes linear time.
 pub(super) const LOOKBACK: usize = 64;

@@ -1,12 +1,12 @@
 //! Reads the signatures of a call from a parsed file, which is quicker than a completion and has whole comments.
 
-use super::signatures;
+use super::overloads;
 use crate::clang::completion::{Chunk, CompletionText};
 use crate::clang::{Cursor, Kind};
-use crate::features::ParsedFile;
 use crate::features::hover::comments;
+use crate::parse::ParsedFile;
 use crate::protocol::completion::{Callee, CalleeQuery, Signature};
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 pub fn query(file: &ParsedFile, name: Span, query: &CalleeQuery) -> Option<Callee> {
     let is_use = |it: &Cursor| matches!(it.kind(), Kind::DeclRefExpr | Kind::MemberRefExpr);
@@ -26,14 +26,14 @@ pub fn query(file: &ParsedFile, name: Span, query: &CalleeQuery) -> Option<Calle
     };
     let signature = |declaration: Cursor| {
         let is_named = declaration.kind().is_function() && declaration.spelling() == name;
-        let mut signature = signatures::declared(name, CompletionText::of(declaration).filter(|_| is_named)?);
+        let mut signature = overloads::declared(name, CompletionText::of(declaration).filter(|_| is_named)?);
         signature.active = Some(query.argument).filter(|&it| (it as usize) < signature.parameters.len());
         Some(Signature { documentation: comments::documentation(&file.unit, declaration), ..signature })
     };
     let usable = declarations.into_iter().filter(|it| !it.is_deleted());
     let mut signatures: Vec<_> = usable.map(signature).collect::<Option<_>>()?;
     if is_final {
-        signatures::arrange(&mut signatures);
+        overloads::arrange(&mut signatures);
     }
     Some(Callee { is_final: is_final && !signatures.is_empty(), signatures })
 }

@@ -2,8 +2,11 @@
 
 use crate::clang::completion::{Chunk, Completion, CompletionText, Completions, Contexts};
 use crate::clang::{Cursor, Kind};
-use crate::protocol::completion::{BLANK_END, BLANK_START, Candidate, CandidateKind, Lead, Sorts, Traits};
+use crate::protocol::completion::{
+    BLANK_END, BLANK_START, Candidate, CandidateKind, Sorts, Traits, may_match,
+};
 use crate::protocol::names::SymbolKind;
+use crate::text::Lead;
 
 // Clang's priorities. Members lie between locals and keywords. A declaration's is halved for a type like the
 // expected one, and quartered for that very type. What a switch or an initializer list lacks is below them all.
@@ -77,14 +80,6 @@ fn declarator(text: CompletionText) -> String {
         _ => String::new(),
     };
     text.chunks().map(piece).collect()
-}
-
-pub fn may_match(name: &str, initial: u8) -> bool {
-    let before = std::iter::once(b'_').chain(name.bytes());
-    name.bytes().zip(before).any(|(letter, before)| {
-        letter.eq_ignore_ascii_case(&initial)
-            && !(letter.is_ascii_lowercase() && before.is_ascii_alphabetic())
-    })
 }
 
 fn is_wanted(candidate: &Candidate, lead: Lead) -> bool {

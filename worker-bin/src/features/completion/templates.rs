@@ -1,8 +1,8 @@
 //! Rewrites the templates around a place as ordinary code, so that Clang can complete their dependent members.
 
-use crate::protocol::text::Span;
 use crate::syntax::lexer::Lexer;
 use crate::syntax::tree::{Node, Tree};
+use crate::text::Span;
 
 /// The heads of the blocks that are open at the end of `tree`, and of the statement there.
 fn heads<'t>(tree: &'t Tree) -> impl Iterator<Item = Vec<Node<'t>>> {

@@ -8,8 +8,8 @@ use super::written::{Parser, Written, named_in};
 use crate::clang::{Cursor, Kind, Place, Type, TypeKind, Visit};
 use crate::features::names::functions::{takes, written_callee};
 use crate::features::types;
-use crate::protocol::text::Span;
 use crate::syntax::lexer::Lexer;
+use crate::text::Span;
 
 pub struct Value<'u> {
     pub bound: Bound<'u>,

@@ -18,7 +18,7 @@ use self::classes::{Bindings, Bound, Found, Members};
 use self::written::{Parser, Written};
 use crate::clang::indexer::NodeKey;
 use crate::clang::{Cursor, Place, Unit};
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 /// How many aliases, classes and operands one question may lead through. Templates can be endlessly recursive.
 const STEPS: u32 = 200;

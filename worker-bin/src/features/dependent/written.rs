@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use crate::clang::{Cursor, Kind, Type, TypeKind, Visit};
 use crate::features::types::layers;
-use crate::protocol::text::Span;
 use crate::syntax::tree::{Node, Tree};
+use crate::text::Span;
 
 /// In tokens. It also bounds how deep a type nests.
 const LONGEST_TYPE: usize = 512;

@@ -1,9 +1,9 @@
 //! Clang's fix-its, as edits with a title.
 
 use crate::clang::diagnostics::Report;
-use crate::features::ParsedFile;
+use crate::parse::ParsedFile;
 use crate::protocol::diagnostic::Fix;
-use crate::protocol::text::Edit;
+use crate::text::Edit;
 
 /// How many characters of code a title quotes.
 const LONGEST_QUOTE: usize = 50;

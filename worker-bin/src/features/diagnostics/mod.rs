@@ -12,11 +12,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use self::fixes::title as fix_title;
 use crate::clang::diagnostics::Report;
 use crate::clang::{File, Place, SourceRange};
-use crate::features::ParsedFile;
+use crate::parse::ParsedFile;
 use crate::protocol::diagnostic::{Diagnostic, Note, Severity, Source};
-use crate::protocol::text::{Location, Span};
 use crate::syntax::keywords::is_shared_keyword;
 use crate::syntax::lexer::{Lexer, TokenKind};
+use crate::text::{Location, Span};
 
 /// Warnings that are true only of a whole translation unit, which a header or a preamble is not.
 const WHOLE_UNIT_WARNINGS: [&str; 13] = [

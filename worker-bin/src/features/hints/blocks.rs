@@ -4,8 +4,8 @@ use super::Collector;
 use crate::clang::{Cursor, Kind};
 use crate::features::types;
 use crate::protocol::reading::HintKind;
-use crate::protocol::text::Span;
 use crate::syntax::lexer::Lexer;
+use crate::text::Span;
 
 /// A shorter block can be taken in at a glance.
 const SHORTEST_BLOCK: usize = 10;

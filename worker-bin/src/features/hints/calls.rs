@@ -9,7 +9,7 @@ use crate::features::names::functions::{default_argument, is_pack, parameters, t
 use crate::features::targets::forwarded_constructor;
 use crate::features::types;
 use crate::protocol::reading::HintKind;
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 /// Through how many functions a pack is followed.
 const FORWARDING_LIMIT: usize = 5;

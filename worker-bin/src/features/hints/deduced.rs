@@ -8,9 +8,9 @@ use crate::features::hover::declarations::call_operator;
 use crate::features::targets::deduced::keyword_of;
 use crate::features::types;
 use crate::protocol::reading::{Hint, HintKind};
-use crate::protocol::text::Span;
 use crate::syntax::lexer::word_at;
 use crate::syntax::tree::Tree;
+use crate::text::Span;
 
 impl<'u> Collector<'u> {
     pub(super) fn variable(&mut self, variable: Cursor<'u>) -> Option<()> {

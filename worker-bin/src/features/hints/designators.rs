@@ -7,7 +7,7 @@ use super::Collector;
 use crate::clang::{Cursor, Kind, Type, TypeKind};
 use crate::features::names::symbols::{base_classes, written_class};
 use crate::protocol::reading::HintKind;
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 /// How many levels of braces may be left out.
 const ELISION_LIMIT: usize = 16;

@@ -15,9 +15,10 @@ use self::calls::Signature;
 use crate::clang::indexer::NodeKey;
 use crate::clang::{Cursor, Kind, SourceLocation, Visit};
 use crate::features::dependent::Resolver;
-use crate::features::{ParsedFile, selection};
+use crate::features::selection;
+use crate::parse::ParsedFile;
 use crate::protocol::reading::{Hint, HintKind};
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 pub fn collect(file: &ParsedFile) -> Vec<Hint> {
     let resolver = Resolver::new(&file.unit);

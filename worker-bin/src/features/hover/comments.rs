@@ -3,8 +3,8 @@
 //! It is read from the text. libclang attaches none to macros, and loads every comment of a preamble to find one.
 
 use crate::clang::{Cursor, Kind, Unit};
-use crate::protocol::text::Span;
 use crate::syntax::lexer::{BYTE_ORDER_MARK, Lexer, TokenKind};
+use crate::text::Span;
 
 /// How many lines of attributes or `template <…>` may lie between a comment and its declaration.
 const LINES_BETWEEN: usize = 4;

@@ -2,12 +2,13 @@
 
 use super::{comments, layout, values, wrapping};
 use crate::clang::{Access, Cursor, Kind, Type};
-use crate::features::completion::search_path::{Listings, SearchPath};
-use crate::features::completion::standard;
 use crate::features::names::declarations::Declarations;
 use crate::features::names::functions::{default_argument, parameters};
 use crate::features::names::symbols::aliased;
-use crate::features::{ParsedFile, types};
+use crate::features::types;
+use crate::headers::search_path::{Listings, SearchPath};
+use crate::headers::standard;
+use crate::parse::ParsedFile;
 use crate::protocol::names::{SymbolFlags, SymbolKind};
 use crate::protocol::reading::{Hover, Parameter, Seen};
 use crate::protocol::structure::Part;

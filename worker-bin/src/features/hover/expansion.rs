@@ -7,10 +7,10 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use crate::clang::{Cursor, File, Kind, Place, SourceLocation};
-use crate::features::ParsedFile;
-use crate::protocol::text::Span;
+use crate::parse::ParsedFile;
 use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::{Lexer, is_word_byte, logical_line_start, word_at};
+use crate::text::Span;
 
 /// How many tokens an expansion may handle before it is given up.
 const TOKEN_LIMIT: usize = 200_000;

@@ -13,10 +13,11 @@ use crate::clang::{Cursor, Kind, Type};
 use crate::features::names::functions::takes;
 use crate::features::names::symbols::is_variable_pattern;
 use crate::features::targets::Meaning;
-use crate::features::{ParsedFile, includes, preprocessor, selection, targets, types};
+use crate::features::{includes, preprocessor, selection, targets, types};
+use crate::parse::ParsedFile;
 use crate::protocol::reading::{Hover, HoverQuery, TypeName};
-use crate::protocol::text::Span;
 use crate::syntax::lexer::{Lexer, word_at};
+use crate::text::Span;
 
 pub fn query(file: &ParsedFile, at: Span, query: &HoverQuery) -> Option<Hover> {
     let offset = at.start;

@@ -1,11 +1,11 @@
 //! What an expression evaluates to, and how a call receives it.
 
 use crate::clang::{Cursor, Kind, Type, TypeKind, Value};
-use crate::features::ParsedFile;
 use crate::features::names::functions::parameters;
 use crate::features::types;
+use crate::parse::ParsedFile;
 use crate::protocol::reading::{Passing, PassingMode};
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 /// The value of an enumerator, or of a variable or expression that is a constant number.
 pub(super) fn of(cursor: Cursor<'_>) -> Option<String> {

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Check, is_same_header};
-use crate::features::completion::headers::IncludeBlock;
-use crate::features::completion::search_path::{Listings, SearchPath};
+use crate::headers::include_block::IncludeBlock;
+use crate::headers::search_path::{Listings, SearchPath};
 use crate::protocol::diagnostic::{Diagnostic, Fix, Severity, Source};
 use crate::protocol::names::{Roles, Symbol, SymbolFlags, SymbolKind};
 

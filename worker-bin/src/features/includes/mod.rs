@@ -12,14 +12,14 @@ mod words;
 
 use regex_lite::Regex;
 
-use crate::features::ParsedFile;
-use crate::features::completion::standard::{self, StandardName};
 use crate::features::names::Names;
+use crate::headers::standard::{self, StandardName};
+use crate::parse::ParsedFile;
 use crate::protocol::analysis::{Analysis, Include};
 use crate::protocol::changes::IncludePolicy;
 use crate::protocol::diagnostic::{Diagnostic, Fix};
 use crate::protocol::names::Symbol;
-use crate::protocol::text::Span;
+use crate::text::Span;
 use graph::Graph;
 pub use graph::{declares, reached_from};
 pub use provided::{declaring_headers, provided};

@@ -1,6 +1,6 @@
 //! The `IWYU pragma` comments of a file.
 
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 const MARK: &[u8] = b"IWYU pragma:";
 

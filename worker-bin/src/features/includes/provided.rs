@@ -5,8 +5,8 @@ use std::path::Path;
 use super::graph::Graph;
 use super::is_same_header;
 use super::words::{self, Word};
-use crate::features::ParsedFile;
-use crate::features::completion::standard;
+use crate::headers::standard;
+use crate::parse::ParsedFile;
 use crate::protocol::analysis::Include;
 
 /// The names that the file spells and that an included header declares or exports, in order.

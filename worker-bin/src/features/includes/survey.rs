@@ -8,9 +8,9 @@ use super::graph::Graph;
 use super::pragmas::Pragmas;
 use super::words;
 use crate::clang::{Cursor, File, Kind, Visit};
-use crate::features::ParsedFile;
-use crate::features::completion::standard;
 use crate::features::tweaks::traits;
+use crate::headers::standard;
+use crate::parse::ParsedFile;
 use crate::protocol::changes::{IncludeSurvey, SurveyedHeader};
 
 pub fn survey(preamble: &ParsedFile) -> IncludeSurvey {

@@ -2,13 +2,14 @@ use std::sync::Arc;
 
 use crate::features::diagnostics;
 use crate::fixture::{self, Fixture};
-use crate::jobs::tools::edits;
-use crate::jobs::{Worker, parse};
+use crate::jobs::Worker;
+use crate::parse;
 use crate::protocol::analysis::{CompileJob, Compiled, ParseId};
 use crate::protocol::changes::IncludePolicy;
 use crate::protocol::diagnostic::{Diagnostic, Severity, Source};
 use crate::protocol::input::{DocumentId, ParseInput};
 use crate::protocol::job::TypedJob;
+use crate::text::edits;
 
 /// The marked spans must be the findings, and the file must compile after each of their fixes.
 fn check_with(source: &str, include_policy: IncludePolicy) -> Vec<Diagnostic> {

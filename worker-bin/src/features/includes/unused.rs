@@ -8,14 +8,14 @@ use rustc_hash::FxHashSet;
 use super::pragmas::Pragmas;
 use super::{Check, is_same_header, words};
 use crate::clang::{Kind, Visit};
-use crate::features::completion::standard;
 use crate::features::tweaks::traits;
+use crate::headers::standard;
 use crate::protocol::analysis::Include;
 use crate::protocol::changes::SurveyedHeader;
 use crate::protocol::diagnostic::{Diagnostic, Fix, Severity, Source, Tag};
 use crate::protocol::names::SymbolFlags;
-use crate::protocol::text::{Edit, Span};
 use crate::syntax::lexer::Lexer;
+use crate::text::{Edit, Span};
 
 /// Headers that the language itself uses, each with a sign that a file may need it.
 const LANGUAGE_SUPPORT: [(&str, &str); 6] = [

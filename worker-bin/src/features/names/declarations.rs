@@ -9,7 +9,7 @@ use super::identity::{is_specialisation, specialisation_id};
 use super::style;
 use crate::clang::indexer::NodeKey;
 use crate::clang::{Cursor, Kind, Linkage, Unit};
-use crate::features::ParsedFile;
+use crate::parse::ParsedFile;
 use crate::protocol::names::{Modifiers, SymbolFlags, SymbolId, SymbolKind, TokenType};
 
 pub struct Declared<'u> {

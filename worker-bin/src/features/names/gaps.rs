@@ -14,9 +14,9 @@ use super::words::Gap;
 use crate::clang::indexer::Indexed;
 use crate::clang::{Cursor, Kind, Place};
 use crate::protocol::names::{Modifiers, Roles, SymbolKind, TokenType};
-use crate::protocol::text::Span;
 use crate::syntax::lexer::Lexer;
 use crate::syntax::tree::Tree;
+use crate::text::Span;
 
 impl<'u> Table<'u, '_> {
     pub(super) fn fill_gaps(&mut self, only: Option<Span>) {

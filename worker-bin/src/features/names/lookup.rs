@@ -6,8 +6,8 @@ use super::walk::Frame;
 use crate::clang::{Cursor, Kind, Place, Type, Unit};
 use crate::features::dependent::{Resolved, only};
 use crate::protocol::names::{Modifiers, Roles, SymbolFlags, SymbolId};
-use crate::protocol::text::Span;
 use crate::syntax::tree::{Node, Tree};
+use crate::text::Span;
 
 pub struct DependentName<'u> {
     pub place: Place<'u>,

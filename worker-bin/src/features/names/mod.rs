@@ -26,11 +26,11 @@ use self::table::{Mention, Source, Table, operator_symbol};
 
 pub use self::walk::is_instantiation;
 use crate::clang::{File, Unit};
-use crate::features::ParsedFile;
+use crate::parse::ParsedFile;
 use crate::protocol::names::{
     Modifiers, Occurrence, Roles, Symbol, SymbolFlags, SymbolId, SymbolKind, Token, TokenType,
 };
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 #[derive(Default)]
 pub struct Names {

@@ -7,9 +7,9 @@ use super::walk::Frame;
 use super::words::Sweep;
 use crate::clang::{Cursor, Kind, SourceLocation, TypeKind};
 use crate::protocol::names::{Modifiers, SymbolKind, Token, TokenType};
-use crate::protocol::text::Span;
 use crate::syntax::brackets::Brackets;
 use crate::syntax::lexer::TokenKind;
+use crate::text::Span;
 
 /// Where the token of an operator is.
 #[derive(Clone, Copy)]

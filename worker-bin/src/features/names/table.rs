@@ -9,11 +9,11 @@ use super::lookup::DependentName;
 use super::punctuation::Operator;
 use crate::clang::indexer::NodeKey;
 use crate::clang::{Cursor, File, Place, Unit};
-use crate::features::ParsedFile;
 use crate::features::dependent::Resolver;
+use crate::parse::ParsedFile;
 use crate::protocol::names::{Modifiers, Occurrence, Roles, SymbolFlags, SymbolId, SymbolKind, Token};
-use crate::protocol::text::Span;
 use crate::syntax::lexer::{Lexer, TokenKind, is_word_byte, word_at};
+use crate::text::Span;
 
 /// An occurrence, with the parts of the AST that it came from.
 #[derive(Clone)]

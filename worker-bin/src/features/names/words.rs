@@ -10,13 +10,13 @@ use crate::clang::Place;
 use crate::protocol::names::{
     Modifiers, Occurrence, Roles, SymbolFlags, SymbolId, SymbolKind, Token, TokenType,
 };
-use crate::protocol::text::Span;
 use crate::syntax::blocks::Blocks;
 use crate::syntax::brackets::Brackets;
 use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::keywords::is_keyword;
 use crate::syntax::lexer::{Lexer, TokenKind};
 use crate::syntax::tree::Tree;
+use crate::text::Span;
 
 const LOCALS_SEARCHED: usize = 1024;
 

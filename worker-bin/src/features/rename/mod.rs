@@ -2,7 +2,6 @@
 //!
 //! A local symbol is renamed here. For any other the master goes on to ask the index.
 
-pub mod capture;
 #[cfg(test)]
 mod tests;
 
@@ -12,12 +11,12 @@ use super::names::declarations::{Declarations, Declared};
 use super::names::table::{Table, operator_symbol};
 use super::targets::meaning;
 use crate::clang::{Cursor, Kind};
-use crate::features::ParsedFile;
-use crate::jobs::parse::parse;
+use crate::parse::{ParsedFile, parse};
 use crate::protocol::names::{RenameFacts, RenameQuery, Renamed, Roles, SymbolFlags, SymbolId, SymbolKind};
-use crate::protocol::text::Span;
+use crate::syntax::capture;
 use crate::syntax::keywords::{is_cxx_keyword, is_shared_keyword};
 use crate::syntax::lexer::word_at;
+use crate::text::Span;
 
 const SYSTEM_MACROS: [&str; 8] = ["linux", "unix", "i386", "mips", "sparc", "sun", "WIN32", "WIN64"];
 

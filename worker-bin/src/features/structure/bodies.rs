@@ -6,9 +6,9 @@
 use super::{Finder, Member};
 use crate::clang::{Cursor, Kind, Type, TypeKind};
 use crate::protocol::structure::Body;
-use crate::protocol::text::Span;
 use crate::syntax::conditionals::directives_stay_in;
 use crate::syntax::lexer::Lexer;
+use crate::text::Span;
 
 const ENDS_OF_DECLARATORS: [&[u8]; 5] = [b")", b"const", b"override", b"final", b"noexcept"];
 

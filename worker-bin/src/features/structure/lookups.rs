@@ -3,7 +3,7 @@
 use super::Finder;
 use crate::clang::{Cursor, Kind, Visit};
 use crate::protocol::structure::{Lookup, LookupKind};
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 impl<'u> Finder<'u> {
     /// `span` is in `scope`, which is a namespace or a class.

@@ -6,12 +6,12 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::clang::{Cursor, Kind};
-use crate::features::ParsedFile;
 use crate::features::hover::expansion;
 use crate::features::names::symbols::macro_parameters;
-use crate::protocol::text::Span;
+use crate::parse::ParsedFile;
 use crate::syntax::lexer::{Lexer, TokenKind};
 use crate::syntax::tree::{Node, Tree};
+use crate::text::Span;
 
 const PRAGMAS: [&str; 2] = ["_Pragma", "__pragma"];
 const COUNTER: &str = "__COUNTER__";

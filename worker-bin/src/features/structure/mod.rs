@@ -13,8 +13,8 @@ use super::hover::expansion;
 use crate::clang::{Cursor, Kind, SourceRange, Visit};
 use crate::protocol::diagnostic::Diagnostic;
 use crate::protocol::structure::{Focus, Part, Refuted, Structure};
-use crate::protocol::text::Span;
 use crate::reduce::check::Outcome;
+use crate::text::Span;
 
 /// Of the whole file, or of the one function that the parse is focused on.
 pub fn collect(file: &ParsedFile, diagnostics: &[Diagnostic]) -> Structure {

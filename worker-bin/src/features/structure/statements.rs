@@ -3,9 +3,9 @@
 use super::Finder;
 use crate::clang::{Cursor, Kind};
 use crate::protocol::structure::{Statement, StatementKind};
-use crate::protocol::text::Span;
 use crate::syntax::conditionals::directives_stay_in;
 use crate::syntax::lexer::Lexer;
+use crate::text::Span;
 
 /// The labels in a statement that code outside it may jump to.
 #[derive(Clone, Copy, Default)]

@@ -1,7 +1,7 @@
 use crate::features::diagnostics;
 use crate::fixture::Fixture;
 use crate::protocol::structure::{StatementKind, Structure};
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 fn structure(fixture: &Fixture) -> Structure {
     let file = fixture.parse();

@@ -1,9 +1,10 @@
 //! The types behind `auto` and `decltype`, which have no cursors of their own.
 
 use crate::clang::{Cursor, Kind, Type, TypeKind};
-use crate::features::{ParsedFile, types};
-use crate::protocol::text::Span;
+use crate::features::types;
+use crate::parse::ParsedFile;
 use crate::syntax::lexer::{Lexer, word_at};
+use crate::text::Span;
 
 /// The type that the `auto` or `decltype` at `offset` stands for.
 pub fn deduced_type(file: &ParsedFile, offset: u32) -> Option<Type<'_>> {

@@ -1,9 +1,9 @@
 //! The keywords that belong together: a loop, `switch` or function, and the statements that leave it.
 
 use crate::clang::{Cursor, Kind, Visit};
-use crate::features::ParsedFile;
-use crate::protocol::text::Span;
+use crate::parse::ParsedFile;
 use crate::syntax::lexer::word_at;
+use crate::text::Span;
 
 fn is_loop(kind: Kind) -> bool {
     matches!(kind, Kind::ForStmt | Kind::CXXForRangeStmt | Kind::WhileStmt | Kind::DoStmt)

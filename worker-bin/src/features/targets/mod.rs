@@ -16,12 +16,13 @@ use super::names::symbols::{is_apart_from, written_class};
 use super::names::table::{Mention, Table};
 use super::names::usage;
 use crate::clang::{Cursor, Kind, Type, TypeKind, Visit};
-use crate::features::{ParsedFile, selection};
+use crate::features::selection;
+use crate::parse::ParsedFile;
 use crate::protocol::names::{Occurrence, Roles, SymbolKind, Target, TargetsQuery};
-use crate::protocol::text::{Location, Span};
 use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::{Lexer, TokenKind, logical_line_start, word_at};
 use crate::syntax::tree::{Node, Tree};
+use crate::text::{Location, Span};
 
 /// A token, and the declarations that it means.
 pub struct Meaning<'u> {

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use crate::clang::{Cursor, Kind, Place};
-use crate::features::ParsedFile;
 use crate::features::includes::declaring_headers;
 use crate::features::names::symbols::is_alias;
-use crate::protocol::text::Span;
+use crate::parse::ParsedFile;
 use crate::syntax::lexer::{Lexer, is_word_byte, word_at};
+use crate::text::Span;
 
 /// More members of one name than this say nothing about which is meant.
 const MOST_MEMBERS: usize = 5;

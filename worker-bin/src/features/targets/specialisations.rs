@@ -1,8 +1,8 @@
 //! Which specialisation of a class template a name with arguments chooses.
 
 use crate::clang::{Cursor, Kind, Visit};
-use crate::features::ParsedFile;
-use crate::protocol::text::Span;
+use crate::parse::ParsedFile;
+use crate::text::Span;
 
 /// The `vector<int>` that the `vector` at `span` is the name of. libclang gives only the template there, so it is
 /// picked out of the type of the node around it, by counting the template's names in that node.

@@ -5,8 +5,8 @@ use super::speller::{Speller, namespaces_of, qualifier};
 use super::{Plan, code, insert, replace, require};
 use crate::clang::{Cursor, Kind};
 use crate::features::includes;
-use crate::protocol::text::Span;
 use crate::syntax::lexer::word_at;
+use crate::text::Span;
 
 pub fn plan(selection: &Selection) -> Option<Plan> {
     let (file, text) = (selection.file, selection.text);

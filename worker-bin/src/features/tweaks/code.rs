@@ -1,7 +1,7 @@
 //! What refactorings read from the text, where the AST is silent.
 
-use crate::protocol::text::Span;
 use crate::syntax::lexer::{BYTE_ORDER_MARK, Lexer, TokenKind, is_word_byte, word_at};
+use crate::text::Span;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Piece<'t> {

@@ -6,8 +6,8 @@ use super::selection::Selection;
 use super::speller::Speller;
 use super::{Plan, code, require, traits};
 use crate::clang::{Cursor, Kind, TypeKind};
-use crate::protocol::text::Span;
 use crate::syntax::tree::Tree;
+use crate::text::Span;
 
 pub fn plan(selection: &Selection) -> Option<Plan> {
     let class = selection

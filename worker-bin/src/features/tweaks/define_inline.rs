@@ -7,7 +7,7 @@ use super::selection::{Selection, is_local, subtree, targets};
 use super::sight::Sight;
 use super::{Plan, code, insert, replace, require, traits};
 use crate::clang::{Cursor, Kind};
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 pub fn plan(selection: &Selection) -> Option<Plan> {
     let (file, text) = (selection.file, selection.text);

@@ -6,9 +6,8 @@ use super::selection::Selection;
 use super::speller::{Speller, namespaces_of, qualifier};
 use super::{Plan, code, insert, replace, require, sight, traits};
 use crate::clang::{Cursor, Kind, Linkage, Type, TypeKind};
-use crate::jobs::tools::edits;
-use crate::protocol::text::Span;
 use crate::syntax::conditionals::Conditionals;
+use crate::text::{Span, edits};
 
 pub fn move_body(selection: &Selection) -> Option<Plan> {
     let head = Head::selected(selection)?;

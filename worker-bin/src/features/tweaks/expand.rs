@@ -5,7 +5,7 @@ use super::speller::Speller;
 use super::{Plan, code, replace, require};
 use crate::clang::Kind;
 use crate::features::hover::expansion::{self, Expansion};
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 const SPECIFIERS: [&str; 9] =
     ["const", "static", "constexpr", "constinit", "inline", "thread_local", "extern", "friend", "consteval"];

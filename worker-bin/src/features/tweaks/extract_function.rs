@@ -7,8 +7,7 @@ use super::speller::Speller;
 use super::statements::{Input, Statements, is_address_taken};
 use super::{Plan, code, insert, replace, require, traits};
 use crate::clang::{Cursor, Kind, TypeKind};
-use crate::jobs::tools::edits;
-use crate::protocol::text::{Edit, Span};
+use crate::text::{Edit, Span, edits};
 
 pub fn plan(selection: &Selection) -> Option<Plan> {
     require(!selection.span.is_empty())?;

@@ -4,7 +4,7 @@ use super::selection::{Node, Selection, is_local, is_written, subtree, targets};
 use super::speller::Speller;
 use super::{Plan, code, insert, replace, require, traits};
 use crate::clang::{Cursor, Kind, Type, TypeKind, Value};
-use crate::protocol::text::Span;
+use crate::text::Span;
 
 pub fn plan(selection: &Selection) -> Option<Plan> {
     require(!selection.span.is_empty())?;

@@ -7,10 +7,11 @@ use super::code::{self, Piece};
 use super::selection::{Selection, is_in_template, is_local, is_written};
 use super::{Plan, require, sight};
 use crate::clang::{Cursor, Kind};
-use crate::features::{ParsedFile, types};
-use crate::protocol::text::{Edit, Span};
+use crate::features::types;
+use crate::parse::ParsedFile;
 use crate::syntax::lexer::BYTE_ORDER_MARK;
 use crate::syntax::tree::{Node, Tree};
+use crate::text::{Edit, Span};
 
 /// What a definition must repeat after the parameters.
 const REPEATED: [&str; 6] = ["const", "volatile", "&", "&&", "noexcept", "throw"];

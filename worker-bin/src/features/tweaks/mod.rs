@@ -28,10 +28,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::features::ParsedFile;
-use crate::jobs::tools::edits::with_line_ends_of;
+use crate::parse::ParsedFile;
 use crate::protocol::changes::{FileEdits, Tweak, TweakEdits, TweakOffer, TweakQuery, TweaksQuery};
-use crate::protocol::text::{Edit, Span};
+use crate::text::edits::with_line_ends_of;
+use crate::text::{Edit, Span};
 use selection::Selection;
 
 type Planner = fn(&Selection) -> Option<Plan>;

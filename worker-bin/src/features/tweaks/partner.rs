@@ -7,14 +7,13 @@ use super::head::Head;
 use super::selection::Selection;
 use super::{code, require};
 use crate::clang::Cursor;
-use crate::protocol::input::Language;
-use crate::protocol::text::Span;
 use crate::syntax::conditionals::Conditionals;
 use crate::syntax::directives::Directive;
 use crate::syntax::file_kinds::source_extensions;
 use crate::syntax::lexer::word_at;
 use crate::syntax::scopes::Block;
 use crate::syntax::tree::{Node, Tree};
+use crate::text::{Language, Span};
 
 pub struct Partner {
     pub path: PathBuf,

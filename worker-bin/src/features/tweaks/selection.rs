@@ -2,12 +2,13 @@
 
 use super::code;
 use crate::clang::{Cursor, Kind, Visit};
-use crate::features::completion::standard;
-use crate::features::{self, ParsedFile};
+use crate::features;
+use crate::headers::standard;
+use crate::parse::ParsedFile;
 use crate::protocol::changes::TweaksQuery;
 use crate::protocol::diagnostic::Severity;
-use crate::protocol::text::{Edit, Span};
 use crate::syntax::lexer::word_at;
+use crate::text::{Edit, Span};
 
 /// Nothing is offered in code nested more deeply than this.
 const DEEPEST: usize = 256;

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashSet;
 
 use crate::clang::{Cursor, Kind, Place};
-use crate::features::{ParsedFile, includes};
+use crate::features::includes;
+use crate::parse::ParsedFile;
 use crate::syntax::directives::{Directive, DirectiveKind};
 
 pub struct Sight<'u> {

@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 use super::selection::{Node, Selection, is_written, subtree, targets};
 use super::{code, require, traits};
 use crate::clang::{Access, Cursor, Kind};
-use crate::protocol::text::Span;
 use crate::syntax::conditionals::directives_stay_in;
 use crate::syntax::tree::Tree;
+use crate::text::Span;
 
 /// Words whose meaning depends on the function that they are in.
 const TIED_WORDS: [&str; 15] = [

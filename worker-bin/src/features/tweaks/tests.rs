@@ -5,9 +5,10 @@ use std::process::Command;
 
 use super::*;
 use crate::fixture::{self, Fixture};
-use crate::jobs::tools::{self, edits};
+use crate::jobs::tools;
 use crate::protocol::changes::{FormatJob, FormatScope, Formatted};
 use crate::protocol::input::Overlay;
+use crate::text::edits;
 
 fn offers(file: &ParsedFile, at: Span, tweak: Tweak) -> bool {
     offer(file, at, &TweaksQuery::default()).iter().any(|offer| offer.tweak == tweak)

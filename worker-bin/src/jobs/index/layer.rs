@@ -10,18 +10,20 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::errors;
-use super::trace::{Facts, Trace, file_key};
+use super::trace::{Facts, Trace};
 use crate::clang::{Invocation, Purpose, Unit};
-use crate::features::{ParsedFile, preprocessor};
-use crate::jobs::freshness::Inputs;
-use crate::jobs::records::{self, Image};
-use crate::jobs::{JobContext, lock};
+use crate::features::preprocessor;
+use crate::jobs::JobContext;
+use crate::os::lock;
+use crate::parse::ParsedFile;
+use crate::parse::freshness::Inputs;
+use crate::parse::records::{self, Image};
 use crate::protocol::SOURCE_DIGEST;
-use crate::protocol::index::{Layer, LayerJob, LayerSource, is_standard_header};
+use crate::protocol::index::{Layer, LayerJob, LayerSource, file_key, is_standard_header};
 use crate::protocol::input::{Digest, ParseInput};
 use crate::protocol::job::JobError;
-use crate::protocol::text::Span;
 use crate::syntax::lexer::{Lexer, TokenKind};
+use crate::text::Span;
 
 /// How the virtual header that holds a layer's includes is named, before its digest.
 const HEADER_PREFIX: &str = ".cofferd-layer-";

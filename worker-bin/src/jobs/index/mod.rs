@@ -13,19 +13,18 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::JobContext;
-use super::search::{self, Search};
 use crate::clang::diagnostics::Report;
 use crate::clang::{Invocation, Purpose, Unit};
 use crate::features::names;
+use crate::parse::search::{self, Search};
 use crate::protocol::diagnostic::Severity;
-use crate::protocol::index::{IndexJob, IndexedUnit, Subject};
+use crate::protocol::index::{IndexJob, IndexedUnit, Subject, file_key};
 use crate::protocol::input::{CompileCommand, Digest};
 use crate::protocol::job::JobError;
 use crate::syntax::exports;
 use layer::Record;
 pub use layer::provide as build_layer;
 pub use memory::Memory;
-pub use trace::file_key;
 use trace::{Step, Trace};
 
 pub fn index(memory: &mut Memory, job: &IndexJob, context: &JobContext) -> Result<IndexedUnit, JobError> {

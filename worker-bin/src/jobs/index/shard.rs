@@ -8,9 +8,9 @@ use serde::Serialize;
 use crate::features::names::FileNames;
 use crate::protocol::index::{Declared, Key, Mention, Row, Shard, Table, Variant};
 use crate::protocol::names::{Roles, Symbol, SymbolId};
-use crate::protocol::text::{Point, Span};
 use crate::protocol::wire;
 use crate::syntax::lines::{Lines, widths};
+use crate::text::{Point, Span};
 
 /// Of a system header only the declarations are kept, and only those that are meant to be used.
 pub fn of(variant: Variant, text: &[u8], is_system: bool, names: Option<FileNames>) -> io::Result<Shard> {

@@ -13,17 +13,12 @@ use serde::{Deserialize, Serialize};
 use super::errors;
 use super::layer::{self, Record};
 use crate::clang::{Cursor, File, Kind, Place, Unit, Visit};
-use crate::protocol::index::Variant;
+use crate::protocol::index::{Variant, file_key};
 use crate::protocol::input::{CompileCommand, Digest};
 use crate::syntax::lexer::logical_line_start;
 
 /// Stands for the command line, as the includer of forced includes.
 pub const COMMAND_LINE: Digest = Digest(0);
-
-/// Names a file across parses.
-pub fn file_key(path: &Path) -> Digest {
-    Digest::of(path.as_os_str())
-}
 
 /// What a parse made of a file. A layer keeps these for the parses over it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -6,14 +6,14 @@ use std::process::Command;
 
 use quick_xml::events::Event;
 
-use super::{Standby, child, edits};
+use super::{Standby, child};
 use crate::jobs::JobContext;
 use crate::protocol::changes::{FormatJob, FormatScope, Formatted};
 use crate::protocol::job::JobError;
-use crate::protocol::text::{Edit, Span};
 use crate::reduce::excerpt::Sections;
 use crate::syntax::lexer::{Lexer, TokenKind};
 use crate::syntax::lines::Lines;
+use crate::text::{Edit, Span, edits};
 
 const PROGRAM: &str = "clang-format";
 const SETTINGS_FILES: [&str; 2] = [".clang-format", "_clang-format"];

@@ -1,7 +1,6 @@
 //! Jobs that run clang-format and clang-tidy.
 
 pub(super) mod child;
-pub mod edits;
 mod format;
 pub(crate) mod launcher;
 mod standby;

@@ -12,7 +12,8 @@ use std::sync::Mutex;
 use std::thread::{self, JoinHandle};
 
 use super::{child, launcher};
-use crate::jobs::{JobContext, lock};
+use crate::jobs::JobContext;
+use crate::os::lock;
 use crate::protocol::job::JobError;
 
 /// It holds none until it is first used, so that it costs no memory to those who never format.

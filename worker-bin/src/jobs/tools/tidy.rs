@@ -146,8 +146,8 @@ fn database(job: &TidyJob, extra_flags: Vec<String>) -> Value {
 mod tests {
     use super::*;
     use crate::fixture::{self, Fixture};
-    use crate::jobs::tools::edits;
     use crate::protocol::diagnostic::{Diagnostic, Severity};
+    use crate::text::edits;
 
     fn findings(fixture: &Fixture, adjust: impl FnOnce(&mut TidyJob)) -> Result<Vec<Diagnostic>, JobError> {
         let input = fixture.input.clone();

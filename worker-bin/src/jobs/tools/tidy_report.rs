@@ -4,13 +4,12 @@ use std::path::PathBuf;
 
 use yaml_rust2::{Yaml, YamlLoader};
 
-use super::edits;
 use crate::features::diagnostics::{fix_title, token_at};
 use crate::protocol::changes::TidyJob;
 use crate::protocol::diagnostic::{Diagnostic, Fix, Note, Severity, Source, Tag};
 use crate::protocol::job::JobError;
-use crate::protocol::text::{Edit, FileRange, Location, Span};
 use crate::syntax::lines::Lines;
+use crate::text::{Edit, FileRange, Location, Span, edits};
 
 pub fn read(report: &str, job: &TidyJob) -> Result<Vec<Diagnostic>, JobError> {
     let documents = YamlLoader::load_from_str(report)

@@ -1,18 +1,24 @@
-//! Turns a [`ParseInput`] into a run of Clang.
+//! Turns a [`ParseInput`] into a [`ParsedFile`], and keeps track of the precompiled files that it is parsed over.
+
+mod file;
+pub mod freshness;
+pub mod preamble;
+pub mod pushes;
+pub mod records;
+pub mod search;
 
 use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::preamble::Record;
-use super::pushes;
+pub use self::file::ParsedFile;
+use self::preamble::Record;
 use crate::clang::{Cursor, Invocation, Purpose, Unit};
-use crate::features::ParsedFile;
 use crate::protocol::input::{Base, ParseInput};
 use crate::protocol::job::JobError;
-use crate::protocol::text::Span;
 use crate::reduce;
 use crate::syntax::exports;
+use crate::text::Span;
 
 /// The size of precompiled header up to which "did you mean" costs a few milliseconds.
 const QUICK_TO_SPELL_CHECK: u64 = 4 << 20;

@@ -1,8 +1,9 @@
 //! Reads from the text alone which call a caret is in.
 
-use crate::protocol::text::Span;
 use crate::syntax::keywords::takes_condition;
+use crate::syntax::lexer::{Lexer, is_word_byte};
 use crate::syntax::tree::{Node, Tree};
+use crate::text::Span;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Call {
@@ -61,6 +62,23 @@ fn access_start(name: Node) -> Option<Node> {
     Some(start)
 }
 
+/// The name in a parameter's label, if it has one.
+pub fn parameter_name(label: &str) -> Option<&str> {
+    const QUALIFIERS: [&str; 8] =
+        ["const", "volatile", "restrict", "struct", "union", "enum", "class", "typename"];
+    const NUMBERS: [&str; 7] = ["int", "char", "short", "long", "double", "signed", "unsigned"];
+    let declarator = label.split(" = ").next()?;
+    // The name of a pointer to a function or an array is in the first parentheses outside of template arguments.
+    let outermost =
+        |at: &usize| declarator[..*at].matches('<').count() <= declarator[..*at].matches('>').count();
+    let end = declarator.match_indices([')', '[']).map(|(at, _)| at).find(outermost);
+    let end = end.filter(|_| declarator.ends_with([')', ']'])).unwrap_or(declarator.len());
+    let words = Lexer::new(&declarator.as_bytes()[..end]).map(|token| token.span.of(declarator));
+    let words: Vec<_> = words.filter(|word| !QUALIFIERS.contains(word) && *word != "...").collect();
+    let [.., before, name] = words[..] else { return None };
+    (before != "::" && name.bytes().all(is_word_byte) && !NUMBERS.contains(&name)).then_some(name)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -82,6 +100,26 @@ mod tests {
     fn what_is_unclear_is_left_to_clang() {
         for text in ["a.f(T<1,", "a.f(P{1,", "a.f(b > c", "a.f((", "if (a) (*p).f(", "a.f(); "] {
             assert_eq!(read(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_parameter_s_name_is_told_from_its_type() {
+        for label in [
+            "int n = f(a)",
+            "const T<int> &n",
+            "void (*n)(int a)",
+            "char n[4]",
+            "A &&n...",
+            "F<void (int a)> n",
+            "decltype(a) n",
+        ] {
+            assert_eq!(parameter_name(label), Some("n"), "{label}");
+        }
+        for label in
+            ["T", "const T", "a::T", "unsigned int", "T *const", "void (*)(int a)", "F<void (int a)>", "..."]
+        {
+            assert_eq!(parameter_name(label), None, "{label}");
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::sync::LazyLock;
 
-use crate::protocol::input::{CompileCommand, Language};
+use crate::protocol::input::CompileCommand;
 use crate::protocol::names::SymbolKind;
+use crate::text::Language;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StandardName {

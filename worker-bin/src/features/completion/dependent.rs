@@ -1,17 +1,17 @@
 //! Completes the members of an object whose type depends on a template parameter, where Clang finds none.
 
 use super::{Completer, PROBE};
+use super::{candidates, templates};
 use crate::clang::completion::Options;
 use crate::clang::{Access, Place, Unit};
-use crate::features::completion::{candidates, templates};
 use crate::features::dependent::Resolver;
-use crate::jobs::parse;
-use crate::protocol::completion::{Candidate, CompleteJob, Lead};
+use crate::parse;
+use crate::protocol::completion::{Candidate, CompleteJob};
 use crate::protocol::input::ParseInput;
 use crate::protocol::job::JobError;
-use crate::protocol::text::Span;
 use crate::syntax::lexer::word_at;
 use crate::syntax::tree::Tree;
+use crate::text::{Lead, Span};
 
 pub fn members(completer: &Completer, job: &CompleteJob) -> Result<Vec<Candidate>, JobError> {
     let tree = Tree::new(completer.text(), Span::new(0, job.site.start));

@@ -7,16 +7,16 @@ use std::path::Path;
 use lru::LruCache;
 
 use super::head_start::{self, Frame, Hole, Runner};
-use super::signature::Patterns;
+use super::signature_help::Patterns;
 use crate::clang::completion::{Completions, Options};
 use crate::clang::{Invocation, Unit};
-use crate::jobs::parse;
-use crate::jobs::preamble::Record;
+use crate::parse;
+use crate::parse::preamble::Record;
 use crate::protocol::input::{Digest, ParseInput};
 use crate::protocol::job::JobError;
-use crate::protocol::text::Span;
 use crate::reduce;
 use crate::syntax::tree::Tree;
+use crate::text::Span;
 
 const FILES_KEPT: NonZero<usize> = NonZero::new(2).unwrap();
 

@@ -8,11 +8,11 @@ use std::time::SystemTime;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::lookups::{Name, Sought};
-use super::freshness::Stamp;
 use crate::clang::{File, Kind, Place, Unit, Visit};
+use crate::os::Stamp;
 use crate::protocol::input::{CompileCommand, FileLink};
-use crate::protocol::text::Span;
 use crate::syntax::lexer::Lexer;
+use crate::text::Span;
 
 /// How Clang's own search for a header ended.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,10 +1,9 @@
 //! Reads from the text alone what sort of place a caret is in.
 
-use crate::protocol::completion::{Lead, Site};
-use crate::protocol::text::Span;
 use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::keywords::introduces_name;
 use crate::syntax::lexer::{Lexer, Token, TokenKind, word_at};
+use crate::text::{Lead, Site, Span};
 
 /// `None` where nothing can be completed, as in a comment, a literal or a number. `from` is between tokens.
 pub fn at(text: &[u8], from: u32, caret: u32) -> Option<Site> {

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::search_path::{SearchPath, without_delimiters};
 use crate::protocol::analysis::Analysis;
-use crate::protocol::text::{Edit, Span};
 use crate::syntax::conditionals::Conditionals;
 use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::{BYTE_ORDER_MARK, Lexer, TokenKind};
+use crate::text::{Edit, Span};
 
 /// The includes of a file, and where the first would go.
 #[derive(Clone, Debug, Default)]

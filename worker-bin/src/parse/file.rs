@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::clang::{Cursor, File, Kind, Place, SourceLocation, SourceRange, Unit, Visit};
-use crate::jobs::preamble::Record;
+use crate::parse::preamble::Record;
 use crate::protocol::changes::IncludeSurvey;
 use crate::protocol::input::ParseInput;
-use crate::protocol::text::{Location, Span};
+use crate::text::{Location, Span};
 
 /// A unit and the file in it that results are about.
 ///

@@ -1,9 +1,16 @@
-//! Places in text, and changes to it.
+//! Places in text, and changes to it: the plain types that the messages and the syntax layer share.
+
+pub mod edits;
+mod language;
+mod site;
 
 use std::ops::Range;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
+
+pub use language::Language;
+pub use site::{Lead, Site};
 
 /// A half-open range of bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -153,9 +160,9 @@ impl<T: Spanned> Spanned for Option<T> {
 /// Implements [`Spanned`] for a struct by naming the fields that hold spans.
 macro_rules! spanned {
     ($name:ty { $($field:ident),* }) => {
-        impl $crate::protocol::text::Spanned for $name {
-            fn visit_spans(&mut self, _visit: &mut impl FnMut(&mut $crate::protocol::text::Span)) {
-                $($crate::protocol::text::Spanned::visit_spans(&mut self.$field, _visit);)*
+        impl $crate::text::Spanned for $name {
+            fn visit_spans(&mut self, _visit: &mut impl FnMut(&mut $crate::text::Span)) {
+                $($crate::text::Spanned::visit_spans(&mut self.$field, _visit);)*
             }
         }
     };

@@ -9,9 +9,9 @@ use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::clang::{File, Inclusion, Place, Unit};
-use crate::protocol::text::Span;
 use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::{Lexer, Token, TokenKind, is_word_byte};
+use crate::text::Span;
 
 /// A text that spells none of these has no pragma that counts.
 const MARKS: [&str; 5] = ["push_macro", "pop_macro", "diagnostic ", "visibility ", "clang attribute"];

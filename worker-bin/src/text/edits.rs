@@ -1,6 +1,6 @@
 //! Arithmetic on lists of edits, which are sorted and do not overlap.
 
-use crate::protocol::text::{Edit, Span};
+use super::{Edit, Span};
 
 /// The edited text, and where each edit's own text is in it.
 pub fn apply(text: &str, edits: &[Edit]) -> (String, Vec<Span>) {

@@ -1,10 +1,10 @@
 use super::*;
-use crate::features::completion::site;
 use crate::fixture::{self, Fixture};
 use crate::protocol::completion::{BLANK_END, BLANK_START, SignatureJob, Traits};
 use crate::protocol::input::ParseInput;
 use crate::protocol::structure::Structure;
 use crate::reduce::focus::Known;
+use crate::syntax::site;
 
 fn structure_of(fixture: &Fixture) -> Structure {
     let file = fixture.parse();
@@ -33,7 +33,7 @@ fn offers(source: &str) -> Vec<Vec<Candidate>> {
     let at = |&caret: &u32| {
         let job = job_at(&fixture, &structure, caret);
         let Candidates { mut near, reach, scopes, .. } =
-            fixture::run(|context| complete(&mut cache, &job, context)).0.unwrap();
+            fixture::run(|_| complete(&mut cache, &job)).0.unwrap();
         if let Some(reach) = reach {
             let offered = scopes.into_iter().filter(|scope| Some(scope.key) == reach.offered);
             near.extend(offered.flat_map(|scope| scope.names).filter(|it| reach.sorts.admit(it.kind)));
@@ -279,27 +279,19 @@ fn a_head_start_changes_no_result() {
             declared: Vec::new(),
             pruned: Vec::new(),
         };
-        fixture::run(|context| {
+        fixture::run(|_| {
             // Each job leaves a head start for the next.
             let (mut first, mut second) = (Cache::default(), Cache::default());
-            let [cold, warm] = [(); 2].map(|()| complete(&mut first, &job, context).unwrap().near);
+            let [cold, warm] = [(); 2].map(|()| complete(&mut first, &job).unwrap().near);
             assert_eq!(names(&cold), names(&warm), "{caret}");
             let (mut from_top, unfocused) = (
                 Cache::default(),
                 CompleteJob { input: fixture.input.clone(), pruned: Vec::new(), ..job.clone() },
             );
             prime(&mut from_top, &PrimeJob(fixture.input.clone())).unwrap();
-            assert_eq!(
-                names(&cold),
-                names(&complete(&mut from_top, &unfocused, context).unwrap().near),
-                "{caret}"
-            );
+            assert_eq!(names(&cold), names(&complete(&mut from_top, &unfocused).unwrap().near), "{caret}");
             assert!(names(&cold).iter().any(|name| matches!(*name, "later" | "open" | "a")), "{caret}");
-            assert_eq!(
-                signatures(&mut second, &help, context),
-                signatures(&mut first, &help, context),
-                "{caret}"
-            );
+            assert_eq!(signatures(&mut second, &help), signatures(&mut first, &help), "{caret}");
         });
     }
 }
@@ -310,7 +302,7 @@ fn helps(source: &str) -> Vec<String> {
     let at = |&offset: &u32| {
         let job =
             SignatureJob { input: fixture.input.clone(), offset, declared: Vec::new(), pruned: Vec::new() };
-        let found = fixture::run(|context| signatures(&mut cache, &job, context)).0.unwrap().0;
+        let found = fixture::run(|_| signatures(&mut cache, &job)).0.unwrap().0;
         let marked = found.into_iter().map(|mut it| {
             if let Some(active) = it.active.map(|active| it.parameters[active as usize]) {
                 it.label.replace_range(active.range(), &format!("«{}»", active.of(&it.label)));

@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 use crate::clang::Kind;
 use crate::clang::completion::{Chunk, CompletionText, Completions};
 use crate::protocol::completion::Signature;
-use crate::protocol::text::Span;
-use crate::syntax::lexer::{Lexer, is_word_byte};
+use crate::syntax::lexer::Lexer;
+use crate::text::Span;
 
 pub fn collect(completions: &Completions) -> Vec<Signature> {
     let overloads = completions.iter().filter(|completion| completion.kind == Kind::OverloadCandidate);
@@ -62,23 +62,6 @@ pub fn declared(name: &str, text: CompletionText) -> Signature {
     let list = text.chunks().skip_while(|it| !matches!(it, Chunk::Text(text) if text == "("));
     let list = list.filter(|chunk| !matches!(chunk, Chunk::Informative(_)));
     signature(text, [Chunk::Typed(name.into())].into_iter().chain(list))
-}
-
-/// The name in a parameter's label, if it has one.
-pub fn parameter_name(label: &str) -> Option<&str> {
-    const QUALIFIERS: [&str; 8] =
-        ["const", "volatile", "restrict", "struct", "union", "enum", "class", "typename"];
-    const NUMBERS: [&str; 7] = ["int", "char", "short", "long", "double", "signed", "unsigned"];
-    let declarator = label.split(" = ").next()?;
-    // The name of a pointer to a function or an array is in the first parentheses outside of template arguments.
-    let outermost =
-        |at: &usize| declarator[..*at].matches('<').count() <= declarator[..*at].matches('>').count();
-    let end = declarator.match_indices([')', '[']).map(|(at, _)| at).find(outermost);
-    let end = end.filter(|_| declarator.ends_with([')', ']'])).unwrap_or(declarator.len());
-    let words = Lexer::new(&declarator.as_bytes()[..end]).map(|token| token.span.of(declarator));
-    let words: Vec<_> = words.filter(|word| !QUALIFIERS.contains(word) && *word != "...").collect();
-    let [.., before, name] = words[..] else { return None };
-    (before != "::" && name.bytes().all(is_word_byte) && !NUMBERS.contains(&name)).then_some(name)
 }
 
 /// The name that a signature starts with.
@@ -187,29 +170,4 @@ fn likeness(declared: &Signature, used: &Signature) -> Option<isize> {
         }
     }
     Some(likeness)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_parameter_s_name_is_told_from_its_type() {
-        for label in [
-            "int n = f(a)",
-            "const T<int> &n",
-            "void (*n)(int a)",
-            "char n[4]",
-            "A &&n...",
-            "F<void (int a)> n",
-            "decltype(a) n",
-        ] {
-            assert_eq!(parameter_name(label), Some("n"), "{label}");
-        }
-        for label in
-            ["T", "const T", "a::T", "unsigned int", "T *const", "void (*)(int a)", "F<void (int a)>", "..."]
-        {
-            assert_eq!(parameter_name(label), None, "{label}");
-        }
-    }
 }

@@ -5,18 +5,16 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
+use super::overloads::{self, Declarations};
 use super::{Cache, Completer, PROBE, head_start};
 use crate::clang::completion::{Completions, Options};
-use crate::features::completion::signatures::{self, Declarations};
-use crate::features::completion::{call, site};
-use crate::jobs::{JobContext, parse};
-use crate::protocol::completion::{
-    Candidate, CandidateKind, Lead, Signature, SignatureJob, Signatures, Site,
-};
+use crate::parse;
+use crate::protocol::completion::{Candidate, CandidateKind, Signature, SignatureJob, Signatures};
 use crate::protocol::job::JobError;
-use crate::protocol::text::Span;
 use crate::syntax::lexer::{Lexer, TokenKind};
 use crate::syntax::tree::Tree;
+use crate::syntax::{call, site};
+use crate::text::{Lead, Site, Span};
 
 const OPTIONS: Options = Options::SKIP_PRECOMPILED.union(Options::COMMENTS);
 
@@ -24,7 +22,7 @@ const OPTIONS: Options = Options::SKIP_PRECOMPILED.union(Options::COMMENTS);
 #[derive(Default)]
 pub struct Patterns(RefCell<FxHashMap<(String, String, bool), Declarations>>);
 
-pub fn signatures(cache: &mut Cache, job: &SignatureJob, _: &JobContext) -> Result<Signatures, JobError> {
+pub fn signatures(cache: &mut Cache, job: &SignatureJob) -> Result<Signatures, JobError> {
     let preamble = parse::preamble_of(&job.input)?;
     let mut completer = Completer::new(cache, &job.input, preamble.as_deref())?;
     let help = |completer: &Completer| overloads(completer, job.offset, &job.declared);
@@ -37,7 +35,7 @@ pub fn signatures(cache: &mut Cache, job: &SignatureJob, _: &JobContext) -> Resu
 pub fn argument_comments(completer: &Completer, offset: u32) -> Result<Vec<Candidate>, JobError> {
     let comment = |signature: &Signature| {
         let parameter = signature.parameters.get(signature.active? as usize)?.of(&signature.label);
-        let name = signatures::parameter_name(parameter)?;
+        let name = call::parameter_name(parameter)?;
         Some(Candidate { ty: parameter.into(), ..Candidate::new(format!("{name}=*/"), CandidateKind::Word) })
     };
     Ok(overloads(completer, offset, &[])?.iter().filter_map(comment).collect())
@@ -65,8 +63,8 @@ fn overloads(completer: &Completer, caret: u32, declared: &[Signature]) -> Resul
         }
         None => completer.in_function(text, offset, head_start::OPTIONS)?,
     };
-    let mut found = signatures::collect(&completions);
-    let Some(name) = found.first().map(|first| signatures::name(first).to_owned()) else { return Ok(found) };
+    let mut found = overloads::collect(&completions);
+    let Some(name) = found.first().map(|first| overloads::name(first).to_owned()) else { return Ok(found) };
     let declarations = match call.map(|_| Declarations::named(&name, &completions)) {
         _ if !declared.is_empty() => Declarations::from(declared.to_vec()),
         Some(listed) if !listed.is_empty() || name == "operator" => listed,
@@ -76,7 +74,7 @@ fn overloads(completer: &Completer, caret: u32, declared: &[Signature]) -> Resul
     if let Some(class) = declarations.template {
         restore_from_template(completer, (class, name), offset, &mut found)?;
     }
-    signatures::arrange(&mut found);
+    overloads::arrange(&mut found);
     Ok(found)
 }
 

@@ -2,9 +2,9 @@
 
 use memchr::memmem;
 
-use crate::protocol::text::Span;
 use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::{Lexer, TokenKind, word_at};
+use crate::text::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sought {

@@ -1,18 +1,18 @@
 //! Completes names that may come from namespaces.
 
+use super::candidates;
 use super::{Completer, EVERYTHING, PROBE};
 use crate::clang::Kind;
 use crate::clang::completion::{Completions, Options};
-use crate::features::completion::candidates;
 use crate::protocol::completion::{
-    Candidate, CandidateKind, Candidates, CompleteJob, Lead, Reach, Scope, Sorts, Surroundings, Traits,
+    Candidate, CandidateKind, Candidates, CompleteJob, Reach, Scope, Sorts, Surroundings, Traits,
 };
 use crate::protocol::input::Digest;
 use crate::protocol::job::JobError;
 use crate::protocol::names::SymbolKind;
-use crate::protocol::text::Span;
 use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::tree::Tree;
+use crate::text::{Lead, Span};
 
 /// The key of the scope that `qualifier` names. Its names are added to `found` unless the master has them.
 fn scope(

@@ -1,8 +1,8 @@
 //! Finds, from the text alone, where a new name would be confused with one that is there already.
 
-use crate::protocol::text::Span;
 use crate::syntax::blocks::Blocks;
 use crate::syntax::lexer::Lexer;
+use crate::text::Span;
 
 fn is_unqualified(previous: &[u8]) -> bool {
     !matches!(previous, b"." | b"->" | b"::")

@@ -17,10 +17,11 @@ use crate::clang::completion::{Completions, Courier, Options};
 use crate::clang::{Invocation, Unit};
 use crate::protocol::input::{Base, Digest, ParseInput};
 use crate::protocol::structure::Part;
-use crate::protocol::text::Span;
+use crate::protocol::worker::Role;
 use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::BYTE_ORDER_MARK;
 use crate::syntax::tree::Tree;
+use crate::text::Span;
 
 pub const OPTIONS: Options = Options::all();
 /// The text after the place is fixed, and closes this many parentheses and blocks.
@@ -158,14 +159,14 @@ impl Runner {
         // An earlier head start is given up on the new thread, so that no reply waits for that.
         let mut earlier = std::mem::replace(&mut self, Self { home: OnceCell::new(), away: Cell::default() });
         let mut files = files();
-        let thread = crate::host::deep().spawn(move || {
+        let thread = crate::clang::budget::thread().spawn(move || {
             earlier.unit();
             let courier = earlier.home.take().expect("it was just recalled");
             let include = format!("\n#include \"{name}\"\n");
             let stand_in = format!("{include}{};{}", ")".repeat(DEPTH), "}".repeat(DEPTH));
             files[0].1.splice(frame.inside.range(), stand_in.bytes());
             let mut offset = frame.inside.start as usize + include.len();
-            if crate::host::is_worker_process() {
+            if Role::of_this_process().is_some() {
                 // Clang loads every comment of the headers to find the first, which would take longer than all
                 // the rest. Only printing a declaration makes it do so earlier, and that goes to the worker's log.
                 let opening = format!("typedef int {PROBE};\n#pragma clang __debug dump {PROBE}\n");

@@ -2,51 +2,17 @@
 //!
 //! Clang's own validation is off, because it knows nothing of unsaved buffers or of includes that were missing.
 
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::search::{Outcome, Search};
 use crate::clang::{File, Unit};
+use crate::os::Stamp;
 use crate::protocol::input::{CompileCommand, Digest};
 use crate::syntax::directives::{Directive, DirectiveKind};
-
-/// The coarsest clock that a file system keeps. A second write within it may leave the times unchanged.
-const CLOCK_GRAIN: Duration = Duration::from_secs(2);
-
-/// What changes when a file is written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Stamp {
-    size: u64,
-    modified: (i64, i64),
-    /// Also moves when a tool restores the time of modification.
-    changed: (i64, i64),
-}
-
-impl Stamp {
-    pub fn of(path: &Path) -> Option<Self> {
-        path.metadata().ok().filter(Metadata::is_file).map(|file| Self {
-            size: file.size(),
-            modified: (file.mtime(), file.mtime_nsec()),
-            changed: (file.ctime(), file.ctime_nsec()),
-        })
-    }
-
-    /// Whether the file could be written again without its stamp changing.
-    pub fn is_recent(self, at: SystemTime) -> bool {
-        self.changed_at() + CLOCK_GRAIN > at
-    }
-
-    pub fn changed_at(self) -> SystemTime {
-        let since_epoch =
-            Duration::new(self.changed.0.unsigned_abs(), self.changed.1.clamp(0, 999_999_999) as u32);
-        SystemTime::UNIX_EPOCH + since_epoch
-    }
-}
 
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]
 enum Origin {
@@ -87,8 +53,7 @@ impl Input {
         let Origin::Disk { stamp, was_recent } = self.origin else { return true };
         let now = Stamp::of(&self.path);
         // Equal content is not enough: Clang reads a `#pragma once` header again if its time has changed.
-        let is_alike =
-            now.zip(stamp).is_some_and(|(now, then)| (now.size, now.modified) == (then.size, then.modified));
+        let is_alike = now.zip(stamp).is_some_and(|(now, then)| now.looks_like(then));
         is_alike
             && (now == stamp && !was_recent
                 || Digest::of_file(&self.path).is_ok_and(|content| content == self.content))

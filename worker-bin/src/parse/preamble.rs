@@ -1,0 +1,53 @@
+//! What is stored beside a preamble's image.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use serde::{Deserialize, Serialize};
+
+use super::records::{self, Image};
+use crate::os::lock;
+use crate::protocol::analysis::Analysis;
+use crate::protocol::changes::IncludeSurvey;
+use crate::protocol::preamble::Preamble;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub image: Image,
+    /// The virtual header that held the directives.
+    pub header: PathBuf,
+    /// What takes their place in the file.
+    pub stand_in: Vec<u8>,
+    /// The spans in the directives.
+    pub analysis: Analysis,
+    /// `None` if a bug kept it from being made.
+    pub survey: Option<IncludeSurvey>,
+    /// See `features::structure::macros::suspects`.
+    pub suspect_macros: Vec<String>,
+    /// Whether a guarded header leaves a push of diagnostics open.
+    pub has_stray_push: bool,
+}
+
+impl Record {
+    /// How much of the file the preamble stands for.
+    pub fn bound(&self) -> u32 {
+        self.stand_in.len() as u32
+    }
+
+    /// `None` if it is gone or damaged.
+    pub fn load(path: &Path) -> Option<Arc<Record>> {
+        static LAST: Mutex<Option<(PathBuf, Arc<Record>)>> = Mutex::new(None);
+        if let Some((_, record)) = lock(&LAST).as_ref().filter(|(last, _)| last == path) {
+            return Some(record.clone());
+        }
+        let record: Arc<Record> = Arc::new(records::load(path)?);
+        *lock(&LAST) = Some((path.to_owned(), record.clone()));
+        Some(record)
+    }
+
+    pub fn describe(&self, was_cached: bool) -> Preamble {
+        let Image { path, inputs, .. } = &self.image;
+        let (absent, inputs) = (inputs.absent().to_vec(), inputs.files().map(Path::to_owned).collect());
+        Preamble { record: self.image.record_path(), image: path.clone(), inputs, absent, was_cached }
+    }
+}
