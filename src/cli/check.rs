@@ -6,9 +6,10 @@ use std::io;
 use std::path::Path;
 use std::rc::Rc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::connection::Connection;
+use crate::lsp::types::{DidOpenTextDocumentParams, LanguageKind, TextDocumentItem};
 use crate::lsp::uri;
 use crate::options::Options;
 
@@ -46,8 +47,8 @@ fn diagnose(file: &Path, options: Options) -> io::Result<BTreeMap<String, Vec<Va
         let uri = params.get("uri").and_then(Value::as_str).map(String::from);
         heard.borrow_mut().extend(uri.zip(params.get("diagnostics").and_then(Value::as_array).cloned()));
     });
-    let document = json!({"uri": uri::from_path(file), "version": 1, "languageId": "cpp", "text": text});
-    server.notify("textDocument/didOpen", json!({"textDocument": document}))?;
+    let document = TextDocumentItem::new(uri::from_path(file).into(), LanguageKind::CPP, 1, text);
+    server.notify("textDocument/didOpen", DidOpenTextDocumentParams::new(document))?;
     server.request::<Value>("sync", ())?;
     Ok(published.take())
 }

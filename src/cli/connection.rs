@@ -9,13 +9,18 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::cache::Cache;
 use crate::driver;
 use crate::driver::{Signals, Streams, control};
 use crate::lsp::framing::Decoder;
 use crate::lsp::mappings::PathMappings;
+use crate::lsp::rpc::{Envelope, Outgoing};
+use crate::lsp::types::{
+    ClientCapabilities, DiagnosticsCapabilities, InitializeParams, PublishDiagnosticsClientCapabilities,
+    TextDocumentClientCapabilities,
+};
 use crate::lsp::{framing, uri};
 use crate::options::Options;
 
@@ -68,14 +73,10 @@ impl Connection {
         let server =
             std::thread::Builder::new().spawn(move || driver::serve(options, streams, Signals::Handle))?;
         let mut connection = Connection::new(ours, Some(server));
-        let capabilities = json!({
-            "textDocument": {"publishDiagnostics": {"relatedInformation": true}},
-            "window": {"implicitWorkDoneProgressCreate": true},
-        });
-        connection.request::<Value>(
-            "initialize",
-            json!({"capabilities": capabilities, "rootUri": root.map(uri::from_path)}),
-        )?;
+        let (root_uri, capabilities) = (root.map(|root| uri::from_path(root).into()), capabilities());
+        #[expect(deprecated, reason = "there is only one folder")]
+        let params = InitializeParams { root_uri, capabilities, ..Default::default() };
+        connection.request::<Value>("initialize", params)?;
         Ok(connection)
     }
 
@@ -83,20 +84,20 @@ impl Connection {
         self.stream.set_read_timeout(None)
     }
 
-    fn send(&mut self, message: Value) -> io::Result<()> {
+    fn send(&mut self, message: Outgoing<impl Serialize>) -> io::Result<()> {
         let mut frame = Vec::new();
-        framing::frame(message.to_string().as_bytes(), &mut frame);
+        framing::frame(&serde_json::to_vec(&Envelope::from(message))?, &mut frame);
         self.stream.write_all(&frame).map_err(|error| self.stop().unwrap_or(error))
     }
 
     pub fn notify(&mut self, method: &str, params: impl Serialize) -> io::Result<()> {
-        self.send(json!({"jsonrpc": "2.0", "method": method, "params": serde_json::to_value(params)?}))
+        self.send(Outgoing::Notification { method, params })
     }
 
     /// Sends a request without waiting, and returns its id.
     pub fn start(&mut self, method: &str, params: impl Serialize) -> io::Result<u64> {
         self.requests += 1;
-        self.send(json!({"jsonrpc": "2.0", "id": self.requests, "method": method, "params": serde_json::to_value(params)?}))?;
+        self.send(Outgoing::Request { id: self.requests as i64, method, params })?;
         Ok(self.requests)
     }
 
@@ -151,5 +152,20 @@ impl Connection {
 impl Drop for Connection {
     fn drop(&mut self) {
         self.stop();
+    }
+}
+
+/// A terminal shows a diagnostic's notes, and progress without being asked first.
+fn capabilities() -> ClientCapabilities {
+    let diagnostics = DiagnosticsCapabilities { related_information: Some(true), ..Default::default() };
+    let publish_diagnostics = Some(PublishDiagnosticsClientCapabilities {
+        diagnostics_capabilities: diagnostics,
+        ..Default::default()
+    });
+    let window = Value::from_iter([("implicitWorkDoneProgressCreate", true)]);
+    ClientCapabilities {
+        text_document: Some(TextDocumentClientCapabilities { publish_diagnostics, ..Default::default() }),
+        experimental: Some(Value::from_iter([("window", window)])),
+        ..Default::default()
     }
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use cofferd_worker::syntax::lines::Lines;
-use cofferd_worker::text::{Encoding, Point, Span};
+use cofferd_worker::text::{Edit, Encoding, Point, Span};
 
 use super::history::Change;
-use crate::lsp::types::{Position, Range};
+use crate::lsp::types::{self, Position, Range, TextEdit};
 
 /// More edits than this in one notification, as after formatting, count as one that covers them all.
 const SEPARATE_CHANGES: usize = 32;
@@ -41,12 +41,14 @@ impl Text {
     }
 
     /// A position out of range is clamped.
-    pub fn offset(&self, position: Position) -> u32 {
-        self.lines.offset(&self.content, position.line, position.character, self.encoding)
+    pub fn offset(&self, position: impl Into<Position>) -> u32 {
+        let Position { line, character } = position.into();
+        self.lines.offset(&self.content, line, character, self.encoding)
     }
 
-    pub fn span(&self, range: Range) -> Span {
-        Span::at(self.offset(range.start)).join(Span::at(self.offset(range.end)))
+    pub fn span(&self, range: impl Into<Range>) -> Span {
+        let Range { start, end } = range.into();
+        Span::at(self.offset(start)).join(Span::at(self.offset(end)))
     }
 
     pub fn point(&self, offset: u32) -> Point {
@@ -54,11 +56,15 @@ impl Text {
     }
 
     pub fn position(&self, offset: u32) -> Position {
-        Position::of(self.point(offset), self.encoding)
+        types::position(self.point(offset), self.encoding)
     }
 
     pub fn range(&self, span: Span) -> Range {
         Range { start: self.position(span.start), end: self.position(span.end) }
+    }
+
+    pub fn text_edit(&self, edit: &Edit) -> TextEdit {
+        TextEdit { range: self.range(edit.span), new_text: edit.text.clone() }
     }
 
     /// Applies edits in order; one without a range replaces everything. Returns what really changed.

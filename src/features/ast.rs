@@ -2,13 +2,12 @@
 
 use cofferd_worker::protocol::reading::{AstNode, AstQuery, SelectionQuery};
 use cofferd_worker::text::Span;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
 use crate::documents::Text;
 use crate::features::hints::RangeParams;
 use crate::lsp::rpc::{Params, ResponseError};
-use crate::lsp::types::{DocumentIdentifier, Position};
+use crate::lsp::types::{DocumentIdentifier, InputPosition, Range, SelectionRange};
 use crate::session::{Feature, Outcome, Session, Step, reply};
 
 pub const FEATURE: Feature = Feature {
@@ -17,9 +16,9 @@ pub const FEATURE: Feature = Feature {
         "textDocument/ast" => Some(ast),
         _ => None,
     },
-    advertise: |_, capabilities| {
-        capabilities.insert("selectionRangeProvider".into(), true.into());
-        capabilities.insert("astProvider".into(), true.into());
+    advertise: |_, server| {
+        server.lsp.selection_range_provider = Some(true.into());
+        server.clangd.ast_provider = true;
     },
     ..Feature::EMPTY
 };
@@ -33,7 +32,7 @@ const RANGE_LIMIT: usize = 100;
 #[serde(rename_all = "camelCase")]
 struct SelectionParams {
     text_document: DocumentIdentifier,
-    positions: Vec<Position>,
+    positions: Vec<InputPosition>,
 }
 
 fn selection_ranges(session: &mut Session, params: Params) -> Outcome {
@@ -57,12 +56,11 @@ fn selection_ranges(session: &mut Session, params: Params) -> Outcome {
 }
 
 /// `chain` goes from the outermost span to the caret, which is a range only if there is no other.
-fn nest(chain: &[Span], text: &Text) -> Option<Value> {
+fn nest(chain: &[Span], text: &Text) -> Option<Box<SelectionRange>> {
     let spans = chain.iter().filter(|span| chain.len() == 1 || !span.is_empty());
-    spans.skip(chain.len().saturating_sub(RANGE_LIMIT)).fold(None, |parent, &span| {
-        let range = ("range", json!(text.range(span)));
-        Some([range].into_iter().chain(parent.map(|parent| ("parent", parent))).collect())
-    })
+    spans
+        .skip(chain.len().saturating_sub(RANGE_LIMIT))
+        .fold(None, |parent, &span| Some(Box::new(SelectionRange { range: text.range(span), parent })))
 }
 
 fn ast(session: &mut Session, params: Params) -> Outcome {
@@ -82,12 +80,23 @@ fn ast(session: &mut Session, params: Params) -> Outcome {
     )
 }
 
-fn node(AstNode { span, role, kind, detail, arcana, children }: AstNode, text: &Text) -> Value {
-    let words = [("role", role), ("kind", kind), ("detail", detail), ("arcana", arcana)];
-    let words =
-        words.into_iter().filter(|(_, word)| !word.is_empty()).map(|(name, word)| (name, word.into()));
-    let range = span.map(|span| ("range", json!(text.range(span))));
-    let children =
-        (!children.is_empty()).then(|| ("children", children.into_iter().map(|it| node(it, text)).collect()));
-    words.chain(range).chain(children).collect()
+#[derive(Serialize)]
+struct Node {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    role: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    kind: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    detail: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    arcana: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    range: Option<Range>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    children: Vec<Node>,
+}
+
+fn node(AstNode { span, role, kind, detail, arcana, children }: AstNode, text: &Text) -> Node {
+    let children = children.into_iter().map(|child| node(child, text)).collect();
+    Node { role, kind, detail, arcana, range: span.map(|span| text.range(span)), children }
 }

@@ -1,12 +1,12 @@
 //! `workspace/executeCommand`.
 
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::features::contexts::{SWITCH_CONTEXT, switch_context};
 use crate::features::{rename, tweaks};
 use crate::lsp::rpc::{Params, ResponseError};
-use crate::lsp::types::{DocumentIdentifier, Position};
+use crate::lsp::types::{self, DocumentIdentifier, ExecuteCommandOptions, InputPosition};
 use crate::session::{Feature, Outcome, Session, Step, reply};
 
 pub const FEATURE: Feature = Feature {
@@ -14,8 +14,9 @@ pub const FEATURE: Feature = Feature {
         "workspace/executeCommand" => Some(execute),
         _ => None,
     },
-    advertise: |_, capabilities| {
-        capabilities.insert("executeCommandProvider".into(), json!({"commands": ALL}));
+    advertise: |_, server| {
+        let options = ExecuteCommandOptions { commands: types::strings(&ALL), ..Default::default() };
+        server.lsp.execute_command_provider = Some(options);
     },
     ..Feature::EMPTY
 };
@@ -50,7 +51,7 @@ fn rename(session: &Session, argument: Value) -> Outcome {
     #[serde(rename_all = "camelCase")]
     struct Renaming {
         text_document: DocumentIdentifier,
-        position: Position,
+        position: InputPosition,
         new_name: String,
     }
     let Renaming { text_document, position, new_name } =
@@ -62,8 +63,13 @@ fn rename(session: &Session, argument: Value) -> Outcome {
 }
 
 /// Has the editor make a `WorkspaceEdit`, and replies with `success` if it did.
-pub fn apply_edit(edit: Value, success: &'static str) -> Outcome {
-    Step::call("workspace/applyEdit", json!({"edit": edit}), move |_, answer| {
+pub fn apply_edit(edit: impl Serialize + 'static, success: &'static str) -> Outcome {
+    // Generic, so that the edit in a client's command goes back to it as it came.
+    #[derive(Serialize)]
+    struct ApplyParams<E> {
+        edit: E,
+    }
+    Step::call("workspace/applyEdit", ApplyParams { edit }, move |_, answer| {
         let answer = answer?;
         if answer.get("applied") == Some(&Value::Bool(true)) {
             return reply(&success);

@@ -2,10 +2,11 @@
 
 use cofferd_worker::protocol::input::Digest;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::documents::Document;
 use crate::lsp::rpc::ResponseError;
+use crate::lsp::types::{self, Command};
 use crate::project::Context;
 use crate::session::{Announcement, Outcome, Session, reply};
 
@@ -23,15 +24,12 @@ fn name(context: &Context) -> String {
 }
 
 /// A command for each context, if there is a choice.
-pub fn context_actions(document: &Document) -> Vec<Value> {
+pub fn context_actions(document: &Document) -> Vec<Command> {
     let contexts = document.contexts.all();
     let action = |(index, context): (usize, &Context)| {
         let mark = if index == document.contexts.current_index() { " (current)" } else { "" };
-        json!({
-            "title": format!("Parse this file {}{mark}", context.origin),
-            "command": SWITCH_CONTEXT,
-            "arguments": [Choice { uri: document.uri.clone(), context: name(context) }],
-        })
+        let choice = Choice { uri: document.uri.clone(), context: name(context) };
+        types::command(format!("Parse this file {}{mark}", context.origin), SWITCH_CONTEXT, choice)
     };
     contexts.iter().enumerate().filter(|_| contexts.len() > 1).map(action).collect()
 }

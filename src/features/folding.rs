@@ -4,10 +4,10 @@ use cofferd_worker::syntax::directives::{Directive, DirectiveKind};
 use cofferd_worker::syntax::lexer::{Lexer, TokenKind};
 use cofferd_worker::syntax::tree::Tree;
 use cofferd_worker::text::Span;
-use serde::Serialize;
 
 use crate::documents::Text;
 use crate::lsp::rpc::{Params, ResponseError};
+use crate::lsp::types::{FoldingRange, FoldingRangeKind as Kind};
 use crate::session::{Feature, Outcome, Session, Step, reply};
 
 pub const FEATURE: Feature = Feature {
@@ -15,37 +15,16 @@ pub const FEATURE: Feature = Feature {
         "textDocument/foldingRange" => Some(serve),
         _ => None,
     },
-    advertise: |_, capabilities| {
-        capabilities.insert("foldingRangeProvider".into(), true.into());
-    },
+    advertise: |_, server| server.lsp.folding_range_provider = Some(true.into()),
     ..Feature::EMPTY
 };
 
 /// A longer text is lexed on a helper thread.
 const SHORT_TEXT: usize = 32 * 1024;
 
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct FoldingRange {
-    start_line: u32,
-    start_character: u32,
-    end_line: u32,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    end_character: Option<u32>,
-    kind: Kind,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Kind {
-    Region,
-    Comment,
-    Imports,
-}
-
 fn serve(session: &mut Session, params: Params) -> Outcome {
     let text = session.documents.get(session.document(params)?)?.text.clone();
-    let has_lines_only = session.client.supports("/textDocument/foldingRange/lineFoldingOnly");
+    let has_lines_only = session.client.supports.only_line_folding;
     if text.as_str().len() <= SHORT_TEXT {
         return reply(&ranges(&text, has_lines_only));
     }
@@ -63,10 +42,11 @@ fn ranges(text: &Text, has_lines_only: bool) -> Vec<FoldingRange> {
         let end_character = (!hides_closer).then(|| text.position(span.end).character);
         Some(FoldingRange {
             start_line,
-            start_character: text.position(span.start).character,
+            start_character: Some(text.position(span.start).character),
             end_line,
             end_character,
-            kind,
+            kind: Some(kind),
+            collapsed_text: None,
         })
     });
     ranges.collect()

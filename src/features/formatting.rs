@@ -7,11 +7,12 @@ use cofferd_worker::protocol::changes::{FormatJob, FormatScope, Formatted};
 use cofferd_worker::protocol::input::{Digest, DocumentId};
 use cofferd_worker::text::Edit;
 use serde::Deserialize;
-use serde_json::json;
 
 use crate::documents::Text;
 use crate::lsp::rpc::{Params, ResponseError};
-use crate::lsp::types::{MessageType, Range, TextEdit};
+use crate::lsp::types::{
+    DocumentOnTypeFormattingOptions, DocumentRangeFormattingOptions, InputRange, MessageType, TextEdit,
+};
 use crate::schedule::{Failure, Priority};
 use crate::session::{Feature, Outcome, Session, Step, Task, reply};
 
@@ -22,13 +23,12 @@ pub const FEATURE: Feature = Feature {
         "textDocument/onTypeFormatting" => Some(on_type),
         _ => None,
     },
-    advertise: |_, capabilities| {
-        capabilities.insert("documentFormattingProvider".into(), true.into());
-        capabilities.insert("documentRangeFormattingProvider".into(), json!({"rangesSupport": true}));
-        capabilities.insert(
-            "documentOnTypeFormattingProvider".into(),
-            json!({"firstTriggerCharacter": "\n", "moreTriggerCharacter": []}),
-        );
+    advertise: |_, server| {
+        server.lsp.document_formatting_provider = Some(true.into());
+        let ranges = DocumentRangeFormattingOptions { ranges_support: Some(true), ..Default::default() };
+        server.lsp.document_range_formatting_provider = Some(ranges.into());
+        let on_type = DocumentOnTypeFormattingOptions::new("\n".into(), Some(Vec::new()));
+        server.lsp.document_on_type_formatting_provider = Some(on_type);
     },
     ..Feature::EMPTY
 };
@@ -41,8 +41,8 @@ fn ranges(session: &mut Session, params: Params) -> Outcome {
     #[derive(Deserialize)]
     #[serde(untagged, expecting = "a range, or a list of ranges, to format")]
     enum Ranges {
-        One { range: Range },
-        Many { ranges: Vec<Range> },
+        One { range: InputRange },
+        Many { ranges: Vec<InputRange> },
     }
     let id = session.document(params)?;
     let ranges = match params.parse()? {

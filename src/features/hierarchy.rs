@@ -7,14 +7,16 @@ use cofferd_worker::protocol::input::DocumentId;
 use cofferd_worker::protocol::names::{Roles, Symbol, SymbolId, SymbolKind, TargetsQuery};
 use cofferd_worker::text::{FileRange, Span};
 use rustc_hash::FxHashMap;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
 use crate::features::merged_index::{MergedIndex, consult_whole, foremost, is_certain};
 use crate::features::references;
 use crate::index::{Entry, Site};
-use crate::lsp::kinds::Kinds;
+use crate::lsp::kinds::symbol_kind;
 use crate::lsp::rpc::{Params, ResponseError};
+use crate::lsp::types::{
+    CallHierarchyIncomingCall, CallHierarchyItem, CallHierarchyOutgoingCall, Location, Range,
+};
 use crate::lsp::uri;
 use crate::session::{Feature, Outcome, Session, Step, reply};
 
@@ -30,10 +32,10 @@ pub const FEATURE: Feature = Feature {
         "typeHierarchy/resolve" => Some(resolve_type_tree),
         _ => None,
     },
-    advertise: |_, capabilities| {
-        capabilities.insert("callHierarchyProvider".into(), true.into());
-        capabilities.insert("typeHierarchyProvider".into(), true.into());
-        capabilities.insert("standardTypeHierarchyProvider".into(), true.into());
+    advertise: |_, server| {
+        server.lsp.call_hierarchy_provider = Some(true.into());
+        server.lsp.type_hierarchy_provider = Some(true.into());
+        server.clangd.standard_type_hierarchy_provider = true;
     },
     ..Feature::EMPTY
 };
@@ -52,13 +54,24 @@ struct Item {
     children: Option<Vec<Item>>,
 }
 
+#[derive(Serialize)]
+struct Rendered {
+    /// A type's item has the same fields.
+    #[serde(flatten)]
+    item: CallHierarchyItem,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parents: Option<Vec<Rendered>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    children: Option<Vec<Rendered>>,
+}
+
 /// An item, and the places of the calls that connect it.
 type Calls = (Item, Vec<Site>);
 
 /// How much of a type's tree the older form asks for.
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default)]
-struct Reach {
+struct Expansion {
     resolve: u32,
     /// 0 for children, 1 for parents, 2 for both.
     direction: u8,
@@ -74,24 +87,25 @@ impl Item {
         Some(Self::at(entry.symbol, place))
     }
 
-    fn to_json(&self, session: &Session) -> Value {
-        let (Symbol { id, kind, name, scope, .. }, location) =
-            (&self.symbol, session.file_location(&self.place));
-        let mut item = json!({
-            "name": name,
-            "kind": Kinds::of(&session.client).number(*kind),
-            "detail": format!("{scope}{name}"),
-            "uri": location.uri,
-            "range": location.range,
-            "selectionRange": location.range,
-            "data": encode_id(*id),
-        });
-        for (key, items) in [("parents", &self.parents), ("children", &self.children)] {
-            if let (Some(items), Some(fields)) = (items, item.as_object_mut()) {
-                fields.insert(key.into(), items.iter().map(|item| item.to_json(session)).collect());
-            }
+    fn render(&self, session: &Session) -> Rendered {
+        let Symbol { id, kind, name, scope, .. } = &self.symbol;
+        let Location { uri, range } = session.file_location(&self.place);
+        let item = CallHierarchyItem {
+            name: name.clone(),
+            kind: symbol_kind(&session.client, *kind),
+            tags: None,
+            detail: Some(format!("{scope}{name}")),
+            uri,
+            range,
+            selection_range: range,
+            data: Some(encode_id(*id).into()),
+        };
+        let render = |items: &[Item]| items.iter().map(|item| item.render(session)).collect();
+        Rendered {
+            item,
+            parents: self.parents.as_deref().map(render),
+            children: self.children.as_deref().map(render),
         }
-        item
     }
 
     fn parents(&self, index: &MergedIndex) -> Vec<Item> {
@@ -108,14 +122,14 @@ impl Item {
     }
 
     /// Parents are given all the way up, and children to the depth that was asked for.
-    fn expanded(self, index: &MergedIndex, reach: Reach) -> Self {
-        self.expanded_below(index, reach, &[], &Cell::new(0))
+    fn expanded(self, index: &MergedIndex, asked: Expansion) -> Self {
+        self.expanded_below(index, asked, &[], &Cell::new(0))
     }
 
     fn expanded_below(
         mut self,
         index: &MergedIndex,
-        reach: Reach,
+        asked: Expansion,
         above: &[SymbolId],
         count: &Cell<u32>,
     ) -> Self {
@@ -127,14 +141,14 @@ impl Item {
         }
         count.update(|count| count + 1);
         let above = [above, &[self.symbol.id]].concat();
-        let expand = |items: Vec<Item>, reach| {
-            items.into_iter().map(|it| it.expanded_below(index, reach, &above, count)).collect()
+        let expand = |items: Vec<Item>, asked| {
+            items.into_iter().map(|it| it.expanded_below(index, asked, &above, count)).collect()
         };
-        if reach.direction != 0 {
-            self.parents = Some(expand(self.parents(index), Reach { direction: 1, ..reach }));
+        if asked.direction != 0 {
+            self.parents = Some(expand(self.parents(index), Expansion { direction: 1, ..asked }));
         }
-        if let (0 | 2, Some(resolve)) = (reach.direction, reach.resolve.checked_sub(1)) {
-            self.children = Some(expand(self.children(index), Reach { resolve, direction: 0 }));
+        if let (0 | 2, Some(resolve)) = (asked.direction, asked.resolve.checked_sub(1)) {
+            self.children = Some(expand(self.children(index), Expansion { resolve, direction: 0 }));
         }
         self
     }
@@ -166,7 +180,7 @@ fn item_of(params: Params) -> Result<(SymbolId, PathBuf), ResponseError> {
 }
 
 fn reply_items(session: &mut Session, items: Vec<Item>) -> Outcome {
-    reply(&items.iter().map(|item| item.to_json(session)).collect::<Vec<_>>())
+    reply(&items.iter().map(|item| item.render(session)).collect::<Vec<_>>())
 }
 
 /// Gives `then` an item for each target at a caret whose kind `accept` takes.
@@ -214,7 +228,7 @@ fn incoming_calls(_: &mut Session, params: Params) -> Outcome {
         });
         callers.collect()
     };
-    consult_whole(find, |session, calls| reply_calls(session, "from", calls))
+    consult_whole(find, |session, calls| reply_calls(session, calls, CallHierarchyIncomingCall::new))
 }
 
 fn outgoing_calls(_: &mut Session, params: Params) -> Outcome {
@@ -230,7 +244,7 @@ fn outgoing_calls(_: &mut Session, params: Params) -> Outcome {
             .filter_map(|(callee, sites)| Some((Item::of(index.symbol(callee)?, &origin)?, sites)))
             .collect()
     };
-    consult_whole(find, |session, calls| reply_calls(session, "to", calls))
+    consult_whole(find, |session, calls| reply_calls(session, calls, CallHierarchyOutgoingCall::new))
 }
 
 /// In the order in which the keys first come.
@@ -244,10 +258,14 @@ fn grouped<K: Clone + Eq + std::hash::Hash>(sites: impl Iterator<Item = (K, Site
     groups.into_iter().map(|(key, (_, sites))| (key, sites)).collect()
 }
 
-fn reply_calls(session: &mut Session, end: &str, calls: Vec<Calls>) -> Outcome {
+fn reply_calls<T: Serialize>(
+    session: &mut Session,
+    calls: Vec<Calls>,
+    shape: fn(CallHierarchyItem, Vec<Range>) -> T,
+) -> Outcome {
     let call = |(item, sites): &Calls| {
         let ranges: Vec<_> = sites.iter().map(|site| session.file_location(&site.range).range).collect();
-        json!({end: item.to_json(session), "fromRanges": ranges})
+        shape(item.render(session).item, ranges)
     };
     reply(&calls.iter().map(call).collect::<Vec<_>>())
 }
@@ -283,17 +301,17 @@ fn subtypes(_: &mut Session, params: Params) -> Outcome {
 }
 
 fn type_tree(session: &mut Session, params: Params) -> Outcome {
-    let reach: Reach = params.parse()?;
+    let asked: Expansion = params.parse()?;
     with_items(session.caret(params)?, TargetsQuery::Class, SymbolKind::is_record, move |_, items| {
-        consult_whole(move |index| items.first().cloned().map(|it| it.expanded(index, reach)), reply_tree)
+        consult_whole(move |index| items.first().cloned().map(|it| it.expanded(index, asked)), reply_tree)
     })
 }
 
 fn resolve_type_tree(_: &mut Session, params: Params) -> Outcome {
-    let reach: Reach = params.parse()?;
-    with_item(params, move |item, index| item.expanded(index, reach), reply_tree)
+    let asked: Expansion = params.parse()?;
+    with_item(params, move |item, index| item.expanded(index, asked), reply_tree)
 }
 
 fn reply_tree(session: &mut Session, root: Option<Item>) -> Outcome {
-    reply(&root.map(|root| root.to_json(session)))
+    reply(&root.map(|root| root.render(session)))
 }

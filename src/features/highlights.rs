@@ -3,11 +3,10 @@
 use cofferd_worker::protocol::names::{JumpsQuery, Occurrence, Roles};
 use cofferd_worker::syntax::lexer::word_at;
 use cofferd_worker::text::Span;
-use serde::Serialize;
 
 use crate::features::caret::occurrences_at;
 use crate::lsp::rpc::Params;
-use crate::lsp::types::Range;
+use crate::lsp::types::{DocumentHighlight, DocumentHighlightKind};
 use crate::session::{Feature, Outcome, Session, Step, reply};
 
 pub const FEATURE: Feature = Feature {
@@ -15,24 +14,12 @@ pub const FEATURE: Feature = Feature {
         "textDocument/documentHighlight" => Some(serve),
         _ => None,
     },
-    advertise: |_, capabilities| {
-        capabilities.insert("documentHighlightProvider".into(), true.into());
-    },
+    advertise: |_, server| server.lsp.document_highlight_provider = Some(true.into()),
     ..Feature::EMPTY
 };
 
-#[derive(Serialize)]
-struct Highlight {
-    range: Range,
-    kind: u8,
-}
-
 const JUMP_KEYWORDS: [&str; 10] =
     ["for", "while", "do", "switch", "case", "default", "break", "continue", "return", "throw"];
-
-const TEXT: u8 = 1;
-const READ: u8 = 2;
-const WRITE: u8 = 3;
 
 fn serve(session: &mut Session, params: Params) -> Outcome {
     let (id, offset) = session.caret(params)?;
@@ -44,7 +31,7 @@ fn serve(session: &mut Session, params: Params) -> Outcome {
             reply(
                 &keywords
                     .into_iter()
-                    .map(|it| Highlight { range: text.range(it), kind: TEXT })
+                    .map(|it| DocumentHighlight::new(text.range(it), Some(DocumentHighlightKind::Text)))
                     .collect::<Vec<_>>(),
             )
         });
@@ -68,12 +55,13 @@ fn serve(session: &mut Session, params: Params) -> Outcome {
             }
         });
         let kind = |roles: Roles| match (roles.contains(Roles::WRITE), roles.contains(Roles::READ)) {
-            (true, _) => WRITE,
-            (_, true) => READ,
-            _ => TEXT,
+            (true, _) => DocumentHighlightKind::Write,
+            (_, true) => DocumentHighlightKind::Read,
+            _ => DocumentHighlightKind::Text,
         };
-        let mut highlights: Vec<_> =
-            same.map(|it| Highlight { range: document.text.range(it.span), kind: kind(it.roles) }).collect();
+        let mut highlights: Vec<_> = same
+            .map(|it| DocumentHighlight::new(document.text.range(it.span), Some(kind(it.roles))))
+            .collect();
         highlights.dedup_by_key(|highlight| highlight.range);
         reply(&highlights)
     })

@@ -3,11 +3,12 @@
 use cofferd_worker::protocol::reading::{Hint, HintKind};
 use cofferd_worker::text::Span;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::documents::Text;
 use crate::lsp::rpc::Params;
-use crate::lsp::types::{DocumentIdentifier, Position, Range};
+use crate::lsp::types::{
+    DocumentIdentifier, InlayHint, InlayHintKind, InlayHintLabelPart, InputRange, Position, Range,
+};
 use crate::project::config::InlayHints;
 use crate::session::{Feature, Outcome, Session, Step, reply};
 
@@ -17,9 +18,9 @@ pub const FEATURE: Feature = Feature {
         "clangd/inlayHints" => Some(serve_legacy),
         _ => None,
     },
-    advertise: |_, capabilities| {
-        capabilities.insert("inlayHintProvider".into(), true.into());
-        capabilities.insert("clangdInlayHintsProvider".into(), true.into());
+    advertise: |_, server| {
+        server.lsp.inlay_hint_provider = Some(true.into());
+        server.clangd.clangd_inlay_hints_provider = true;
     },
     ..Feature::EMPTY
 };
@@ -28,36 +29,32 @@ pub const FEATURE: Feature = Feature {
 #[serde(rename_all = "camelCase")]
 pub(super) struct RangeParams {
     pub text_document: DocumentIdentifier,
-    pub range: Option<Range>,
+    pub range: Option<InputRange>,
 }
 
+/// A hint in clangd's older form.
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct InlayHint {
+struct LegacyHint {
+    kind: &'static str,
+    label: String,
     position: Position,
-    label: [LabelPart; 1],
-    #[serde(skip_serializing_if = "Option::is_none")]
-    kind: Option<u8>,
-    padding_left: bool,
-    padding_right: bool,
-}
-
-#[derive(Serialize)]
-struct LabelPart {
-    value: String,
+    range: Range,
 }
 
 fn serve(session: &mut Session, params: Params) -> Outcome {
     serve_as(session, params, |text, hint, label| InlayHint {
         position: text.position(offset(hint)),
         kind: match hint.kind {
-            HintKind::Type | HintKind::ReturnType => Some(1),
-            HintKind::Parameter => Some(2),
+            HintKind::Type | HintKind::ReturnType => Some(InlayHintKind::Type),
+            HintKind::Parameter => Some(InlayHintKind::Parameter),
             _ => None,
         },
-        padding_left: label.starts_with(' '),
-        padding_right: label.ends_with(' '),
-        label: [LabelPart { value: label.trim().into() }],
+        padding_left: Some(label.starts_with(' ')),
+        padding_right: Some(label.ends_with(' ')),
+        label: vec![InlayHintLabelPart { value: label.trim().into(), ..Default::default() }].into(),
+        text_edits: None,
+        tooltip: None,
+        data: None,
     })
 }
 
@@ -70,7 +67,7 @@ fn serve_legacy(session: &mut Session, params: Params) -> Outcome {
             HintKind::DefaultArguments => "default-argument",
             HintKind::BlockEnd => "block-end",
         };
-        json!({"kind": kind, "label": label, "position": text.position(offset(hint)), "range": text.range(hint.span)})
+        LegacyHint { kind, label, position: text.position(offset(hint)), range: text.range(hint.span) }
     })
 }
 

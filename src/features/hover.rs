@@ -6,12 +6,12 @@ use cofferd_worker::protocol::query::Needs;
 use cofferd_worker::protocol::reading::{Hover, HoverQuery, Layout, Passing, PassingMode, Seen, TypeName};
 use cofferd_worker::text::Span;
 use rustc_hash::FxHashSet;
-use serde_json::json;
 
 use crate::documents::Document;
 use crate::features::comments;
 use crate::lsp::markup::{Break, Format, Markup};
 use crate::lsp::rpc::Params;
+use crate::lsp::types;
 use crate::project::config::Config;
 use crate::session::{Feature, Outcome, Session, Step, reply};
 
@@ -20,9 +20,7 @@ pub const FEATURE: Feature = Feature {
         "textDocument/hover" => Some(serve),
         _ => None,
     },
-    advertise: |_, capabilities| {
-        capabilities.insert("hoverProvider".into(), true.into());
-    },
+    advertise: |_, server| server.lsp.hover_provider = Some(true.into()),
     ..Feature::EMPTY
 };
 
@@ -41,11 +39,11 @@ fn ask(session: &mut Session, id: DocumentId, at: Span, needs: Needs) -> Outcome
         if hover.iter().flat_map(|hover| &hover.seen).any(|seen| misses_declaration(seen, document)) {
             return ask(session, id, at, Needs::Declarations);
         }
-        let format = Format::preferred(session.client.list("/textDocument/hover/contentFormat"));
+        let format = session.client.supports.hover_format;
         reply(&hover.map(|mut hover| {
             complete(&mut hover, document);
-            let contents = render(&hover, format, &document.config).into_json();
-            json!({"contents": contents, "range": document.text.range(hover.span)})
+            let contents = render(&hover, format, &document.config).into_content().into();
+            types::Hover { contents, range: Some(document.text.range(hover.span)) }
         }))
     })
 }

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use cofferd_worker::protocol::input::DocumentId;
 use cofferd_worker::syntax::tree::Tree;
 use cofferd_worker::text::Span;
-use serde_json::{Value, json};
 
 use crate::documents::Need;
 use crate::lsp::rpc::{Params, ResponseError};
-use crate::lsp::types::{Location, Position, Range};
+use crate::lsp::types::{
+    self, CompletionItem, CompletionItemKind, CompletionList, Location, Range, TextEdit,
+};
 use crate::modules;
-use crate::modules::Declarations;
-use crate::modules::Providers;
+use crate::modules::{Declarations, Providers};
 use crate::project::FileKind;
 use crate::project::scan::ModuleLine;
 use crate::session::{Announcement, Feature, Handler, Outcome, Session, Step, reply};
@@ -22,7 +22,6 @@ use crate::session::{Announcement, Feature, Handler, Outcome, Session, Step, rep
 pub const FEATURE: Feature = Feature { route, observe, ..Feature::EMPTY };
 
 const SETTINGS: [&str; 4] = ["compile_commands.json", "compile_flags.txt", ".clangd", "config.yaml"];
-const MODULE_COMPLETION: u8 = 9;
 
 fn route(method: &str) -> Option<Handler> {
     Some(match method {
@@ -86,14 +85,14 @@ fn locate(session: &mut Session, params: Params, method: &'static str) -> Outcom
             let start =
                 projects.graph().source(&path)?.modules.iter().find(|line| !line.is_import)?.span.start;
             let text = std::fs::read(&path).ok()?;
-            Some(Position::of(
+            Some(types::position(
                 cofferd_worker::syntax::lines::Lines::of_file(&text).point(&text, start),
                 encoding,
             ))
         };
         Step::errand(
             move || open.unwrap_or_else(on_disk).unwrap_or_default(),
-            |_, start| reply(&[Location { uri, range: Range { start, end: start } }]),
+            |_, start| reply(&[Location { uri: uri.into(), range: Range { start, end: start } }]),
         )
     })
 }
@@ -126,7 +125,10 @@ fn complete(session: &mut Session, params: Params) -> Outcome {
     Step::errand(
         move || known.unwrap_or_else(|| Arc::new(Providers::scan(&projects, &root))),
         move |session, providers| {
-            reply(&json!({"isIncomplete": false, "items": importable(session, id, &providers, range)?}))
+            reply(&CompletionList {
+                items: importable(session, id, &providers, range)?,
+                ..Default::default()
+            })
         },
     )
 }
@@ -137,7 +139,7 @@ fn importable(
     id: DocumentId,
     providers: &Providers,
     range: Range,
-) -> Result<Vec<Value>, ResponseError> {
+) -> Result<Vec<CompletionItem>, ResponseError> {
     let lines = session.documents.get(id)?.module_lines();
     let own = lines.iter().find(|line| !line.is_import).and_then(|line| line.name.split(':').next());
     let provided = Declarations::of(&lines).provides;
@@ -146,9 +148,13 @@ fn importable(
         Some((module, _)) => name.get(module.len()..).filter(|_| Some(module) == own),
         None => Some(name),
     });
-    let item = |name: &str| {
-        let edit = json!({"range": range, "newText": name});
-        json!({"label": name, "kind": MODULE_COMPLETION, "filterText": name, "sortText": name, "textEdit": edit})
+    let item = |name: &str| CompletionItem {
+        label: name.into(),
+        kind: Some(CompletionItemKind::Module),
+        filter_text: Some(name.into()),
+        sort_text: Some(name.into()),
+        text_edit: Some(TextEdit { range, new_text: name.into() }.into()),
+        ..CompletionItem::default()
     };
     Ok(spelled.map(item).collect())
 }

@@ -5,14 +5,14 @@ use std::time::Duration;
 use cofferd_worker::protocol::names::{Roles, SymbolFlags, SymbolKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use crate::features::hierarchy::{decode_id, encode_id};
 use crate::features::merged_index::{MergedIndex, consult_whole, foremost};
 use crate::features::references;
 use crate::index::Completeness;
+use crate::lsp::client::SHOW_REFERENCES;
 use crate::lsp::rpc::Params;
-use crate::lsp::types::Range;
+use crate::lsp::types::{CodeLens, CodeLensOptions, Command, Range, any};
 use crate::lsp::uri;
 use crate::session::{Feature, Outcome, Session, Step, reply};
 
@@ -22,8 +22,9 @@ pub const FEATURE: Feature = Feature {
         "codeLens/resolve" => Some(resolve),
         _ => None,
     },
-    advertise: |_, capabilities| {
-        capabilities.insert("codeLensProvider".into(), json!({"resolveProvider": true}));
+    advertise: |_, server| {
+        server.lsp.code_lens_provider =
+            Some(CodeLensOptions { resolve_provider: Some(true), ..Default::default() });
     },
     ..Feature::EMPTY
 };
@@ -33,9 +34,6 @@ struct State {
     /// Whether the lenses are to be refreshed once the index is complete.
     awaits_index: bool,
 }
-
-/// Takes a URI, a position and the locations. A client that has it says so among its experimental commands.
-const SHOW_REFERENCES: &str = "editor.action.showReferences";
 
 #[derive(Serialize, Deserialize)]
 struct Lens {
@@ -101,18 +99,14 @@ fn resolve(_: &mut Session, params: Params) -> Outcome {
         }
         let noun = if counts == Counted::References { "reference" } else { "override" };
         let title = format!("{} {noun}{}", sites.len(), if sites.len() == 1 { "" } else { "s" });
-        let command = if session
-            .client
-            .list("/experimental/commands/commands")
-            .any(|it| it == SHOW_REFERENCES)
-        {
+        let mut command = Command { title, ..Command::default() };
+        if session.client.supports.show_references {
             let shown = sites.iter().take(session.options.limit_references);
             let locations: Vec<_> = shown.map(|site| session.file_location(&site.range)).collect();
-            json!({"title": title, "command": SHOW_REFERENCES, "arguments": [data.uri, range.start, locations]})
-        } else {
-            json!({"title": title, "command": ""})
-        };
-        reply(&json!({"range": range, "command": command, "data": data}))
+            command.command = SHOW_REFERENCES.into();
+            command.arguments = Some(vec![any(&data.uri), any(range.start), any(locations)]);
+        }
+        reply(&CodeLens { range, command: Some(command), data: Some(any(data)) })
     })
 }
 
@@ -127,7 +121,7 @@ fn refresh_when_indexed(session: &mut Session) {
         return;
     }
     session.states.get_mut::<State>().awaits_index = false;
-    if session.client.supports("/workspace/codeLens/refreshSupport") {
-        session.call("workspace/codeLens/refresh", Value::Null, |_, _| {});
+    if session.client.supports.lens_refresh {
+        session.call("workspace/codeLens/refresh", (), |_, _| {});
     }
 }

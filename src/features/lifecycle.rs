@@ -2,21 +2,17 @@
 
 use std::sync::Arc;
 
-use cofferd_worker::text::Encoding;
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use crate::lsp::client::Client;
+use crate::lsp::client::{Client, ENCODINGS, Supports};
 use crate::lsp::rpc::{Params, RequestId, ResponseError};
-use crate::lsp::types::{DocumentIdentifier, MessageType};
+use crate::lsp::types::{Capabilities, DocumentIdentifier, MessageType, ServerInfo};
 use crate::lsp::uri;
 use crate::project::Projects;
 use crate::session::{Announcement, Feature, Handler, Outcome, Phase, Session, Step, reply};
 
 pub const FEATURE: Feature = Feature { route, observe, ..Feature::EMPTY };
-
-const ENCODINGS: [(&str, Encoding); 3] =
-    [("utf-8", Encoding::Utf8), ("utf-16", Encoding::Utf16), ("utf-32", Encoding::Utf32)];
 
 fn route(method: &str) -> Option<Handler> {
     Some(match method {
@@ -49,29 +45,35 @@ struct InitializeParams {
     workspace_folders: Option<Vec<DocumentIdentifier>>,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct InitializeResult {
+    capabilities: Capabilities,
+    server_info: ServerInfo,
+    /// clangd's older name for `positionEncoding`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    offset_encoding: Option<&'static str>,
+}
+
 fn initialize(session: &mut Session, params: Params) -> Outcome {
     if session.phase != Phase::Uninitialized {
         return Err(ResponseError::invalid_request("server already initialized"));
     }
     let InitializeParams { capabilities, initialization_options, root_uri, root_path, workspace_folders } =
         params.parse()?;
-    let mut client = Client { capabilities, initialization_options, ..Client::default() };
+    let mut client =
+        Client { supports: Supports::read(&capabilities), initialization_options, ..Client::default() };
     let root_uri = root_uri.or(workspace_folders.into_iter().flatten().next().map(|folder| folder.uri));
     let spelled_root = root_uri.and_then(|root| uri::to_path(&root).ok()).or(root_path.map(Into::into));
     client.root = spelled_root.as_deref().map(uri::resolve);
-    let negotiated = session.options.offset_encoding.or_else(|| negotiate(&client));
+    let negotiated = session.options.offset_encoding.or(client.supports.encoding);
     client.encoding = negotiated.unwrap_or_default();
 
-    let mut capabilities = Map::new();
+    let mut capabilities = Capabilities::default();
     session.features().iter().for_each(|feature| (feature.advertise)(&client, &mut capabilities));
-    let mut result = Map::new();
-    if let Some((name, _)) = ENCODINGS.iter().find(|(_, encoding)| Some(*encoding) == negotiated) {
-        capabilities.insert("positionEncoding".into(), json!(name));
-        result.insert("offsetEncoding".into(), json!(name));
-    }
-    result.insert("capabilities".into(), capabilities.into());
-    result
-        .insert("serverInfo".into(), json!({"name": "cofferd", "version": crate::options::server_version()}));
+    let offset_encoding = ENCODINGS.iter().find(|(_, it)| Some(*it) == negotiated).map(|&(name, _)| name);
+    capabilities.lsp.position_encoding = offset_encoding.map(Into::into);
+    let server_info = ServerInfo::new("cofferd".into(), Some(crate::options::server_version()));
 
     session.projects = Arc::new(Projects::new(super::settings::options(&session.options.project, &client)));
     if let Some(root) = spelled_root.filter(|root| root.is_absolute()) {
@@ -79,17 +81,7 @@ fn initialize(session: &mut Session, params: Params) -> Outcome {
     }
     (session.client, session.phase) = (client, Phase::Serving);
     session.announce(Announcement::Initialized);
-    reply(&result)
-}
-
-/// clangd's own key wins over the standard one.
-fn negotiate(client: &Client) -> Option<Encoding> {
-    let pointer = ["/offsetEncoding", "/general/positionEncodings"]
-        .into_iter()
-        .find(|pointer| client.supports(pointer))?;
-    let known =
-        |offered: &str| ENCODINGS.iter().find(|(name, _)| *name == offered).map(|(_, encoding)| *encoding);
-    Some(client.list(pointer).find_map(known).unwrap_or_default())
+    reply(&InitializeResult { capabilities, server_info, offset_encoding })
 }
 
 fn shutdown(session: &mut Session, _: Params) -> Outcome {

@@ -11,7 +11,7 @@ use crate::features::definition::reply_with;
 use crate::features::merged_index::{MergedIndex, consult_whole, foremost, is_certain, sort_nearest_first};
 use crate::index::Site;
 use crate::lsp::rpc::Params;
-use crate::lsp::types::{Position, Range};
+use crate::lsp::types::{self, Range};
 use crate::session::{Feature, Outcome, Session, reply};
 
 pub const FEATURE: Feature = Feature {
@@ -20,13 +20,14 @@ pub const FEATURE: Feature = Feature {
         "textDocument/references" => Some(references),
         _ => None,
     },
-    advertise: |_, capabilities| {
-        capabilities.insert("implementationProvider".into(), true.into());
-        capabilities.insert("referencesProvider".into(), true.into());
+    advertise: |_, server| {
+        server.lsp.implementation_provider = Some(true.into());
+        server.lsp.references_provider = Some(true.into());
     },
     ..Feature::EMPTY
 };
 
+/// A `Location` with clangd's name of what it is in. There may be thousands, so they share their URIs.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Reference<'a> {
@@ -48,7 +49,7 @@ fn references(session: &mut Session, params: Params) -> Outcome {
     }
     let with_declarations = params.parse::<Request>()?.context.unwrap_or_default().include_declaration;
     let (limit, names_containers) =
-        (session.options.limit_references, session.client.supports("/textDocument/references/container"));
+        (session.options.limit_references, session.client.supports.reference_containers);
     with_symbols(session, params, move |session, id, symbols| {
         let origin = session.documents.get(id)?.path.clone();
         let find = move |index: &MergedIndex| {
@@ -60,13 +61,12 @@ fn references(session: &mut Session, params: Params) -> Outcome {
             (sites, containers)
         };
         consult_whole(find, |session, (sites, containers)| {
-            let position = |point| Position::of(point, session.client.encoding);
             let files = || sites.chunk_by(|a, b| a.range.path.as_os_str() == b.range.path);
             let uris: Vec<_> = files().flat_map(<[_]>::first).map(|it| session.uri(&it.range.path)).collect();
             let all = files().zip(&uris).flat_map(|(sites, uri)| sites.iter().map(move |site| (site, uri)));
             let references = all.map(|(Site { range, container, .. }, uri)| Reference {
                 uri,
-                range: Range { start: position(range.start), end: position(range.end) },
+                range: types::range(range.start, range.end, session.client.encoding),
                 container_name: container.and_then(|id| containers.get(&id)?.as_deref()),
             });
             reply(&references.collect::<Vec<_>>())

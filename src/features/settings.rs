@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::lsp::client::Client;
 use crate::lsp::rpc::Params;
@@ -14,9 +14,7 @@ use crate::session::{Announcement, Feature, Outcome, Session, builds, reply};
 pub const FEATURE: Feature = Feature {
     route: |method| (method == "workspace/didChangeConfiguration").then_some(change_configuration),
     // Without this, VS Code asks to restart the server whenever the database changes.
-    advertise: |_, capabilities| {
-        _ = capabilities.insert("compilationDatabase".into(), json!({"automaticReload": true}))
-    },
+    advertise: |_, server| server.clangd.compilation_database.automatic_reload = true,
     observe: |session, announcement| {
         if let Announcement::Initialized = announcement {
             session.projects.set_commands(commands(&session.client.initialization_options));

@@ -10,11 +10,8 @@ use crate::lsp::rpc::Params;
 use crate::schedule::Status;
 use crate::session::{Feature, Handler, Latency, Outcome, Session, Step, reply};
 
-pub const FEATURE: Feature = Feature {
-    route,
-    advertise: |_, capabilities| drop(capabilities.insert("memoryUsageProvider".into(), true.into())),
-    ..Feature::EMPTY
-};
+pub const FEATURE: Feature =
+    Feature { route, advertise: |_, server| server.clangd.memory_usage_provider = true, ..Feature::EMPTY };
 
 /// The result of `cofferd/status`.
 #[derive(Debug, Serialize, Deserialize)]

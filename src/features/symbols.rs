@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 use crate::documents::Text;
 use crate::features::completion::fuzzy::Pattern;
 use crate::index::{Among, Name, Reader};
-use crate::lsp::kinds::Kinds;
+use crate::lsp::kinds::symbol_kind;
 use crate::lsp::rpc::Params;
-use crate::lsp::types::Location;
+use crate::lsp::types::{BaseSymbolInformation, Location, SymbolInformation, SymbolTag};
 use crate::session::{Feature, Outcome, Session, Step, reply};
 
 pub const FEATURE: Feature = Feature {
@@ -23,15 +23,12 @@ pub const FEATURE: Feature = Feature {
         "workspace/symbol" => Some(search),
         _ => None,
     },
-    advertise: |_, capabilities| {
-        capabilities.insert("workspaceSymbolProvider".into(), true.into());
-    },
+    advertise: |_, server| server.lsp.workspace_symbol_provider = Some(true.into()),
     ..Feature::EMPTY
 };
 
 /// How long a search just after the start waits for the stored index.
 const LOADING_PATIENCE: Duration = Duration::from_secs(5);
-const DEPRECATED: u8 = 1;
 
 #[derive(Deserialize)]
 struct SearchParams {
@@ -41,14 +38,10 @@ struct SearchParams {
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct SymbolInformation<'a> {
-    name: &'a str,
-    kind: u8,
-    container_name: &'a str,
-    location: Location,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    tags: Option<[u8; 1]>,
+struct Scored {
+    #[serde(flatten)]
+    symbol: SymbolInformation,
+    /// clangd's extension.
     score: f32,
 }
 
@@ -97,17 +90,18 @@ fn search(_: &mut Session, params: Params) -> Outcome {
 }
 
 fn answer(session: &mut Session, found: Vec<Found>) -> Outcome {
-    let kinds = Kinds::of(&session.client);
-    let symbols = found.iter().map(|Found { symbol, place, score, .. }| SymbolInformation {
-        name: &symbol.name,
-        kind: kinds.number(symbol.kind),
-        container_name: symbol.scope.trim_end_matches("::"),
-        location: match place {
-            Place::Indexed(range) => session.file_location(range),
-            Place::Open(location) => location.clone(),
-        },
-        tags: symbol.flags.contains(SymbolFlags::DEPRECATED).then_some([DEPRECATED]),
-        score: *score,
+    let symbols = found.into_iter().map(|Found { symbol, place, score, .. }| {
+        let location = match place {
+            Place::Indexed(range) => session.file_location(&range),
+            Place::Open(location) => location,
+        };
+        let base = BaseSymbolInformation {
+            kind: symbol_kind(&session.client, symbol.kind),
+            container_name: Some(symbol.scope.trim_end_matches("::").into()),
+            tags: symbol.flags.contains(SymbolFlags::DEPRECATED).then(|| vec![SymbolTag::Deprecated]),
+            name: symbol.name,
+        };
+        Scored { symbol: SymbolInformation::new(None, location, base), score }
     });
     reply(&symbols.collect::<Vec<_>>())
 }
@@ -134,7 +128,7 @@ fn find(query: &Query, limit: usize, reader: &Reader, buffers: &[Buffer]) -> Vec
     for buffer in buffers {
         for (symbol, span, is_definition, score) in buffer.matches(query) {
             if found.get(&symbol.id).is_none_or(|other| is_definition && !other.is_definition) {
-                let place = Place::Open(Location { uri: buffer.uri.clone(), range: buffer.text.range(span) });
+                let place = Place::Open(Location::new(buffer.uri.clone().into(), buffer.text.range(span)));
                 let score = scores.get(&symbol.id).copied().unwrap_or(score);
                 found.insert(symbol.id, Found { symbol: symbol.clone(), place, is_definition, score });
             }

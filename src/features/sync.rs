@@ -3,12 +3,14 @@
 use std::fmt;
 
 use serde::{Deserialize, Deserializer, de};
-use serde_json::{Map, Value, json};
 
 use crate::documents::{Document, Text};
 use crate::lsp::client::Client;
 use crate::lsp::rpc::{Params, ResponseError};
-use crate::lsp::types::{DocumentIdentifier, DocumentParams, Range};
+use crate::lsp::types::{
+    Capabilities, DocumentIdentifier, DocumentParams, InputRange, TextDocumentSyncKind,
+    TextDocumentSyncOptions,
+};
 use crate::lsp::uri;
 use crate::session::{Feature, Handler, Outcome, Session, builds, invalidation, reply};
 
@@ -28,8 +30,14 @@ fn route(method: &str) -> Option<Handler> {
     })
 }
 
-fn advertise(_: &Client, capabilities: &mut Map<String, Value>) {
-    capabilities.insert("textDocumentSync".into(), json!({"openClose": true, "change": 2, "save": true}));
+fn advertise(_: &Client, server: &mut Capabilities) {
+    let options = TextDocumentSyncOptions {
+        open_close: Some(true),
+        change: Some(TextDocumentSyncKind::Incremental),
+        save: Some(true.into()),
+        ..Default::default()
+    };
+    server.lsp.text_document_sync = Some(options.into());
 }
 
 fn open(session: &mut Session, params: Params) -> Outcome {
@@ -75,7 +83,7 @@ fn change(session: &mut Session, params: Params) -> Outcome {
     }
     #[derive(Deserialize)]
     struct ContentChange {
-        range: Option<Range>,
+        range: Option<InputRange>,
         text: BufferText,
     }
     let params: ChangeParams = params.parse()?;
@@ -85,8 +93,10 @@ fn change(session: &mut Session, params: Params) -> Outcome {
     if document.text.as_str().len() + added > DOCUMENT_LIMIT {
         return Err(ResponseError::invalid_params(format!("{} is over the limit of 1 GiB", document.uri)));
     }
-    let changes = document
-        .edit(params.content_changes.iter().map(|change| (change.range, change.text.0.as_str())), now);
+    let changes = document.edit(
+        params.content_changes.iter().map(|change| (change.range.map(Into::into), change.text.0.as_str())),
+        now,
+    );
     document.version = params.text_document.version;
     document.hurried = (params.want_diagnostics == Some(true)).then(|| document.revision());
     if params.force_rebuild == Some(true) {

@@ -9,12 +9,14 @@ use cofferd_worker::text::Span;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
 use crate::documents::{Document, Revision};
 use crate::lsp::client::Client;
 use crate::lsp::rpc::{Params, ResponseError};
-use crate::lsp::types::Range;
+use crate::lsp::types::{
+    self, InputRange, Range, SemanticTokensFullDelta, SemanticTokensLegend, SemanticTokensOptions,
+    TextDocumentIdentifier,
+};
 use crate::project::config::Config;
 use crate::session::{Announcement, Feature, Outcome, Session, Step, reply};
 
@@ -24,9 +26,9 @@ pub const FEATURE: Feature = Feature {
         "textDocument/semanticTokens/range" => Some(range),
         _ => None,
     },
-    advertise: |_, capabilities| {
-        capabilities.insert("inactiveRegionsProvider".into(), true.into());
-        capabilities.insert("semanticTokensProvider".into(), capability());
+    advertise: |_, server| {
+        server.clangd.inactive_regions_provider = true;
+        server.lsp.semantic_tokens_provider = Some(options().into());
     },
     observe: |session, announcement| match *announcement {
         Announcement::Analysed(id) => drop(analysed(session, id)),
@@ -112,10 +114,12 @@ struct Encoded {
     full: Option<Box<RawValue>>,
 }
 
+/// These replies borrow the numbers, of which there are many.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Full<'a> {
-    result_id: &'a str,
+struct Tokens<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result_id: Option<&'a str>,
     data: &'a [u32],
 }
 
@@ -134,9 +138,24 @@ struct DeltaEdit<'a> {
     data: &'a [u32],
 }
 
-fn capability() -> Value {
-    let legend = json!({"tokenTypes": TYPES.map(|(_, name)| name), "tokenModifiers": MODIFIERS});
-    json!({"full": {"delta": true}, "range": true, "legend": legend})
+/// clangd's extension.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct InactiveRegions {
+    text_document: TextDocumentIdentifier,
+    regions: Vec<Range>,
+}
+
+fn options() -> SemanticTokensOptions {
+    SemanticTokensOptions {
+        legend: SemanticTokensLegend::new(
+            types::strings(&TYPES.map(|(_, name)| name)),
+            types::strings(&MODIFIERS),
+        ),
+        range: Some(true.into()),
+        full: Some(SemanticTokensFullDelta { delta: Some(true) }.into()),
+        ..Default::default()
+    }
 }
 
 /// Answers with a delta where the request names the last result.
@@ -166,7 +185,7 @@ fn full(session: &mut Session, params: Params) -> Outcome {
         let full = match &current.full {
             Some(full) => full,
             None => {
-                let full = serde_json::value::to_raw_value(&Full { result_id, data });
+                let full = serde_json::value::to_raw_value(&Tokens { result_id: Some(result_id), data });
                 &*current.full.insert(full.map_err(ResponseError::internal)?)
             }
         };
@@ -177,12 +196,15 @@ fn full(session: &mut Session, params: Params) -> Outcome {
 fn range(session: &mut Session, params: Params) -> Outcome {
     #[derive(Deserialize)]
     struct Part {
-        range: Range,
+        range: InputRange,
     }
     let (id, range) = (session.document(params)?, params.parse::<Part>()?.range);
     Step::analysis(id, move |session| {
         let document = session.documents.get(id)?;
-        reply(&json!({"data": encode(document, &session.client, document.text.span(range))}))
+        reply(&Tokens {
+            result_id: None,
+            data: &encode(document, &session.client, document.text.span(range)),
+        })
     })
 }
 
@@ -191,25 +213,21 @@ fn analysed(session: &mut Session, id: DocumentId) -> Option<()> {
     let document = session.documents.get(id).ok().filter(|document| document.is_analysed())?;
     let sent = session.states.get_mut::<State>().tokens.entry(id).or_default();
     // An editor asks again after an edit, but cannot know when a header or a full parse changed the colours.
-    let is_stale = session.client.supports("/workspace/semanticTokens/refreshSupport")
+    let is_stale = session.client.supports.token_refresh
         && sent.tokens.as_ref().is_some_and(|last| {
             last.stamp.0 == document.revision()
                 && last.data != encode(document, &session.client, Span::new(0, u32::MAX))
         });
-    if takes_inactive_regions(&session.client) {
+    if session.client.supports.inactive_regions {
         let regions: Vec<_> =
             document.analysis().inactive.iter().map(|&it| document.text.range(it)).collect();
         if regions != sent.inactive {
-            let params = json!({"textDocument": {"uri": document.uri}, "regions": regions});
-            sent.inactive = regions;
-            session.notify("textDocument/inactiveRegions", params);
+            sent.inactive = regions.clone();
+            let text_document = TextDocumentIdentifier { uri: document.uri.clone().into() };
+            session.notify("textDocument/inactiveRegions", InactiveRegions { text_document, regions });
         }
     }
-    is_stale.then(|| session.call("workspace/semanticTokens/refresh", Value::Null, |_, _| {}))
-}
-
-fn takes_inactive_regions(client: &Client) -> bool {
-    client.supports("/textDocument/inactiveRegionsCapabilities/inactiveRegions")
+    is_stale.then(|| session.call("workspace/semanticTokens/refresh", (), |_, _| {}))
 }
 
 /// The one edit that turns `old` into `new`, in whole tokens.
@@ -234,7 +252,7 @@ fn encode(document: &Document, client: &Client, wanted: Span) -> Vec<u32> {
     let width = |span: Span| widths(span.of_bytes(text)).get(encoding).copied().unwrap_or(0);
 
     let tokens = &document.analysis().tokens;
-    let inactive = if takes_inactive_regions(client) { Vec::new() } else { inactive_lines(document) };
+    let inactive = if client.supports.inactive_regions { Vec::new() } else { inactive_lines(document) };
     let (mut names, mut inactive) = (tokens.iter().peekable(), inactive.iter().peekable());
     let merged = std::iter::from_fn(|| {
         let next_name = names.peek().map_or(u32::MAX, |name| name.span.start);

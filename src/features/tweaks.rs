@@ -4,18 +4,18 @@ use cofferd_worker::protocol::changes::{FileEdits, FormatScope, Tweak, TweakOffe
 use cofferd_worker::protocol::input::{DocumentId, Overlay};
 use cofferd_worker::protocol::names::Roles;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 use crate::documents::{Document, Revision, Text};
 use crate::features::{actions, commands, formatting};
 use crate::lsp::rpc::ResponseError;
-use crate::lsp::types::Range;
+use crate::lsp::types::{self, Command, InputRange, Range, TextEdit, Uri};
 use crate::session::{Outcome, Session, Step};
 
 #[derive(Serialize, Deserialize)]
-struct Argument {
+struct Argument<R> {
     file: String,
-    selection: Range,
+    selection: R,
     #[serde(rename = "tweakID")]
     tweak: Tweak,
 }
@@ -27,9 +27,9 @@ pub fn kind(tweak: Tweak) -> &'static str {
     }
 }
 
-pub fn command(document: &Document, selection: Range, offer: &TweakOffer) -> Value {
+pub fn command(document: &Document, selection: Range, offer: &TweakOffer) -> Command {
     let argument = Argument { file: document.uri.clone(), selection, tweak: offer.tweak };
-    json!({"title": offer.title, "command": commands::APPLY_TWEAK, "arguments": [argument]})
+    types::command(offer.title.clone(), commands::APPLY_TWEAK, argument)
 }
 
 /// Whether the offer is to define a function that another file defines already.
@@ -71,7 +71,7 @@ fn buffers<'a>(documents: impl Iterator<Item = &'a Document>) -> Vec<Overlay> {
 
 pub fn apply(session: &mut Session, argument: Value) -> Outcome {
     let Argument { file, selection, tweak } =
-        Argument::deserialize(argument).map_err(ResponseError::invalid_params)?;
+        Argument::<InputRange>::deserialize(argument).map_err(ResponseError::invalid_params)?;
     let document = session.documents.get(session.documents.find(&file)?)?;
     let buffers = buffers(session.documents.iter().filter(|other| other.id != document.id));
     let query = TweakQuery { tweak, setting: TweaksQuery { buffers, ..setting(session, document) } };
@@ -80,7 +80,7 @@ pub fn apply(session: &mut Session, argument: Value) -> Outcome {
         if answer.files.is_empty() {
             return Err(ResponseError::failed("This refactoring cannot be done safely here."));
         }
-        Application { unformatted: answer.files, changes: Map::new(), revisions }.advance(session)
+        Application { unformatted: answer.files, changes: Vec::new(), revisions }.advance(session)
     })
 }
 
@@ -88,7 +88,7 @@ pub fn apply(session: &mut Session, argument: Value) -> Outcome {
 struct Application {
     unformatted: Vec<FileEdits>,
     /// The edits of the others, by URI.
-    changes: Map<String, Value>,
+    changes: Vec<(Uri, Vec<TextEdit>)>,
     /// Those of the open files when the user asked.
     revisions: Vec<(DocumentId, Revision)>,
 }
@@ -97,15 +97,14 @@ impl Application {
     fn advance(mut self, session: &mut Session) -> Outcome {
         let Some(FileEdits { path, text, edits }) = self.unformatted.pop() else {
             let is_stale = |&(id, revision): &(DocumentId, Revision)| {
-                session
-                    .documents
-                    .get(id)
-                    .is_ok_and(|it| it.revision() != revision && self.changes.contains_key(&it.uri))
+                session.documents.get(id).is_ok_and(|it| {
+                    it.revision() != revision && self.changes.iter().any(|(uri, _)| uri.0 == it.uri)
+                })
             };
             if self.revisions.iter().any(is_stale) {
                 return Err(ResponseError::content_modified());
             }
-            return commands::apply_edit(json!({"changes": self.changes}), "Tweak applied.");
+            return commands::apply_edit(types::workspace_edit(self.changes), "Tweak applied.");
         };
         let task = formatting::task(
             session,
@@ -116,7 +115,7 @@ impl Application {
         Step::job(task, move |session, result| {
             let edits = formatting::edits_or_say_why(session, result).unwrap_or(edits);
             let edits = formatting::text_edits(&Text::new(text, session.client.encoding), edits);
-            self.changes.insert(session.uri(&path), json!(edits));
+            self.changes.push((session.uri(&path).into(), edits));
             self.advance(session)
         })
     }

@@ -1,6 +1,6 @@
 //! Builds text for people, as Markdown or plain, so that whatever a user wrote stays text.
 
-use serde_json::{Value, json};
+use super::types::{MarkupContent, MarkupKind};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Format {
@@ -51,15 +51,13 @@ impl Markup {
     }
 
     #[cfg(test)]
-    #[cfg(test)]
     pub fn into_string(self) -> String {
         self.value
     }
 
-    /// As LSP's `MarkupContent`.
-    pub fn into_json(self) -> Value {
-        let kind = if self.format == Format::Markdown { "markdown" } else { "plaintext" };
-        json!({"kind": kind, "value": self.value})
+    pub fn into_content(self) -> MarkupContent {
+        let kind = if self.format == Format::Markdown { MarkupKind::Markdown } else { MarkupKind::PlainText };
+        MarkupContent { kind, value: self.value }
     }
 
     pub fn add(&mut self, gap: Break) -> &mut Self {

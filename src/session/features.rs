@@ -3,11 +3,11 @@
 use std::any::{Any, TypeId};
 
 use rustc_hash::FxHashMap;
-use serde_json::{Map, Value};
 
 use super::{Announcement, Outcome, Session};
 use crate::lsp::client::Client;
 use crate::lsp::rpc::Params;
+use crate::lsp::types::Capabilities;
 
 /// Serves one method. For a notification, the reply is dropped and an error is logged.
 pub type Handler = fn(&mut Session, Params) -> Outcome;
@@ -16,7 +16,7 @@ pub type Handler = fn(&mut Session, Params) -> Outcome;
 pub struct Feature {
     pub route: fn(method: &str) -> Option<Handler>,
     /// Adds to the server's capabilities.
-    pub advertise: fn(&Client, &mut Map<String, Value>),
+    pub advertise: fn(&Client, &mut Capabilities),
     pub observe: fn(&mut Session, &Announcement),
     /// Sends what the client has not seen yet. It is called in each turn, before waiting requests go on.
     pub flush: fn(&mut Session),

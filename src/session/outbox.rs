@@ -4,13 +4,12 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashSet;
 use serde::Serialize;
-use serde_json::json;
 
 use super::Session;
 use crate::lsp::framing;
 use crate::lsp::mappings::PathMappings;
 use crate::lsp::rpc::{Envelope, Outgoing};
-use crate::lsp::types::MessageType;
+use crate::lsp::types::{MessageType, ShowMessageParams};
 
 /// With more than this unread by the client, its input waits and it is sent nothing that can wait too.
 const BACKLOG_LIMIT: usize = 32 << 20;
@@ -62,7 +61,7 @@ impl Session {
     pub fn show_once(&mut self, kind: MessageType, message: &str) {
         if self.outbox.shown.insert(message.to_owned()) {
             log::info!("{message}");
-            self.notify("window/showMessage", json!({"type": kind as u8, "message": message}));
+            self.notify("window/showMessage", ShowMessageParams { kind, message: message.into() });
         }
     }
 }

@@ -8,7 +8,7 @@ use cofferd_worker::text::{self, FileRange};
 use super::Session;
 use crate::documents::Document;
 use crate::lsp::rpc::{Params, ResponseError};
-use crate::lsp::types::{DocumentParams, Location, Position, PositionParams, Range};
+use crate::lsp::types::{self, DocumentParams, Location, PositionParams};
 use crate::lsp::uri;
 
 impl Session {
@@ -37,18 +37,17 @@ impl Session {
     }
 
     pub fn file_location(&self, place: &FileRange) -> Location {
-        let position = |point| Position::of(point, self.client.encoding);
-        Location {
-            uri: self.uri(&place.path),
-            range: Range { start: position(place.start), end: position(place.end) },
-        }
+        Location::new(
+            self.uri(&place.path).into(),
+            types::range(place.start, place.end, self.client.encoding),
+        )
     }
 
     /// A place from a result about `document`.
     pub fn location(&self, document: &Document, place: &text::Location) -> Location {
         match place {
             text::Location::Here(span) => {
-                Location { uri: document.uri.clone(), range: document.text.range(*span) }
+                Location { uri: document.uri.clone().into(), range: document.text.range(*span) }
             }
             text::Location::Elsewhere(place) => self.file_location(place),
         }

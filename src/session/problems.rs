@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde_json::json;
 
 use super::Session;
-use crate::lsp::types::{MessageType, Position, Range};
+use crate::lsp::types::{self, Diagnostic, DiagnosticSeverity, MessageType, PublishDiagnosticsParams};
 use crate::project::{Mistake, Problem};
 
 #[derive(Default)]
@@ -34,18 +33,18 @@ fn publish(session: &mut Session, path: PathBuf, mistakes: Vec<Mistake>) {
     if session.problems.published.get(&path).map_or(&[][..], Vec::as_slice) == mistakes {
         return;
     }
-    let position = |point| Position::of(point, session.client.encoding);
-    let diagnostics = Vec::from_iter(mistakes.iter().map(|mistake| {
-        json!({
-            "range": Range { start: position(mistake.start), end: position(mistake.end) },
-            "severity": if mistake.is_error { 1 } else { 2 },
-            "source": "clangd-config",
-            "message": mistake.message,
-        })
+    let diagnostics = Vec::from_iter(mistakes.iter().map(|mistake| Diagnostic {
+        range: types::range(mistake.start, mistake.end, session.client.encoding),
+        severity: Some(if mistake.is_error {
+            DiagnosticSeverity::Error
+        } else {
+            DiagnosticSeverity::Warning
+        }),
+        source: Some("clangd-config".into()),
+        message: mistake.message.as_str().into(),
+        ..Diagnostic::default()
     }));
-    session.notify(
-        "textDocument/publishDiagnostics",
-        json!({"uri": session.uri(&path), "diagnostics": diagnostics}),
-    );
+    let params = PublishDiagnosticsParams { uri: session.uri(&path).into(), version: None, diagnostics };
+    session.notify("textDocument/publishDiagnostics", params);
     session.problems.published.insert(path, mistakes);
 }

@@ -3,9 +3,13 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
 use super::Session;
+use crate::lsp::types::{
+    self, ProgressParams, WorkDoneProgressBegin, WorkDoneProgressEnd, WorkDoneProgressReport,
+};
 
 enum State {
     /// The client has not yet accepted the token. Holds the first value, and the newest after it.
@@ -22,9 +26,9 @@ pub struct Progress {
 
 impl Progress {
     pub fn begin(session: &mut Session, token: &'static str, title: &str) -> Progress {
-        let state = if session.client.supports("/window/implicitWorkDoneProgressCreate") {
+        let state = if session.client.supports.implicit_progress {
             State::Shown
-        } else if session.client.supports("/window/workDoneProgress") {
+        } else if session.client.supports.progress {
             State::Creating(Vec::new())
         } else {
             State::Refused
@@ -34,7 +38,7 @@ impl Progress {
             let created = Progress { token, state: progress.state.clone() };
             session.call(
                 "window/workDoneProgress/create",
-                json!({"token": token}),
+                types::WorkDoneProgressCreateParams { token: token.into() },
                 move |session, answer| {
                     let state = if answer.is_ok() { State::Shown } else { State::Refused };
                     if let State::Creating(values) = created.state.replace(state) {
@@ -43,29 +47,29 @@ impl Progress {
                 },
             );
         }
-        progress.send(session, json!({"kind": "begin", "title": title, "percentage": 0}));
+        let begin = WorkDoneProgressBegin { title: title.into(), percentage: Some(0), ..Default::default() };
+        progress.send(session, begin);
         progress
     }
 
     pub fn report(&self, session: &mut Session, done: usize, total: usize) {
         let percentage = (100 * done).checked_div(total).unwrap_or(0).min(100);
-        self.send(
-            session,
-            json!({"kind": "report", "message": format!("{done}/{total}"), "percentage": percentage}),
-        );
+        let (message, percentage) = (Some(format!("{done}/{total}")), Some(percentage as u32));
+        self.send(session, WorkDoneProgressReport { message, percentage, cancellable: None });
     }
 
     pub fn end(self, session: &mut Session) {
-        self.send(session, json!({"kind": "end"}));
+        self.send(session, WorkDoneProgressEnd::default());
     }
 
-    fn send(&self, session: &mut Session, value: Value) {
+    fn send(&self, session: &mut Session, value: impl Serialize) {
+        let value = types::any(value);
         match &mut *self.state.borrow_mut() {
             State::Creating(values) => {
                 values.truncate(1);
                 values.push(value);
             }
-            State::Shown => session.notify("$/progress", json!({"token": self.token, "value": value})),
+            State::Shown => session.notify("$/progress", ProgressParams { token: self.token.into(), value }),
             State::Refused => {}
         }
     }

@@ -173,7 +173,7 @@ impl Step {
     /// Sends the client a request of our own.
     pub fn call(
         method: &'static str,
-        params: Value,
+        params: impl Serialize + 'static,
         then: impl FnOnce(&mut Session, Result<Value, ResponseError>) -> Outcome + 'static,
     ) -> Outcome {
         Step::new(move |session, request| {
@@ -323,7 +323,7 @@ fn resume_one(session: &mut Session, request: Request) -> bool {
 
 /// Moves the places that requests are waiting to ask about, and fails those that an edit makes pointless.
 pub(super) fn document_edited(session: &mut Session, edited: DocumentId, changes: &[Change]) {
-    let client_cancels = session.client.supports("/general/staleRequestSupport/cancel");
+    let client_cancels = session.client.supports.cancelling_stale_requests;
     let mut stale = Vec::new();
     for (&request, pending) in &mut session.requests.pending {
         match &mut pending.waiting {

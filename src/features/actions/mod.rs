@@ -6,15 +6,13 @@ use cofferd_worker::protocol::changes::TweakOffer;
 use cofferd_worker::protocol::diagnostic::{Diagnostic, Fix};
 use cofferd_worker::protocol::input::DocumentId;
 use cofferd_worker::text::Span;
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
 use crate::documents::{Document, Need, Revision};
 use crate::features::contexts::context_actions;
 use crate::features::{commands, diagnostics, tweaks};
-use crate::lsp::client::Client;
 use crate::lsp::rpc::{Params, ResponseError};
-use crate::lsp::types::Range;
+use crate::lsp::types::{self, CodeAction, CodeActionOptions, Command, InputRange, Range};
 use crate::session::{Feature, Outcome, Session, Step, reply};
 
 pub const FEATURE: Feature = Feature {
@@ -22,15 +20,11 @@ pub const FEATURE: Feature = Feature {
         "textDocument/codeAction" => Some(list),
         _ => None,
     },
-    advertise: |client, capabilities| {
-        capabilities.insert(
-            "codeActionProvider".into(),
-            if takes_literals(client) {
-                json!({"codeActionKinds": [QUICK_FIX, REFACTOR, SOURCE]})
-            } else {
-                true.into()
-            },
-        );
+    advertise: |client, server| {
+        let code_action_kinds = Some(vec![QUICK_FIX.into(), REFACTOR.into(), SOURCE.into()]);
+        let options = CodeActionOptions { code_action_kinds, ..Default::default() };
+        server.lsp.code_action_provider =
+            Some(if client.supports.code_action_literals { options.into() } else { true.into() });
     },
     ..Feature::EMPTY
 };
@@ -44,7 +38,7 @@ const AUTOMATIC_TRIGGER: u32 = 2;
 
 #[derive(Deserialize)]
 struct ActionParams {
-    range: Range,
+    range: InputRange,
     #[serde(default)]
     context: Context,
 }
@@ -59,7 +53,7 @@ struct Context {
 
 #[derive(Deserialize)]
 struct Echoed {
-    range: Range,
+    range: InputRange,
 }
 
 impl Context {
@@ -70,8 +64,17 @@ impl Context {
     }
 }
 
-pub fn takes_literals(client: &Client) -> bool {
-    client.supports("/textDocument/codeAction/codeActionLiteralSupport")
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Action {
+    Command(Command),
+    Literal(CodeAction),
+    /// Its diagnostics have clangd's further fields, for which a `CodeAction` has no room.
+    Fix {
+        #[serde(flatten)]
+        action: CodeAction,
+        diagnostics: Vec<diagnostics::Rendered>,
+    },
 }
 
 struct Listing {
@@ -85,8 +88,13 @@ struct Listing {
 fn list(session: &mut Session, params: Params) -> Outcome {
     let (id, ActionParams { range, context }) = (session.document(params)?, params.parse()?);
     let document = session.documents.get(id)?;
-    let listing =
-        Listing { id, revision: document.revision(), range, at: document.text.span(range), context };
+    let listing = Listing {
+        id,
+        revision: document.revision(),
+        range: range.into(),
+        at: document.text.span(range),
+        context,
+    };
     if document.failure().is_some() {
         return listing.finish(session, Vec::new(), Vec::new());
     }
@@ -130,7 +138,7 @@ impl Listing {
 
     /// `includes` are further fixes, each with the span of its diagnostic.
     fn finish(self, session: &Session, offers: Vec<TweakOffer>, includes: Vec<(Span, Fix)>) -> Outcome {
-        let (document, is_literal) = (self.document(session)?, takes_literals(&session.client));
+        let (document, is_literal) = (self.document(session)?, session.client.supports.code_action_literals);
         let mut fixes: Vec<(&Fix, &Diagnostic)> = Vec::new();
         for diagnostic in self.diagnostics(document) {
             let found = includes.iter().filter(|(span, _)| *span == diagnostic.span).map(|(_, fix)| fix);
@@ -140,12 +148,12 @@ impl Listing {
         fixes.retain(|(fix, _)| seen.insert((&fix.title, fix.edits.first().map(|edit| edit.span))));
 
         let fix = |&(fix, diagnostic): &(&Fix, &Diagnostic)| {
-            let edit = diagnostics::workspace_edit(session, document, fix);
+            let action = diagnostics::quick_fix(session, document, fix, fixes.len() == 1);
             if !is_literal {
-                return json!({"title": format!("Apply fix: {}", fix.title), "command": commands::APPLY_FIX, "arguments": [edit]});
+                let title = format!("Apply fix: {}", fix.title);
+                return Action::Command(types::command(title, commands::APPLY_FIX, action.edit));
             }
-            let about = [diagnostics::one(session, document, diagnostic)];
-            json!({"title": fix.title, "kind": QUICK_FIX, "diagnostics": about, "isPreferred": fixes.len() == 1, "edit": edit})
+            Action::Fix { action, diagnostics: vec![diagnostics::one(session, document, diagnostic)] }
         };
         let offered = offers.iter().filter(|offer| !tweaks::is_void(session, document, offer));
         let tweaks =
@@ -153,9 +161,14 @@ impl Listing {
         let is_asked = self.context.trigger_kind != Some(AUTOMATIC_TRIGGER);
         let contexts =
             context_actions(document).into_iter().filter(|_| is_asked).map(|command| (SOURCE, command));
-        let action = |(kind, command): (&str, Value)| match is_literal {
-            true => json!({"title": command.get("title"), "kind": kind, "command": command}),
-            false => command,
+        let action = |(kind, command): (&'static str, Command)| match is_literal {
+            true => Action::Literal(CodeAction {
+                title: command.title.clone(),
+                kind: Some(kind.into()),
+                command: Some(command),
+                ..CodeAction::default()
+            }),
+            false => Action::Command(command),
         };
         let others = tweaks.chain(contexts).filter(|(kind, _)| self.context.admits(kind)).map(action);
         reply(&fixes.iter().map(fix).chain(others).collect::<Vec<_>>())

@@ -4,135 +4,102 @@ use cofferd_worker::protocol::completion::{BLANK_START, CandidateKind, Traits};
 use cofferd_worker::protocol::names::SymbolKind;
 use cofferd_worker::text::{Lead, Span};
 use serde::Serialize;
-use serde_json::Value;
 
 use super::offers::Bundle;
 use super::{Question, snippets};
 use crate::features::comments;
-use crate::lsp::markup::{Format, Markup};
-use crate::lsp::types::TextEdit;
+use crate::lsp::client::Supports;
+use crate::lsp::markup::Markup;
+use crate::lsp::types::{
+    CompletionItem, CompletionItemKind as Kind, CompletionItemLabelDetails, CompletionItemTag, Documentation,
+    InsertTextFormat, TextEdit,
+};
 use crate::options::CompletionStyle;
 use crate::project::Config;
 use crate::session::Session;
-
-/// The last of the kinds that every client knows.
-const LAST_BASIC_KIND: u8 = 18;
 
 /// What the client, the command line and the configuration ask of the list.
 pub struct Style<'a> {
     pub config: &'a Config,
     pub limit: usize,
     pub is_bundled: bool,
-    pub has_snippets: bool,
-    /// Whether an item's edit may start before the word.
-    pub edits_near_caret: bool,
-    has_label_details: bool,
-    has_tags: bool,
+    pub supports: &'a Supports,
     has_decorators: bool,
-    kinds: &'a [Value],
-    format: Format,
 }
 
 impl<'a> Style<'a> {
     pub fn of(session: &'a Session, config: &'a Config) -> Self {
-        let (client, options) = (&session.client, &session.options);
-        let kinds = client.capability("/textDocument/completion/completionItemKind/valueSet");
+        let (supports, options) = (&session.client.supports, &session.options);
         Self {
             config,
             limit: options.limit_results,
             // A client that shows signatures has a better place for the overloads.
-            is_bundled: options.completion_style.map_or_else(
-                || client.capability("/textDocument/signatureHelp").is_some(),
-                |style| style == CompletionStyle::Bundled,
-            ),
-            has_snippets: client.supports("/textDocument/completion/completionItem/snippetSupport"),
-            edits_near_caret: client.supports("/textDocument/completion/editsNearCursor"),
-            has_label_details: client.supports("/textDocument/completion/completionItem/labelDetailsSupport"),
-            has_tags: client.capability("/textDocument/completion/completionItem/tagSupport").is_some(),
+            is_bundled: options
+                .completion_style
+                .map_or(supports.signature_help, |it| it == CompletionStyle::Bundled),
+            supports,
             has_decorators: options.header_insertion_decorators,
-            kinds: kinds.and_then(Value::as_array).map_or(&[], Vec::as_slice),
-            format: Format::preferred(
-                client.list("/textDocument/completion/completionItem/documentationFormat"),
-            ),
         }
     }
 
     pub fn has_patterns(&self) -> bool {
-        self.has_snippets && self.config.completion.code_patterns
+        self.supports.snippets && self.config.completion.code_patterns
     }
 
-    /// The number of a `CompletionItemKind` that the client knows.
-    fn kind(&self, kind: CandidateKind) -> u8 {
+    fn kind(&self, kind: CandidateKind) -> Kind {
         use SymbolKind::*;
-        let (best, basic) = match kind {
-            CandidateKind::Word | CandidateKind::Symbol(Label | Using) => (1, 1),
-            CandidateKind::Declarator
-            | CandidateKind::Symbol(Method | StaticMethod | Destructor | Conversion) => (2, 2),
-            CandidateKind::Symbol(Function) => (3, 3),
-            CandidateKind::Symbol(Constructor) => (4, 4),
-            CandidateKind::Symbol(Field | StaticField) => (5, 5),
-            CandidateKind::Symbol(Variable | Parameter) => (6, 6),
-            CandidateKind::Symbol(Class | Union) => (7, 7),
-            CandidateKind::Symbol(TypeAlias | Concept) => (8, 8),
-            CandidateKind::Symbol(Namespace | NamespaceAlias | Module) => (9, 9),
-            CandidateKind::Symbol(Enum) => (13, 13),
-            CandidateKind::Keyword => (14, 14),
-            CandidateKind::Pattern if !self.has_patterns() => (14, 14),
-            CandidateKind::Pattern => (15, 15),
-            CandidateKind::File => (17, 17),
-            CandidateKind::Folder => (19, 17),
-            CandidateKind::Symbol(Enumerator) => (20, 13),
-            CandidateKind::Symbol(Macro) => (21, 1),
-            CandidateKind::Symbol(Struct) => (22, 7),
-            CandidateKind::Symbol(TemplateParameter) => (25, 7),
-        };
-        if best <= LAST_BASIC_KIND || self.kinds.iter().any(|known| known == best) { best } else { basic }
+        // Not every client knows the kinds that came after the first version of LSP.
+        let if_known =
+            |later, basic| if self.supports.completion_kinds.contains(&later) { later } else { basic };
+        match kind {
+            CandidateKind::Word => Kind::Text,
+            CandidateKind::Declarator => Kind::Method,
+            CandidateKind::Pattern if self.has_patterns() => Kind::Snippet,
+            CandidateKind::Pattern | CandidateKind::Keyword => Kind::Keyword,
+            CandidateKind::File => Kind::File,
+            CandidateKind::Folder => if_known(Kind::Folder, Kind::File),
+            CandidateKind::Symbol(symbol) => match symbol {
+                Label | Using => Kind::Text,
+                Method | StaticMethod | Destructor | Conversion => Kind::Method,
+                Function => Kind::Function,
+                Constructor => Kind::Constructor,
+                Field | StaticField => Kind::Field,
+                Variable | Parameter => Kind::Variable,
+                Class | Union => Kind::Class,
+                TypeAlias | Concept => Kind::Interface,
+                Namespace | NamespaceAlias | Module => Kind::Module,
+                Enum => Kind::Enum,
+                Enumerator => if_known(Kind::EnumMember, Kind::Enum),
+                Macro => if_known(Kind::Constant, Kind::Text),
+                Struct => if_known(Kind::Struct, Kind::Class),
+                TemplateParameter => if_known(Kind::TypeParameter, Kind::Class),
+            },
+        }
     }
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct List<'a> {
+pub struct List {
     is_incomplete: bool,
-    items: Vec<Item<'a>>,
+    items: Vec<Item>,
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Item<'a> {
-    label: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    label_details: Option<LabelDetails<'a>>,
-    kind: u8,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    detail: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    documentation: Option<Value>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    deprecated: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    tags: Option<[u8; 1]>,
-    filter_text: &'a str,
-    sort_text: String,
-    insert_text: String,
-    insert_text_format: u8,
-    text_edit: TextEdit,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    additional_text_edits: Option<[TextEdit; 1]>,
+struct Item {
+    #[serde(flatten)]
+    standard: CompletionItem,
+    /// clangd's extension, for clients that rank the items again.
     score: f32,
 }
 
-#[derive(Serialize)]
-struct LabelDetails<'a> {
-    detail: &'a str,
-}
-
-pub fn list<'a>(question: &Question, bundles: &[Bundle<'a>], style: &Style, is_incomplete: bool) -> List<'a> {
+pub fn list(question: &Question, bundles: &[Bundle], style: &Style, is_incomplete: bool) -> List {
     let items = bundles.iter().enumerate().map(|(rank, bundle)| item(question, bundle, rank, style));
     List { is_incomplete, items: items.collect() }
 }
 
-fn item<'a>(question: &Question, bundle: &Bundle<'a>, rank: usize, style: &Style) -> Item<'a> {
+#[expect(deprecated, reason = "older clients know no tags")]
+fn item(question: &Question, bundle: &Bundle, rank: usize, style: &Style) -> Item {
     let best = bundle.best;
     let signature = match best.kind {
         CandidateKind::Pattern if !style.has_patterns() => "",
@@ -144,35 +111,41 @@ fn item<'a>(question: &Question, bundle: &Bundle<'a>, rank: usize, style: &Style
         Some(_) => "•",
         None => " ",
     };
-    let label = [decorator, &best.prefix, &best.name, if style.has_label_details { "" } else { signature }];
+    let label =
+        [decorator, &best.prefix, &best.name, if style.supports.label_details { "" } else { signature }];
 
     let inserted = [&best.prefix, &best.name, snippets::suffix(question, bundle, style).as_str()].concat();
-    let is_snippet = style.has_snippets && (inserted.contains(BLANK_START) || inserted.ends_with(')'));
+    let is_snippet = style.supports.snippets && (inserted.contains(BLANK_START) || inserted.ends_with(')'));
     let insert_text = if is_snippet { snippets::snippet(&inserted) } else { inserted };
     let (replaced, operator) = replaced(question, best.kind, best.traits);
     let deprecated =
         [&best].into_iter().chain(&bundle.others).all(|it| it.traits.contains(Traits::DEPRECATED));
-    let edit = |span, new_text| TextEdit { range: question.text.range(span), new_text };
-    Item {
+    let text_edit = TextEdit::new(question.text.range(replaced), [operator, &insert_text].concat());
+    let standard = CompletionItem {
         label: label.concat(),
-        label_details: (style.has_label_details && !signature.is_empty())
-            .then_some(LabelDetails { detail: signature }),
-        kind: style.kind(best.kind),
+        label_details: (style.supports.label_details && !signature.is_empty())
+            .then(|| CompletionItemLabelDetails { detail: Some(signature.into()), description: None }),
+        kind: Some(style.kind(best.kind)),
         detail: match bundle.others.len() {
-            0 => best.ty.to_string(),
-            others => format!("[{} overloads]", others + 1),
+            0 => (!best.ty.is_empty()).then(|| best.ty.as_ref().into()),
+            others => Some(format!("[{} overloads]", others + 1)),
         },
         documentation: documentation(bundle, style),
-        deprecated,
-        tags: (deprecated && style.has_tags).then_some([1]),
-        filter_text: &best.name,
-        sort_text: format!("{rank:05}"),
-        insert_text_format: if is_snippet { 2 } else { 1 },
-        text_edit: edit(replaced, [operator, &insert_text].concat()),
-        insert_text,
-        additional_text_edits: bundle.include_edit().map(|it| [edit(it.span, it.text.clone())]),
-        score: (bundle.quality * 100.0).round() / 100.0,
-    }
+        deprecated: deprecated.then_some(true),
+        tags: (deprecated && style.supports.completion_tags).then(|| vec![CompletionItemTag::Deprecated]),
+        filter_text: Some(best.name.as_ref().into()),
+        sort_text: Some(format!("{rank:05}")),
+        insert_text: Some(insert_text),
+        insert_text_format: Some(if is_snippet {
+            InsertTextFormat::Snippet
+        } else {
+            InsertTextFormat::PlainText
+        }),
+        text_edit: Some(text_edit.into()),
+        additional_text_edits: bundle.include_edit().map(|edit| vec![question.text.text_edit(edit)]),
+        ..CompletionItem::default()
+    };
+    Item { standard, score: (bundle.quality * 100.0).round() / 100.0 }
 }
 
 /// The text that an item replaces, and the operator that it writes first.
@@ -203,8 +176,8 @@ fn replaced(question: &Question, kind: CandidateKind, traits: Traits) -> (Span, 
     }
 }
 
-fn documentation(bundle: &Bundle, style: &Style) -> Option<Value> {
-    let mut markup = Markup::new(style.format);
+fn documentation(bundle: &Bundle, style: &Style) -> Option<Documentation> {
+    let mut markup = Markup::new(style.supports.completion_format);
     if let Some(inclusion) = &bundle.inclusion {
         markup.text("From ").code(&inclusion.header);
     }
@@ -212,5 +185,5 @@ fn documentation(bundle: &Bundle, style: &Style) -> Option<Value> {
     if let Some(comment) = comments.find(|comment| !comment.is_empty()) {
         comments::render(&mut markup, comment, style.config.comment_format);
     }
-    (!markup.is_empty()).then(|| markup.into_json())
+    (!markup.is_empty()).then(|| markup.into_content().into())
 }

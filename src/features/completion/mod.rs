@@ -20,10 +20,10 @@ use cofferd_worker::syntax::site;
 use cofferd_worker::text::{Lead, Site, Span};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
-use serde_json::json;
 
 use crate::documents::{Document, Text};
 use crate::lsp::rpc::Params;
+use crate::lsp::types::{self, CompletionOptions, SignatureHelpOptions};
 use crate::schedule::Priority;
 use crate::session::{Announcement, Feature, Outcome, Session, Step, Task, Timer, reply};
 pub use unincluded::spell_include;
@@ -47,12 +47,16 @@ pub const FEATURE: Feature = Feature {
         "textDocument/signatureHelp" => Some(signatures::help),
         _ => None,
     },
-    advertise: |_, capabilities| {
-        let triggers = [".", "<", ">", ":", "\"", "/", "*"];
-        let completion = json!({"resolveProvider": false, "triggerCharacters": triggers});
-        capabilities.insert("completionProvider".into(), completion);
-        let triggers = ["(", ")", "{", "}", "<", ">", ","];
-        capabilities.insert("signatureHelpProvider".into(), json!({"triggerCharacters": triggers}));
+    advertise: |_, server| {
+        let trigger_characters = Some(types::strings(&[".", "<", ">", ":", "\"", "/", "*"]));
+        server.lsp.completion_provider = Some(CompletionOptions {
+            trigger_characters,
+            resolve_provider: Some(false),
+            ..Default::default()
+        });
+        let trigger_characters = Some(types::strings(&["(", ")", "{", "}", "<", ">", ","]));
+        server.lsp.signature_help_provider =
+            Some(SignatureHelpOptions { trigger_characters, ..Default::default() });
     },
     observe,
     ..Feature::EMPTY
@@ -144,7 +148,7 @@ fn complete(session: &mut Session, params: Params) -> Outcome {
     let site = site_at(document, caret);
     let Some(site) = site.filter(|&site| trigger.is_none_or(|trigger| site::is_triggered_by(site, &trigger)))
     else {
-        return reply(&json!({"isIncomplete": false, "items": []}));
+        return reply(&items::List::default());
     };
     let question = Question { document: id, text: document.text.clone(), site, caret };
     if let Some(input) = input(session, id, site) {

@@ -93,7 +93,7 @@ fn is_shown(candidate: &Candidate, question: &Question, style: &Style, usage: f3
         && !candidate.name.get(..typed.len()).is_some_and(|start| start.eq_ignore_ascii_case(typed));
     (!is_reserved || typed.starts_with('_') || usage > 0.0)
         && !is_loose_macro
-        && (style.edits_near_caret || !candidate.traits.contains(Traits::OTHER_OPERATOR))
+        && (style.supports.edits_near_caret || !candidate.traits.contains(Traits::OTHER_OPERATOR))
 }
 
 /// How likely a candidate is for what it is and where it is declared.

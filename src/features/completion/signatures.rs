@@ -7,19 +7,17 @@ use cofferd_worker::syntax::call::{self, Call};
 use cofferd_worker::syntax::lines::widths;
 use cofferd_worker::syntax::tree::Tree;
 use cofferd_worker::text::{Point, Span};
-use serde_json::{Value, json};
 
 use super::PATIENCE;
 use super::State;
 use crate::documents::Document;
 use crate::features::comments;
-use crate::lsp::markup::{Format, Markup};
+use crate::lsp::markup::Markup;
 use crate::lsp::rpc::{Params, ResponseError};
+use crate::lsp::types::{ParameterInformation, SignatureHelp, SignatureInformation};
 use crate::project::config::CommentFormat;
 use crate::schedule::Priority;
 use crate::session::{Outcome, Session, Step, reply};
-
-const INFORMATION: &str = "/textDocument/signatureHelp/signatureInformation";
 
 pub fn help(session: &mut Session, params: Params) -> Outcome {
     let (id, caret) = session.caret(params)?;
@@ -58,7 +56,7 @@ fn ask_clang(session: &mut Session, id: DocumentId, caret: u32, declared: Vec<Si
         let document = session.documents.get(id)?;
         let caret =
             document.history.forward(asked, Span::at(caret)).ok_or_else(ResponseError::content_modified)?;
-        let Some(input) = session.parse_input(document, caret.start) else { return reply(&Value::Null) };
+        let Some(input) = session.parse_input(document, caret.start) else { return reply(&()) };
         let (subject, format) = (input.path.clone(), document.config.comment_format);
         let key = argument_key(document, &input, caret.start);
         if let Some((_, found)) = session
@@ -95,41 +93,42 @@ fn argument_key(document: &Document, input: &ParseInput, caret: u32) -> Option<D
     Some(Digest::of(&(document.id, around, &input.base, &input.command, &input.overlays, input.epoch)))
 }
 
-fn render(session: &Session, Signatures(signatures): &Signatures, format: CommentFormat) -> Value {
+fn render(session: &Session, Signatures(signatures): &Signatures, format: CommentFormat) -> SignatureHelp {
+    let client = &session.client;
     // A place past the last parameter has none marked.
     let active = |signature: &Signature| signature.active.unwrap_or(signature.parameters.len() as u32);
-    let has_offsets =
-        session.client.supports(&format!("{INFORMATION}/parameterInformation/labelOffsetSupport"));
-    let markup = Format::preferred(session.client.list(&format!("{INFORMATION}/documentationFormat")));
-    let documented = |mut object: Value, comment: &str| {
-        if let (Some(fields), false) = (object.as_object_mut(), comment.is_empty()) {
-            let mut documentation = Markup::new(markup);
-            comments::render(&mut documentation, comment, format);
-            fields.insert("documentation".into(), documentation.into_json());
-        }
-        object
+    let documentation = |comment: &str| {
+        (!comment.is_empty()).then(|| {
+            let mut markup = Markup::new(client.supports.signature_format);
+            comments::render(&mut markup, comment, format);
+            markup.into_content().into()
+        })
     };
-    let information = |signature: &Signature| {
+    let parameter = |signature: &Signature, span: Span| {
         let column = |offset| {
-            Point { line: 0, columns: widths(Span::new(0, offset).of(&signature.label).as_bytes()) }
-                .column(session.client.encoding)
+            let columns = widths(Span::new(0, offset).of(&signature.label).as_bytes());
+            Point { line: 0, columns }.column(client.encoding)
         };
-        let parameter = |span: &Span| {
-            let written = span.of(&signature.label);
-            let label =
-                if has_offsets { json!([column(span.start), column(span.end)]) } else { json!(written) };
-            let name = call::parameter_name(written);
-            let comment = name.map(|name| comments::of_parameter(&signature.documentation, name));
-            documented(json!({"label": label}), &comment.unwrap_or_default())
-        };
-        let parameters: Vec<_> = signature.parameters.iter().map(parameter).collect();
-        let information =
-            json!({"label": signature.label, "parameters": parameters, "activeParameter": active(signature)});
-        documented(information, &signature.documentation)
+        let written = span.of(&signature.label);
+        let comment =
+            call::parameter_name(written).map(|name| comments::of_parameter(&signature.documentation, name));
+        ParameterInformation {
+            label: match client.supports.parameter_offsets {
+                true => (column(span.start), column(span.end)).into(),
+                false => written.into(),
+            },
+            documentation: documentation(&comment.unwrap_or_default()),
+        }
     };
-    json!({
-        "signatures": signatures.iter().map(information).collect::<Vec<_>>(),
-        "activeSignature": 0,
-        "activeParameter": signatures.first().map_or(0, active),
-    })
+    let information = |signature: &Signature| SignatureInformation {
+        label: signature.label.clone(),
+        documentation: documentation(&signature.documentation),
+        parameters: Some(signature.parameters.iter().map(|&span| parameter(signature, span)).collect()),
+        active_parameter: Some(active(signature).into()),
+    };
+    SignatureHelp {
+        signatures: signatures.iter().map(information).collect(),
+        active_signature: Some(0),
+        active_parameter: Some(signatures.first().map_or(0, active).into()),
+    }
 }

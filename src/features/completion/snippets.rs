@@ -25,7 +25,7 @@ pub fn suffix(question: &Question, bundle: &Bundle, style: &Style) -> String {
         _ if is_there => return String::new(),
         CandidateKind::Declarator => return suffix.into(),
         CandidateKind::Pattern if !style.has_patterns() => return String::new(),
-        kind if !style.has_snippets || opener != ':' && is_only_named(question, kind) => {
+        kind if !style.supports.snippets || opener != ':' && is_only_named(question, kind) => {
             return String::new();
         }
         _ => {}

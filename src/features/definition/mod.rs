@@ -8,12 +8,13 @@ use cofferd_worker::protocol::input::DocumentId;
 use cofferd_worker::protocol::names::{Roles, SymbolFlags, SymbolKind, Target, TargetsQuery};
 use cofferd_worker::syntax::directives::{Directive, DirectiveKind};
 use cofferd_worker::text::{self, FileRange, Point, Span};
-use serde_json::json;
+use serde::Serialize;
 
 use crate::documents::{Document, Need};
 use crate::features::caret::when;
 use crate::features::merged_index::{MergedIndex, consult, foremost, sort_nearest_first};
 use crate::lsp::rpc::Params;
+use crate::lsp::types;
 use crate::session::{Feature, Outcome, Session, Step, reply};
 
 pub const FEATURE: Feature = Feature {
@@ -24,10 +25,10 @@ pub const FEATURE: Feature = Feature {
         "textDocument/symbolInfo" => Some(symbol_info),
         _ => None,
     },
-    advertise: |_, capabilities| {
-        capabilities.insert("definitionProvider".into(), true.into());
-        capabilities.insert("declarationProvider".into(), true.into());
-        capabilities.insert("typeDefinitionProvider".into(), true.into());
+    advertise: |_, server| {
+        server.lsp.definition_provider = Some(true.into());
+        server.lsp.declaration_provider = Some(true.into());
+        server.lsp.type_definition_provider = Some(true.into());
     },
     ..Feature::EMPTY
 };
@@ -57,20 +58,34 @@ fn type_definition(session: &mut Session, params: Params) -> Outcome {
     go(session, params, TargetsQuery::Type, Goal::Definition)
 }
 
+/// The result of clangd's `textDocument/symbolInfo`.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct SymbolDetails {
+    name: String,
+    container_name: String,
+    usr: String,
+    id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    declaration_range: Option<types::Location>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    definition_range: Option<types::Location>,
+}
+
 fn symbol_info(session: &mut Session, params: Params) -> Outcome {
     let (id, offset) = session.caret(params)?;
     Step::query(id, Span::at(offset), TargetsQuery::Meaning, move |session, _, targets| {
         let document = session.documents.get(id)?;
         let describe = |Target { symbol, usr, declaration, definition }: Target| {
             let digest = sha1_smol::Sha1::from(&usr).digest().to_string().to_uppercase();
-            let mut info = serde_json::Map::new();
-            let fields = [("name", symbol.name), ("containerName", symbol.scope), ("usr", usr)];
-            info.extend(fields.map(|(key, value)| (key.to_owned(), value.into())));
-            info.insert("id".into(), digest.get(..16).into());
-            for (key, place) in [("declarationRange", declaration), ("definitionRange", definition)] {
-                info.extend(place.map(|place| (key.to_owned(), json!(session.location(document, &place)))));
+            SymbolDetails {
+                name: symbol.name,
+                container_name: symbol.scope,
+                usr,
+                id: digest.get(..16).unwrap_or_default().into(),
+                declaration_range: declaration.map(|place| session.location(document, &place)),
+                definition_range: definition.map(|place| session.location(document, &place)),
             }
-            info
         };
         reply(&targets.into_iter().map(describe).collect::<Vec<_>>())
     })

@@ -6,32 +6,47 @@ use std::path::Path;
 
 use cofferd_worker::protocol::diagnostic::{Diagnostic, Fix, Note, Severity, Source};
 use cofferd_worker::text::Location;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 pub use publishing::FEATURE;
 
 use crate::documents::Document;
-use crate::lsp::types::TextEdit;
+use crate::lsp::types::{
+    self, CodeAction, CodeActionKind, CodeDescription, DiagnosticRelatedInformation, DiagnosticSeverity,
+    WorkspaceEdit,
+};
 use crate::session::Session;
 
 /// No more than this many are published for one file. Errors go first.
 const SHOWN_LIMIT: usize = 1000;
 
+/// A diagnostic with clangd's further fields, for the clients that ask for them.
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Rendered {
+    #[serde(flatten)]
+    standard: types::Diagnostic,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    category: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    code_actions: Option<Vec<CodeAction>>,
+}
+
 /// The `diagnostics` array of `publishDiagnostics`.
-pub fn all(session: &Session, document: &Document) -> Value {
+pub fn all(session: &Session, document: &Document) -> Vec<Rendered> {
     let mut shown: Vec<_> = shown(document).collect();
     if shown.len() > SHOWN_LIMIT {
         shown.sort_by_key(|diagnostic| diagnostic.severity);
         shown.truncate(SHOWN_LIMIT);
     }
-    let has_related = supports(session, "relatedInformation");
+    let has_related = session.client.supports.related_information;
     let mut rendered = Vec::new();
     for diagnostic in shown {
         rendered.push(one(session, document, diagnostic));
         let apart = diagnostic.notes.iter().filter(|_| !has_related);
         rendered.extend(apart.filter_map(|note| note_apart(document, diagnostic, note)));
     }
-    rendered.into()
+    rendered
 }
 
 /// Those that the configuration does not suppress. It cannot hide why a file has no parse.
@@ -40,66 +55,61 @@ pub fn shown(document: &Document) -> impl Iterator<Item = &Diagnostic> {
     document.diagnostics().filter(|it| it.source == Source::Server || !config.suppresses(it.code.as_deref()))
 }
 
-pub fn one(session: &Session, document: &Document, diagnostic: &Diagnostic) -> Value {
-    let has_related = supports(session, "relatedInformation");
+pub fn one(session: &Session, document: &Document, diagnostic: &Diagnostic) -> Rendered {
+    let supports = &session.client.supports;
     let mut message = capitalized(&diagnostic.message);
     message.push_str(match diagnostic.fixes.len() {
         0 => "",
         1 => " (fix available)",
         _ => " (fixes available)",
     });
-    for note in diagnostic.notes.iter().filter(|_| !has_related) {
+    for note in diagnostic.notes.iter().filter(|_| !supports.related_information) {
         message += &format!("\n\n{}note: {}", place(document, note.location.as_ref()), note.message);
     }
     let related = diagnostic.notes.iter().filter_map(|note| {
         let location = session.location(document, note.location.as_ref()?);
-        Some(json!({"location": location, "message": capitalized(&note.message)}))
+        Some(DiagnosticRelatedInformation { location, message: capitalized(&note.message) })
     });
-    let actions = diagnostic.fixes.iter().map(|fix| {
-        let edit = workspace_edit(session, document, fix);
-        json!({"title": fix.title, "kind": "quickfix", "isPreferred": diagnostic.fixes.len() == 1, "edit": edit})
-    });
+    let actions =
+        diagnostic.fixes.iter().map(|fix| quick_fix(session, document, fix, diagnostic.fixes.len() == 1));
     let source = match diagnostic.source {
         Source::Clang => "clang",
         Source::Tidy => "clang-tidy",
         Source::Includes => "clangd",
         Source::Server => "cofferd",
     };
-    let fields = [
-        ("range", Some(json!(document.text.range(diagnostic.span)))),
-        ("severity", Some(json!(diagnostic.severity as u8))),
-        ("source", Some(source.into())),
-        ("message", Some(message.into())),
-        ("code", diagnostic.code.as_deref().map(Value::from)),
-        ("codeDescription", help(diagnostic).map(|href| json!({"href": href}))),
-        ("tags", diagnostic.tag.map(|tag| json!([tag as u8]))),
-        (
-            "category",
-            diagnostic.category.as_deref().filter(|_| supports(session, "categorySupport")).map(Value::from),
-        ),
-        ("relatedInformation", has_related.then(|| related.collect())),
-        ("codeActions", supports(session, "codeActionsInline").then(|| actions.collect())),
-    ];
-    fields.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    let standard = types::Diagnostic {
+        range: document.text.range(diagnostic.span),
+        severity: Some((diagnostic.severity as u32).into()),
+        source: Some(source.into()),
+        message: message.into(),
+        code: diagnostic.code.as_deref().map(Into::into),
+        code_description: help(diagnostic).map(|href| CodeDescription { href: href.into() }),
+        tags: diagnostic.tag.map(|tag| vec![(tag as u32).into()]),
+        related_information: supports.related_information.then(|| related.collect()),
+        data: None,
+    };
+    let category = diagnostic.category.as_deref().filter(|_| supports.diagnostic_categories).map(Into::into);
+    Rendered { standard, category, code_actions: supports.actions_in_diagnostics.then(|| actions.collect()) }
 }
 
-/// A fix as a `WorkspaceEdit`, tied to the document's version if the client can check that.
-pub fn workspace_edit(session: &Session, document: &Document, fix: &Fix) -> Value {
-    let edits = fix
-        .edits
-        .iter()
-        .map(|it| TextEdit { range: document.text.range(it.span), new_text: it.text.clone() });
-    let edits: Vec<_> = edits.collect();
-    if session.client.supports("/workspace/workspaceEdit/documentChanges") {
-        let versioned = json!({"uri": document.uri, "version": document.version});
-        json!({"documentChanges": [{"textDocument": versioned, "edits": edits}]})
+/// Its edit is tied to the document's version if the client can check that.
+pub fn quick_fix(session: &Session, document: &Document, fix: &Fix, is_preferred: bool) -> CodeAction {
+    let edits = fix.edits.iter().map(|edit| document.text.text_edit(edit)).collect();
+    let uri = document.uri.clone().into();
+    let edit = if session.client.supports.document_changes {
+        let change = types::document_change(uri, document.version, edits);
+        WorkspaceEdit { document_changes: Some(vec![change]), ..Default::default() }
     } else {
-        json!({"changes": {&document.uri: edits}})
+        types::workspace_edit([(uri, edits)])
+    };
+    CodeAction {
+        title: fix.title.clone(),
+        kind: Some(CodeActionKind::QuickFix),
+        is_preferred: Some(is_preferred),
+        edit: Some(edit),
+        ..CodeAction::default()
     }
-}
-
-fn supports(session: &Session, capability: &str) -> bool {
-    session.client.supports(&format!("/textDocument/publishDiagnostics/{capability}"))
 }
 
 /// The page that explains a clang-tidy check.
@@ -111,7 +121,7 @@ fn help(diagnostic: &Diagnostic) -> Option<String> {
 }
 
 /// A note in this file as a diagnostic of its own, for a client that cannot show related places.
-fn note_apart(document: &Document, diagnostic: &Diagnostic, note: &Note) -> Option<Value> {
+fn note_apart(document: &Document, diagnostic: &Diagnostic, note: &Note) -> Option<Rendered> {
     let Some(Location::Here(span)) = note.location else { return None };
     let level = match diagnostic.severity {
         Severity::Error => "error",
@@ -120,9 +130,13 @@ fn note_apart(document: &Document, diagnostic: &Diagnostic, note: &Note) -> Opti
     };
     let origin = place(document, Some(&Location::Here(diagnostic.span)));
     let message = format!("{}\n\n{origin}{level}: {}", capitalized(&note.message), diagnostic.message);
-    Some(
-        json!({"range": document.text.range(span), "severity": Severity::Information as u8, "message": message}),
-    )
+    let standard = types::Diagnostic {
+        range: document.text.range(span),
+        severity: Some(DiagnosticSeverity::Information),
+        message: message.into(),
+        ..Default::default()
+    };
+    Some(Rendered { standard, ..Rendered::default() })
 }
 
 /// As a compiler starts a message: `file:line:column: `.

@@ -3,8 +3,9 @@
 use cofferd_worker::protocol::diagnostic::Diagnostic;
 use cofferd_worker::protocol::input::DocumentId;
 use rustc_hash::FxHashMap;
-use serde_json::json;
+use serde::Serialize;
 
+use super::Rendered;
 use crate::documents::{Document, Revision};
 use crate::session::{Announcement, Feature, Owner, Session};
 
@@ -26,6 +27,21 @@ struct Published {
     version: Option<i64>,
     revision: Revision,
     diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Serialize)]
+struct PublishParams {
+    uri: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<i64>,
+    diagnostics: Vec<Rendered>,
+}
+
+/// clangd's extension.
+#[derive(Serialize)]
+struct FileStatus {
+    uri: String,
+    state: &'static str,
 }
 
 fn is_published(session: &Session, document: &Document) -> bool {
@@ -53,7 +69,7 @@ fn publish(session: &mut Session) {
     for document in session.documents.iter().filter(|_| wants_status) {
         let state = status(document);
         if session.states.get_mut::<Publisher>().statuses.insert(document.id, state) != Some(state) {
-            statuses.push(json!({"uri": document.uri, "state": state}));
+            statuses.push(FileStatus { uri: document.uri.clone(), state });
         }
     }
     statuses.into_iter().for_each(|params| session.notify("textDocument/clangd.fileStatus", params));
@@ -65,10 +81,8 @@ fn publish_diagnostics(session: &mut Session, id: DocumentId) {
     let diagnostics = document.diagnostics().cloned().collect();
     let published = Published { version: document.version, revision: document.revision(), diagnostics };
     session.states.get_mut::<Publisher>().diagnostics.insert(id, published);
-    let mut params = json!({"uri": document.uri, "diagnostics": super::all(session, document)});
-    if let (Some(version), Some(params)) = (document.version, params.as_object_mut()) {
-        params.insert("version".into(), version.into());
-    }
+    let diagnostics = super::all(session, document);
+    let params = PublishParams { uri: document.uri.clone(), version: document.version, diagnostics };
     session.notify("textDocument/publishDiagnostics", params);
 }
 
@@ -84,7 +98,8 @@ fn observe(session: &mut Session, announcement: &Announcement) {
             publisher.diagnostics.remove(&id);
             publisher.statuses.remove(&id);
             if let Some(uri) = publisher.uris.remove(&id) {
-                session.notify("textDocument/publishDiagnostics", json!({"uri": uri, "diagnostics": []}));
+                let params = PublishParams { uri, version: None, diagnostics: Vec::new() };
+                session.notify("textDocument/publishDiagnostics", params);
             }
         }
         _ => {}

@@ -4,14 +4,13 @@ mod clashes;
 mod doubts;
 mod plan;
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::time::Duration;
 
 use cofferd_worker::protocol::input::DocumentId;
 use cofferd_worker::protocol::names::{RenameFacts, RenameQuery, Renamed, Symbol};
 use cofferd_worker::text::{self, FileRange, Span};
 use serde::Deserialize;
-use serde_json::{Value, json};
 
 use self::plan::Coverage;
 use crate::documents::Need;
@@ -20,7 +19,7 @@ use crate::features::merged_index::consult;
 use crate::index;
 use crate::index::Completeness;
 use crate::lsp::rpc::{Params, ResponseError};
-use crate::lsp::types::TextEdit;
+use crate::lsp::types::{self, PrepareRenamePlaceholder, RenameOptions, TextEdit, Uri, WorkspaceEdit};
 use crate::session::{Feature, Outcome, Session, Step, reply};
 
 pub const FEATURE: Feature = Feature {
@@ -29,15 +28,10 @@ pub const FEATURE: Feature = Feature {
         "textDocument/rename" => Some(serve),
         _ => None,
     },
-    advertise: |client, capabilities| {
-        capabilities.insert(
-            "renameProvider".into(),
-            if client.supports("/textDocument/rename/prepareSupport") {
-                json!({"prepareProvider": true})
-            } else {
-                true.into()
-            },
-        );
+    advertise: |client, server| {
+        let options = RenameOptions { prepare_provider: Some(true), ..Default::default() };
+        server.lsp.rename_provider =
+            Some(if client.supports.prepare_rename { options.into() } else { true.into() });
     },
     ..Feature::EMPTY
 };
@@ -55,7 +49,7 @@ fn prepare(session: &mut Session, params: Params) -> Outcome {
         RenameFacts::Refused(reason) => Err(refusal(reason)),
         RenameFacts::Possible { name, .. } => {
             let text = &session.documents.get(id)?.text;
-            reply(&json!({"range": text.range(name), "placeholder": name.of(text.as_str())}))
+            reply(&PrepareRenamePlaceholder::new(text.range(name), name.of(text.as_str()).into()))
         }
     })
 }
@@ -75,12 +69,12 @@ pub fn rename(
     id: DocumentId,
     offset: u32,
     new_name: String,
-    then: impl FnOnce(&mut Session, Value) -> Outcome + 'static,
+    then: impl FnOnce(&mut Session, WorkspaceEdit) -> Outcome + 'static,
 ) -> Outcome {
     let query = RenameQuery { new_name: Some(new_name.clone()) };
     let new_text = new_name.clone();
     let finish = move |session: &mut Session, places: Vec<FileRange>| {
-        let mut changes: BTreeMap<String, Vec<TextEdit>> = BTreeMap::new();
+        let mut changes: HashMap<Uri, Vec<TextEdit>> = HashMap::new();
         for location in places.iter().map(|place| session.file_location(place)) {
             changes
                 .entry(location.uri)
@@ -93,7 +87,7 @@ pub fn rename(
                 "it would change {files} files, more than --rename-file-limit={limit} allows"
             )));
         }
-        then(session, json!({"changes": changes}))
+        then(session, types::workspace_edit(changes))
     };
     Step::query(id, Span::at(offset), query, move |session, _, facts| match facts {
         RenameFacts::Refused(reason) => Err(refusal(reason)),
