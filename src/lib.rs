@@ -4,6 +4,8 @@
 //! own. `docs/examples/embed.rs` does. With [`Signals::Leave`] it installs no signal handler. It never installs a
 //! logger, and waits for no child process but its own.
 
+mod blocking;
+mod builds;
 mod cache;
 mod cli;
 mod documents;

@@ -8,6 +8,8 @@ use std::time::SystemTime;
 
 use rustc_hash::FxHashMap;
 
+use crate::blocking::may_block;
+
 /// A pin takes a descriptor and saves only time, so pins leave this many to work that cannot do without.
 const RESERVED_DESCRIPTORS: usize = 32;
 
@@ -38,11 +40,13 @@ impl Drop for Pin {
 }
 
 fn touch(path: &Path) -> io::Result<()> {
+    may_block();
     File::open(path)?.set_modified(SystemTime::now())
 }
 
 /// Removes files that belong together, unless one is pinned. Returns whether it did. It blocks.
 pub fn evict(files: &[PathBuf]) -> io::Result<bool> {
+    may_block();
     let lock = |path: &PathBuf| File::open(path).ok().filter(|file| file.try_lock().is_ok());
     let Some(_locks) = files.iter().map(lock).collect::<Option<Vec<_>>>() else { return Ok(false) };
     files
@@ -52,7 +56,7 @@ pub fn evict(files: &[PathBuf]) -> io::Result<bool> {
 }
 
 #[derive(Default)]
-struct Entry {
+struct Group {
     files: Vec<PathBuf>,
     size: u64,
     used: Option<SystemTime>,
@@ -61,10 +65,11 @@ struct Entry {
 /// Brings a folder down to `limit` bytes, sparing what was used after `spare_after`. Returns whether a later try
 /// may remove more. It blocks.
 pub fn trim(folder: &Path, limit: u64, spare_after: SystemTime) -> io::Result<bool> {
+    may_block();
     // Two servers that trimmed side by side would each remove the whole excess.
     let exclusive = File::open(folder)?;
     exclusive.lock().ok();
-    let mut entries: FxHashMap<Option<OsString>, Entry> = FxHashMap::default();
+    let mut entries: FxHashMap<Option<OsString>, Group> = FxHashMap::default();
     for file in fs::read_dir(folder)?.flatten() {
         let (path, Ok(metadata)) = (file.path(), file.metadata()) else { continue };
         let entry = entries.entry(path.file_prefix().map(OsString::from)).or_default();

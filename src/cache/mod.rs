@@ -3,6 +3,7 @@
 //! Workers fill it, and several servers may share it. This module finds it and keeps it within its size.
 
 mod eviction;
+mod leases;
 mod snapshots;
 
 use std::fs::{self, DirBuilder};
@@ -14,7 +15,8 @@ use std::sync::Arc;
 use cofferd_worker::protocol::shortage::Shortage;
 use tempfile::TempDir;
 
-pub use eviction::{Pin, evict, trim};
+pub use eviction::{Pin, trim};
+pub use leases::Lease;
 pub use snapshots::Snapshot;
 
 /// How many bytes the precompiled headers may take, and how many the indexes of all projects.
@@ -41,7 +43,7 @@ impl Cache {
     }
 
     /// What the user has lost, if the cache is not in its proper place.
-    pub fn shortcoming(&self) -> Option<&'static str> {
+    pub fn limitation(&self) -> Option<&'static str> {
         match (&self.root, &self.temporary) {
             (Some(_), None) => None,
             (Some(_), Some(_)) => Some(

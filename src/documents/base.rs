@@ -7,25 +7,26 @@ use cofferd_worker::protocol::input::{Base, Overlay};
 use cofferd_worker::protocol::preamble::Preamble;
 use cofferd_worker::syntax::preamble::only_adds;
 
-use crate::cache::Pin;
-use crate::schedule::Ticket;
+use super::BuildId;
+use crate::cache::Lease;
 
 /// After this many preambles in a row that Clang could not load, the file is parsed without one.
 const ATTEMPTS: u32 = 2;
 
-pub struct Ready {
+pub struct ReadyPreamble {
     /// The directives that it stands for.
     pub text: Arc<str>,
     pub preamble: Preamble,
     /// The unsaved headers as it read them. A parse over it must see the same.
     pub overlays: Vec<Overlay>,
-    pub pin: Option<Pin>,
+    pub lease: Lease,
 }
 
-impl Ready {
+impl ReadyPreamble {
     pub fn new(text: Arc<str>, preamble: Preamble, mut overlays: Vec<Overlay>) -> Self {
         overlays.retain(|overlay| preamble.inputs.binary_search(&overlay.path).is_ok());
-        Self { text, preamble, overlays, pin: None }
+        let lease = Lease::new(preamble.image.clone(), preamble.record.clone());
+        Self { text, preamble, overlays, lease }
     }
 
     pub fn is(&self, base: &Base) -> bool {
@@ -38,14 +39,14 @@ impl Ready {
 }
 
 #[derive(Default)]
-enum State {
+enum PreambleState {
     #[default]
     Missing,
-    Fresh(Ready),
+    Fresh(ReadyPreamble),
     /// A file that it read may have changed.
-    Suspect(Ready),
+    Suspect(ReadyPreamble),
     /// A file that it read has changed, and the next is being built.
-    Stale(Ready),
+    Stale(ReadyPreamble),
     /// Clang could not load it.
     Damaged(PathBuf),
     /// None can be had for these directives.
@@ -56,29 +57,29 @@ enum State {
 
 /// The base for the next parse.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Footing {
+pub enum ParseBase {
     Exact(Option<Base>),
     /// Results over it may miss a problem.
     Provisional(Base),
 }
 
-impl Footing {
+impl ParseBase {
     /// Whether it changes the order of the file's includes, so that an error over it may be false.
     pub fn is_layer(&self) -> bool {
-        matches!(self.base(), Some(Base::Layer(_)))
+        matches!(self.get(), Some(Base::Layer(_)))
     }
 
-    pub fn base(&self) -> Option<&Base> {
+    pub fn get(&self) -> Option<&Base> {
         match self {
-            Footing::Exact(base) => base.as_ref(),
-            Footing::Provisional(base) => Some(base),
+            ParseBase::Exact(base) => base.as_ref(),
+            ParseBase::Provisional(base) => Some(base),
         }
     }
 }
 
 /// How a skim went, which decides whether its errors are shown.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Skim {
+pub enum SkimTiming {
     /// The exact errors are about to come, and only they suggest corrections.
     Quick,
     Slow,
@@ -89,34 +90,36 @@ pub enum Skim {
 pub struct Bases {
     /// Whether anything may stand in for the preamble.
     pub takes_shortcuts: bool,
-    state: State,
+    state: PreambleState,
     /// For use while there is no preamble.
     stopgap: Option<Base>,
-    pub building: Option<Ticket>,
+    pub building: Option<BuildId>,
     failures: u32,
     suspicions: u64,
 }
 
 impl Bases {
     pub fn new(takes_shortcuts: bool) -> Self {
-        let state = State::Missing;
+        let state = PreambleState::Missing;
         Self { takes_shortcuts, state, stopgap: None, building: None, failures: 0, suspicions: 0 }
     }
 
     /// Forgets everything. Returns the build that was running.
-    pub fn reset(&mut self) -> Option<Ticket> {
+    pub fn reset(&mut self) -> Option<BuildId> {
         std::mem::replace(self, Self::new(self.takes_shortcuts)).building
     }
 
-    pub fn ready(&self) -> Option<&Ready> {
+    pub fn ready(&self) -> Option<&ReadyPreamble> {
         match &self.state {
-            State::Fresh(ready) | State::Suspect(ready) | State::Stale(ready) => Some(ready),
+            PreambleState::Fresh(ready) | PreambleState::Suspect(ready) | PreambleState::Stale(ready) => {
+                Some(ready)
+            }
             _ => None,
         }
     }
 
     pub fn damaged(&self) -> Option<PathBuf> {
-        if let State::Damaged(record) = &self.state { Some(record.clone()) } else { None }
+        if let PreambleState::Damaged(record) = &self.state { Some(record.clone()) } else { None }
     }
 
     /// Counts the changes to its files, so that a build after one is not taken for the build before it.
@@ -125,12 +128,12 @@ impl Bases {
     }
 
     pub fn defeat(&mut self, directives: Arc<str>, why: String) {
-        (self.state, self.stopgap) = (State::Defeated(directives, why), None);
+        (self.state, self.stopgap) = (PreambleState::Defeated(directives, why), None);
     }
 
     /// Why a file with these directives cannot be parsed.
     pub fn failure(&self, directives: Option<&str>) -> Option<&str> {
-        if let State::Defeated(text, why) = &self.state {
+        if let PreambleState::Defeated(text, why) = &self.state {
             (directives == Some(text)).then_some(why)
         } else {
             None
@@ -141,14 +144,17 @@ impl Bases {
     pub fn wants_stopgap(&self) -> bool {
         self.takes_shortcuts
             && self.building.is_some()
-            && matches!(self.state, State::Missing | State::Suspect(_) | State::Fresh(_))
+            && matches!(
+                self.state,
+                PreambleState::Missing | PreambleState::Suspect(_) | PreambleState::Fresh(_)
+            )
     }
 
     /// Returns whether it takes the place of a preamble that earlier parses saw.
     pub fn take_stopgap(&mut self, stopgap: Base) -> bool {
         self.stopgap = Some(stopgap);
         self.state = match std::mem::take(&mut self.state) {
-            State::Suspect(ready) => State::Stale(ready),
+            PreambleState::Suspect(ready) => PreambleState::Stale(ready),
             other => other,
         };
         self.is_stale()
@@ -160,11 +166,11 @@ impl Bases {
     }
 
     pub fn is_stale(&self) -> bool {
-        matches!(self.state, State::Stale(_))
+        matches!(self.state, PreambleState::Stale(_))
     }
 
     pub fn is_suspect(&self) -> bool {
-        matches!(self.state, State::Suspect(_))
+        matches!(self.state, PreambleState::Suspect(_))
     }
 
     /// Whether nothing is left to do for a file whose preamble is `directives`.
@@ -172,7 +178,9 @@ impl Bases {
         match (&self.state, directives) {
             (_, None) => true,
             (
-                State::Fresh(Ready { text, .. }) | State::Abandoned(text) | State::Defeated(text, _),
+                PreambleState::Fresh(ReadyPreamble { text, .. })
+                | PreambleState::Abandoned(text)
+                | PreambleState::Defeated(text, _),
                 Some(directives),
             ) => **text == *directives,
             _ => false,
@@ -180,18 +188,18 @@ impl Bases {
     }
 
     /// `None` if a parse must wait for the preamble.
-    pub fn footing(&self, directives: Option<&str>) -> Option<Footing> {
+    pub fn next_base(&self, directives: Option<&str>) -> Option<ParseBase> {
         match &self.state {
-            State::Fresh(ready) if directives == Some(&ready.text) => {
-                Some(Footing::Exact(Some(Base::Preamble(ready.preamble.record.clone()))))
+            PreambleState::Fresh(ready) if directives == Some(&ready.text) => {
+                Some(ParseBase::Exact(Some(Base::Preamble(ready.preamble.record.clone()))))
             }
-            _ if self.is_settled(directives) => Some(Footing::Exact(None)),
+            _ if self.is_settled(directives) => Some(ParseBase::Exact(None)),
             // The includes that it already holds are skipped by their guards, and only new ones are read.
-            State::Fresh(ready) if self.takes_shortcuts && only_adds(&ready.text, directives?) => {
-                Some(Footing::Provisional(Base::Layer(ready.preamble.image.clone())))
+            PreambleState::Fresh(ready) if self.takes_shortcuts && only_adds(&ready.text, directives?) => {
+                Some(ParseBase::Provisional(Base::Layer(ready.preamble.image.clone())))
             }
-            State::Missing | State::Stale(_) | State::Fresh(_) => {
-                self.stopgap.clone().map(Footing::Provisional)
+            PreambleState::Missing | PreambleState::Stale(_) | PreambleState::Fresh(_) => {
+                self.stopgap.clone().map(ParseBase::Provisional)
             }
             _ => None,
         }
@@ -199,10 +207,10 @@ impl Bases {
 
     /// The best base there is, stale or not, for work that cannot wait.
     pub fn best_effort(&self, directives: Option<&str>) -> Option<Option<Base>> {
-        let footing = self.footing(directives).filter(|it| it.base() != Some(&Base::Skim));
-        match (footing, self.ready()) {
-            (Some(Footing::Exact(base)), _) => Some(base),
-            (Some(Footing::Provisional(base)), _) => Some(Some(base)),
+        let base = self.next_base(directives).filter(|it| it.get() != Some(&Base::Skim));
+        match (base, self.ready()) {
+            (Some(ParseBase::Exact(base)), _) => Some(base),
+            (Some(ParseBase::Provisional(base)), _) => Some(Some(base)),
             (None, _) if !self.takes_shortcuts => Some(None),
             (None, Some(ready)) if directives == Some(&ready.text) => {
                 Some(Some(Base::Preamble(ready.preamble.record.clone())))
@@ -213,25 +221,27 @@ impl Bases {
     }
 
     /// Returns whether headers that earlier parses saw have changed.
-    pub fn install(&mut self, ready: Ready) -> bool {
+    pub fn install(&mut self, ready: ReadyPreamble) -> bool {
         let has_changed = match &self.state {
-            State::Suspect(old) => old.preamble.record != ready.preamble.record,
-            State::Damaged(_) => true,
+            PreambleState::Suspect(old) => old.preamble.record != ready.preamble.record,
+            PreambleState::Damaged(_) => true,
             _ => false,
         };
-        (self.state, self.stopgap) = (State::Fresh(ready), None);
+        (self.state, self.stopgap) = (PreambleState::Fresh(ready), None);
         has_changed
     }
 
     pub fn abandon(&mut self, directives: Arc<str>) {
-        (self.state, self.stopgap) = (State::Abandoned(directives), None);
+        (self.state, self.stopgap) = (PreambleState::Abandoned(directives), None);
     }
 
     pub fn suspect(&mut self) {
         (self.stopgap, self.failures, self.suspicions) = (None, 0, self.suspicions + 1);
         self.state = match std::mem::take(&mut self.state) {
-            State::Fresh(ready) | State::Suspect(ready) | State::Stale(ready) => State::Suspect(ready),
-            _ => State::Missing,
+            PreambleState::Fresh(ready) | PreambleState::Suspect(ready) | PreambleState::Stale(ready) => {
+                PreambleState::Suspect(ready)
+            }
+            _ => PreambleState::Missing,
         };
     }
 
@@ -241,8 +251,11 @@ impl Bases {
         if let Some(ready) = self.ready().filter(|ready| ready.is(base)) {
             let (text, record) = (ready.text.clone(), ready.preamble.record.clone());
             self.failures += 1;
-            self.state =
-                if self.failures < ATTEMPTS { State::Damaged(record) } else { State::Abandoned(text) };
+            self.state = if self.failures < ATTEMPTS {
+                PreambleState::Damaged(record)
+            } else {
+                PreambleState::Abandoned(text)
+            };
         }
     }
 

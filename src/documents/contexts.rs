@@ -93,9 +93,9 @@ impl Document {
         let has_changed = before != essence(&self.contexts);
         if has_changed {
             self.abandoned.extend(self.bases.reset());
-            self.abandoned_claims.extend(std::mem::take(&mut self.imports).building);
+            self.abandoned.extend(std::mem::take(&mut self.imports).building);
             self.outdate();
-            self.find_bound();
+            self.find_preamble_end();
             self.find_imports();
             if let Some(Context { command, origin, .. }) = self.contexts.current() {
                 let (path, folder, compiler) =

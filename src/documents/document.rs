@@ -13,15 +13,14 @@ use cofferd_worker::syntax;
 use cofferd_worker::text::Span;
 use rustc_hash::FxHashSet;
 
+use super::BuildId;
 use super::base::Bases;
 use super::imports::Imports;
 use super::parses::{Parse, Parses};
-use super::{Change, Contexts, Footing, History, Revision, Skim, Text};
+use super::{Change, Contexts, History, ParseBase, Revision, SkimTiming, Text};
 use crate::cache::Snapshot;
 use crate::lsp::types::Range;
-use crate::modules::Claim;
 use crate::project::Config;
-use crate::schedule::Ticket;
 
 /// Diagnostics that an edit may have cured are not left on the screen for longer than this.
 const SLOW_PARSE: Duration = Duration::from_millis(300);
@@ -30,8 +29,9 @@ pub struct Document {
     pub id: DocumentId,
     /// As the client spelled it.
     pub uri: String,
-    /// With symbolic links resolved.
+    /// With symbolic links resolved, from the moment that it has a compile command.
     pub path: PathBuf,
+    pub(super) is_path_resolved: bool,
     pub version: Option<i64>,
     pub text: Text,
     pub history: History,
@@ -46,7 +46,7 @@ pub struct Document {
     saved: Option<(usize, Digest)>,
     is_unsaved: bool,
     /// The length of the preamble, in the includer if there is one.
-    pub(super) bound: u32,
+    pub(super) preamble_end: u32,
     /// The files that the parses read or missed, and the folders above them.
     pub(super) dependencies: FxHashSet<PathBuf>,
     pub(crate) changed_at: Option<Instant>,
@@ -54,10 +54,9 @@ pub struct Document {
     /// How long the last full parse took.
     pub(crate) parse_time: Duration,
     /// The client asked for this revision's diagnostics without delay.
-    pub(crate) hurried: Option<Revision>,
-    /// Tickets of work that is no longer wanted.
-    pub(crate) abandoned: Vec<Ticket>,
-    pub(crate) abandoned_claims: Vec<Claim>,
+    pub(crate) diagnose_at_once: Option<Revision>,
+    /// The builds that are no longer wanted, and were not cancelled yet.
+    pub(crate) abandoned: Vec<BuildId>,
 }
 
 impl Document {
@@ -73,6 +72,7 @@ impl Document {
             id,
             uri,
             path,
+            is_path_resolved: false,
             version,
             text,
             history: History::default(),
@@ -84,14 +84,13 @@ impl Document {
             parses: Parses::default(),
             saved: None,
             is_unsaved: false,
-            bound: 0,
+            preamble_end: 0,
             dependencies: FxHashSet::default(),
             changed_at: None,
             rebuild_at: None,
             parse_time: Duration::ZERO,
-            hurried: None,
+            diagnose_at_once: None,
             abandoned: Vec::new(),
-            abandoned_claims: Vec::new(),
         }
     }
 
@@ -174,7 +173,7 @@ impl Document {
             self.changed_at = Some(now);
         }
         self.set_saved(self.saved);
-        self.find_bound();
+        self.find_preamble_end();
         if !self.parses.is_in_one_body(&self.history) {
             self.find_imports();
         }
@@ -248,7 +247,7 @@ impl Document {
     }
 
     /// Takes a running parse's first or final output. `skim` counts only if it is one.
-    pub(crate) fn take(&mut self, id: ParseId, compiled: Compiled, skim: Skim) {
+    pub(crate) fn take(&mut self, id: ParseId, compiled: Compiled, skim: SkimTiming) {
         let Some(parse) = self.parses.running(id) else { return };
         let (mut diagnostics, analysis) = match compiled {
             Compiled::Diagnostics(diagnostics) => (diagnostics, None),
@@ -280,31 +279,38 @@ impl Document {
     }
 
     /// The diagnostics that do not come of what stood in for the preamble. `None` if an error may.
-    fn trustworthy(&self, parse: &Parse, mut found: Vec<Diagnostic>, skim: Skim) -> Option<Vec<Diagnostic>> {
-        let may_mislead = |error: &Diagnostic| match (&parse.footing, skim) {
-            (Footing::Exact(_), _) => false,
-            (Footing::Provisional(Base::Skim), Skim::Slow | Skim::Quick) if !self.contexts.is_on_trial() => {
+    fn trustworthy(
+        &self,
+        parse: &Parse,
+        mut found: Vec<Diagnostic>,
+        skim: SkimTiming,
+    ) -> Option<Vec<Diagnostic>> {
+        let may_mislead = |error: &Diagnostic| match (&parse.base, skim) {
+            (ParseBase::Exact(_), _) => false,
+            (ParseBase::Provisional(Base::Skim), SkimTiming::Slow | SkimTiming::Quick)
+                if !self.contexts.is_on_trial() =>
+            {
                 // It reads the bodies of headers beside the file, which the exact parse does not.
-                error.is_relocated || skim == Skim::Quick && error.may_be_misspelt
+                error.is_relocated || skim == SkimTiming::Quick && error.may_be_misspelt
             }
             _ => true,
         };
         if found.iter().any(|it| it.severity == Severity::Error && may_mislead(it)) {
             return None;
         }
-        if parse.footing.is_layer() {
+        if parse.base.is_layer() {
             // The directives are read a second time, on top of their precompiled selves.
-            found.retain(|it| it.span.start >= self.bound && !it.is_relocated);
+            found.retain(|it| it.span.start >= self.preamble_end && !it.is_relocated);
         }
         Some(found)
     }
 
     /// Notes a parse that was sent to a worker.
-    pub(crate) fn parse_started(&mut self, parse: Parse, ticket: Ticket) {
+    pub(crate) fn parse_started(&mut self, parse: Parse, build: BuildId) {
         if parse.focus.is_none() && self.parse_time > SLOW_PARSE && !self.can_focus() {
-            self.parses.preview_survivors(&self.history);
+            self.parses.withdraw_cured(&self.history);
         }
-        self.parses.started(parse, ticket);
+        self.parses.started(parse, build);
         self.bases.note_parse();
     }
 }

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use cofferd_worker::protocol::analysis::Analysis;
-use cofferd_worker::protocol::diagnostic::{Diagnostic, Severity, Source as Origin};
+use cofferd_worker::protocol::diagnostic::{Diagnostic, Severity, Source as DiagnosticSource};
 use cofferd_worker::protocol::input::{CompileCommand, Digest};
 use cofferd_worker::syntax::lexer::{Lexer, TokenKind};
 use cofferd_worker::text::Span;
 
-use super::{Document, Revision};
-use crate::modules::{self, Claim, Declarations, Supply};
+use super::{BuildId, Document, Revision};
+use crate::modules::{self, BuiltModules, Declarations};
 use crate::project::scan::{ModuleLine, Source};
 
 #[derive(Default)]
@@ -20,12 +20,12 @@ pub struct Imports {
     from_headers: Vec<String>,
     /// Of the text's directives, when `from_headers` was learned.
     directives: Option<Digest>,
-    supply: Option<Supply>,
-    /// Whether the supply is for these declarations, and for the files as they are.
+    built: Option<BuiltModules>,
+    /// Whether `built` is for these declarations, and for the files as they are.
     is_current: bool,
     must_repeat: bool,
     doubted: Option<Revision>,
-    pub building: Option<Claim>,
+    pub building: Option<BuildId>,
 }
 
 impl Imports {
@@ -39,12 +39,12 @@ impl Imports {
     }
 
     pub fn dependencies(&self) -> &[PathBuf] {
-        self.supply.as_ref().map_or(&[], |supply| &supply.dependencies)
+        self.built.as_ref().map_or(&[], |built| &built.dependencies)
     }
 
     /// The file's command with the flags that load its modules, if it has any.
     pub fn command(&self) -> Option<&Arc<CompileCommand>> {
-        self.supply.as_ref().map(|supply| &supply.command)
+        self.built.as_ref().map(|built| &built.command)
     }
 
     /// Clang forgets the imports in a precompiled header, so such a file cannot have a preamble.
@@ -73,7 +73,7 @@ impl Document {
 
     pub fn module_source(&self, name: &str) -> Option<PathBuf> {
         self.imports
-            .supply
+            .built
             .as_ref()?
             .sources
             .iter()
@@ -90,7 +90,7 @@ impl Document {
     /// The headers may import nothing any more. If they still do, the next parse tells.
     pub(super) fn forget_imports_of_headers(&mut self) {
         if self.imports.are_in_headers() {
-            self.abandoned_claims.extend(std::mem::take(&mut self.imports).building);
+            self.abandoned.extend(std::mem::take(&mut self.imports).building);
             self.outdate();
             self.find_imports();
         }
@@ -111,14 +111,14 @@ impl Document {
     /// Something that the modules were built from may have changed.
     pub(crate) fn suspect_imports(&mut self) {
         self.imports.is_current = false;
-        self.abandoned_claims.extend(self.imports.building.take());
+        self.abandoned.extend(self.imports.building.take());
     }
 
     /// A source file has changed, and may be a module that was missing; or, if `have_flags_changed`, a database.
     /// A running build goes on, or a stream of such changes would starve it.
     pub(crate) fn retry_imports(&mut self, have_flags_changed: bool) {
-        let mut troubles = self.imports.supply.iter().flat_map(|supply| &supply.troubles);
-        if have_flags_changed || troubles.any(|trouble| trouble.severity == Severity::Error) {
+        let mut problems = self.imports.built.iter().flat_map(|built| &built.problems);
+        if have_flags_changed || problems.any(|problem| problem.severity == Severity::Error) {
             (self.imports.is_current, self.imports.must_repeat) = (false, self.imports.building.is_some());
         }
     }
@@ -130,13 +130,13 @@ impl Document {
         (is_first && !self.imports.declarations.imports.is_empty()).then(|| self.suspect_imports()).is_some()
     }
 
-    pub(crate) fn install_modules(&mut self, supply: Supply) {
-        let essence = |supply: &Supply| (supply.command.clone(), supply.troubles.clone());
-        if self.imports.supply.as_ref().map(essence) != Some(essence(&supply)) {
+    pub(crate) fn install_modules(&mut self, built: BuiltModules) {
+        let essence = |built: &BuiltModules| (built.command.clone(), built.problems.clone());
+        if self.imports.built.as_ref().map(essence) != Some(essence(&built)) {
             self.outdate();
         }
-        (self.imports.supply, self.imports.is_current, self.imports.building) =
-            (Some(supply), !std::mem::take(&mut self.imports.must_repeat), None);
+        (self.imports.built, self.imports.is_current, self.imports.building) =
+            (Some(built), !std::mem::take(&mut self.imports.must_repeat), None);
     }
 
     /// Learns of imports in headers from Clang's complaints. Returns whether there was a new one.
@@ -157,7 +157,7 @@ impl Document {
     /// Puts the causes that we know on the imports, in place of Clang's "not found". Until an `analysis`
     /// tells which lines are inactive or declare a variable, only on those that Clang complained about.
     pub(super) fn explain_imports(&self, diagnostics: &mut Vec<Diagnostic>, analysis: Option<&Analysis>) {
-        let Some(supply) = self.imports.supply.as_ref().filter(|supply| !supply.troubles.is_empty()) else {
+        let Some(built) = self.imports.built.as_ref().filter(|built| !built.problems.is_empty()) else {
             return;
         };
         let lines = self.module_lines();
@@ -168,10 +168,14 @@ impl Document {
             };
             let is_live = analysis.is_some_and(is_import)
                 || diagnostics.iter().any(|known| modules::unfound(&known.message) == Some(&name));
-            if let Some(trouble) = supply.troubles.iter().find(|trouble| is_live && trouble.import == name) {
+            if let Some(problem) = built.problems.iter().find(|problem| is_live && problem.import == name) {
                 diagnostics.retain(|known| modules::unfound(&known.message) != Some(&name));
-                let explanation =
-                    Diagnostic::new(line.span, trouble.severity, Origin::Server, trouble.message.clone());
+                let explanation = Diagnostic::new(
+                    line.span,
+                    problem.severity,
+                    DiagnosticSource::Server,
+                    problem.message.clone(),
+                );
                 diagnostics.push(Diagnostic { code: Some("module_not_built".into()), ..explanation });
             }
         }

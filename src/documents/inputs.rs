@@ -5,7 +5,7 @@ use cofferd_worker::protocol::structure::Focus;
 use cofferd_worker::syntax;
 use cofferd_worker::text::Span;
 
-use super::{Document, Footing};
+use super::{Document, ParseBase};
 
 impl Document {
     pub(super) fn is_cxx(&self) -> bool {
@@ -14,18 +14,18 @@ impl Document {
 
     /// The base of an exact parse, once it is known.
     pub(crate) fn exact_base(&self) -> Option<Option<Base>> {
-        match self.bases.footing(self.directives())? {
-            Footing::Exact(base) if self.imports.is_settled() => Some(base),
+        match self.bases.next_base(self.directives())? {
+            ParseBase::Exact(base) if self.imports.is_settled() => Some(base),
             _ => None,
         }
     }
 
-    pub(super) fn find_bound(&mut self) {
+    pub(super) fn find_preamble_end(&mut self) {
         let text = match self.contexts.current().and_then(|context| context.includer.as_ref()) {
             Some(includer) => Span::new(0, includer.include_offset).of(&includer.text),
             None => self.text.as_str(),
         };
-        self.bound = syntax::preamble::bound(text.as_bytes());
+        self.preamble_end = syntax::preamble::bound(text.as_bytes());
     }
 
     /// The text to precompile, if there is anything to gain.
@@ -33,7 +33,7 @@ impl Document {
         let context = self.contexts.current().filter(|_| !self.imports.are_in_headers())?;
         let text = context.includer.as_ref().map_or(self.text.as_str(), |includer| &includer.text);
         let has_forced_include = context.command.flags.iter().any(|flag| flag == "-include");
-        (self.bound > 0 || has_forced_include).then(|| Span::new(0, self.bound).of(text))
+        (self.preamble_end > 0 || has_forced_include).then(|| Span::new(0, self.preamble_end).of(text))
     }
 
     /// The input for a parse over `base`, with the other unsaved buffers as given.

@@ -18,16 +18,23 @@ use std::path::{Path, PathBuf};
 use cofferd_worker::protocol::input::{DocumentId, Overlay};
 use rustc_hash::FxHashMap;
 
-pub use base::{Footing, Ready, Skim};
+pub use base::{ParseBase, ReadyPreamble, SkimTiming};
 pub use contexts::Contexts;
 pub use document::Document;
 pub use history::{Change, History, Revision};
 pub use parses::Parse;
-pub use plan::{Need, Order};
+pub use plan::{Need, Next};
 pub use text::Text;
 
 use crate::lsp::rpc::ResponseError;
 use crate::lsp::uri;
+
+/// Names one piece of work for a document: its preamble, its modules or a parse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BuildId {
+    pub document: DocumentId,
+    pub number: u64,
+}
 
 #[derive(Default)]
 pub struct Documents {
@@ -39,29 +46,41 @@ pub struct Documents {
 }
 
 impl Documents {
-    /// `name` is the path in the URI, and `path` is that with symbolic links resolved.
-    pub fn open(
-        &mut self,
-        name: PathBuf,
-        path: PathBuf,
-        make: impl FnOnce(DocumentId, PathBuf) -> Document,
-    ) -> DocumentId {
+    /// `name` is the path in the URI. It stands for the real path until [`Documents::set_real_path`].
+    pub fn open(&mut self, name: PathBuf, make: impl FnOnce(DocumentId, PathBuf) -> Document) -> DocumentId {
         self.opened += 1;
         let id = DocumentId(self.opened);
-        self.by_name.insert(name, id);
-        self.by_path.insert(path.clone(), id);
-        self.open.insert(id, make(id, path));
+        self.by_name.insert(name.clone(), id);
+        self.by_path.insert(name.clone(), id);
+        self.open.insert(id, make(id, name));
         id
+    }
+
+    /// Only the first call for a document counts. Returns whether its path changed.
+    pub fn set_real_path(&mut self, id: DocumentId, path: PathBuf) -> bool {
+        let Some(document) = self.open.get_mut(&id) else { return false };
+        if std::mem::replace(&mut document.is_path_resolved, true) || document.path == path {
+            return false;
+        }
+        let name = std::mem::replace(&mut document.path, path.clone());
+        self.relist(&name);
+        self.relist(&path);
+        true
     }
 
     pub fn close(&mut self, id: DocumentId) -> Option<Document> {
         let closed = self.open.remove(&id)?;
         self.by_name.retain(|_, open| *open != id);
-        self.by_path.remove(&closed.path);
-        self.by_path.extend(
-            self.open.values().filter(|it| it.path == closed.path).map(|it| (it.path.clone(), it.id)),
-        );
+        self.relist(&closed.path);
         Some(closed)
+    }
+
+    /// Lists under `path` the document with that path that was opened last.
+    fn relist(&mut self, path: &Path) {
+        match self.open.values().rfind(|document| document.path == path) {
+            Some(document) => self.by_path.insert(path.to_owned(), document.id),
+            None => self.by_path.remove(path),
+        };
     }
 
     /// The document that the client means by a URI.
@@ -81,6 +100,10 @@ impl Documents {
     /// The document at a path whose symbolic links are resolved.
     pub fn at_path(&self, path: &Path) -> Option<&Document> {
         self.open.get(self.by_path.get(path)?)
+    }
+
+    pub fn ids(&self) -> Vec<DocumentId> {
+        self.open.keys().copied().collect()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Document> {

@@ -13,9 +13,9 @@ use cofferd_worker::reduce::diagnostics;
 use cofferd_worker::reduce::splice::{self, Window};
 use cofferd_worker::text::Span;
 
-use super::base::Footing;
+use super::BuildId;
+use super::base::ParseBase;
 use super::history::{Change, History, Revision};
-use crate::schedule::Ticket;
 
 /// One parse, running or held by a worker.
 #[derive(Clone, Debug)]
@@ -24,25 +24,25 @@ pub struct Parse {
     pub revision: Revision,
     /// In the current text. `None` for a full parse.
     pub focus: Option<Window>,
-    pub footing: Footing,
+    pub base: ParseBase,
 }
 
 impl Parse {
     pub fn is_exact(&self) -> bool {
-        self.focus.is_none() && matches!(self.footing, Footing::Exact(_))
+        self.focus.is_none() && matches!(self.base, ParseBase::Exact(_))
     }
 }
 
 #[derive(Default)]
 struct Lane {
-    running: Option<(Parse, Ticket)>,
+    running: Option<(Parse, BuildId)>,
     /// The last one whose AST a worker holds.
     held: Option<Parse>,
 }
 
 /// The parse that the results are last from.
 #[derive(Clone, Copy, Debug)]
-struct Origin {
+struct Provenance {
     revision: Revision,
     /// Of the last parse that read every declaration. Since then, Clang has confirmed that only bodies changed.
     declarations: Revision,
@@ -66,7 +66,7 @@ pub struct Parses {
     /// They always go with the analysis, so that its structure tells which of them an edit may cure.
     /// `None` if they may be false.
     diagnostics: Option<Vec<Diagnostic>>,
-    origin: Option<Origin>,
+    provenance: Option<Provenance>,
     preview: Option<Preview>,
     /// Why the text at this revision has no parse.
     failure: Option<(Revision, String)>,
@@ -104,11 +104,11 @@ impl Parses {
 
     /// The parts of the text that the analysis has not seen. `None` if it is of no use.
     pub fn edited(&self, history: &History) -> Option<Vec<Span>> {
-        history.edited_since(self.origin?.revision)
+        history.edited_since(self.provenance?.revision)
     }
 
     pub fn is_analysed(&self, history: &History) -> bool {
-        self.origin.is_some_and(|it| it.revision == history.revision())
+        self.provenance.is_some_and(|it| it.revision == history.revision())
     }
 
     pub fn is_diagnosed(&self, history: &History) -> bool {
@@ -117,11 +117,11 @@ impl Parses {
 
     /// Whether no parse of this text could add anything.
     pub fn is_exact(&self, history: &History) -> bool {
-        self.origin.is_some_and(|it| it.is_exact && it.revision == history.revision())
+        self.provenance.is_some_and(|it| it.is_exact && it.revision == history.revision())
     }
 
     pub fn is_layered(&self) -> bool {
-        self.origin.is_some_and(|it| it.is_layered)
+        self.provenance.is_some_and(|it| it.is_layered)
     }
 
     pub fn may_narrow(&self) -> bool {
@@ -140,7 +140,7 @@ impl Parses {
         self.failure.is_some()
     }
 
-    pub fn running_full(&self) -> Option<&(Parse, Ticket)> {
+    pub fn running_full(&self) -> Option<&(Parse, BuildId)> {
         self.full.running.as_ref()
     }
 
@@ -160,9 +160,9 @@ impl Parses {
         running.chain(&mut self.focused.held).for_each(|parse| change.shift(&mut parse.focus));
     }
 
-    /// Forgets every parse, because flags or headers changed. Returns the tickets to release.
-    pub fn outdate(&mut self) -> Vec<Ticket> {
-        (self.origin, self.preview, self.failure) = (None, None, None);
+    /// Forgets every parse, because flags or headers changed. Returns those that were running.
+    pub fn outdate(&mut self) -> Vec<BuildId> {
+        (self.provenance, self.preview, self.failure) = (None, None, None);
         self.epoch += 1;
         self.forget_asts();
         [&mut self.full, &mut self.focused]
@@ -188,13 +188,14 @@ impl Parses {
 
     /// Whether the edits that the results do not cover yet, if there are any, are all in one function body.
     pub fn is_in_one_body(&self, history: &History) -> bool {
-        let edited = self.origin.and_then(|origin| self.edited_bodies(history, origin.revision));
+        let edited = self.provenance.and_then(|provenance| self.edited_bodies(history, provenance.revision));
         edited.is_some_and(|bodies| bodies.iter().all(|body| Some(body) == bodies.first()))
     }
 
     /// A held AST that can answer a query at `at`.
     pub fn answering(&self, history: &History, at: Span, needs: Needs) -> Option<&Parse> {
-        let confirmed = self.origin.filter(|_| self.is_analysed(history)).map(|origin| origin.declarations);
+        let confirmed =
+            self.provenance.filter(|_| self.is_analysed(history)).map(|provenance| provenance.declarations);
         let is_usable = |parse: &&Parse| {
             let is_current = parse.revision == history.revision();
             if needs == Needs::Exact {
@@ -210,9 +211,9 @@ impl Parses {
         self.full.held.iter().chain(&self.focused.held).find(is_usable)
     }
 
-    pub fn started(&mut self, parse: Parse, ticket: Ticket) {
+    pub fn started(&mut self, parse: Parse, build: BuildId) {
         let lane = if parse.focus.is_some() { &mut self.focused } else { &mut self.full };
-        lane.running = Some((parse, ticket));
+        lane.running = Some((parse, build));
     }
 
     pub fn running(&self, id: ParseId) -> Option<Parse> {
@@ -242,7 +243,7 @@ impl Parses {
 
     /// Whether a parse's results should replace those that there are.
     fn improves(&self, parse: &Parse, history: &History) -> bool {
-        match (self.origin, &parse.focus) {
+        match (self.provenance, &parse.focus) {
             (None, focus) => focus.is_none(),
             (Some(known), Some(_)) => parse.revision > known.revision,
             (Some(known), None) if parse.revision == history.revision() => {
@@ -263,7 +264,7 @@ impl Parses {
             return Some(found);
         };
         let known = self.diagnostics.as_ref()?;
-        if parse.footing.is_layer() {
+        if parse.base.is_layer() {
             // A macro of the layer may switch a warning off.
             found.retain(|new| known.iter().any(|old| diagnostics::is_same(old, new)));
         }
@@ -294,7 +295,7 @@ impl Parses {
     }
 
     /// Takes back the diagnostics that the edits may have cured, for the time until a slow parse ends.
-    pub fn preview_survivors(&mut self, history: &History) {
+    pub fn withdraw_cured(&mut self, history: &History) {
         let edited = self.edited(history).and_then(|edited| edited.into_iter().reduce(Span::join));
         let Some(edited) = edited.filter(|_| self.preview.is_none()) else { return };
         let mut diagnostics = self.analysed_diagnostics().to_vec();
@@ -326,24 +327,26 @@ impl Parses {
         }
         let is_current = parse.revision == history.revision();
         self.preview.take_if(|preview| is_current && (parse.focus.is_none() || !preview.is_from_full_parse));
-        let (is_exact, is_layered) = (parse.is_exact(), parse.footing.is_layer());
+        let (is_exact, is_layered) = (parse.is_exact(), parse.base.is_layer());
         let is_of_body = parse.focus.as_ref().is_some_and(|window| window.part != Part::Declarations);
-        let declarations = self.origin.filter(|_| is_of_body).map_or(parse.revision, |it| it.declarations);
-        self.origin = Some(Origin { revision: parse.revision, declarations, is_exact, is_layered });
+        let declarations =
+            self.provenance.filter(|_| is_of_body).map_or(parse.revision, |it| it.declarations);
+        self.provenance = Some(Provenance { revision: parse.revision, declarations, is_exact, is_layered });
         self.analyses += 1;
         self.is_narrowing_refuted = false;
     }
 
     /// Starts from an earlier run's results, which are already in the offsets of the current text.
     pub fn restore(&mut self, revision: Revision, analysis: Arc<Analysis>, diagnostics: Vec<Diagnostic>) {
-        self.origin = Some(Origin { revision, declarations: revision, is_exact: false, is_layered: false });
+        self.provenance =
+            Some(Provenance { revision, declarations: revision, is_exact: false, is_layered: false });
         (self.analysis, self.diagnostics) = (analysis, Some(diagnostics));
         self.analyses += 1;
     }
 
     /// Whether any parse has had a result, of any revision.
     pub fn has_results(&self) -> bool {
-        self.origin.is_some() || self.preview.is_some()
+        self.provenance.is_some() || self.preview.is_some()
     }
 
     /// A focused parse of `revision` read too little.
@@ -364,7 +367,7 @@ impl Parses {
         let diagnostics = vec![Diagnostic::new(Span::at(0), Severity::Error, Source::Server, why.clone())];
         self.preview = (revision == history.revision())
             .then(|| Preview { diagnostics: diagnostics.clone(), is_from_full_parse: true });
-        (self.origin, self.diagnostics, self.failure) = (None, Some(diagnostics), Some((revision, why)));
+        (self.provenance, self.diagnostics, self.failure) = (None, Some(diagnostics), Some((revision, why)));
         self.forget_asts();
     }
 }

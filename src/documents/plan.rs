@@ -6,7 +6,7 @@ use cofferd_worker::protocol::query::Needs;
 use cofferd_worker::protocol::structure::Focus;
 use cofferd_worker::text::Span;
 
-use super::{Document, Footing};
+use super::{Document, ParseBase};
 use crate::schedule::Priority;
 
 /// Lets a request that follows an edit, such as completion, go first.
@@ -32,14 +32,22 @@ pub enum Need {
     Ast(Span, Needs),
 }
 
+/// What to start for a document.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Order {
+pub enum Next {
     Preamble(Priority),
     Modules,
-    Focused(Focus, Footing),
-    Full(Footing),
+    FocusedParse(Focus, ParseBase),
+    FullParse(ParseBase),
     /// Ask again at this time.
     Wait(Instant),
+}
+
+impl Need {
+    /// Whether only a full parse over the file's own preamble can meet it.
+    fn is_exact(self) -> bool {
+        matches!(self, Need::Settled | Need::Ast(_, Needs::Exact))
+    }
 }
 
 impl Document {
@@ -53,85 +61,146 @@ impl Document {
     }
 
     /// What to start now, given the needs that are not met, and whether a request waits for some other job.
-    pub(crate) fn plan(&self, needs: &[Need], is_job_awaited: bool, now: Instant) -> Vec<Order> {
+    pub(crate) fn plan(&self, needs: &[Need], is_job_awaited: bool, now: Instant) -> Vec<Next> {
         if self.contexts.current().is_none() || self.failure().is_some() {
             return Vec::new();
         }
-        let is_urgent = !needs.is_empty() || self.hurried == Some(self.revision());
-        if let Some(due) = self.rebuild_at.filter(|&due| due > now && !is_urgent) {
-            return vec![Order::Wait(due)];
+        let base = self.bases.next_base(self.directives());
+        let situation = Situation { document: self, needs, base, is_job_awaited, now };
+        if let Some(due) = self.rebuild_at.filter(|&due| due > now && !self.is_urgent(needs)) {
+            return vec![Next::Wait(due)];
         }
-        let wants_exact = needs.iter().any(|need| matches!(need, Need::Settled | Need::Ast(_, Needs::Exact)));
-        let pause = self.parse_time.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-        let after = |delay: Duration, order: Order| match self.changed_at.map(|changed| changed + delay) {
-            Some(due) if due > now => Order::Wait(due),
-            _ => order,
-        };
-
-        // A provisional parse had errors, which may be false and so are not shown.
-        let is_withheld = self.is_analysed() && !self.parses.is_diagnosed(&self.history);
-
-        let mut orders = Vec::new();
-        if !self.imports.is_settled() && self.imports.building.is_none() {
-            let delay =
-                if is_urgent || self.imports.command().is_none() { Duration::ZERO } else { SHORTEST_PAUSE };
-            orders.push(after(delay, Order::Modules));
-        }
-        let footing = self.bases.footing(self.directives());
-        if self.bases.building.is_none() && !self.bases.is_settled(self.directives()) {
-            let is_awaited = wants_exact || (footing.is_none() || is_withheld) && is_urgent;
-            let is_being_typed =
-                self.bases.ready().is_some_and(|ready| Some(&*ready.text) != self.directives());
-            let delay = if is_being_typed && !is_awaited { SHORTEST_PAUSE } else { Duration::ZERO };
-            orders.push(after(delay, Order::Preamble(self.preamble_priority(needs))));
-        }
-        let Some(footing) = footing.filter(|_| self.imports.is_settled()) else { return orders };
-        let is_exact = matches!(footing, Footing::Exact(_));
-
-        // The edits come first. A query elsewhere gets a parse of its own after them.
-        let asked = needs.iter().find_map(|need| match *need {
-            Need::Ast(at, needs) if needs != Needs::Exact => Some((at, needs)),
-            _ => None,
-        });
-        let wanted = asked.filter(|_| self.is_analysed());
-        let focus = self.focus(wanted);
-        let needs_full = focus.is_none() && (!self.is_analysed() || wanted.is_some());
-        let is_focus_awaited = focus.is_some()
-            && needs.iter().any(|need| !matches!(need, Need::Settled | Need::Ast(_, Needs::Exact)));
-        if let Some(focus) = focus.filter(|_| !self.parses.is_running_focused()) {
-            let usual = if is_job_awaited { YIELDING_DELAY } else { FOCUSED_DELAY };
-            let delay = if is_urgent { Duration::ZERO } else { usual };
-            orders.push(after(delay, Order::Focused(focus, footing.clone())));
-        }
-
-        // A focused AST without a full one means that the user came back to a file that was evicted.
-        let lacks_ast = self.parses.holds_only_focused()
-            || needs.iter().any(|need| matches!(need, Need::Ast(_, Needs::Exact)));
-        let can_improve = is_exact && (!self.parses.is_exact(&self.history) || lacks_ast);
-        if (needs_full || can_improve) && self.parses.running_full().is_none() && !is_focus_awaited {
-            let delay = if wants_exact
-                || is_withheld
-                || needs_full && is_urgent
-                || self.parses.is_in_doubt(&self.history)
-            {
-                Duration::ZERO
-            } else if needs_full && !self.parses.has_failed() {
-                UNFOCUSED_DELAY
-            } else {
-                pause
-            };
-            orders.push(after(delay, Order::Full(footing)));
-        }
-        orders
+        [situation.modules(), situation.preamble()].into_iter().chain(situation.parses()).flatten().collect()
     }
 
     /// A preamble is background work only while the user has something else to go on with.
     pub(crate) fn preamble_priority(&self, needs: &[Need]) -> Priority {
         let is_rebuild = self.bases.is_suspect();
-        if is_rebuild && needs.is_empty() && self.hurried != Some(self.revision()) {
-            Priority::Low
+        if is_rebuild && !self.is_urgent(needs) { Priority::Low } else { Priority::High }
+    }
+
+    fn is_urgent(&self, needs: &[Need]) -> bool {
+        !needs.is_empty() || self.diagnose_at_once == Some(self.revision())
+    }
+}
+
+/// All that one plan depends on.
+struct Situation<'a> {
+    document: &'a Document,
+    needs: &'a [Need],
+    /// What a parse would be over. `None` if it must wait for the preamble.
+    base: Option<ParseBase>,
+    is_job_awaited: bool,
+    now: Instant,
+}
+
+impl Situation<'_> {
+    fn modules(&self) -> Option<Next> {
+        let imports = &self.document.imports;
+        if imports.is_settled() || imports.building.is_some() {
+            return None;
+        }
+        let is_first_build = imports.command().is_none();
+        let delay = if self.is_urgent() || is_first_build { Duration::ZERO } else { SHORTEST_PAUSE };
+        Some(self.after(delay, Next::Modules))
+    }
+
+    fn preamble(&self) -> Option<Next> {
+        let (bases, directives) = (&self.document.bases, self.document.directives());
+        if bases.building.is_some() || bases.is_settled(directives) {
+            return None;
+        }
+        let holds_up_results = self.base.is_none() || self.are_errors_withheld();
+        let is_awaited = self.wants_exact() || holds_up_results && self.is_urgent();
+        let is_being_typed = bases.ready().is_some_and(|ready| Some(&*ready.text) != directives);
+        let delay = if is_being_typed && !is_awaited { SHORTEST_PAUSE } else { Duration::ZERO };
+        Some(self.after(delay, Next::Preamble(self.document.preamble_priority(self.needs))))
+    }
+
+    /// The focused parse and the full one.
+    fn parses(&self) -> [Option<Next>; 2] {
+        let document = self.document;
+        let Some(base) = self.base.as_ref().filter(|_| document.imports.is_settled()) else {
+            return [None, None];
+        };
+        // The edits come first. A query elsewhere gets a parse of its own after them.
+        let query = if document.is_analysed() { self.query() } else { None };
+        match document.focus(query) {
+            // The full parse must not take the processor from one that a request waits for.
+            Some(focus) if self.needs.iter().any(|need| !need.is_exact()) => {
+                [self.focused_parse(focus, base), None]
+            }
+            Some(focus) => [self.focused_parse(focus, base), self.full_parse(base, false)],
+            None => [None, self.full_parse(base, !document.is_analysed() || query.is_some())],
+        }
+    }
+
+    fn focused_parse(&self, focus: Focus, base: &ParseBase) -> Option<Next> {
+        if self.document.parses.is_running_focused() {
+            return None;
+        }
+        let delay = if self.is_urgent() {
+            Duration::ZERO
+        } else if self.is_job_awaited {
+            YIELDING_DELAY
         } else {
-            Priority::High
+            FOCUSED_DELAY
+        };
+        Some(self.after(delay, Next::FocusedParse(focus, base.clone())))
+    }
+
+    /// `is_only_way` says that an edit or a query needs a parse, and that no focused one will do.
+    fn full_parse(&self, base: &ParseBase, is_only_way: bool) -> Option<Next> {
+        let Document { parses, history, parse_time, .. } = self.document;
+        if parses.running_full().is_some() || !(is_only_way || self.would_improve(base)) {
+            return None;
+        }
+        let is_awaited = self.wants_exact() || is_only_way && self.is_urgent();
+        let delay = if is_awaited || self.are_errors_withheld() || parses.is_in_doubt(history) {
+            Duration::ZERO
+        } else if is_only_way && !parses.has_failed() {
+            UNFOCUSED_DELAY
+        } else {
+            (*parse_time).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
+        };
+        Some(self.after(delay, Next::FullParse(base.clone())))
+    }
+
+    /// Whether a full parse would give exact results or an AST that the document lacks.
+    fn would_improve(&self, base: &ParseBase) -> bool {
+        let Document { parses, history, .. } = self.document;
+        // A focused AST without a full one means that the user came back to a file that was evicted.
+        let lacks_ast = parses.holds_only_focused()
+            || self.needs.iter().any(|need| matches!(need, Need::Ast(_, Needs::Exact)));
+        matches!(base, ParseBase::Exact(_)) && (!parses.is_exact(history) || lacks_ast)
+    }
+
+    /// The place of the first query that a focused parse may answer.
+    fn query(&self) -> Option<(Span, Needs)> {
+        self.needs.iter().find_map(|&need| match need {
+            Need::Ast(at, needs) if !need.is_exact() => Some((at, needs)),
+            _ => None,
+        })
+    }
+
+    fn is_urgent(&self) -> bool {
+        self.document.is_urgent(self.needs)
+    }
+
+    fn wants_exact(&self) -> bool {
+        self.needs.iter().any(|need| need.is_exact())
+    }
+
+    /// Whether a provisional parse had errors, which may be false and so are not shown.
+    fn are_errors_withheld(&self) -> bool {
+        self.document.is_analysed() && !self.document.parses.is_diagnosed(&self.document.history)
+    }
+
+    /// `next` if the last edit is `delay` ago, and else a wait until then.
+    fn after(&self, delay: Duration, next: Next) -> Next {
+        match self.document.changed_at.map(|changed| changed + delay) {
+            Some(due) if due > self.now => Next::Wait(due),
+            _ => next,
         }
     }
 }

@@ -8,7 +8,7 @@ use cofferd_worker::reduce::focus::Known;
 use cofferd_worker::reduce::splice::Window;
 use cofferd_worker::text::Span;
 
-use super::{Document, Footing};
+use super::{Document, ParseBase};
 
 impl Document {
     /// What the last parse knew, and the parts of the text that it has not seen.
@@ -22,7 +22,7 @@ impl Document {
     fn known_around(&self, wanted: Option<Span>) -> Option<(Known<'_>, Span)> {
         let (known, edited) = self.known()?;
         let span = edited.into_iter().chain(wanted).reduce(Span::join)?;
-        (span.start >= self.bound).then_some((known, span))
+        (span.start >= self.preamble_end).then_some((known, span))
     }
 
     /// Whether focused parses can keep up with the edits so far.
@@ -32,7 +32,8 @@ impl Document {
 
     /// The focused parse that covers the edits that were not parsed yet and a query's place, if there is one.
     pub(super) fn focus(&self, query: Option<(Span, Needs)>) -> Option<Focus> {
-        let is_on_exact_base = || matches!(self.bases.footing(self.directives()), Some(Footing::Exact(_)));
+        let is_on_exact_base =
+            || matches!(self.bases.next_base(self.directives()), Some(ParseBase::Exact(_)));
         if self.parses.is_in_doubt(&self.history) || self.parses.is_layered() && is_on_exact_base() {
             return None;
         }
@@ -41,7 +42,7 @@ impl Document {
             Some((_, Needs::Declarations)) => known.focus_on_declarations(span),
             _ => known.focus(span),
         }?;
-        focus.region.start = focus.region.start.max(self.bound);
+        focus.region.start = focus.region.start.max(self.preamble_end);
         focus.corrects_spelling = query.is_some_and(|(_, needs)| needs != Needs::Nearby);
         // Queries may move about in the body. And statements cost little in C, which instantiates nothing.
         if query.is_none() && self.is_cxx() && self.parses.may_narrow() {

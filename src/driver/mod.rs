@@ -48,7 +48,7 @@ pub fn serve(options: Options, streams: Streams, signals: Signals) -> io::Result
     let (registry, cache) = (poll.registry(), Cache::open());
     let waker = Arc::new(Waker::new(registry, WAKER)?);
     let scheduler = Scheduler::new(options.pool.clone(), workers::machine(), Instant::now());
-    let features = [crate::features::ALL, &[crate::index::FEATURE, crate::terminal::FEATURE]].concat();
+    let features = [crate::features::ALL, &[crate::terminal::FEATURE]].concat();
     let mut driver = Driver {
         connection: Connection::new(streams, registry, waker.clone())?,
         interrupts: Interrupts::new(signals, registry)?,
@@ -93,7 +93,7 @@ impl Driver {
             ready.iter().for_each(|event| self.ready(event.token()));
             has_more = turns::serve(|| self.finish_errand());
             has_more |= turns::serve(|| self.tend_watches());
-            self.watches.shortcoming().into_iter().for_each(|loss| self.session.note_shortcoming(loss));
+            self.watches.limitation().into_iter().for_each(|loss| self.session.note_limitation(loss));
             has_more |= turns::serve(|| self.read_client());
             self.session.advance(Instant::now());
             let was_congested = self.session.outbox.is_congested();
@@ -106,9 +106,9 @@ impl Driver {
                 match action {
                     Action::Errand(errand) => self.helpers.run(errand),
                     Action::Watch(folders) => {
-                        let before = self.watches.shortcoming();
+                        let before = self.watches.limitation();
                         self.watches.add(folders);
-                        has_more |= self.watches.shortcoming() != before;
+                        has_more |= self.watches.limitation() != before;
                     }
                     Action::Reply(peer, body) => self.control.iter_mut().for_each(|it| it.reply(peer, &body)),
                     Action::Exit(code) => return Ok(code),

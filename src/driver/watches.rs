@@ -36,7 +36,7 @@ impl Watches {
     }
 
     /// What the user has lost, if this system could watch files and does not.
-    pub fn shortcoming(&self) -> Option<&'static str> {
+    pub fn limitation(&self) -> Option<&'static str> {
         match &self.notifier {
             Ok(_) => self.has_met_limit.then_some(
                 "cofferd has reached the limit of watched folders, so it notices some changes on disk only when a \

@@ -11,6 +11,7 @@ use crate::features::merged_index::{MergedIndex, consult};
 use crate::lsp::rpc::Params;
 use crate::lsp::types::DocumentIdentifier;
 use crate::lsp::uri;
+use crate::project::real_path;
 use crate::session::{Feature, Outcome, Session, reply};
 
 pub const FEATURE: Feature = Feature {
@@ -24,9 +25,9 @@ pub const FEATURE: Feature = Feature {
 fn serve(_: &mut Session, params: Params) -> Outcome {
     let name = uri::to_path(&params.parse::<DocumentIdentifier>()?.uri)?;
     let find = move |index: &MergedIndex| {
-        let path = uri::resolve(&name);
+        let path = real_path(&name);
         match sibling(&name).or_else(|| sibling(&path)) {
-            Some(sibling) => Some(uri::resolve(&sibling)),
+            Some(sibling) => Some(real_path(&sibling)),
             None => sharing_most_symbols(index, &path),
         }
     };

@@ -18,6 +18,7 @@ use crate::lsp::types::{
     CallHierarchyIncomingCall, CallHierarchyItem, CallHierarchyOutgoingCall, Location, Range,
 };
 use crate::lsp::uri;
+use crate::project::real_path;
 use crate::session::{Feature, Outcome, Session, Step, reply};
 
 pub const FEATURE: Feature = Feature {
@@ -176,7 +177,7 @@ fn item_of(params: Params) -> Result<(SymbolId, PathBuf), ResponseError> {
         item: Known,
     }
     let Known { uri, data } = params.parse::<Request>()?.item;
-    Ok((decode_id(&data)?, uri::resolve(&uri::to_path(&uri)?)))
+    Ok((decode_id(&data)?, uri::to_path(&uri)?))
 }
 
 fn reply_items(session: &mut Session, items: Vec<Item>) -> Outcome {
@@ -216,6 +217,7 @@ fn prepare_calls(session: &mut Session, params: Params) -> Outcome {
 fn incoming_calls(_: &mut Session, params: Params) -> Outcome {
     let (id, origin) = item_of(params)?;
     let find = move |index: &MergedIndex| {
+        let origin = real_path(&origin);
         let uses = references::find(index, &[id], false, &origin, usize::MAX);
         // A call's range is read in its caller's file, so a caller is shown where it makes the call.
         let calls = grouped(
@@ -234,6 +236,7 @@ fn incoming_calls(_: &mut Session, params: Params) -> Outcome {
 fn outgoing_calls(_: &mut Session, params: Params) -> Outcome {
     let (id, origin) = item_of(params)?;
     let find = move |index: &MergedIndex| {
+        let origin = real_path(&origin);
         let Some(definition) = index.symbol(id).and_then(|entry| foremost(&entry, &origin)) else {
             return Vec::new();
         };
@@ -281,7 +284,7 @@ fn with_item<T: Send + 'static>(
     then: impl FnOnce(&mut Session, Option<T>) -> Outcome + 'static,
 ) -> Outcome {
     let (id, origin) = item_of(params)?;
-    consult_whole(move |index| Some(find(Item::of(index.symbol(id)?, &origin)?, index)), then)
+    consult_whole(move |index| Some(find(Item::of(index.symbol(id)?, &real_path(&origin))?, index)), then)
 }
 
 fn supertypes(_: &mut Session, params: Params) -> Outcome {

@@ -1,6 +1,5 @@
 //! Requests about the module's name in an `import` or `module` line, which Clang has no answers for.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use cofferd_worker::protocol::input::DocumentId;
@@ -14,14 +13,12 @@ use crate::lsp::types::{
 };
 use crate::modules;
 use crate::modules::{Declarations, Providers};
-use crate::project::FileKind;
+use crate::project::Projects;
 use crate::project::scan::ModuleLine;
-use crate::session::{Announcement, Feature, Handler, Outcome, Session, Step, reply};
+use crate::session::{Feature, Handler, Outcome, Session, Step, reply};
 
 /// It goes before the features whose methods it shares, and passes on what is not about a module's name.
-pub const FEATURE: Feature = Feature { route, observe, ..Feature::EMPTY };
-
-const SETTINGS: [&str; 4] = ["compile_commands.json", "compile_flags.txt", ".clangd", "config.yaml"];
+pub const FEATURE: Feature = Feature { route, ..Feature::EMPTY };
 
 fn route(method: &str) -> Option<Handler> {
     Some(match method {
@@ -30,33 +27,6 @@ fn route(method: &str) -> Option<Handler> {
         "textDocument/completion" => complete,
         _ => return None,
     })
-}
-
-fn observe(session: &mut Session, announcement: &Announcement) {
-    let Announcement::FilesChanged(paths) = announcement else { return };
-    let has = |is_wanted: &dyn Fn(&Path) -> bool| {
-        paths.as_ref().is_none_or(|paths| paths.iter().any(|path| is_wanted(path)))
-    };
-    let have_flags_changed = has(&|path| SETTINGS.iter().any(|name| path.ends_with(name)));
-    // The folders above the workspace are watched too. In `/tmp`, a build's own unnamed files show as `#123`.
-    let is_folder = |path: &Path| {
-        path.extension().is_none()
-            && session.client.root.as_ref().is_none_or(|root| path.starts_with(root))
-            && path.file_name().is_some_and(|name| !matches!(name.as_encoded_bytes(), [b'.' | b'#', ..]))
-    };
-    session.modules.epoch += 1;
-    // Until its first build ends, an interface is not among the importer's dependencies.
-    for document in session.documents.iter_mut() {
-        if let (Some(claim), Some(paths)) = (document.imports.building, paths)
-            && session.modules.is_building_any(claim, paths)
-        {
-            document.suspect_imports();
-        }
-    }
-    if have_flags_changed || has(&is_folder) || has(&|path| FileKind::of(path).is_source()) {
-        session.modules.providers = None;
-        session.documents.iter_mut().for_each(|document| document.retry_imports(have_flags_changed));
-    }
 }
 
 fn pass_on(feature: Feature, method: &str, session: &mut Session, params: Params) -> Outcome {
@@ -75,13 +45,12 @@ fn locate(session: &mut Session, params: Params, method: &'static str) -> Outcom
             return pass_on(super::definition::FEATURE, method, session, Params(params.as_deref()));
         }
         let Some(path) = session.documents.get(id)?.module_source(&name) else { return reply(&[(); 0]) };
-        let (uri, encoding, projects) =
-            (session.uri(&path), session.client.encoding, session.projects.clone());
+        let (uri, encoding) = (session.uri(&path), session.client.encoding);
         let open = session.documents.at_path(&path).map(|open| {
             let lines = open.module_lines();
             lines.iter().find(|line| !line.is_import).map(|line| open.text.position(line.span.start))
         });
-        let on_disk = move || {
+        let on_disk = move |projects: &Projects| {
             let start =
                 projects.graph().source(&path)?.modules.iter().find(|line| !line.is_import)?.span.start;
             let text = std::fs::read(&path).ok()?;
@@ -90,8 +59,8 @@ fn locate(session: &mut Session, params: Params, method: &'static str) -> Outcom
                 encoding,
             ))
         };
-        Step::errand(
-            move || open.unwrap_or_else(on_disk).unwrap_or_default(),
+        Step::read_project(
+            move |projects| open.unwrap_or_else(|| on_disk(projects)).unwrap_or_default(),
             |_, start| reply(&[Location { uri: uri.into(), range: Range { start, end: start } }]),
         )
     })
@@ -118,12 +87,10 @@ fn complete(session: &mut Session, params: Params) -> Outcome {
     let Some(typed) = typed.map(|typed| Span::new(offset - typed.len() as u32, offset)) else {
         return pass_on(super::completion::FEATURE, "textDocument/completion", session, params);
     };
-    let (range, projects, known) =
-        (document.text.range(typed), session.projects.clone(), session.modules.providers.clone());
-    let root =
-        session.client.root.clone().or_else(|| document.path.parent().map(Into::into)).unwrap_or_default();
-    Step::errand(
-        move || known.unwrap_or_else(|| Arc::new(Providers::scan(&projects, &root))),
+    let (range, path, known) =
+        (document.text.range(typed), document.path.clone(), session.module_providers());
+    Step::read_project(
+        move |projects| known.unwrap_or_else(|| Arc::new(Providers::scan(projects, &path))),
         move |session, providers| {
             reply(&CompletionList {
                 items: importable(session, id, &providers, range)?,

@@ -14,6 +14,7 @@ use crate::lsp::client::SHOW_REFERENCES;
 use crate::lsp::rpc::Params;
 use crate::lsp::types::{CodeLens, CodeLensOptions, Command, Range, any};
 use crate::lsp::uri;
+use crate::project::real_path;
 use crate::session::{Feature, Outcome, Session, Step, reply};
 
 pub const FEATURE: Feature = Feature {
@@ -85,11 +86,15 @@ fn list(session: &mut Session, params: Params) -> Outcome {
 
 fn resolve(_: &mut Session, params: Params) -> Outcome {
     let Lens { range, data } = params.parse()?;
-    let (id, origin, counts) =
-        (decode_id(&data.symbol)?, uri::resolve(&uri::to_path(&data.uri)?), data.counts);
-    let find = move |index: &MergedIndex| match counts {
-        Counted::References => references::find(index, &[id], false, &origin, usize::MAX),
-        Counted::Overrides => index.descendants(id).iter().filter_map(|it| foremost(it, &origin)).collect(),
+    let (id, origin, counts) = (decode_id(&data.symbol)?, uri::to_path(&data.uri)?, data.counts);
+    let find = move |index: &MergedIndex| {
+        let origin = real_path(&origin);
+        match counts {
+            Counted::References => references::find(index, &[id], false, &origin, usize::MAX),
+            Counted::Overrides => {
+                index.descendants(id).iter().filter_map(|it| foremost(it, &origin)).collect()
+            }
+        }
     };
     consult_whole(find, move |session, sites| {
         if is_building(session)
@@ -111,7 +116,7 @@ fn resolve(_: &mut Session, params: Params) -> Outcome {
 }
 
 fn is_building(session: &Session) -> bool {
-    matches!(session.index.completeness(), Completeness::Building { .. })
+    matches!(session.index().completeness(), Completeness::Building { .. })
 }
 
 /// Counts that were taken from a part of the index are too low.

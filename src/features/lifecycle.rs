@@ -1,18 +1,18 @@
 //! `initialize`, `shutdown`, `exit`, cancellation and `sync`.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::blocking;
+use crate::features::settings;
 use crate::lsp::client::{Client, ENCODINGS, Supports};
 use crate::lsp::rpc::{Params, RequestId, ResponseError};
-use crate::lsp::types::{Capabilities, DocumentIdentifier, MessageType, ServerInfo};
+use crate::lsp::types::{Capabilities, DocumentIdentifier, ServerInfo};
 use crate::lsp::uri;
-use crate::project::Projects;
-use crate::session::{Announcement, Feature, Handler, Outcome, Phase, Session, Step, reply};
+use crate::project::real_path;
+use crate::session::{Feature, Handler, Outcome, Phase, Session, Step, reply};
 
-pub const FEATURE: Feature = Feature { route, observe, ..Feature::EMPTY };
+pub const FEATURE: Feature = Feature { route, ..Feature::EMPTY };
 
 fn route(method: &str) -> Option<Handler> {
     Some(match method {
@@ -23,16 +23,6 @@ fn route(method: &str) -> Option<Handler> {
         "$/cancelRequest" => cancel,
         _ => return None,
     })
-}
-
-fn observe(session: &mut Session, announcement: &Announcement) {
-    if let Announcement::Initialized = announcement {
-        session
-            .shortcomings
-            .clone()
-            .into_iter()
-            .for_each(|loss| session.show_once(MessageType::Warning, loss));
-    }
 }
 
 #[derive(Default, Deserialize)]
@@ -56,7 +46,7 @@ struct InitializeResult {
 }
 
 fn initialize(session: &mut Session, params: Params) -> Outcome {
-    if session.phase != Phase::Uninitialized {
+    if session.phase() != Phase::Uninitialized {
         return Err(ResponseError::invalid_request("server already initialized"));
     }
     let InitializeParams { capabilities, initialization_options, root_uri, root_path, workspace_folders } =
@@ -65,7 +55,9 @@ fn initialize(session: &mut Session, params: Params) -> Outcome {
         Client { supports: Supports::read(&capabilities), initialization_options, ..Client::default() };
     let root_uri = root_uri.or(workspace_folders.into_iter().flatten().next().map(|folder| folder.uri));
     let spelled_root = root_uri.and_then(|root| uri::to_path(&root).ok()).or(root_path.map(Into::into));
-    client.root = spelled_root.as_deref().map(uri::resolve);
+    // No other message is served before this one.
+    let _before_serving = blocking::allow();
+    client.root = spelled_root.as_deref().map(real_path);
     let negotiated = session.options.offset_encoding.or(client.supports.encoding);
     client.encoding = negotiated.unwrap_or_default();
 
@@ -75,22 +67,19 @@ fn initialize(session: &mut Session, params: Params) -> Outcome {
     capabilities.lsp.position_encoding = offset_encoding.map(Into::into);
     let server_info = ServerInfo::new("cofferd".into(), Some(crate::options::server_version()));
 
-    session.projects = Arc::new(Projects::new(super::settings::options(&session.options.project, &client)));
-    if let Some(root) = spelled_root.filter(|root| root.is_absolute()) {
-        session.projects.spellings().spell_root(root);
-    }
-    (session.client, session.phase) = (client, Phase::Serving);
-    session.announce(Announcement::Initialized);
+    let project = settings::options(&session.options.project, &client);
+    let commands = settings::commands(&client.initialization_options);
+    session.initialize(client, project, spelled_root, commands);
     reply(&InitializeResult { capabilities, server_info, offset_encoding })
 }
 
 fn shutdown(session: &mut Session, _: Params) -> Outcome {
-    session.phase = Phase::ShutDown;
+    session.shut_down();
     reply(&())
 }
 
 fn exit(session: &mut Session, _: Params) -> Outcome {
-    session.stop(u8::from(session.phase != Phase::ShutDown));
+    session.stop(u8::from(session.phase() != Phase::ShutDown));
     reply(&())
 }
 

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use cofferd_worker::protocol::analysis::Analysis;
 use cofferd_worker::protocol::job::JobError;
@@ -16,9 +15,6 @@ use crate::documents::Text;
 use crate::index::{Entry, Reader, Site, nearness};
 use crate::lsp::rpc::ResponseError;
 use crate::session::{Outcome, Session, Step};
-
-/// How long a request waits for the stored index to be opened, just after the server has started.
-const LOADING_PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct OpenFile {
     pub path: PathBuf,
@@ -59,24 +55,21 @@ pub fn consult<T: Send + 'static>(
     work: impl FnOnce(&MergedIndex) -> T + Send + 'static,
     then: impl FnOnce(&mut Session, T) -> Outcome + 'static,
 ) -> Outcome {
-    Step::until(
-        |session| session.index.is_loaded(),
-        LOADING_PATIENCE,
-        |session, _| {
-            let index = MergedIndex::of(session);
-            let look = move || {
-                let failed_before = index.stored.failed_opens();
-                Some(work(&index)).filter(|_| index.stored.failed_opens() == failed_before)
-            };
-            Step::errand(look, |session, found| match found {
-                Some(found) => then(session, found),
-                None => {
-                    session.note_shortage(Shortage::Descriptors);
-                    Err(ResponseError::failed(JobError::Lacks(Shortage::Descriptors)))
-                }
-            })
-        },
-    )
+    Step::index_loaded(|session| {
+        let open = open_files(session);
+        let look = move |stored: &Reader| {
+            let failed_before = stored.failed_opens();
+            let found = work(&MergedIndex { stored: stored.clone(), open });
+            (stored.failed_opens() == failed_before).then_some(found)
+        };
+        Step::read_index(look, |session, found| match found {
+            Some(found) => then(session, found),
+            None => {
+                session.note_shortage(Shortage::Descriptors);
+                Err(ResponseError::failed(JobError::Lacks(Shortage::Descriptors)))
+            }
+        })
+    })
 }
 
 /// Like [`consult`], for an answer that the user takes to be complete. If a part of the index is found damaged,
@@ -93,28 +86,23 @@ pub fn consult_whole<T: Send + 'static>(
             },
         )
     };
-    Step::until(
-        |session| session.index.is_loaded(),
-        LOADING_PATIENCE,
-        |session, _| crate::index::when_repaired(session, attempt),
-    )
+    Step::index_loaded(|_| Step::index_repaired(attempt))
+}
+
+fn open_files(session: &Session) -> Vec<OpenFile> {
+    let mut paths = FxHashSet::default();
+    let known =
+        session.documents.iter().filter(|it| it.is_analysed() || !it.analysis().occurrences.is_empty());
+    let open = known.filter(|it| paths.insert(&it.path)).map(|document| OpenFile {
+        path: document.path.clone(),
+        text: document.text.clone(),
+        analysis: document.analysis().clone(),
+        declaring: OnceLock::new(),
+    });
+    open.collect()
 }
 
 impl MergedIndex {
-    fn of(session: &mut Session) -> Self {
-        let stored = crate::index::read(session);
-        let mut paths = FxHashSet::default();
-        let known =
-            session.documents.iter().filter(|it| it.is_analysed() || !it.analysis().occurrences.is_empty());
-        let open = known.filter(|it| paths.insert(&it.path)).map(|document| OpenFile {
-            path: document.path.clone(),
-            text: document.text.clone(),
-            analysis: document.analysis().clone(),
-            declaring: OnceLock::new(),
-        });
-        Self { stored, open: open.collect() }
-    }
-
     pub fn open_file(&self, path: &Path) -> Option<&OpenFile> {
         self.open.iter().find(|file| file.path.as_os_str() == path)
     }

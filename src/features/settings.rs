@@ -9,17 +9,12 @@ use serde_json::Value;
 use crate::lsp::client::Client;
 use crate::lsp::rpc::Params;
 use crate::project::{ClientCommand, ProjectOptions};
-use crate::session::{Announcement, Feature, Outcome, Session, builds, reply};
+use crate::session::{Feature, Outcome, Session, reply};
 
 pub const FEATURE: Feature = Feature {
     route: |method| (method == "workspace/didChangeConfiguration").then_some(change_configuration),
     // Without this, VS Code asks to restart the server whenever the database changes.
     advertise: |_, server| server.clangd.compilation_database.automatic_reload = true,
-    observe: |session, announcement| {
-        if let Announcement::Initialized = announcement {
-            session.projects.set_commands(commands(&session.client.initialization_options));
-        }
-    },
     ..Feature::EMPTY
 };
 
@@ -40,14 +35,12 @@ fn change_configuration(session: &mut Session, params: Params) -> Outcome {
     let params: Value = params.parse()?;
     let commands = params.get("settings").map(commands).unwrap_or_default();
     if !commands.is_empty() {
-        session.projects.set_commands(commands);
-        builds::resolve_all(session);
-        crate::index::refresh(session);
+        session.set_commands(commands);
     }
     reply(&())
 }
 
-fn commands(settings: &Value) -> Vec<ClientCommand> {
+pub fn commands(settings: &Value) -> Vec<ClientCommand> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Change {

@@ -87,7 +87,7 @@ fn node(own: u64, children: impl IntoIterator<Item = (String, Value)>) -> Value 
 }
 
 fn gather(session: &Session) -> ServerStatus {
-    let builds = session.builds();
+    let preambles = session.preamble_counts();
     ServerStatus {
         pid: std::process::id(),
         version: env!("CARGO_PKG_VERSION").into(),
@@ -95,7 +95,7 @@ fn gather(session: &Session) -> ServerStatus {
         memory: 0,
         open_files: session.documents.iter().count(),
         pool: session.scheduler.status(session.now()),
-        preambles: Preambles { cache_hits: builds.preambles_reused, built: builds.preambles_built },
+        preambles: Preambles { cache_hits: preambles.reused, built: preambles.built },
         latencies: session.latencies().iter().map(|(method, took)| (method.clone(), took.into())).collect(),
     }
 }

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use cofferd_worker::protocol::analysis::Analysis;
 use cofferd_worker::protocol::names::{Roles, Symbol, SymbolFlags, SymbolId, SymbolKind};
@@ -26,9 +25,6 @@ pub const FEATURE: Feature = Feature {
     advertise: |_, server| server.lsp.workspace_symbol_provider = Some(true.into()),
     ..Feature::EMPTY
 };
-
-/// How long a search just after the start waits for the stored index.
-const LOADING_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Deserialize)]
 struct SearchParams {
@@ -68,25 +64,21 @@ struct Found {
 
 fn search(_: &mut Session, params: Params) -> Outcome {
     let SearchParams { query, limit } = params.parse()?;
-    Step::until(
-        |session| session.index.is_loaded(),
-        LOADING_PATIENCE,
-        move |session, _| {
-            let limit = Some(limit.unwrap_or(session.options.limit_results))
-                .filter(|&it| it > 0)
-                .unwrap_or(usize::MAX);
-            let reader = crate::index::read(session);
-            let buffers = session.documents.iter().map(|document| Buffer {
-                path: document.path.clone(),
-                uri: document.uri.clone(),
-                text: document.text.clone(),
-                analysis: document.analysis().clone(),
-                is_unsaved: document.is_unsaved(),
-            });
-            let buffers: Vec<_> = buffers.collect();
-            Step::errand(move || find(&Query::new(&query), limit, &reader, &buffers), answer)
-        },
-    )
+    Step::index_loaded(move |session| {
+        let limit = match limit.unwrap_or(session.options.limit_results) {
+            0 => usize::MAX,
+            limit => limit,
+        };
+        let buffers = session.documents.iter().map(|document| Buffer {
+            path: document.path.clone(),
+            uri: document.uri.clone(),
+            text: document.text.clone(),
+            analysis: document.analysis().clone(),
+            is_unsaved: document.is_unsaved(),
+        });
+        let buffers: Vec<_> = buffers.collect();
+        Step::read_index(move |reader| find(&Query::new(&query), limit, reader, &buffers), answer)
+    })
 }
 
 fn answer(session: &mut Session, found: Vec<Found>) -> Outcome {

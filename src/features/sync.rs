@@ -12,7 +12,8 @@ use crate::lsp::types::{
     TextDocumentSyncOptions,
 };
 use crate::lsp::uri;
-use crate::session::{Feature, Handler, Outcome, Session, builds, invalidation, reply};
+use crate::project::real_path;
+use crate::session::{Feature, Handler, Outcome, Session, reply};
 
 pub const FEATURE: Feature = Feature { route, advertise, ..Feature::EMPTY };
 
@@ -54,16 +55,13 @@ fn open(session: &mut Session, params: Params) -> Outcome {
     }
     let Item { uri, version, text } = params.parse::<OpenParams>()?.text_document;
     if let Ok(earlier) = session.documents.find(&uri) {
-        builds::close(session, earlier);
+        session.close_document(earlier);
     }
     let name = uri::to_path(&uri)?;
-    let path = uri::resolve(&name);
-    session.projects.spellings().learn(&name, &path);
     let text = Text::new(text.0.into(), session.client.encoding);
     let shortcuts = session.options.shortcuts;
-    let id =
-        session.documents.open(name, path, |id, path| Document::new(id, uri, path, version, text, shortcuts));
-    builds::opened(session, id);
+    let id = session.documents.open(name, |id, path| Document::new(id, uri, path, version, text, shortcuts));
+    session.document_opened(id);
     reply(&())
 }
 
@@ -98,23 +96,23 @@ fn change(session: &mut Session, params: Params) -> Outcome {
         now,
     );
     document.version = params.text_document.version;
-    document.hurried = (params.want_diagnostics == Some(true)).then(|| document.revision());
+    document.diagnose_at_once = (params.want_diagnostics == Some(true)).then(|| document.revision());
     if params.force_rebuild == Some(true) {
         document.dependency_changed(None, now);
         document.outdate();
     }
-    builds::edited(session, id, changes);
+    session.document_edited(id, changes);
     reply(&())
 }
 
 fn save(session: &mut Session, params: Params) -> Outcome {
-    builds::saved(session, session.document(params)?);
+    session.document_saved(session.document(params)?);
     reply(&())
 }
 
 fn close(session: &mut Session, params: Params) -> Outcome {
     let DocumentParams { text_document } = params.parse()?;
-    builds::close(session, session.documents.find(&text_document.uri)?);
+    session.close_document(session.documents.find(&text_document.uri)?);
     reply(&())
 }
 
@@ -125,8 +123,8 @@ fn files_changed(session: &mut Session, params: Params) -> Outcome {
     }
     let changes = params.parse::<WatchedFilesParams>()?.changes;
     let resolve =
-        move || changes.iter().flat_map(|it| uri::to_path(&it.uri)).map(|it| uri::resolve(&it)).collect();
-    session.offload(resolve, |session, paths| invalidation::note(session, Some(paths)));
+        move || changes.iter().flat_map(|it| uri::to_path(&it.uri)).map(|it| real_path(&it)).collect();
+    session.offload(resolve, |session, paths| session.files_changed(Some(paths)));
     reply(&())
 }
 

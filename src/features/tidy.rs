@@ -52,7 +52,7 @@ fn observe(session: &mut Session, announcement: &Announcement) {
             let open: Vec<_> = session.documents.iter().map(|document| document.id).collect();
             open.into_iter().for_each(|id| plan(session, id, PAUSE));
         }
-        Announcement::Hurried => {
+        Announcement::SyncRequested => {
             let now = session.now();
             for (id, run) in session.states.get_mut::<State>().runs.clone() {
                 match run {
@@ -88,7 +88,7 @@ fn start(session: &mut Session, id: DocumentId) {
     let config = &document.config.diagnostics;
     let is_wanted = document.failure().is_none() && !config.suppresses(None);
     let context = document.contexts.current().filter(|context| is_wanted && context.includer.is_none());
-    let Some((context, scratch)) = context.zip(session.cache.folder("tidy")) else {
+    let Some((context, scratch)) = context.zip(session.cache().folder("tidy")) else {
         return finish(session, id, Ok(TidyReport::Findings(Vec::new())));
     };
     let job = TidyJob {
@@ -106,7 +106,7 @@ fn start(session: &mut Session, id: DocumentId) {
     };
     let input =
         Digest::of(&("tidy", &job.path, &job.text, &job.command, &job.overlays, &job.checks, &job.options));
-    let priority = if session.is_hurried() { Priority::High } else { Priority::Low };
+    let priority = if session.is_syncing() { Priority::High } else { Priority::Low };
     let task = Task { subject: job.path.clone(), job, priority, input, affinity: None };
     let ticket = session.submit(task, move |session, result| finish(session, id, result));
     session.states.get_mut::<State>().runs.insert(id, Run::Started(ticket));

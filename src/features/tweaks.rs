@@ -39,7 +39,7 @@ pub fn is_void(session: &Session, document: &Document, offer: &TweakOffer) -> bo
     let from = occurrences.iter().skip(occurrences.partition_point(|it| it.span.start < name.start));
     let declared =
         from.take_while(|it| it.span.start < name.end).find(|it| it.roles.contains(Roles::DECLARATION));
-    let entry = declared.and_then(|declared| session.index.reader().symbol(declared.symbol));
+    let entry = declared.and_then(|declared| session.index_reader().symbol(declared.symbol));
     let mut sites = entry.into_iter().flat_map(|entry| entry.declarations);
     // The index has an unsaved file as it is on disk.
     sites.any(|site| {

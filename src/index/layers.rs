@@ -17,7 +17,7 @@ const C_LIBRARY_WEIGHT: u64 = 20_000;
 
 /// The headers of a layer and of those under it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Outline {
+pub struct LayerContents {
     /// By [`command_key`].
     pub command: Digest,
     /// By [`Header::key`], each with whether it is a standard header, which a unit need not include.
@@ -28,9 +28,9 @@ pub struct Outline {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Built {
+pub struct BuiltLayer {
     pub record: PathBuf,
-    pub outline: Outline,
+    pub contents: LayerContents,
 }
 
 /// Equal for the commands that may share a layer.
@@ -108,32 +108,30 @@ impl Header {
 
 /// Cheap to clone.
 #[derive(Clone, Default)]
-pub struct Layers(Arc<FxHashMap<Digest, Vec<Arc<Built>>>>);
+pub struct Layers(Arc<FxHashMap<Digest, Vec<Arc<BuiltLayer>>>>);
 
-impl FromIterator<Arc<Built>> for Layers {
-    fn from_iter<I: IntoIterator<Item = Arc<Built>>>(layers: I) -> Self {
+impl FromIterator<Arc<BuiltLayer>> for Layers {
+    fn from_iter<I: IntoIterator<Item = Arc<BuiltLayer>>>(layers: I) -> Self {
         let mut by_command: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        layers.into_iter().for_each(|layer| by_command.entry(layer.outline.command).or_default().push(layer));
+        layers
+            .into_iter()
+            .for_each(|layer| by_command.entry(layer.contents.command).or_default().push(layer));
         for layers in by_command.values_mut() {
-            layers.sort_by(|a, b| (b.outline.weight, &b.record).cmp(&(a.outline.weight, &a.record)));
+            layers.sort_by(|a, b| (b.contents.weight, &b.record).cmp(&(a.contents.weight, &a.record)));
         }
         Self(Arc::new(by_command))
     }
 }
 
 impl Layers {
-    pub fn has_any_for(&self, command: &CompileCommand) -> bool {
-        self.0.contains_key(&command_key(command))
-    }
-
     /// Those that hold nothing but standard headers and some of `headers`, largest first.
-    pub fn within(&self, command: Digest, headers: &[Header]) -> impl Iterator<Item = &Arc<Built>> {
+    pub fn within(&self, command: Digest, headers: &[Header]) -> impl Iterator<Item = &Arc<BuiltLayer>> {
         let keys: FxHashSet<_> = headers.iter().map(|header| header.key).collect();
         let layers = self.0.get(&command).into_iter().flatten();
         let has_standard = headers.iter().any(|header| header.is_standard);
         let suits =
             move |&(key, is_standard): &(Digest, bool)| is_standard && has_standard || keys.contains(&key);
-        layers.filter(move |layer| layer.outline.headers.iter().all(&suits))
+        layers.filter(move |layer| layer.contents.headers.iter().all(&suits))
     }
 
     /// The image of the largest fresh layer that a buffer may be parsed over. It blocks.
@@ -145,6 +143,9 @@ impl Layers {
         unsaved: &[Overlay],
         libclang: &str,
     ) -> Option<PathBuf> {
+        if !self.0.contains_key(&command_key(command)) {
+            return None;
+        }
         let mut walk = Walk::new(graph);
         let mut buffers: Vec<_> =
             unsaved.iter().chain([file]).map(|it| walk.overlay(&it.path, it.text.as_bytes())).collect();

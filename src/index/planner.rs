@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::layers::{Header, Outline};
+use super::layers::{Header, LayerContents};
 
 /// A layer is parsed twice, once to be saved and once for its function bodies. Without it the first unit
 /// would have done the latter.
@@ -14,19 +14,19 @@ const DEEPEST: u32 = 6;
 /// Units are planned this many at a time, so that planning stays linear.
 pub const GROUP_SIZE: usize = 512;
 
-pub struct Planned {
+pub struct PlannedLayer {
     /// An earlier one of the plan; `None` for the base that the plan started from.
     pub parent: Option<usize>,
-    pub outline: Outline,
+    pub contents: LayerContents,
     /// Those that its parent lacks, in the order of one of its units.
     pub headers: Vec<Header>,
 }
 
 #[derive(Default)]
-pub struct Plan {
-    pub layers: Vec<Planned>,
+pub struct LayerPlan {
+    pub layers: Vec<PlannedLayer>,
     /// For each unit, its deepest layer.
-    pub footings: Vec<Option<usize>>,
+    pub top_layers: Vec<Option<usize>>,
 }
 
 /// A set of headers, by their numbers within one group.
@@ -52,16 +52,16 @@ impl Set {
     }
 }
 
-struct Planner<'a> {
+struct LayerPlanner<'a> {
     units: &'a [Vec<Header>],
     /// Each unit's headers, as a list and as a set.
     numbered: Vec<(Vec<usize>, Set)>,
     weights: Vec<u64>,
-    plan: Plan,
+    plan: LayerPlan,
 }
 
 /// `units` holds each unit's headers. All of them include those of `base`.
-pub fn plan(units: &[Vec<Header>], base: &Outline) -> Plan {
+pub fn plan(units: &[Vec<Header>], base: &LayerContents) -> LayerPlan {
     let units = &with_common_standard_headers(units);
     let (mut numbers, mut weights) = (FxHashMap::default(), Vec::new());
     let mut number = |header: &Header| {
@@ -74,8 +74,8 @@ pub fn plan(units: &[Vec<Header>], base: &Outline) -> Plan {
     let held = Set::of(base.headers.iter().filter_map(|(key, _)| numbers.get(key).copied()), weights.len());
     let numbered =
         lists.into_iter().map(|list| (list.clone(), Set::of(list.into_iter(), weights.len()))).collect();
-    let plan = Plan { layers: Vec::new(), footings: vec![None; units.len()] };
-    let mut planner = Planner { units, numbered, weights, plan };
+    let plan = LayerPlan { layers: Vec::new(), top_layers: vec![None; units.len()] };
+    let mut planner = LayerPlanner { units, numbered, weights, plan };
     planner.split((0..units.len()).collect(), None, base, &held);
     planner.plan
 }
@@ -99,9 +99,9 @@ fn with_common_standard_headers(units: &[Vec<Header>]) -> Vec<Vec<Header>> {
     units.iter().map(extend).collect()
 }
 
-impl Planner<'_> {
+impl LayerPlanner<'_> {
     /// Gives `units`, which stand on `parent`, as many further layers as pay.
-    fn split(&mut self, mut units: Vec<usize>, parent: Option<usize>, base: &Outline, held: &Set) {
+    fn split(&mut self, mut units: Vec<usize>, parent: Option<usize>, base: &LayerContents, held: &Set) {
         while let Some((marker, common)) = self.best_set(&units, held).filter(|_| base.depth < DEEPEST) {
             let sharers: Vec<_> =
                 units.extract_if(.., |unit| self.numbered[*unit].1.contains(marker)).collect();
@@ -109,7 +109,7 @@ impl Planner<'_> {
             let ordered = self.units[first].iter().zip(&self.numbered[first].0);
             let new = ordered.filter(|&(_, &number)| common.contains(number) && !held.contains(number));
             let headers: Vec<_> = new.map(|(header, _)| *header).collect();
-            let outline = Outline {
+            let contents = LayerContents {
                 command: base.command,
                 headers: base
                     .headers
@@ -121,9 +121,9 @@ impl Planner<'_> {
                 depth: base.depth + 1,
             };
             let layer = Some(self.plan.layers.len());
-            self.plan.layers.push(Planned { parent, outline: outline.clone(), headers });
-            sharers.iter().for_each(|&unit| self.plan.footings[unit] = layer);
-            self.split(sharers, layer, &outline, &common);
+            self.plan.layers.push(PlannedLayer { parent, contents: contents.clone(), headers });
+            sharers.iter().for_each(|&unit| self.plan.top_layers[unit] = layer);
+            self.split(sharers, layer, &contents, &common);
         }
     }
 
@@ -170,11 +170,11 @@ mod tests {
     #[test]
     fn shared_headers_become_a_tree_of_layers() {
         let units = ["xAB", "ABxy", "BAx", "Ay", "Ay", "Ay", "AC", "AC", "Z"].map(headers);
-        let Plan { layers, footings } = plan(&units, &Outline::default());
+        let LayerPlan { layers, top_layers } = plan(&units, &LayerContents::default());
         let letters =
-            |layer: &Planned| layer.headers.iter().map(|it| it.key.0 as u8 as char).collect::<String>();
+            |layer: &PlannedLayer| layer.headers.iter().map(|it| it.key.0 as u8 as char).collect::<String>();
         let layers: Vec<_> = layers.iter().map(|layer| (layer.parent, letters(layer))).collect();
         assert_eq!(layers, [(None, "A".into()), (Some(0), "xB".into())]);
-        assert_eq!(footings, [[Some(1); 3], [Some(0); 3], [Some(0), Some(0), None]].concat());
+        assert_eq!(top_layers, [[Some(1); 3], [Some(0); 3], [Some(0), Some(0), None]].concat());
     }
 }

@@ -14,11 +14,11 @@ use cofferd_worker::text::FileRange;
 use rustc_hash::FxHashSet;
 use serde::de::DeserializeOwned;
 
-use super::directory::{Among, Directory};
 use super::segment::{Segment, StoredVariant};
+use super::symbol_table::{Among, SymbolTable};
 
 /// Of the symbols with one name, such as `size`, only so many of the most used count towards its uses.
-const NAMESAKES_COUNTED: usize = 16;
+const SAME_NAMES_COUNTED: usize = 16;
 
 /// A place where a symbol is named.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,13 +43,13 @@ pub(super) struct Part {
 }
 
 /// What one segment has under a key.
-struct Block<'a> {
+struct Rows<'a> {
     part: &'a Part,
     key: Key,
     bytes: Vec<u8>,
 }
 
-impl<'a> Block<'a> {
+impl<'a> Rows<'a> {
     fn rows(&self) -> impl Iterator<Item = (&'a StoredVariant, Row<'_>)> {
         let Part { segment, is_live } = self.part;
         let rows = Row::all(&self.bytes).filter(|row| row.key == self.key);
@@ -59,7 +59,7 @@ impl<'a> Block<'a> {
 }
 
 #[derive(Default)]
-struct Snapshot {
+struct Shared {
     parts: Vec<Part>,
     met_change: AtomicBool,
     failed_opens: AtomicUsize,
@@ -69,11 +69,11 @@ struct Snapshot {
 ///
 /// What lies in a file that has changed on disk since is left out. Unsaved buffers are the caller's to lay over it.
 #[derive(Clone, Default)]
-pub struct Reader(Arc<Snapshot>);
+pub struct Reader(Arc<Shared>);
 
 impl Reader {
     pub(super) fn new(parts: Vec<Part>) -> Self {
-        Self(Arc::new(Snapshot { parts, ..Snapshot::default() }))
+        Self(Arc::new(Shared { parts, ..Shared::default() }))
     }
 
     /// False once an answer lacked something, because a file had changed or the store is damaged.
@@ -116,7 +116,7 @@ impl Reader {
         is_wanted: impl Fn(&Site) -> bool,
     ) -> Vec<Site> {
         let blocks = self.blocks_naming(symbol);
-        let rows: Vec<_> = blocks.iter().flat_map(Block::rows).collect();
+        let rows: Vec<_> = blocks.iter().flat_map(Rows::rows).collect();
         let places = rows.iter().map(|(file, _)| file.variant.path.as_path());
         let mut nearest: BinaryHeap<_> =
             places.zip(0usize..).map(|(path, row)| (nearness(path, origin), Reverse(path), row)).collect();
@@ -162,19 +162,19 @@ impl Reader {
 
     /// The symbols with exactly this name.
     pub fn named(&self, name: &str) -> Vec<Entry> {
-        let names = self.directories().flat_map(|directory| directory.named(name));
+        let names = self.symbol_tables().flat_map(|table| table.named(name));
         let mut seen = FxHashSet::default();
         names.filter(|(name, _)| seen.insert(name.id)).filter_map(|(name, _)| self.symbol(name.id)).collect()
     }
 
     /// Roughly how many files use symbols of this name. It reads nothing from disk.
     pub fn uses_of_name(&self, name: &str) -> u32 {
-        let names = self.directories().flat_map(|directory| directory.named(name).take(NAMESAKES_COUNTED));
+        let names = self.symbol_tables().flat_map(|table| table.named(name).take(SAME_NAMES_COUNTED));
         names.fold(0, |sum, (_, uses)| sum.saturating_add(uses))
     }
 
-    pub(super) fn directories(&self) -> impl Iterator<Item = &Directory> {
-        self.0.parts.iter().map(|part| &part.segment.head.directory)
+    pub(super) fn symbol_tables(&self) -> impl Iterator<Item = &SymbolTable> {
+        self.0.parts.iter().map(|part| &part.segment.head.symbols)
     }
 
     /// A symbol at its most telling declaration. It looks at one file, however many declare the symbol.
@@ -200,10 +200,10 @@ impl Reader {
 
     fn occurrences(&self, symbol: SymbolId, is_wanted: impl Fn(&StoredVariant) -> bool) -> Vec<Site> {
         let blocks = self.blocks_naming(symbol);
-        sites_in(blocks.iter().flat_map(Block::rows).filter(|(file, _)| is_wanted(file)))
+        sites_in(blocks.iter().flat_map(Rows::rows).filter(|(file, _)| is_wanted(file)))
     }
 
-    fn blocks_naming(&self, symbol: SymbolId) -> Vec<Block<'_>> {
+    fn blocks_naming(&self, symbol: SymbolId) -> Vec<Rows<'_>> {
         let tables = [Table::Declarations, Table::Uses].into_iter();
         tables.flat_map(|table| self.blocks(Key::new(table, symbol.0))).collect()
     }
@@ -214,12 +214,12 @@ impl Reader {
         is_wanted: impl Fn(&StoredVariant) -> bool,
     ) -> Vec<(&StoredVariant, T)> {
         let blocks = self.blocks(key);
-        let rows = blocks.iter().flat_map(Block::rows).filter(|(file, _)| is_wanted(file));
+        let rows = blocks.iter().flat_map(Rows::rows).filter(|(file, _)| is_wanted(file));
         rows.filter_map(|(file, row)| Some((file, wire::decode(row.value).ok()?))).collect()
     }
 
-    fn blocks(&self, key: Key) -> Vec<Block<'_>> {
-        self.0.parts.iter().map(|part| Block { part, key, bytes: part.segment.block_with(key) }).collect()
+    fn blocks(&self, key: Key) -> Vec<Rows<'_>> {
+        self.0.parts.iter().map(|part| Rows { part, key, bytes: part.segment.block_with(key) }).collect()
     }
 
     fn is_fresh(&self, file: &StoredVariant) -> bool {

@@ -8,7 +8,7 @@ use std::collections::BinaryHeap;
 use cofferd_worker::protocol::names::{Symbol, SymbolId};
 use rustc_hash::FxHashSet;
 
-use super::signature::Sieve;
+use super::name_filter::Probe;
 use super::{Among, Name, Reader, Site};
 
 /// For each wanted symbol, so many matches of each segment are ranked.
@@ -56,17 +56,17 @@ impl Reader {
         mut score: impl FnMut(Name) -> Option<f32>,
     ) -> Vec<Hit> {
         let (qualifier, typed) = typed.rsplit_once("::").unwrap_or(("", typed));
-        let sieve = Sieve::new(typed, qualifier, among == Among::Includable);
+        let probe = Probe::new(typed, qualifier, among == Among::Includable);
         let mut most = limit.saturating_mul(MATCHES_PER_HIT).max(FEWEST_MATCHES);
         loop {
             let (mut matches, mut is_cut) = (Vec::new(), false);
-            for directory in self.directories() {
+            for table in self.symbol_tables() {
                 let mut rate = |(it, uses)| score(it).map(|likeness| rated(it, likeness, uses));
                 let before = matches.len();
-                matches.extend(directory.by_use(&sieve).filter_map(&mut rate).take(most));
+                matches.extend(table.by_use(&probe).filter_map(&mut rate).take(most));
                 if matches.len() - before == most {
                     is_cut = true;
-                    matches.extend(directory.by_name(typed, most, &sieve).filter_map(rate));
+                    matches.extend(table.by_name(typed, most, &probe).filter_map(rate));
                 }
             }
             let hits = self.best(matches.into(), among, limit);
@@ -97,7 +97,7 @@ impl Reader {
     }
 
     fn recounted<'a>(&self, found: Match<'a>) -> Match<'a> {
-        let uses = self.directories().fold(0, |sum, it| it.uses(found.id).saturating_add(sum));
+        let uses = self.symbol_tables().fold(0, |sum, it| it.uses(found.id).saturating_add(sum));
         Match::new(found.name.0, found.id, f32::from_bits(found.likeness), uses)
     }
 }

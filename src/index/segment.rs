@@ -17,8 +17,8 @@ use cofferd_worker::protocol::input::Digest;
 use cofferd_worker::protocol::{SOURCE_DIGEST, wire};
 use serde::{Deserialize, Serialize};
 
-use super::directory::Directory;
-use super::layers::Built;
+use super::layers::BuiltLayer;
+use super::symbol_table::SymbolTable;
 
 /// Raise it when the head's layout changes. The rows' layout is covered by [`SOURCE_DIGEST`].
 const FORMAT: u32 = 4;
@@ -35,7 +35,7 @@ pub struct Run {
     pub name: Digest,
     /// The digest of the command and the files that the scan found.
     pub inputs: Digest,
-    /// Of two runs with one name, the later counts.
+    /// When it was stored. Of two runs with one name, the later counts.
     pub time: SystemTime,
     /// The name of the layer that it was parsed over.
     pub layer: Option<Digest>,
@@ -43,7 +43,15 @@ pub struct Run {
     /// Where a new file would change an include that the scan cannot follow. Those in the workspace are relative.
     pub absent: Vec<PathBuf>,
     /// For a layer's run, that layer.
-    pub built: Option<Arc<Built>>,
+    pub built: Option<Arc<BuiltLayer>>,
+}
+
+impl Run {
+    /// One that found nothing, and that no unit's inputs match.
+    pub fn empty(name: Digest) -> Self {
+        let (inputs, layer, variants, absent, built) = Default::default();
+        Self { name, inputs, time: SystemTime::UNIX_EPOCH, layer, variants, absent, built }
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -86,7 +94,7 @@ pub struct Head {
     /// By [`Row::shard`].
     pub variants: Vec<Arc<StoredVariant>>,
     pub runs: Vec<Arc<Run>>,
-    pub directory: Directory,
+    pub symbols: SymbolTable,
 }
 
 pub enum Storage {
@@ -206,7 +214,7 @@ pub struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(output: &'a mut dyn Write, variants: Vec<Arc<StoredVariant>>, runs: Vec<Arc<Run>>) -> Self {
-        let head = Head { blocks: Vec::new(), variants, runs, directory: Directory::default() };
+        let head = Head { blocks: Vec::new(), variants, runs, symbols: SymbolTable::default() };
         let output = io::BufWriter::with_capacity(64 * BLOCK_SIZE, output);
         Self { output, head, written: 0, block: Vec::new(), last: None }
     }
@@ -217,7 +225,7 @@ impl<'a> Writer<'a> {
             self.end_block()?;
         }
         let is_in_header = self.head.variants.get(row.shard as usize).is_some_and(|it| it.variant.is_header);
-        self.head.directory.note(row, is_in_header);
+        self.head.symbols.note(row, is_in_header);
         row.append_to(&mut self.block);
         Ok(())
     }
@@ -235,7 +243,7 @@ impl<'a> Writer<'a> {
 
     pub fn finish(mut self) -> io::Result<Head> {
         self.end_block()?;
-        self.head.directory.finish();
+        self.head.symbols.finish();
         let head = wire::encode(&self.head)?;
         self.output.write_all(&head)?;
         let trailer = [self.written, own_version(), head_checksum(&head, own_version())];

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use cofferd_worker::protocol::index::{Row, Shard, Variant};
 use cofferd_worker::protocol::input::Digest;
@@ -53,6 +53,7 @@ pub struct Store {
 impl Store {
     /// Reads only the segments' heads. A folder that cannot be read is an empty store.
     pub fn open(folder: Option<PathBuf>) -> Self {
+        crate::blocking::may_block();
         let pin = folder.as_deref().and_then(pin);
         let mut has_lost_segment = false;
         let segments = folder
@@ -194,7 +195,8 @@ impl Store {
         rows.sort_unstable_by_key(|row| (row.key, row.shard));
         let variants: Vec<_> =
             shards.iter().map(|it| Arc::new(StoredVariant::new(it.variant.clone()))).collect();
-        let runs: Vec<_> = runs.into_iter().map(Arc::new).collect();
+        let time = SystemTime::now();
+        let runs: Vec<_> = runs.into_iter().map(|run| Arc::new(Run { time, ..run })).collect();
         // Ours count even if the clock was set back.
         self.runs.extend(runs.iter().map(|run| (run.name, run.clone())));
         self.write(|output| {

@@ -9,26 +9,27 @@ use cofferd_worker::protocol::index::file_key;
 use cofferd_worker::protocol::input::{CompileCommand, Digest};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::interest::Interest;
-use super::known::Known;
-use super::layers::{Built, Header, Layers, Outline, command_key};
-use super::planner::{self, GROUP_SIZE};
+use super::known_variants::KnownVariants;
+use super::layers::{BuiltLayer, Header, LayerContents, Layers, command_key};
+use super::planner;
+use super::planner::GROUP_SIZE;
+use super::queue::{StaleUnit, WorkQueue};
 use super::store::Store;
 use super::transfer::Share;
-use super::wave::{StaleUnit, Wave};
+use super::watch_filter::WatchFilter;
 use crate::modules::{Declarations, Providers};
 use crate::project::scan::{FileId, Node, SearchPath, View, Walk};
 use crate::project::{Listing, ProjectUnit, Projects};
 
 pub struct Survey {
-    pub wave: Wave,
+    pub queue: WorkQueue,
     /// How many units there are to keep indexed.
     pub units: usize,
     /// The units that were skipped and have not changed since.
     pub skipped: Skipped,
     /// The units that the configuration leaves out.
     pub excluded: Vec<PathBuf>,
-    pub interest: Interest,
+    pub watch_filter: WatchFilter,
     pub folders: Vec<PathBuf>,
 }
 
@@ -37,8 +38,6 @@ pub type Skipped = FxHashMap<Digest, (PathBuf, Digest)>;
 
 pub struct Surveyor<'a> {
     pub projects: &'a Projects,
-    /// The workspace's folder.
-    pub root: Option<PathBuf>,
     pub share: Option<Share>,
     pub skipped: Skipped,
     /// Where layers go, if they can be had.
@@ -81,10 +80,10 @@ impl Surveyor<'_> {
             marks: Vec::new(),
             rounds: 0,
             includes: Vec::new(),
-            wave: Wave::new(self.precompiled.clone()),
+            queue: WorkQueue::new(self.precompiled.clone()),
             surveyor: &self,
         };
-        scan.wave.takes_shortcuts = self.takes_shortcuts;
+        scan.queue.takes_shortcuts = self.takes_shortcuts;
         let (mut listed, mut skipped) = (FxHashSet::default(), Skipped::default());
         let mut adopted = FxHashSet::default();
         for (search, units) in &by_search {
@@ -113,9 +112,9 @@ impl Surveyor<'_> {
             scan.note_includes(&view);
         }
 
-        let Scan { walk, mut wave, includes, .. } = scan;
+        let Scan { walk, mut queue, includes, .. } = scan;
         for (spelled, real) in walk.linked_spellings() {
-            let mut spellings = self.projects.spellings();
+            let spellings = self.projects.spellings();
             if let Some(inside) = spellings.in_workspace(spelled) {
                 spellings.learn(&inside, real);
             }
@@ -124,20 +123,20 @@ impl Surveyor<'_> {
         let units = by_search.values().flatten().map(|unit| unit.path.as_path());
         let files = units.chain(store.variants().map(|variant| variant.path.as_path()));
         let files = files.chain(absent.iter().map(PathBuf::as_path));
-        let (interest, folders) = Interest::of(listing, &walk, search_paths, files);
-        if !wave.is_drained() {
-            wave.known = Known::new(&walk, includes, store.variants());
+        let (watch_filter, folders) = WatchFilter::of(listing, &walk, search_paths, files);
+        if !queue.is_empty() {
+            queue.known = KnownVariants::new(&walk, includes, store.variants());
         }
         let units = listed.len();
         store.list(listed);
         let excluded = excluded.into_iter().map(|unit| unit.path.clone()).collect();
-        Survey { wave, units, skipped, excluded, interest, folders }
+        Survey { queue, units, skipped, excluded, watch_filter, folders }
     }
 
     /// [`Store::intact_runs`], less those for which a new file shadows an include that the scan cannot follow.
     /// With them come the paths where one would.
     fn unshadowed_runs(&self, store: &mut Store) -> (FxHashMap<Digest, Digest>, Vec<PathBuf>) {
-        let (mut intact, root) = (store.intact_runs(), self.root.as_deref().unwrap_or(Path::new("")));
+        let (mut intact, root) = (store.intact_runs(), self.projects.root().unwrap_or(Path::new("")));
         let mut exists = FxHashMap::default();
         for (run, path) in store.absent() {
             if *exists.entry(path).or_insert_with(|| root.join(path).exists()) {
@@ -164,21 +163,21 @@ struct Scan<'a> {
     /// The inputs of each run that still holds.
     intact: FxHashMap<Digest, Digest>,
     layers: Layers,
-    /// For each existing layer that was tried, by the name of its run, its place in the wave.
+    /// For each existing layer that was tried, by the name of its run, its place in the queue.
     usable: FxHashMap<Digest, Option<usize>>,
     /// For each file: the digest of its path and content, and the last round that reached it.
     marks: Vec<(u64, u32)>,
     rounds: u32,
     /// For each file, what it includes under any search path.
     includes: Vec<Vec<FileId>>,
-    wave: Wave,
+    queue: WorkQueue,
 }
 
 impl Scan<'_> {
     /// The digest of the paths and contents of all files that `starts` lead to.
     fn closure(&mut self, view: &mut View, starts: &[FileId]) -> u64 {
         self.rounds += 1;
-        let root = self.surveyor.root.as_deref().unwrap_or(Path::new(""));
+        let root = self.surveyor.projects.root().unwrap_or(Path::new(""));
         let (mut sum, mut pending) = (0u64, starts.to_vec());
         while let Some(file) = pending.pop() {
             let unmarked = self.walk.nodes().get(self.marks.len()..).unwrap_or_default();
@@ -203,10 +202,9 @@ impl Scan<'_> {
     fn modules(&mut self, main: FileId) -> (Declarations, BTreeMap<PathBuf, bool>) {
         let own = self.walk.source(main).map(|source| Declarations::of(&source.modules)).unwrap_or_default();
         let (mut interfaces, mut pending) = (BTreeMap::new(), own.imports.clone());
-        let Surveyor { projects, root, .. } = self.surveyor;
+        let projects = self.surveyor.projects;
         while let (Some(name), Some(importer)) = (pending.pop(), self.walk.path(main)) {
-            let root = root.as_deref().or(importer.parent()).unwrap_or(importer);
-            let providers = self.providers.get_or_insert_with(|| Providers::scan(projects, root));
+            let providers = self.providers.get_or_insert_with(|| Providers::scan(projects, importer));
             if let Some(provider) = providers.find(&name, importer)
                 && interfaces.insert(provider.path.clone(), provider.command.is_some()).is_none()
                 && let Some(source) = projects.graph().source(&provider.path)
@@ -227,7 +225,7 @@ impl Scan<'_> {
         }
     }
 
-    /// Adds units to the wave, each over the best layer that exists and then over new ones.
+    /// Adds units to the queue, each over the best layer that exists and then over new ones.
     fn plan(&mut self, view: &mut View, mut stale: Vec<StaleUnit>) {
         stale.sort_by_cached_key(|unit| (command_key(&unit.command), unit.path.clone()));
         let mut stale = stale.into_iter().peekable();
@@ -260,8 +258,8 @@ impl Scan<'_> {
     ) {
         // Only a unit that can be layered has just its forced includes after itself.
         let Some(first) = units.iter().min_by_key(|unit| unit.starts.len()) else { return };
-        let bare = Outline { command, ..Outline::default() };
-        let plan = planner::plan(headers, base.and_then(|base| self.wave.outline(base)).unwrap_or(&bare));
+        let bare = LayerContents { command, ..LayerContents::default() };
+        let plan = planner::plan(headers, base.and_then(|base| self.queue.contents(base)).unwrap_or(&bare));
         let mut places = Vec::new();
         let place =
             |places: &[usize], layer: Option<usize>| layer.and_then(|it| places.get(it).copied()).or(base);
@@ -273,26 +271,26 @@ impl Scan<'_> {
             let starts: Vec<_> = files.into_iter().chain(first.starts.iter().skip(1).copied()).collect();
             let inputs = Digest(self.closure(view, &starts));
             let parent = place(&places, layer.parent);
-            places.push(self.wave.add_planned(
+            places.push(self.queue.add_planned(
                 parent,
                 first.command.clone(),
                 text.into(),
-                layer.outline,
+                layer.contents,
                 (inputs, starts),
             ));
         }
-        for (unit, footing) in units.into_iter().zip(plan.footings) {
-            self.wave.add_unit(unit, place(&places, footing));
+        for (unit, top_layer) in units.into_iter().zip(plan.top_layers) {
+            self.queue.add_unit(unit, place(&places, top_layer));
         }
     }
 
-    /// Puts an existing layer into the wave, if it and the shards of its headers are up to date.
-    fn adopt(&mut self, layer: &Arc<Built>) -> Option<usize> {
+    /// Puts an existing layer into the queue, if it and the shards of its headers are up to date.
+    fn adopt(&mut self, layer: &Arc<BuiltLayer>) -> Option<usize> {
         let name = file_key(&layer.record);
         *self.usable.entry(name).or_insert_with(|| {
             let chain = || Record::verified_chain(&layer.record, self.surveyor.libclang.as_deref());
             let is_usable = self.intact.contains_key(&name) && chain().is_some();
-            is_usable.then(|| self.wave.add_built(layer))
+            is_usable.then(|| self.queue.add_built(layer))
         })
     }
 }

@@ -5,7 +5,6 @@ use std::fs;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
-use std::time::SystemTime;
 
 use cofferd_worker::clang::{Library, Recovery};
 use cofferd_worker::jobs::JobContext;
@@ -15,10 +14,10 @@ use cofferd_worker::protocol::input::Overlay;
 use cofferd_worker::protocol::names::{Roles, SymbolFlags};
 use tempfile::TempDir;
 
+use super::queue::NextJob;
 use super::segment::Run;
 use super::store::Store;
 use super::survey::{Skipped, Surveyor};
-use super::wave::Order;
 use super::{Among, Reader};
 use crate::project::{ProjectOptions, Projects};
 
@@ -71,37 +70,34 @@ impl Project {
         let precompiled = Some(self.home.path().join("precompiled"));
         let surveyor = Surveyor {
             projects: &self.projects,
-            root: None,
             share: None,
             skipped: Skipped::default(),
             precompiled,
             takes_shortcuts,
             libclang: None,
         };
-        let (mut wave, mut indexed) =
-            (surveyor.survey(&self.projects.units(), store).wave, Indexed::default());
+        let (mut queue, mut indexed) =
+            (surveyor.survey(&self.projects.units(), store).queue, Indexed::default());
         let mut memory = Memory::default();
-        while let Some(order) = wave.next(&[]) {
-            let (Order::Layer(_, _, job, _) | Order::Unit(_, job)) = &order;
+        while let Some(order) = queue.next(&[]) {
+            let (NextJob::Layer(_, _, job, _) | NextJob::Unit(_, job)) = &order;
             let found = index(&mut memory, job, &context).unwrap();
-            found.shards.iter().for_each(|shard| wave.known.add(&shard.variant));
+            found.shards.iter().for_each(|shard| queue.known.add(&shard.variant));
             let run = match order {
-                Order::Layer(layer, job, ..) => {
-                    wave.layer_built(layer, build_layer(&job, &context).unwrap().record);
-                    wave.layer_indexed(layer, found.variants, found.absent).unwrap()
+                NextJob::Layer(layer, job, ..) => {
+                    queue.layer_built(layer, build_layer(&job, &context).unwrap().record);
+                    queue.layer_indexed(layer, found.variants, found.absent).unwrap()
                 }
-                Order::Unit(unit, _) => {
+                NextJob::Unit(unit, _) => {
                     let names = if found.layer.is_some() { &mut indexed.layered } else { &mut indexed.plain };
                     names.insert(unit.path.strip_prefix(&self.root).unwrap().display().to_string());
                     let (name, layer) = (file_key(&unit.path), found.layer.as_deref().map(file_key));
                     Run {
-                        name,
                         inputs: unit.inputs,
-                        time: SystemTime::now(),
                         layer,
                         variants: found.variants,
                         absent: found.absent,
-                        built: None,
+                        ..Run::empty(name)
                     }
                 }
             };

@@ -24,15 +24,6 @@ pub fn from_path(path: &Path) -> String {
     format!("file://{}", percent_encode(path.as_os_str().as_bytes(), ESCAPED))
 }
 
-/// Resolves symbolic links, as far as the path exists.
-pub fn resolve(path: &Path) -> PathBuf {
-    let resolved = path.ancestors().find_map(|above| {
-        let rest = path.strip_prefix(above).ok()?;
-        Some(above.canonicalize().ok()?.components().chain(rest.components()).collect())
-    });
-    resolved.unwrap_or_else(|| path.to_owned())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

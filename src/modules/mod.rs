@@ -1,8 +1,11 @@
-//! C++20 modules, built on demand in dependency order. The build system's own module files are never used.
+//! C++20 modules, built on importer in dependency order. The build system's own module files are never used.
 
+mod machine;
 mod plan;
 mod providers;
-mod runs;
+mod request;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -11,10 +14,10 @@ use cofferd_worker::protocol::analysis::Analysis;
 use cofferd_worker::protocol::diagnostic::Severity;
 use cofferd_worker::protocol::input::{CompileCommand, Overlay};
 
+pub use machine::{Command, Event, Impact, ModuleJobId, ModuleTicket, Modules};
 pub use providers::Providers;
-pub use runs::{Claim, Modules, release, require};
 
-use crate::cache::Pin;
+use crate::cache::Lease;
 use crate::project::scan::ModuleLine;
 
 /// What a file says about modules, with partitions named in full.
@@ -56,17 +59,17 @@ pub fn is_declaration(line: &ModuleLine, analysis: &Analysis) -> bool {
 
 /// A file that needs modules.
 #[derive(Clone, Debug)]
-pub struct Demand {
+pub struct Importer {
     pub path: PathBuf,
     pub command: Arc<CompileCommand>,
     pub declarations: Declarations,
     pub overlays: Vec<Overlay>,
 }
 
-/// The modules of a demand, as far as they could be built.
+/// The modules of an importer, as far as they could be built.
 #[derive(Debug)]
-pub struct Supply {
-    /// The demand's command, with the flags that load them.
+pub struct BuiltModules {
+    /// The importer's command, with the flags that load them.
     pub command: Arc<CompileCommand>,
     /// The same without the modules that have errors, which a compiler would not have built.
     pub strict_command: Arc<CompileCommand>,
@@ -74,8 +77,8 @@ pub struct Supply {
     pub sources: Vec<(String, PathBuf)>,
     /// The files that they were built from, and the paths where a new file would change them.
     pub dependencies: Vec<PathBuf>,
-    pub troubles: Vec<Trouble>,
-    _pins: Vec<Pin>,
+    pub problems: Vec<ImportProblem>,
+    _leases: Vec<Lease>,
 }
 
 /// The module that Clang's message says it could not find.
@@ -85,7 +88,7 @@ pub fn unfound(message: &str) -> Option<&str> {
 
 /// What is wrong with one of the file's imports, or with what that imports in turn.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Trouble {
+pub struct ImportProblem {
     pub import: String,
     pub severity: Severity,
     pub message: String,

@@ -8,7 +8,7 @@ use cofferd_worker::protocol::input::{CompileCommand, Overlay};
 use rustc_hash::FxHashMap;
 
 use super::providers::{self, Provider, Providers};
-use super::{Declarations, Demand};
+use super::{Declarations, Importer};
 use crate::project::Projects;
 use crate::project::scan::Source;
 
@@ -20,110 +20,111 @@ const PREPROCESSOR_FLAGS: [&str; 8] =
 
 /// What an `import` leads to.
 #[derive(Clone, Debug)]
-pub enum Link {
-    /// An index into [`Plan::modules`].
+pub enum Target {
+    /// An index into [`ModulePlan::modules`].
     To(usize),
     /// Nothing that can be built, for this reason. It matters only if the preprocessor keeps the import.
     Broken(String),
 }
 
 #[derive(Debug)]
-pub struct Planned {
+pub struct PlannedModule {
     pub name: String,
     pub path: PathBuf,
     /// Without the flags that name other modules' files.
     pub command: CompileCommand,
-    pub imports: Vec<(String, Link)>,
+    pub imports: Vec<(String, Target)>,
 }
 
 #[derive(Debug, Default)]
-pub struct Plan {
+pub struct ModulePlan {
     /// Each comes after all that it imports.
-    pub modules: Vec<Planned>,
+    pub modules: Vec<PlannedModule>,
     /// The file's own.
-    pub imports: Vec<(String, Link)>,
+    pub imports: Vec<(String, Target)>,
 }
 
 /// By a module's source file, the modules that its headers import.
 pub type HeaderImports = FxHashMap<PathBuf, BTreeSet<String>>;
 
 pub fn plan(
-    demand: &Demand,
+    importer: &Importer,
     header_imports: &HeaderImports,
     projects: &Projects,
     providers: &Providers,
-) -> Plan {
+) -> ModulePlan {
     let unsaved = |overlay: &Overlay| {
         (overlay.path.clone(), Declarations::of(&Source::of(overlay.text.as_bytes()).modules))
     };
-    let mut planner = Planner {
-        demand,
+    let mut resolver = ImportResolver {
+        importer,
         header_imports,
         projects,
         providers,
-        unsaved: demand.overlays.iter().map(unsaved).collect(),
+        unsaved: importer.overlays.iter().map(unsaved).collect(),
         modules: Vec::new(),
-        links: FxHashMap::default(),
-        chain: demand.declarations.provides.iter().cloned().collect(),
+        targets: FxHashMap::default(),
+        chain: importer.declarations.provides.iter().cloned().collect(),
     };
-    let imports = planner.follow(&demand.declarations.imports);
-    Plan { modules: planner.modules, imports }
+    let imports = resolver.follow(&importer.declarations.imports);
+    ModulePlan { modules: resolver.modules, imports }
 }
 
-struct Planner<'a> {
-    demand: &'a Demand,
+struct ImportResolver<'a> {
+    importer: &'a Importer,
     header_imports: &'a HeaderImports,
     projects: &'a Projects,
     providers: &'a Providers,
     unsaved: FxHashMap<PathBuf, Declarations>,
-    modules: Vec<Planned>,
-    links: FxHashMap<String, Link>,
+    modules: Vec<PlannedModule>,
+    targets: FxHashMap<String, Target>,
     /// The modules being planned, outermost first.
     chain: Vec<String>,
 }
 
-impl Planner<'_> {
-    fn follow(&mut self, imports: &[String]) -> Vec<(String, Link)> {
-        imports.iter().map(|name| (name.clone(), self.link(name))).collect()
+impl ImportResolver<'_> {
+    fn follow(&mut self, imports: &[String]) -> Vec<(String, Target)> {
+        imports.iter().map(|name| (name.clone(), self.resolve(name))).collect()
     }
 
-    fn link(&mut self, name: &str) -> Link {
-        if let Some(known) = self.links.get(name) {
+    fn resolve(&mut self, name: &str) -> Target {
+        if let Some(known) = self.targets.get(name) {
             return known.clone();
         }
         let cycle: Vec<_> =
             self.chain.iter().map(String::as_str).skip_while(|outer| *outer != name).collect();
         if !cycle.is_empty() {
-            return Link::Broken(format!(
+            return Target::Broken(format!(
                 "Modules import each other in a cycle: {} -> {name}",
                 cycle.join(" -> ")
             ));
         }
         if self.chain.len() > DEPTH_LIMIT {
-            return Link::Broken(format!(
+            return Target::Broken(format!(
                 "Imports are nested over the limit of {DEPTH_LIMIT} at module '{name}'"
             ));
         }
-        let link = self
+        let target = self
             .provider(name)
-            .map_or_else(|| Link::Broken(missing(name)), |provider| self.add(name, provider));
-        self.links.insert(name.into(), link.clone());
-        link
+            .map_or_else(|| Target::Broken(missing(name)), |provider| self.add(name, provider));
+        self.targets.insert(name.into(), target.clone());
+        target
     }
 
     fn provider(&self, name: &str) -> Option<Provider> {
         let is_provider = |path: &Path| self.unsaved.get(path).map(|it| it.provides.as_deref() == Some(name));
         let saved =
-            self.providers.find(name, &self.demand.path).filter(|it| is_provider(&it.path) != Some(false));
+            self.providers.find(name, &self.importer.path).filter(|it| is_provider(&it.path) != Some(false));
         let unsaved = || self.unsaved.keys().find(|path| is_provider(path) == Some(true));
-        let standard = || name.starts_with("std").then(|| providers::standard(name, &self.demand.command))?;
+        let standard =
+            || name.starts_with("std").then(|| providers::standard(name, &self.importer.command))?;
         saved
             .cloned()
             .or_else(|| Some(Provider { path: unsaved()?.clone(), command: None }))
             .or_else(standard)
     }
 
-    fn add(&mut self, name: &str, Provider { path, command }: Provider) -> Link {
+    fn add(&mut self, name: &str, Provider { path, command }: Provider) -> Target {
         let saved = || Some(Declarations::of(&self.projects.graph().source(&path)?.modules));
         let mut declarations = self.unsaved.get(&path).cloned().or_else(saved).unwrap_or_default();
         declarations.imports.extend(self.header_imports.get(&path).into_iter().flatten().cloned());
@@ -131,9 +132,9 @@ impl Planner<'_> {
         let imports = self.follow(&declarations.imports);
         self.chain.pop();
         let own = command.or_else(|| Some(self.projects.resolve(&path).contexts.first()?.command.clone()));
-        let command = suit(own.as_ref().unwrap_or(&self.demand.command), &self.demand.command);
-        self.modules.push(Planned { name: name.into(), path, command, imports });
-        Link::To(self.modules.len() - 1)
+        let command = adapt(own.as_ref().unwrap_or(&self.importer.command), &self.importer.command);
+        self.modules.push(PlannedModule { name: name.into(), path, command, imports });
+        Target::To(self.modules.len() - 1)
     }
 }
 
@@ -147,7 +148,7 @@ fn missing(name: &str) -> String {
 }
 
 /// The provider's preprocessor flags, with the importer's dialect and target.
-fn suit(provider: &Arc<CompileCommand>, importer: &CompileCommand) -> CompileCommand {
+fn adapt(provider: &Arc<CompileCommand>, importer: &CompileCommand) -> CompileCommand {
     fn groups(command: &CompileCommand) -> impl Iterator<Item = (&[String], bool)> {
         let is_about_source = |flag: &String| PREPROCESSOR_FLAGS.iter().any(|known| flag.starts_with(known));
         command.flag_groups().map(move |group| (group, group.first().is_some_and(is_about_source)))

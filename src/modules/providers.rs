@@ -30,7 +30,9 @@ pub struct Providers {
 }
 
 impl Providers {
-    pub fn scan(projects: &Projects, root: &Path) -> Providers {
+    /// Without a workspace, the folder of `importer` is searched.
+    pub fn scan(projects: &Projects, importer: &Path) -> Providers {
+        let root = projects.root().or(importer.parent()).unwrap_or(importer);
         let mut providers = Providers::default();
         let listed = projects.units().units.into_iter().filter(|unit| unit.command.language.is_cxx());
         let listed = listed.map(|unit| Provider { path: unit.path, command: Some(unit.command) });
@@ -81,7 +83,7 @@ fn interfaces_below(root: &Path, folders: &mut Vec<PathBuf>) -> Vec<PathBuf> {
 }
 
 #[derive(Deserialize)]
-struct Manifest {
+struct LibraryManifest {
     modules: Vec<Listed>,
 }
 
@@ -116,7 +118,7 @@ pub fn standard(name: &str, importer: &CompileCommand) -> Option<Provider> {
         glob::glob(&pattern).into_iter().flatten().flatten().collect::<Vec<_>>().into_iter().rev()
     });
     manifests.find_map(|path| {
-        let manifest: Manifest = serde_json::from_slice(&std::fs::read(&path).ok()?).ok()?;
+        let manifest: LibraryManifest = serde_json::from_slice(&std::fs::read(&path).ok()?).ok()?;
         let (listed, folder) =
             (manifest.modules.into_iter().find(|it| it.logical_name == name)?, path.parent()?);
         let own = listed

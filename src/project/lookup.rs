@@ -64,11 +64,12 @@ impl<'a> Lookup<'a> {
 
     /// The path along which a file's settings are looked for: one that leads to it from the workspace, if any does.
     pub fn spelling(&self, file: &NamedFile) -> PathBuf {
-        let mut spellings = self.projects.spellings();
+        let spellings = self.projects.spellings();
         if let Some(inside) = spellings.in_workspace(file.spelling()) {
             spellings.learn(&inside, &file.path);
             return inside;
         }
+        spellings.check_links_above(&file.path);
         spellings.in_workspace(&spellings.of(&file.path)).unwrap_or_else(|| file.spelling().to_owned())
     }
 

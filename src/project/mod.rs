@@ -16,7 +16,7 @@ mod unlisted;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Mutex;
 
 use cofferd_worker::os::lock;
 use rustc_hash::FxHashSet;
@@ -29,12 +29,14 @@ pub use database::search::is_build_folder;
 use database::{Database, Entry};
 use lookup::Lookup;
 pub use model::*;
-pub use paths::FileKind;
 use paths::NamedFile;
+pub use paths::{FileKind, real_path};
 use scan::IncludeGraph;
 use spellings::Spellings;
 use tracked::Tracked;
 pub use tracked::read_text;
+
+use crate::blocking::may_block;
 
 const CONFIG_LIMIT_MIB: u64 = 1;
 const MOST_RECENT_SOURCES: usize = 32;
@@ -45,8 +47,8 @@ pub struct Projects {
     databases: Tracked<Database>,
     commands: Commands,
     graph: IncludeGraph,
-    spellings: Mutex<Spellings>,
-    /// Held only for a moment, since the master adds to it.
+    spellings: Spellings,
+    /// Held only for a moment, since the loop adds to it.
     unread_client_commands: Mutex<Vec<ClientCommand>>,
     client_entries: Mutex<BTreeMap<PathBuf, Entry>>,
     /// The source files that were asked about, latest first. A header is most likely opened from one of them.
@@ -79,7 +81,7 @@ impl Projects {
             databases: Tracked::new(database::SIZE_LIMIT_MIB),
             commands: Commands::new(&options),
             graph: IncludeGraph::default(),
-            spellings: Spellings::new(options.root.as_deref().map(paths::resolved)).into(),
+            spellings: Spellings::new(options.root.as_deref().map(paths::resolved)),
             unread_client_commands: Mutex::default(),
             client_entries: Mutex::default(),
             recent_sources: Mutex::default(),
@@ -92,13 +94,18 @@ impl Projects {
         &self.graph
     }
 
-    /// To be held only for a moment, since the master uses it.
-    pub fn spellings(&self) -> MutexGuard<'_, Spellings> {
-        lock(&self.spellings)
+    /// The workspace's folder.
+    pub fn root(&self) -> Option<&Path> {
+        self.options.root.as_deref()
+    }
+
+    pub fn spellings(&self) -> &Spellings {
+        &self.spellings
     }
 
     /// `spelled` is absolute, and may lead through symbolic links.
     pub fn resolve(&self, spelled: &Path) -> Resolution {
+        may_block();
         let (mut lookup, file) = (Lookup::new(self), NamedFile::new(spelled));
         lookup.learn_listed_spelling(&file);
         let configured_as = lookup.spelling(&file);
@@ -117,6 +124,8 @@ impl Projects {
     }
 
     pub fn units(&self) -> Listing {
+        may_block();
+        self.spellings.check_links();
         let mut lookup = Lookup::new(self);
         let mut databases = Vec::from_iter(lookup.workspace_database());
         let mut asked = lock(&self.used_databases).clone();
@@ -135,12 +144,12 @@ impl Projects {
         Listing { units, databases: asked, searched, watched, problems }
     }
 
-    /// Whether an open file has brought a database that is not among these. The master may call it.
+    /// Whether an open file has brought a database that is not among these. It does not block.
     pub fn uses_others_than(&self, databases: &BTreeSet<PathBuf>) -> bool {
         !lock(&self.used_databases).is_subset(databases)
     }
 
-    /// Does no I/O, so the master may call it.
+    /// It does not block.
     pub fn set_commands(&self, commands: Vec<ClientCommand>) {
         lock(&self.unread_client_commands).extend(commands);
     }

@@ -7,9 +7,21 @@ use cofferd_worker::protocol::input::FileLink;
 pub use cofferd_worker::syntax::file_kinds::FileKind;
 use rustc_hash::FxHashMap;
 
-/// `path` with its symbolic links resolved, as far as it exists.
+use crate::blocking::may_block;
+
+/// [`real_path`], without any `.` or `..`.
 pub fn resolved(path: &Path) -> PathBuf {
-    folded(&crate::lsp::uri::resolve(path))
+    folded(&real_path(path))
+}
+
+/// Resolves symbolic links, as far as the path exists.
+pub fn real_path(path: &Path) -> PathBuf {
+    may_block();
+    let resolved = path.ancestors().find_map(|above| {
+        let rest = path.strip_prefix(above).ok()?;
+        Some(above.canonicalize().ok()?.components().chain(rest.components()).collect())
+    });
+    resolved.unwrap_or_else(|| path.to_owned())
 }
 
 /// A file's real path, which identifies it, together with the path by which someone named it.

@@ -33,7 +33,7 @@ pub use self::failure::{Cause, Defeat, Failure};
 use self::recovery::Loss;
 pub use self::status::{Status, WorkerStatus};
 use self::tasks::{Parse, Task, Tasks};
-pub use self::work::{Machine, Priority, Report, Settings, Ticket, TransportChoice, Work};
+pub use self::work::{Machine, Priority, Report, Settings, Ticket, TransportChoice, Work, typed};
 use crate::pool::slot::{Kind, Run, Shedding, Worker};
 use crate::pool::{Command, Event, Exit, Pool, SlotId, Transport};
 
@@ -229,12 +229,12 @@ impl Scheduler {
         self.deadline
     }
 
-    /// The libclang that the workers use, once one of them has loaded it.
     /// How many jobs can run at full speed.
     pub fn cpus(&self) -> usize {
         self.cpus
     }
 
+    /// The libclang that the workers use, once one of them has loaded it.
     pub fn installation(&self) -> Option<&Installation> {
         self.installation.as_ref()
     }

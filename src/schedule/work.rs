@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use cofferd_worker::protocol::input::{Digest, DocumentId};
-use cofferd_worker::protocol::job::{Job, Output};
+use cofferd_worker::protocol::job::{Job, JobError, Output, TypedJob};
 use serde::{Deserialize, Serialize};
 
 use super::Failure;
@@ -23,9 +23,10 @@ pub enum Priority {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Ticket(pub(super) u64);
 
+/// A job, with what the scheduler needs to know about it.
 #[derive(Clone, Debug)]
-pub struct Work {
-    pub job: Job,
+pub struct Work<J = Job> {
+    pub job: J,
     pub priority: Priority,
     /// The file that the job is about, for the status and for messages.
     pub subject: PathBuf,
@@ -33,6 +34,17 @@ pub struct Work {
     pub input: Digest,
     /// Prefers the idle stateless worker that last ran a job with this value.
     pub affinity: Option<Digest>,
+}
+
+impl Work {
+    pub fn new(job: impl Into<Job>, priority: Priority, subject: PathBuf, input: Digest) -> Self {
+        Self { job: job.into(), priority, subject, input, affinity: None }
+    }
+}
+
+/// The result of a job of type `J`.
+pub fn typed<J: TypedJob>(result: Result<Output, Failure>) -> Result<J::Output, Failure> {
+    J::output(result?).ok_or_else(|| Failure::Job(JobError::Failed("a worker's reply made no sense".into())))
 }
 
 #[derive(Debug)]

@@ -3,20 +3,19 @@
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use cofferd_worker::os;
-use cofferd_worker::protocol::input::Digest;
 use cofferd_worker::protocol::job::{JobError, Output, TypedJob};
 use cofferd_worker::protocol::shortage::Shortage;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Action, Session};
+use super::{Action, Owner, Session, importing};
 use crate::lsp::rpc::{Outgoing, RequestId, ResponseError};
-use crate::schedule::{Failure, Priority, Ticket, Work};
+use crate::modules::ModuleTicket;
+use crate::schedule::{Failure, Ticket, Work, typed};
 
 pub(super) type Then<T> = Box<dyn FnOnce(&mut Session, T)>;
 type OnPartial = Box<dyn FnMut(&mut Session, Output)>;
@@ -62,6 +61,8 @@ pub(super) struct Callbacks {
     timers: BTreeMap<Timer, Then<()>>,
     calls: FxHashMap<i64, (Timer, Then<Result<Value, ResponseError>>)>,
     issued: u64,
+    /// Of the work that is running, and so of the callbacks that it sets.
+    pub(super) owner: Owner,
 }
 
 impl Callbacks {
@@ -75,47 +76,56 @@ impl Callbacks {
     }
 }
 
-/// A job, with what the scheduler needs to know about it.
-pub struct Task<J> {
-    pub job: J,
-    pub priority: Priority,
-    /// The file that it is about, for messages.
-    pub subject: PathBuf,
-    /// Equal for tasks that are the same work, so that they are shared, and refused if that work is poisonous.
-    pub input: Digest,
-    /// Tasks with an equal one prefer the same worker, for its caches.
-    pub affinity: Option<Digest>,
+pub type Task<J> = Work<J>;
+
+/// Work that goes on until it ends or is cancelled.
+#[derive(Clone, Copy)]
+pub(super) enum Wait {
+    Job(Ticket),
+    Modules(ModuleTicket),
+}
+
+impl Wait {
+    pub fn cancel(self, session: &mut Session) {
+        match self {
+            Wait::Job(ticket) => session.release(ticket),
+            Wait::Modules(ticket) => importing::release(session, ticket),
+        }
+    }
 }
 
 impl Session {
     /// Runs a job on a worker. `done` is called once, unless the ticket is released before.
     pub fn submit<J: TypedJob>(
         &mut self,
-        task: Task<J>,
+        work: Work<J>,
         done: impl FnOnce(&mut Session, Result<J::Output, Failure>) + 'static,
     ) -> Ticket {
-        let Task { job, priority, subject, input, affinity } = task;
-        let ticket =
-            self.scheduler.submit(Work { job: job.into(), priority, subject, input, affinity }, self.now);
-        let typed = |output| {
-            J::output(output).ok_or(Failure::Job(JobError::Failed("a worker's reply made no sense".into())))
-        };
-        let done =
-            self.owned(move |session, result: Result<Output, _>| done(session, result.and_then(typed)));
-        self.callbacks.jobs.insert(ticket, JobCallbacks { partial: None, done });
+        let Work { job, priority, subject, input, affinity } = work;
+        let work = Work { job: job.into(), priority, subject, input, affinity };
+        self.submit_work(work, |session, result| done(session, typed::<J>(result)))
+    }
+
+    pub(super) fn submit_work(
+        &mut self,
+        work: Work,
+        done: impl FnOnce(&mut Session, Result<Output, Failure>) + 'static,
+    ) -> Ticket {
+        let ticket = self.scheduler.submit(work, self.now);
+        self.callbacks.jobs.insert(ticket, JobCallbacks { partial: None, done: self.owned(done) });
         ticket
     }
 
     /// Also hears the partial outputs of a job that was just submitted.
-    pub fn on_partial<J: TypedJob>(
+    pub(super) fn on_partial(
         &mut self,
         ticket: Ticket,
-        mut partial: impl FnMut(&mut Session, J::Output) + 'static,
+        mut partial: impl FnMut(&mut Session, Output) + 'static,
     ) {
-        let owner = self.owner;
+        let owner = self.callbacks.owner;
         if let Some(callbacks) = self.callbacks.jobs.get_mut(&ticket) {
             callbacks.partial = Some(Box::new(move |session, output| {
-                J::output(output).and_then(|it| session.isolate(owner, |session| partial(session, it)));
+                session.isolate(owner, |session| partial(session, output));
             }));
         }
     }
@@ -140,6 +150,11 @@ impl Session {
         });
     }
 
+    /// Drops a value on a helper thread, since it is large or its drop blocks.
+    pub fn free(&mut self, value: impl Send + 'static) {
+        self.offload(|| drop(value), |_, ()| {});
+    }
+
     /// Like [`Session::offload`], but `then` is given `None` if the work panics.
     pub fn try_offload<T: Send + 'static>(
         &mut self,
@@ -147,8 +162,8 @@ impl Session {
         then: impl FnOnce(&mut Session, Option<T>) + 'static,
     ) {
         let id = self.callbacks.issue();
-        let typed = |value: Option<Erased>| value?.downcast().ok().map(|value| *value);
-        self.callbacks.errands.insert(id, self.owned(move |session, value| then(session, typed(value))));
+        let unerase = |value: Option<Erased>| value?.downcast().ok().map(|value| *value);
+        self.callbacks.errands.insert(id, self.owned(move |session, value| then(session, unerase(value))));
         self.actions.push_back(Action::Errand(Errand { id, work: Box::new(|| Box::new(work())) }));
     }
 

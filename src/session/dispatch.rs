@@ -68,6 +68,7 @@ fn serve(session: &mut Session, peer: Peer, method: &str, params: Params) -> Out
     }
     // The control socket may look, but only the editor changes what is open.
     let is_offered = peer == Peer::Client || method.starts_with("cofferd/");
-    let handler = session.features.iter().find_map(|feature| (feature.route)(method)).filter(|_| is_offered);
+    let handler =
+        session.features().iter().find_map(|feature| (feature.route)(method)).filter(|_| is_offered);
     handler.ok_or_else(|| ResponseError::method_not_found(method))?(session, params)
 }

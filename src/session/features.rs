@@ -1,10 +1,15 @@
 //! How the features plug into the session, which knows none of them.
 
 use std::any::{Any, TypeId};
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::rc::Rc;
 
+use cofferd_worker::protocol::input::DocumentId;
 use rustc_hash::FxHashMap;
 
-use super::{Announcement, Outcome, Session};
+use super::{Outcome, Owner, Session};
+use crate::documents::Change;
 use crate::lsp::client::Client;
 use crate::lsp::rpc::Params;
 use crate::lsp::types::Capabilities;
@@ -32,6 +37,62 @@ impl Feature {
         flush: |_| {},
         is_settled: |_| true,
     };
+}
+
+/// What the features are told, after the fact.
+#[derive(Clone, Debug)]
+pub enum Announcement {
+    /// The reply to `initialize` is out.
+    Initialized,
+    Opened(DocumentId),
+    /// Its compile command and configuration are known, or have changed.
+    Configured(DocumentId),
+    Edited(DocumentId, Vec<Change>),
+    Saved(DocumentId),
+    Closed(DocumentId),
+    PreambleReady,
+    /// Its span lists were brought up to date.
+    Analysed(DocumentId),
+    /// Something on disk that its parse read, or looked for, has changed.
+    DependencyChanged(DocumentId),
+    /// Files or folders were written, made or removed. `None` if it is not known which.
+    FilesChanged(Option<Vec<PathBuf>>),
+    /// A `sync` request has begun to wait, so work that was put off should start.
+    SyncRequested,
+}
+
+pub(super) struct Features {
+    all: Rc<[Feature]>,
+    /// Those that were not told yet.
+    pub announcements: VecDeque<Announcement>,
+}
+
+impl Features {
+    pub fn new(all: Vec<Feature>) -> Self {
+        Self { all: all.into(), announcements: VecDeque::new() }
+    }
+}
+
+impl Session {
+    pub fn features(&self) -> &[Feature] {
+        &self.features.all
+    }
+
+    pub fn announce(&mut self, announcement: Announcement) {
+        self.features.announcements.push_back(announcement);
+    }
+}
+
+pub(super) fn tell(session: &mut Session, announcement: &Announcement) {
+    for feature in session.features.all.clone().iter() {
+        session.isolate(announcement.owner(), |session| (feature.observe)(session, announcement));
+    }
+}
+
+pub(super) fn flush(session: &mut Session) {
+    for feature in session.features.all.clone().iter() {
+        session.isolate(Owner::Nobody, feature.flush);
+    }
 }
 
 /// What the features keep between messages: one value of each type. A private type is thus private state.

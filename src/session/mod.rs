@@ -3,48 +3,45 @@
 //! Nothing here blocks. Slow work is a job for a worker or an errand for a helper thread, and what happens
 //! next is a closure that the session keeps until then.
 
-pub mod builds;
+mod building;
 mod callbacks;
 mod dispatch;
 mod features;
-pub mod invalidation;
+mod importing;
+mod indexing;
 mod outbox;
 mod panics;
 mod places;
 pub mod problems;
 mod progress;
 mod requests;
-mod shortages;
-mod snapshots;
 mod steps;
-mod stopgaps;
-mod trimming;
+mod storage;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use cofferd_worker::protocol::input::DocumentId;
-
 pub use callbacks::{Errand, ErrandResult, Task, Timer};
-pub use features::{Feature, Handler, States};
+pub use features::{Announcement, Feature, Handler, States};
 pub use outbox::Outbox;
 pub use panics::Owner;
 pub use progress::Progress;
 pub use requests::{Latency, Peer};
 pub use steps::{Outcome, Step, reply};
 
+use crate::blocking;
+use crate::builds::Builds;
 use crate::cache::Cache;
-use crate::documents::{Change, Documents};
-use crate::index::Index;
+use crate::documents::Documents;
 use crate::lsp::client::Client;
 use crate::lsp::framing::FrameError;
 use crate::lsp::types::MessageType;
 use crate::modules::Modules;
 use crate::options::Options;
 use crate::pool;
-use crate::project::Projects;
+use crate::project::{ClientCommand, ProjectOptions, Projects};
 use crate::schedule::{Report, Scheduler};
 
 /// Everything that can wake the session.
@@ -66,28 +63,6 @@ pub enum Action {
     Exit(u8),
 }
 
-/// What the features are told, after the fact.
-#[derive(Clone, Debug)]
-pub enum Announcement {
-    /// The reply to `initialize` is out.
-    Initialized,
-    Opened(DocumentId),
-    /// Its compile command and configuration are known, or have changed.
-    Configured(DocumentId),
-    Edited(DocumentId, Vec<Change>),
-    Saved(DocumentId),
-    Closed(DocumentId),
-    PreambleReady,
-    /// Its span lists were brought up to date.
-    Analysed(DocumentId),
-    /// Something on disk that its parse read, or looked for, has changed.
-    DependencyChanged(DocumentId),
-    /// Files or folders were written, made or removed. `None` if it is not known which.
-    FilesChanged(Option<Vec<PathBuf>>),
-    /// A `sync` request has begun to wait, so work that was put off should start.
-    Hurried,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
     Uninitialized,
@@ -100,31 +75,25 @@ pub enum Phase {
 
 pub struct Session {
     pub options: Options,
-    pub phase: Phase,
     pub client: Client,
     pub documents: Documents,
-    pub scheduler: Scheduler,
-    /// Its methods block, so call them only in errands.
-    pub projects: Arc<Projects>,
-    pub cache: Cache,
-    /// What the user has lost, because the system is not set up as usual.
-    pub shortcomings: Vec<&'static str>,
-    pub shortages: shortages::Shortages,
-    upkeep: trimming::Upkeep,
-    pub outbox: Outbox,
-    pub index: Index,
-    pub modules: Modules,
+    /// The features' own state.
     pub states: States,
-    features: Vec<Feature>,
+    pub scheduler: Scheduler,
+    pub outbox: Outbox,
+    // The state machines, each with what the session has under way for it.
+    building: building::Building,
+    indexing: indexing::Indexing,
+    importing: importing::Importing,
+    storage: storage::Storage,
+    /// Most of its methods block, so the features get it only through [`Step::read_project`].
+    projects: Arc<Projects>,
     problems: problems::Problems,
-    builds: builds::Builds,
-    invalidator: invalidation::Invalidator,
+    features: features::Features,
     requests: requests::Requests,
     callbacks: callbacks::Callbacks,
-    announcements: VecDeque<Announcement>,
     actions: VecDeque<Action>,
-    /// Of the work that is running.
-    owner: Owner,
+    phase: Phase,
     now: Instant,
 }
 
@@ -136,30 +105,25 @@ impl Session {
         features: Vec<Feature>,
         now: Instant,
     ) -> Self {
+        let limitations = cache.limitation().into_iter().chain(cofferd_worker::os::shortcoming()).collect();
         Self {
+            building: building::Building::new(Builds::new(cache.precompiled(), scheduler.cpus())),
+            indexing: Default::default(),
+            importing: importing::Importing::new(Modules::new(cache.precompiled())),
+            storage: storage::Storage::new(cache),
             projects: Arc::new(Projects::new(options.project.clone())),
             outbox: Outbox::new(options.path_mappings.clone(), options.pretty),
             options,
-            phase: Phase::Uninitialized,
             client: Client::default(),
             documents: Documents::default(),
-            scheduler,
-            shortcomings: cache.shortcoming().into_iter().chain(cofferd_worker::os::shortcoming()).collect(),
-            cache,
-            shortages: Default::default(),
-            upkeep: Default::default(),
-            index: Default::default(),
-            modules: Default::default(),
             states: States::default(),
-            features,
-            problems: Default::default(),
-            builds: Default::default(),
-            invalidator: Default::default(),
+            scheduler,
+            problems: problems::Problems::new(limitations),
+            features: features::Features::new(features),
             requests: Default::default(),
             callbacks: Default::default(),
-            announcements: VecDeque::new(),
             actions: VecDeque::new(),
-            owner: Owner::Nobody,
+            phase: Phase::Uninitialized,
             now,
         }
     }
@@ -170,29 +134,31 @@ impl Session {
 
     /// Takes one event. [`Session::advance`] must follow, after one or many.
     pub fn handle(&mut self, event: Event, now: Instant) {
+        let _on_loop = blocking::forbid();
         self.now = now;
         self.isolate(Owner::Nobody, |session| match event {
             Event::Message(peer, message) => dispatch::receive(session, peer, message),
             Event::Pool(event) => session.scheduler.handle(event, now),
             Event::ErrandDone(result) => callbacks::finish_errand(session, result),
-            Event::FilesChanged(paths) => invalidation::note(session, paths),
+            Event::FilesChanged(paths) => session.files_changed(paths),
         });
         self.deliver();
     }
 
     /// Does all that has become possible, or due.
     pub fn advance(&mut self, now: Instant) {
+        let _on_loop = blocking::forbid();
         self.now = now;
         self.isolate(Owner::Nobody, |session| session.scheduler.tick(now));
+        self.isolate(Owner::Nobody, |session| building::drive(session, Builds::tick));
+        indexing::tick(self);
         callbacks::fire_timers(self);
         while self.phase != Phase::Stopped {
             self.deliver();
-            for feature in self.features.clone() {
-                self.isolate(Owner::Nobody, feature.flush);
-            }
+            features::flush(self);
             let has_resumed = steps::resume(self);
             self.isolate(Owner::Nobody, |session| {
-                builds::start(session);
+                building::plan_all(session);
                 session.scheduler.set_requests_in_flight(session.requests.is_user_waiting(), now);
                 session.scheduler.set_low_work_awaited(session.requests.is_index_awaited(), now);
             });
@@ -200,20 +166,23 @@ impl Session {
                 break;
             }
         }
+        storage::release_leases(self);
     }
 
     /// Hands out the scheduler's reports and the announcements. Returns whether there were any.
     fn deliver(&mut self) -> bool {
         let mut has_delivered = false;
         while self.phase != Phase::Stopped {
-            if let Some(announcement) = self.announcements.pop_front() {
+            if let Some(announcement) = self.features.announcements.pop_front() {
                 self.tell(&announcement);
             } else if let Some(report) = self.scheduler.poll_report() {
                 match report {
                     Report::Partial(ticket, output) => callbacks::continue_job(self, ticket, output),
                     Report::Done(ticket, result) => callbacks::finish_job(self, ticket, result),
                     Report::Unbound(id) => {
-                        _ = self.isolate(Owner::Document(id), |it| builds::unbound(it, id))
+                        if let Ok(document) = self.documents.get_mut(id) {
+                            document.parses.forget_asts();
+                        }
                     }
                     Report::Notice(text) => self.show_once(MessageType::Warning, &text),
                 }
@@ -225,28 +194,72 @@ impl Session {
         has_delivered
     }
 
+    /// The session's own parts hear it before the features do.
     fn tell(&mut self, announcement: &Announcement) {
-        if let Announcement::Initialized | Announcement::Closed(_) = announcement {
-            self.isolate(Owner::Nobody, Session::trim_cache);
-        }
-        for feature in self.features.clone() {
-            self.isolate(announcement.owner(), |session| (feature.observe)(session, announcement));
-        }
+        self.isolate(Owner::Nobody, |session| session.observe(announcement));
+        features::tell(self, announcement);
     }
 
-    pub fn features(&self) -> &[Feature] {
-        &self.features
-    }
-
-    /// The user has lost something, because the system is not set up as usual.
-    pub fn note_shortcoming(&mut self, loss: &'static str) {
-        if !self.shortcomings.contains(&loss) {
-            self.shortcomings.push(loss);
-            // Those from before `initialize` are shown after it.
-            if self.phase != Phase::Uninitialized {
-                self.show_once(MessageType::Warning, loss);
+    fn observe(&mut self, announcement: &Announcement) {
+        match announcement {
+            Announcement::Initialized => {
+                problems::show_limitations(self);
+                if self.options.background_index {
+                    indexing::start(self);
+                }
+                self.trim_cache();
             }
+            // The file may have brought a database that the index does not know.
+            Announcement::Configured(_) => indexing::drive(self, |_, _| {}),
+            Announcement::Closed(_) => self.trim_cache(),
+            Announcement::FilesChanged(paths) => {
+                indexing::drive(self, |index, _| index.files_changed(paths.as_deref()));
+                importing::files_changed(self, paths.as_deref());
+                if self.projects.spellings().has_links() {
+                    let projects = self.projects.clone();
+                    self.offload(move || projects.spellings().check_links(), |_, ()| {});
+                }
+            }
+            _ => {}
         }
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    /// `spelled_root` is the workspace's folder as the client names it.
+    pub fn initialize(
+        &mut self,
+        client: Client,
+        project: ProjectOptions,
+        spelled_root: Option<PathBuf>,
+        commands: Vec<ClientCommand>,
+    ) {
+        self.projects = Arc::new(Projects::new(project));
+        self.projects.set_commands(commands);
+        if let Some(root) = spelled_root.filter(|root| root.is_absolute()) {
+            self.projects.spellings().spell_root(root);
+        }
+        (self.client, self.phase) = (client, Phase::Serving);
+        self.announce(Announcement::Initialized);
+    }
+
+    /// Takes compile commands from the client.
+    pub fn set_commands(&mut self, commands: Vec<ClientCommand>) {
+        self.projects.set_commands(commands);
+        building::drive(self, |builds, documents, now| {
+            documents.ids().into_iter().for_each(|id| builds.look_up(documents, id, now))
+        });
+        self.refresh_index();
+    }
+
+    pub fn shut_down(&mut self) {
+        self.phase = Phase::ShutDown;
+    }
+
+    fn libclang_version(&self) -> Option<String> {
+        self.scheduler.installation().map(|installation| installation.version.clone())
     }
 
     pub fn poll_action(&mut self) -> Option<Action> {
@@ -255,8 +268,12 @@ impl Session {
 
     /// When to call [`Session::advance`] if nothing happens before.
     pub fn next_deadline(&self) -> Option<Instant> {
-        let deadlines =
-            [self.scheduler.next_deadline(), self.callbacks.next_deadline(), self.builds.next_deadline()];
+        let deadlines = [
+            self.scheduler.next_deadline(),
+            self.callbacks.next_deadline(),
+            self.building.builds.next_deadline(),
+            self.index().next_deadline(),
+        ];
         deadlines.into_iter().flatten().min()
     }
 
@@ -265,19 +282,15 @@ impl Session {
         self.requests.is_empty()
     }
 
-    pub fn announce(&mut self, announcement: Announcement) {
-        self.announcements.push_back(announcement);
-    }
-
     /// Asks to be told, by [`Announcement::FilesChanged`], when these files change or appear. Watches can be missed.
-    pub fn watch<'a>(&mut self, files: impl IntoIterator<Item = &'a Path>) {
-        let mut folders: Vec<_> = files.into_iter().filter_map(Path::parent).collect();
+    fn watch_files(&mut self, files: &[PathBuf]) {
+        let mut folders: Vec<_> = files.iter().filter_map(|file| file.parent()).collect();
         folders.dedup_by_key(|folder| folder.as_os_str());
         self.watch_folders(folders.into_iter().map(Path::to_owned).collect());
     }
 
     /// The same for all entries of some folders, but not of those below them.
-    pub fn watch_folders(&mut self, folders: Vec<PathBuf>) {
+    fn watch_folders(&mut self, folders: Vec<PathBuf>) {
         self.actions.push_back(Action::Watch(folders));
     }
 

@@ -25,9 +25,9 @@ pub enum Owner {
 impl Session {
     /// `None` if `work` panicked.
     pub fn isolate<T>(&mut self, owner: Owner, work: impl FnOnce(&mut Session) -> T) -> Option<T> {
-        let outer = std::mem::replace(&mut self.owner, owner);
+        let outer = std::mem::replace(&mut self.callbacks.owner, owner);
         let result = catch_unwind(AssertUnwindSafe(|| work(self))).ok();
-        self.owner = outer;
+        self.callbacks.owner = outer;
         if result.is_none() {
             self.fail(owner);
         }
@@ -47,7 +47,7 @@ impl Session {
 
     /// Ties a callback to the present owner.
     pub(super) fn owned<T>(&self, then: impl FnOnce(&mut Session, T) + 'static) -> Then<T> {
-        let owner = self.owner;
+        let owner = self.callbacks.owner;
         Box::new(move |session, value| _ = session.isolate(owner, |session| then(session, value)))
     }
 }
@@ -72,7 +72,9 @@ impl Announcement {
             | Self::Closed(id)
             | Self::Analysed(id)
             | Self::DependencyChanged(id) => Owner::Document(id),
-            Self::Initialized | Self::PreambleReady | Self::FilesChanged(_) | Self::Hurried => Owner::Nobody,
+            Self::Initialized | Self::PreambleReady | Self::FilesChanged(_) | Self::SyncRequested => {
+                Owner::Nobody
+            }
         }
     }
 }
@@ -92,6 +94,7 @@ mod tests {
     use crate::options::Options;
     use crate::schedule::{Priority, Scheduler, Ticket};
     use crate::session::Feature;
+    use crate::session::features::Features;
     use crate::session::{Action, Event, Peer, Step, Task, callbacks, steps};
 
     const URIS: [&str; 2] = ["file:///nowhere/a.c", "file:///nowhere/b.c"];
@@ -153,7 +156,7 @@ mod tests {
             },
             |session, id| {
                 let ticket = submit(session);
-                session.isolate(Owner::Document(id), |it| it.on_partial::<Echo>(ticket, |_, _| panic!()));
+                session.isolate(Owner::Document(id), |it| it.on_partial(ticket, |_, _| panic!()));
                 callbacks::continue_job(session, ticket, echo());
             },
             |session, id| {
@@ -163,7 +166,8 @@ mod tests {
             |session, id| {
                 let observe =
                     |_: &mut Session, it: &Announcement| assert!(!matches!(it, Announcement::Saved(_)));
-                session.features.push(Feature { observe, ..Feature::EMPTY });
+                let all = [session.features(), &[Feature { observe, ..Feature::EMPTY }]].concat();
+                session.features = Features::new(all);
                 session.tell(&Announcement::Saved(id))
             },
         ];
@@ -206,8 +210,8 @@ mod tests {
     fn an_observer_that_panics_keeps_no_other_from_its_turn() {
         let (mut session, _) = session();
         let stops = Feature { observe: |session, _| session.stop(3), ..Feature::EMPTY };
-        session.features = vec![Feature { observe: |_, _| panic!(), ..Feature::EMPTY }, stops];
-        session.tell(&Announcement::Hurried);
+        session.features = Features::new(vec![Feature { observe: |_, _| panic!(), ..Feature::EMPTY }, stops]);
+        session.tell(&Announcement::SyncRequested);
         assert!(matches!(session.poll_action(), Some(Action::Exit(3))));
     }
 }

@@ -1,4 +1,4 @@
-//! Tells the user what is wrong with the project's settings, once.
+//! Tells the user once what is wrong with the project's settings or with the system.
 
 use std::path::PathBuf;
 
@@ -10,9 +10,39 @@ use crate::project::{Mistake, Problem};
 
 #[derive(Default)]
 pub(super) struct Problems {
+    /// What the user has lost, because the system is not set up as usual.
+    limitations: Vec<&'static str>,
     advised: FxHashSet<PathBuf>,
     /// What the client shows on each configuration file.
     published: FxHashMap<PathBuf, Vec<Mistake>>,
+}
+
+impl Problems {
+    pub fn new(limitations: Vec<&'static str>) -> Self {
+        Self { limitations, ..Self::default() }
+    }
+}
+
+impl Session {
+    pub fn limitations(&self) -> &[&'static str] {
+        &self.problems.limitations
+    }
+
+    pub fn note_limitation(&mut self, loss: &'static str) {
+        if !self.problems.limitations.contains(&loss) {
+            self.problems.limitations.push(loss);
+            show_limitations(self);
+        }
+    }
+}
+
+/// Those from before `initialize` are shown after it.
+pub(super) fn show_limitations(session: &mut Session) {
+    if session.phase != super::Phase::Uninitialized {
+        for loss in session.problems.limitations.clone() {
+            session.show_once(MessageType::Warning, loss);
+        }
+    }
 }
 
 pub fn report(session: &mut Session, problems: Vec<Problem>) {

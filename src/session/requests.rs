@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use super::callbacks::Wait;
 use super::steps::Waiting;
 use super::{Action, Session};
 use crate::lsp::rpc::{Envelope, Outgoing, RequestId, ResponseError};
@@ -54,8 +55,9 @@ impl Requests {
     }
 
     pub(super) fn is_job_awaited(&self) -> bool {
-        let is_waiting =
-            |pending: &&Pending| matches!(pending.waiting, Waiting::Job(_) | Waiting::Condition { .. });
+        let is_waiting = |pending: &&Pending| {
+            matches!(pending.waiting, Waiting::Work(Wait::Job(_)) | Waiting::Condition { .. })
+        };
         self.pending.values().filter(is_waiting).any(|pending| pending.method.starts_with("textDocument/"))
     }
 

@@ -11,13 +11,15 @@ use cofferd_worker::text::Span;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::callbacks::Wait;
 use super::panics::BUG;
 use super::requests::Request;
-use super::{Announcement, Owner, Session, Task, Timer, invalidation};
+use super::{Announcement, Owner, Session, Task, Timer, building, importing};
 use crate::documents::{Change, Need};
 use crate::lsp::rpc::ResponseError;
-use crate::modules::{self, Claim, Demand, Supply};
-use crate::schedule::{Failure, Priority, Ticket};
+use crate::modules::{BuiltModules, Importer};
+use crate::project::Projects;
+use crate::schedule::{Failure, Priority};
 
 pub type Outcome = Result<Step, ResponseError>;
 
@@ -35,8 +37,7 @@ type Start = Box<dyn FnOnce(&mut Session, Request) -> Waiting>;
 pub(super) enum Waiting {
     /// An errand or the client will call back, or the handler is running.
     Callback,
-    Job(Ticket),
-    Modules(Claim),
+    Work(Wait),
     /// `then` is given the need, whose span has moved with the edits meanwhile.
     Document {
         id: DocumentId,
@@ -55,8 +56,7 @@ pub(super) enum Waiting {
 impl Waiting {
     pub(super) fn end(self, session: &mut Session) {
         match self {
-            Waiting::Job(ticket) => session.release(ticket),
-            Waiting::Modules(claim) => modules::release(session, claim),
+            Waiting::Work(wait) => wait.cancel(session),
             Waiting::Condition { timer, .. } => session.cancel_timer(timer),
             _ => {}
         }
@@ -79,6 +79,17 @@ impl Step {
         Ok(Step(Box::new(start)))
     }
 
+    /// Goes on at once. It lets a step use the session before it chooses what to wait for.
+    pub(super) fn next(choose: impl FnOnce(&mut Session) -> Outcome + 'static) -> Outcome {
+        Step::new(|session, request| match choose(session) {
+            Ok(Step(start)) => start(session, request),
+            Err(error) => {
+                session.respond(request, Err(error));
+                Waiting::Callback
+            }
+        })
+    }
+
     /// Replies with JSON that is already encoded.
     pub fn raw(result: Box<serde_json::value::RawValue>) -> Outcome {
         Step::new(|session, request| {
@@ -89,7 +100,7 @@ impl Step {
 
     fn on_document(id: DocumentId, need: Need, survives_edits: bool, then: Then<Need>) -> Outcome {
         Step::new(move |session, _| {
-            invalidation::check_on_use(session, id);
+            building::drive(session, |builds, documents, now| builds.used(documents, id, now));
             if let Ok(document) = session.documents.get(id) {
                 session.scheduler.file_used(&document.path, session.now);
             }
@@ -132,7 +143,7 @@ impl Step {
         then: impl FnOnce(&mut Session, Span, Q::Answer) -> Outcome + 'static,
     ) -> Outcome {
         let then = Box::new(|session: &mut Session, (at, answer)| then(session, at, answer));
-        Asking { id, query, needs, attempts: 0, then }.wait(at)
+        PendingQuery { id, query, needs, attempts: 0, then }.wait(at)
     }
 
     /// Runs a job on a worker.
@@ -141,18 +152,23 @@ impl Step {
         then: impl FnOnce(&mut Session, Result<J::Output, Failure>) -> Outcome + 'static,
     ) -> Outcome {
         Step::new(|session, request| {
-            Waiting::Job(session.submit(task, move |session, result| {
+            let ticket = session.submit(task, move |session, result| {
                 follow(session, request, |session| then(session, result))
-            }))
+            });
+            Waiting::Work(Wait::Job(ticket))
         })
     }
 
     /// Builds the modules that a file imports.
-    pub fn modules(demand: Demand, then: impl FnOnce(&mut Session, Supply) -> Outcome + 'static) -> Outcome {
+    pub fn modules(
+        importer: Importer,
+        then: impl FnOnce(&mut Session, BuiltModules) -> Outcome + 'static,
+    ) -> Outcome {
         Step::new(|session, request| {
-            Waiting::Modules(modules::require(session, demand, Priority::High, move |session, supply| {
-                follow(session, request, |session| then(session, supply))
-            }))
+            let ticket = importing::require(session, importer, Priority::High, move |session, built| {
+                follow(session, request, |session| then(session, built))
+            });
+            Waiting::Work(Wait::Modules(ticket))
         })
     }
 
@@ -167,6 +183,17 @@ impl Step {
                 follow(session, request, |session| then(session, value?));
             });
             Waiting::Callback
+        })
+    }
+
+    /// Reads compile commands, configuration or the include graph, on a helper thread.
+    pub fn read_project<T: Send + 'static>(
+        work: impl FnOnce(&Projects) -> T + Send + 'static,
+        then: impl FnOnce(&mut Session, T) -> Outcome + 'static,
+    ) -> Outcome {
+        Step::next(|session| {
+            let projects = session.projects.clone();
+            Step::errand(move || work(&projects), then)
         })
     }
 
@@ -203,15 +230,15 @@ impl Step {
     /// Waits for the exact results of every open document, and starts what was put off.
     pub fn all_settled(then: impl FnOnce(&mut Session) -> Outcome + 'static) -> Outcome {
         Step::new(|session, _| {
-            session.announce(Announcement::Hurried);
-            invalidation::check_all(session);
+            session.announce(Announcement::SyncRequested);
+            building::drive(session, |builds, documents, now| builds.check_all(documents, now));
             Waiting::AllSettled(Box::new(|session, ()| then(session)))
         })
     }
 }
 
 /// A query on its way to an answer.
-struct Asking<Q: TypedQuery> {
+struct PendingQuery<Q: TypedQuery> {
     id: DocumentId,
     query: Q,
     needs: Needs,
@@ -219,7 +246,7 @@ struct Asking<Q: TypedQuery> {
     then: Then<(Span, Q::Answer)>,
 }
 
-impl<Q: TypedQuery + Clone + 'static> Asking<Q> {
+impl<Q: TypedQuery + Clone + 'static> PendingQuery<Q> {
     fn wait(self, at: Span) -> Outcome {
         let (id, needs) = (self.id, self.needs);
         let send = move |session: &mut Session, need| {
@@ -351,15 +378,14 @@ pub(super) fn needs(session: &Session, document: DocumentId) -> Vec<Need> {
 
 impl Session {
     /// Whether a `sync` request is waiting.
-    pub fn is_hurried(&self) -> bool {
+    pub fn is_syncing(&self) -> bool {
         self.requests.pending.values().any(|pending| matches!(pending.waiting, Waiting::AllSettled(_)))
     }
 
     fn is_settled(&self) -> bool {
-        self.announcements.is_empty()
-            && self.invalidator.is_idle()
-            && self.builds.is_idle()
+        self.features.announcements.is_empty()
+            && self.building.builds.is_idle()
             && self.documents.iter().all(|document| document.is_settled())
-            && self.features.iter().all(|feature| (feature.is_settled)(self))
+            && self.features().iter().all(|feature| (feature.is_settled)(self))
     }
 }

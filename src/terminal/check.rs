@@ -9,25 +9,21 @@ use cofferd_worker::protocol::input::{CompileCommand, Digest};
 
 use super::FileParams;
 use crate::lsp::rpc::{Params, ResponseError};
-use crate::modules::{self, Declarations, Demand, Supply, Trouble};
-use crate::project::{Context, Origin};
+use crate::modules::{self, BuiltModules, Declarations, ImportProblem, Importer};
+use crate::project::{Context, Origin, Projects, real_path};
 use crate::schedule::{Failure, Priority};
 use crate::session::{Outcome, Session, Step, Task, reply};
 
 /// How many contexts are tried for a file that the build does not compile by itself.
 const TRIALS: usize = 3;
 
-pub(super) fn check(session: &mut Session, params: Params) -> Outcome {
-    let (FileParams { path }, projects) = (params.parse()?, session.projects.clone());
-    let prepare = move || {
+pub(super) fn check(_: &mut Session, params: Params) -> Outcome {
+    let FileParams { path } = params.parse()?;
+    let prepare = move |projects: &Projects| {
         let source = projects.graph().source(&path);
-        (
-            source.map(|source| Declarations::of(&source.modules)),
-            projects.resolve(&path),
-            crate::lsp::uri::resolve(&path),
-        )
+        (source.map(|source| Declarations::of(&source.modules)), projects.resolve(&path), real_path(&path))
     };
-    Step::errand(prepare, |session, (declarations, resolution, path)| {
+    Step::read_project(prepare, |session, (declarations, resolution, path)| {
         let Some(declarations) = declarations else {
             return reply(&[Message::error_about(path, "cannot read this file".into())]);
         };
@@ -65,9 +61,9 @@ impl Check {
             return self.run(session, path, command, None);
         }
         let declarations = self.declarations.clone();
-        let demand = Demand { path: path.clone(), command, declarations, overlays: Vec::new() };
-        Step::modules(demand, |session, supply| {
-            self.run(session, path, supply.strict_command.clone(), Some(supply))
+        let importer = Importer { path: path.clone(), command, declarations, overlays: Vec::new() };
+        Step::modules(importer, |session, built| {
+            self.run(session, path, built.strict_command.clone(), Some(built))
         })
     }
 
@@ -76,32 +72,32 @@ impl Check {
         session: &Session,
         path: PathBuf,
         command: Arc<CompileCommand>,
-        supply: Option<Supply>,
+        built: Option<BuiltModules>,
     ) -> Outcome {
-        let module_inputs = supply.as_ref().map(|supply| supply.dependencies.clone()).unwrap_or_default();
+        let module_inputs = built.as_ref().map(|built| built.dependencies.clone()).unwrap_or_default();
         let generates_code = session.options.generates_code;
         let job = CheckJob { path: path.clone(), command, module_inputs, generates_code };
         let input = Digest::of(&("check", &job));
         let task = Task { input, job, priority: Priority::High, subject: path, affinity: None };
         Step::job(task, move |session, checked| {
-            let troubles = supply.as_ref().map_or(&[][..], |supply| &supply.troubles);
+            let problems = built.as_ref().map_or(&[][..], |built| &built.problems);
             let error = |text| Message::error_about(self.path.clone(), text);
             let messages = match checked {
                 Ok(checked) => checked.messages,
                 Err(Failure::NoClang(why)) => return Err(ResponseError::failed(why)),
                 // libclang gives no unit if an imported module imports one that is not there.
-                Err(Failure::Job(_)) if !troubles.is_empty() => {
-                    troubles.iter().map(|it| error(it.message.clone())).collect()
+                Err(Failure::Job(_)) if !problems.is_empty() => {
+                    problems.iter().map(|it| error(it.message.clone())).collect()
                 }
                 // A file that defeats Clang must fail the check too.
                 Err(failure) => vec![error(failure.to_string())],
             };
-            self.take(messages, troubles).start(session)
+            self.take(messages, problems).start(session)
         })
     }
 
     /// Moves on to the next context, unless this one has shown that a header imports a module.
-    fn take(mut self, mut messages: Vec<Message>, troubles: &[Trouble]) -> Self {
+    fn take(mut self, mut messages: Vec<Message>, problems: &[ImportProblem]) -> Self {
         let unfound = messages.iter().filter_map(|message| modules::unfound(&message.text));
         let is_new = |name: &&str| !self.declarations.imports.iter().any(|known| known == name);
         let new: Vec<_> = unfound.filter(is_new).map(String::from).collect();
@@ -111,7 +107,7 @@ impl Check {
         }
         self.contexts.pop_front();
         // The compiler stops at an import that fails.
-        if let Some(index) = messages.iter_mut().position(|message| explain(message, troubles)) {
+        if let Some(index) = messages.iter_mut().position(|message| explain(message, problems)) {
             messages.truncate(index + 1);
         }
         if !self.is_built && messages.iter().all(|message| message.level != Level::Error) {
@@ -125,7 +121,7 @@ impl Check {
 }
 
 /// Puts the cause in place of Clang's complaint about an import. Returns whether it was one.
-fn explain(message: &mut Message, troubles: &[Trouble]) -> bool {
-    let cause = modules::unfound(&message.text).and_then(|name| troubles.iter().find(|it| it.import == name));
-    cause.map(|trouble| message.text.clone_from(&trouble.message)).is_some()
+fn explain(message: &mut Message, problems: &[ImportProblem]) -> bool {
+    let cause = modules::unfound(&message.text).and_then(|name| problems.iter().find(|it| it.import == name));
+    cause.map(|problem| message.text.clone_from(&problem.message)).is_some()
 }

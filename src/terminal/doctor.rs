@@ -44,20 +44,20 @@ pub(super) fn examine(_: &mut Session, params: Params) -> Outcome {
         found.fact(
             "cache",
             session
-                .cache
+                .cache()
                 .precompiled()
                 .as_deref()
                 .and_then(|it| it.parent())
                 .map_or("none".into(), |it| it.display().to_string()),
         );
-        found.advice.extend(session.shortcomings.iter().map(|loss| loss.to_string()));
-        let (installation, projects) = (session.scheduler.installation().cloned(), session.projects.clone());
-        let look = move || {
+        found.advice.extend(session.limitations().iter().map(|loss| loss.to_string()));
+        let installation = session.scheduler.installation().cloned();
+        let look = move |projects: &Projects| {
             installation.iter().for_each(|installation| found.toolchain(installation));
-            found.project(&projects, file);
+            found.project(projects, file);
             found
         };
-        Step::errand(look, |_, found| reply(&found))
+        Step::read_project(look, |_, found| reply(&found))
     })
 }
 

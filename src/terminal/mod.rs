@@ -10,7 +10,6 @@ use std::time::Duration;
 use cofferd_worker::protocol::job::JobError;
 use serde::{Deserialize, Serialize};
 
-use crate::index;
 use crate::index::Completeness;
 use crate::lsp::rpc::{Params, ResponseError};
 use crate::project::{Context, Listing, ProjectUnit, Projects};
@@ -37,12 +36,11 @@ pub struct FileParams {
     pub path: PathBuf,
 }
 
-fn units(session: &mut Session, _: Params) -> Outcome {
-    let projects = session.projects.clone();
-    Step::errand(
-        move || {
+fn units(_: &mut Session, _: Params) -> Outcome {
+    Step::read_project(
+        |projects| {
             let Listing { units, problems, .. } = projects.units();
-            (units.iter().map(|unit| name_to_check(&projects, unit)).collect::<Vec<_>>(), problems)
+            (units.iter().map(|unit| name_to_check(projects, unit)).collect::<Vec<_>>(), problems)
         },
         |session, (names, problems)| {
             crate::session::problems::report(session, problems);
@@ -75,9 +73,9 @@ pub struct Indexed {
 }
 
 /// Answers when the index matches the disk.
-fn indexed(session: &mut Session, _: Params) -> Outcome {
-    index::when_complete(session, INDEXING_PATIENCE, |session, completeness| {
-        let unstored = session.index.shortage().map(|shortage| JobError::Lacks(shortage).to_string());
+fn indexed(_: &mut Session, _: Params) -> Outcome {
+    Step::index_complete(INDEXING_PATIENCE, |session, completeness| {
+        let unstored = session.index().shortage().map(|shortage| JobError::Lacks(shortage).to_string());
         let Completeness::Complete { units, failed, excluded } = completeness else {
             return Err(ResponseError::failed("this server keeps no index"));
         };

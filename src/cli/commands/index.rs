@@ -39,10 +39,10 @@ fn run(invocation: Invocation) -> io::Result<u8> {
     }
     imports.extend(invocation.files()?);
     let (root, cache) = (invocation.root()?, Cache::open());
-    if let Some(shortcoming) = cache.shortcoming() {
-        return Err(io::Error::other(format!("there is nowhere to keep an index. {shortcoming}")));
+    if let Some(limitation) = cache.limitation() {
+        return Err(io::Error::other(format!("there is nowhere to keep an index. {limitation}")));
     }
-    let store = index::folder(&cache, Some(&root), &invocation.options);
+    let store = index::folder(&cache, Some(&root), None, invocation.options.transfer.share);
     let imported =
         (!imports.is_empty()).then(|| index::import(store.clone(), &root, &imports)).transpose()?;
 

@@ -95,7 +95,7 @@ impl Search {
         let context = document.contexts.current()?;
         Some(Self {
             wanted: Some(wanted.take(MOST_NAMES).collect::<Vec<_>>()).filter(|all| !all.is_empty())?,
-            index: session.index.reader(),
+            index: session.index_reader(),
             path: document.path.clone(),
             text: document.text.shared(),
             analysis: document.analysis().clone(),

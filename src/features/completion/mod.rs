@@ -257,7 +257,7 @@ fn answer(session: &Session, question: &Question, key: Option<WordKey>) -> Outco
         }
     };
     let style = items::Style::of(session, &document.config);
-    let index = session.index.reader();
+    let index = session.index_reader();
     let unincluded = unincluded::find(question, word, document, &index);
     let (bundles, is_cut) = offers::best(question, word, &unincluded, &style, &index);
     let is_incomplete = is_cut || word.reach.is_some();

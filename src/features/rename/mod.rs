@@ -16,7 +16,6 @@ use self::plan::Coverage;
 use crate::documents::Need;
 use crate::features::definition::place_of;
 use crate::features::merged_index::consult;
-use crate::index;
 use crate::index::Completeness;
 use crate::lsp::rpc::{Params, ResponseError};
 use crate::lsp::types::{self, PrepareRenamePlaceholder, RenameOptions, TextEdit, Uri, WorkspaceEdit};
@@ -145,7 +144,7 @@ fn everywhere(
             if is_private {
                 return plan(session, Coverage::OwnFile);
             }
-            index::when_complete(session, PATIENCE, |session, completeness| match completeness {
+            Step::index_complete(PATIENCE, |session, completeness| match completeness {
                 Completeness::Off | Completeness::Complete { units: 0, .. } => {
                     plan(session, Coverage::OpenFiles)
                 }

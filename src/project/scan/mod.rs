@@ -39,6 +39,7 @@ pub struct Inclusion<'a> {
 impl IncludeGraph {
     /// `None` if no file can be read at `path`.
     pub fn source(&self, path: &Path) -> Option<Arc<Source>> {
+        crate::blocking::may_block();
         let (now, stamp) = (SystemTime::now(), Stamp::of(path)?);
         if let Some((_, source)) = lock(&self.sources).get(path).filter(|(scanned, _)| *scanned == stamp) {
             return Some(source.clone());

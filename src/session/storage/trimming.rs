@@ -2,8 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::{Session, Timer};
 use crate::cache::SIZE_LIMIT;
+use crate::session::{Session, Timer};
 
 /// A file this new may be about to be pinned, or still being written.
 const GRACE: Duration = Duration::from_secs(60);
@@ -12,10 +12,10 @@ const GRACE: Duration = Duration::from_secs(60);
 const SPARE_LIMIT: u64 = 64 << 20;
 
 #[derive(Default)]
-pub enum Upkeep {
+pub(super) enum Trimming {
     #[default]
     Idle,
-    Trimming {
+    Running {
         must_repeat: bool,
     },
     /// The cache is too large, and what could go is too new.
@@ -25,15 +25,17 @@ pub enum Upkeep {
 impl Session {
     /// Brings the cache back within its size.
     pub fn trim_cache(&mut self) {
-        match std::mem::replace(&mut self.upkeep, Upkeep::Trimming { must_repeat: false }) {
-            Upkeep::Idle => {}
-            Upkeep::Trimming { .. } => return self.upkeep = Upkeep::Trimming { must_repeat: true },
-            Upkeep::Waiting(timer) => self.cancel_timer(timer),
+        match std::mem::replace(&mut self.storage.trimming, Trimming::Running { must_repeat: false }) {
+            Trimming::Idle => {}
+            Trimming::Running { .. } => {
+                return self.storage.trimming = Trimming::Running { must_repeat: true };
+            }
+            Trimming::Waiting(timer) => self.cancel_timer(timer),
         }
         let folders = [
-            (self.cache.precompiled(), SIZE_LIMIT),
-            (self.cache.indexes(), SIZE_LIMIT),
-            (self.shortages.spare_folder(), SPARE_LIMIT),
+            (self.cache().precompiled(), SIZE_LIMIT),
+            (self.cache().indexes(), SIZE_LIMIT),
+            (self.storage.shortages.spare_folder(), SPARE_LIMIT),
         ];
         let trim = move || {
             let mut is_unfinished = false;
@@ -47,10 +49,10 @@ impl Session {
             is_unfinished
         };
         self.try_offload(trim, |session, is_unfinished| {
-            if let Upkeep::Trimming { must_repeat: true } = std::mem::take(&mut session.upkeep) {
+            if let Trimming::Running { must_repeat: true } = std::mem::take(&mut session.storage.trimming) {
                 session.trim_cache();
             } else if is_unfinished == Some(true) {
-                session.upkeep = Upkeep::Waiting(session.after(GRACE, Session::trim_cache));
+                session.storage.trimming = Trimming::Waiting(session.after(GRACE, Session::trim_cache));
             }
         });
     }

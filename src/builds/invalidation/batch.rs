@@ -1,4 +1,4 @@
-//! Collects changes to files until they stop, so that a branch switch is one wave of work.
+//! Collects changes to files until they stop, so that a branch switch is one round of work.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -17,18 +17,26 @@ const LONGEST: Duration = Duration::from_secs(10);
 /// More changed files than this are not told apart.
 const DISTINCT_CHANGES: usize = 4096;
 
-pub struct Gathering {
+pub struct Batch {
     /// `None` if it is not known what changed.
     changed: Option<FxHashSet<PathBuf>>,
     sources: usize,
     began: Instant,
     /// Only source files count, since a build writes others for as long as it runs.
     last_source: Instant,
+    /// Set if the user waits for one of the changes.
+    wanted_at: Option<Instant>,
 }
 
-impl Gathering {
+impl Batch {
     pub fn new(now: Instant) -> Self {
-        Self { changed: Some(FxHashSet::default()), sources: 0, began: now, last_source: now }
+        Self {
+            changed: Some(FxHashSet::default()),
+            sources: 0,
+            began: now,
+            last_source: now,
+            wanted_at: None,
+        }
     }
 
     pub fn add(&mut self, paths: Option<Vec<PathBuf>>, now: Instant) {
@@ -45,10 +53,15 @@ impl Gathering {
         self.changed.take_if(|changed| changed.len() > DISTINCT_CHANGES);
     }
 
+    pub fn hurry(&mut self, due: Instant) {
+        self.wanted_at.get_or_insert(due);
+    }
+
     /// When to act, unless more changes come.
     pub fn due(&self) -> Instant {
         let lull = if self.sources < MANY_SOURCES { LULL } else { LONG_LULL };
-        (self.last_source + lull).min(self.began + LONGEST)
+        let quiet = (self.last_source + lull).min(self.began + LONGEST);
+        self.wanted_at.map_or(quiet, |wanted| wanted.min(quiet))
     }
 
     pub fn into_paths(self) -> Option<Vec<PathBuf>> {
@@ -60,13 +73,13 @@ impl Gathering {
 mod tests {
     use super::*;
 
-    /// How many of the batches, `gap` apart and of 20 files each, are in the first wave.
-    fn first_wave(extension: &str, gap: Duration) -> u32 {
+    /// How many of the bursts, `gap` apart and of 20 files each, are in the first batch.
+    fn first_batch(extension: &str, gap: Duration) -> u32 {
         let start = Instant::now();
-        let mut gathering = Gathering::new(start);
-        let joins = |batch: &u32| {
-            let (now, due) = (start + gap * *batch, gathering.due());
-            gathering.add(Some((0..20).map(|it| format!("/{batch}/{it}.{extension}").into()).collect()), now);
+        let mut batch = Batch::new(start);
+        let joins = |burst: &u32| {
+            let (now, due) = (start + gap * *burst, batch.due());
+            batch.add(Some((0..20).map(|it| format!("/{burst}/{it}.{extension}").into()).collect()), now);
             now < due
         };
         (0..1000).take_while(joins).count() as u32
@@ -74,17 +87,17 @@ mod tests {
 
     #[test]
     fn a_checkout_is_awaited_for_a_while_and_a_build_is_not() {
-        assert_eq!(first_wave("cc", Duration::from_millis(5)), 1000);
-        assert_eq!(first_wave("h", Duration::from_millis(400)), 25);
-        assert_eq!(first_wave("o", Duration::from_millis(20)), 3);
+        assert_eq!(first_batch("cc", Duration::from_millis(5)), 1000);
+        assert_eq!(first_batch("h", Duration::from_millis(400)), 25);
+        assert_eq!(first_batch("o", Duration::from_millis(20)), 3);
     }
 
     #[test]
     fn one_saved_file_hardly_waits() {
         let now = Instant::now();
-        let mut gathering = Gathering::new(now);
-        gathering.add(Some(vec!["/a.cc".into(); 100]), now);
-        assert_eq!(gathering.due(), now + LULL);
-        assert_eq!(gathering.into_paths(), Some(vec!["/a.cc".into()]));
+        let mut batch = Batch::new(now);
+        batch.add(Some(vec!["/a.cc".into(); 100]), now);
+        assert_eq!(batch.due(), now + LULL);
+        assert_eq!(batch.into_paths(), Some(vec!["/a.cc".into()]));
     }
 }

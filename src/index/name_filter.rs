@@ -13,12 +13,12 @@ const BITS: usize = 128;
 
 /// For each bit, the symbols that have it, 64 to a word. So a search reads only the bits that it asks about.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Signatures {
+pub struct NameFilter {
     count: usize,
     words: Vec<u64>,
 }
 
-impl Signatures {
+impl NameFilter {
     /// Each symbol comes as its name, its scope, and whether it is includable.
     pub fn of<'a>(symbols: impl ExactSizeIterator<Item = (&'a str, &'a str, bool)>) -> Self {
         let (count, width) = (symbols.len(), symbols.len().div_ceil(64));
@@ -39,8 +39,8 @@ impl Signatures {
     }
 
     /// The places of the symbols that pass, in order.
-    pub fn passing(&self, sieve: &Sieve) -> impl Iterator<Item = usize> {
-        let groups = (0..self.count.div_ceil(64)).map(|group| (group, self.passing_in(group, sieve)));
+    pub fn passing(&self, probe: &Probe) -> impl Iterator<Item = usize> {
+        let groups = (0..self.count.div_ceil(64)).map(|group| (group, self.passing_in(group, probe)));
         let places = groups.flat_map(|(group, word)| {
             let rests = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
             rests.take_while(|&rest| rest != 0).map(move |rest| 64 * group + rest.trailing_zeros() as usize)
@@ -48,20 +48,20 @@ impl Signatures {
         places.take_while(|&place| place < self.count)
     }
 
-    pub fn passes(&self, place: usize, sieve: &Sieve) -> bool {
-        self.passing_in(place / 64, sieve) >> (place % 64) & 1 == 1
+    pub fn passes(&self, place: usize, probe: &Probe) -> bool {
+        self.passing_in(place / 64, probe) >> (place % 64) & 1 == 1
     }
 
-    fn passing_in(&self, group: usize, sieve: &Sieve) -> u64 {
+    fn passing_in(&self, group: usize, probe: &Probe) -> u64 {
         let word = |bit: usize| self.words.get(bit * self.count.div_ceil(64) + group).copied().unwrap_or(0);
-        sieve.0.iter().fold(u64::MAX, |passing, &(one, other)| passing & (word(one) | word(other)))
+        probe.0.iter().fold(u64::MAX, |passing, &(one, other)| passing & (word(one) | word(other)))
     }
 }
 
 /// Pairs of bits. A match has at least one of each.
-pub struct Sieve(Vec<(usize, usize)>);
+pub struct Probe(Vec<(usize, usize)>);
 
-impl Sieve {
+impl Probe {
     pub fn new(typed: &str, qualifier: &str, must_be_includable: bool) -> Self {
         let needed = traits(qualifier, must_be_includable).chain(typed.bytes().next().map(start));
         // Each later character starts a word, or follows the one before it.
@@ -113,7 +113,7 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 4000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
         #[test]
         fn every_match_passes(typed in word(3), name in word(8)) {
-            let passes = Signatures::of([(&*name, "a::db::c::", true)].into_iter()).passes(0, &Sieve::new(&typed, "Db::", false));
+            let passes = NameFilter::of([(&*name, "a::db::c::", true)].into_iter()).passes(0, &Probe::new(&typed, "Db::", false));
             prop_assert!(passes || Pattern::new(&typed).score(&name).is_none());
         }
     }
@@ -122,9 +122,9 @@ mod tests {
     fn other_names_scopes_and_members_do_not() {
         let others = std::iter::repeat_n(("x", "", false), 100);
         let all: Vec<_> = others.chain([("getFileName", "db::", false)]).collect();
-        let symbols = Signatures::of(all.into_iter());
+        let symbols = NameFilter::of(all.into_iter());
         let passing = |typed, scope, is_includable| {
-            Vec::from_iter(symbols.passing(&Sieve::new(typed, scope, is_includable)))
+            Vec::from_iter(symbols.passing(&Probe::new(typed, scope, is_includable)))
         };
         assert_eq!((passing("gfn", "db::", false), passing("", "", false).len()), (vec![100], 101));
         assert_eq!(

@@ -9,7 +9,7 @@ use cofferd_worker::text::Span;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::signature::{Sieve, Signatures};
+use super::name_filter::{NameFilter, Probe};
 
 /// A symbol, as much of it as a search looks at.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,7 +30,7 @@ pub enum Among {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Entry {
+struct StoredName {
     id: SymbolId,
     kind: SymbolKind,
     flags: SymbolFlags,
@@ -42,13 +42,13 @@ struct Entry {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Directory {
+pub struct SymbolTable {
     /// All names and scopes, each once.
     text: String,
     /// The most used first, so that a search may stop early.
-    entries: Vec<Entry>,
+    entries: Vec<StoredName>,
     /// One for each entry.
-    signatures: Signatures,
+    filter: NameFilter,
     /// The entries in the [`alphabetical`] order of their names.
     by_name: Vec<u32>,
     /// How many files use each symbol, whether or not the segment declares it.
@@ -57,10 +57,11 @@ pub struct Directory {
     interned: FxHashMap<String, Span>,
 }
 
-impl Directory {
+impl SymbolTable {
     /// Rows must come in the order of their keys.
     pub fn note(&mut self, row: Row, is_in_header: bool) {
-        let is_own = |entry: &&mut Entry| Key::new(Table::Uses, entry.id.0) == row.key.in_table(Table::Uses);
+        let is_own =
+            |entry: &&mut StoredName| Key::new(Table::Uses, entry.id.0) == row.key.in_table(Table::Uses);
         let own = self.entries.last_mut().filter(is_own);
         let is_includable = |flags: SymbolFlags| {
             is_in_header && !flags.intersects(SymbolFlags::MEMBER | SymbolFlags::INTERNAL)
@@ -78,7 +79,7 @@ impl Directory {
                 let Symbol { id, kind, flags, name, scope, .. } = symbol;
                 let (name, scope, is_includable) =
                     (self.intern(name), self.intern(scope), is_includable(flags));
-                self.entries.push(Entry { id, kind, flags, is_includable, name, scope, uses: 0 });
+                self.entries.push(StoredName { id, kind, flags, is_includable, name, scope, uses: 0 });
             }
         }
     }
@@ -97,21 +98,20 @@ impl Directory {
         self.text.shrink_to_fit();
         let text = &self.text;
         let symbols = self.entries.iter().map(|it| (it.name.of(text), it.scope.of(text), it.is_includable));
-        self.signatures = Signatures::of(symbols);
+        self.filter = NameFilter::of(symbols);
         let mut names: Vec<_> = self.entries.iter().map(|entry| entry.name.of(text)).zip(0..).collect();
         names.sort_by(|(a, _), (b, _)| alphabetical(a, b));
         self.by_name = names.iter().map(|&(_, index)| index).collect();
     }
 
-    /// The symbols that pass the sieve, the most used first. Each comes with its uses in this segment.
-    pub fn by_use(&self, sieve: &Sieve) -> impl Iterator<Item = (Name<'_>, u32)> {
-        self.signatures.passing(sieve).filter_map(|index| self.name(index))
+    /// The symbols that pass the probe, the most used first. Each comes with its uses in this segment.
+    pub fn by_use(&self, probe: &Probe) -> impl Iterator<Item = (Name<'_>, u32)> {
+        self.filter.passing(probe).filter_map(|index| self.name(index))
     }
 
     /// Those that pass it, among the first `most` whose names start with `typed` or come after it.
-    pub fn by_name(&self, typed: &str, most: usize, sieve: &Sieve) -> impl Iterator<Item = (Name<'_>, u32)> {
-        let indices =
-            self.starting_at(typed).take(most).filter(|&index| self.signatures.passes(index, sieve));
+    pub fn by_name(&self, typed: &str, most: usize, probe: &Probe) -> impl Iterator<Item = (Name<'_>, u32)> {
+        let indices = self.starting_at(typed).take(most).filter(|&index| self.filter.passes(index, probe));
         indices.filter_map(|index| self.name(index))
     }
 
@@ -122,7 +122,7 @@ impl Directory {
     }
 
     fn starting_at(&self, name: &str) -> impl Iterator<Item = usize> {
-        let is_before = |entry: &Entry| alphabetical(entry.name.of(&self.text), name).is_lt();
+        let is_before = |entry: &StoredName| alphabetical(entry.name.of(&self.text), name).is_lt();
         let first = self.by_name.partition_point(|&it| self.entries.get(it as usize).is_some_and(is_before));
         self.by_name.iter().skip(first).map(|&index| index as usize)
     }

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::project::scan::{FileId, Walk};
 
 #[derive(Default)]
-pub struct Known {
+pub struct KnownVariants {
     /// The [`file_key`] of each file of the scan. A file and the links to it have one key.
     keys: Vec<Option<Digest>>,
     includes: Vec<Vec<FileId>>,
@@ -17,7 +17,7 @@ pub struct Known {
     unscanned: Vec<Digest>,
 }
 
-impl Known {
+impl KnownVariants {
     pub fn new<'a>(
         walk: &Walk,
         includes: Vec<Vec<FileId>>,

@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use cofferd_worker::protocol::index::{IndexJob, LayerJob, LayerSource, Subject, file_key};
 use cofferd_worker::protocol::input::{CompileCommand, Digest};
 
-use super::known::Known;
-use super::layers::{Built, Outline};
+use super::known_variants::KnownVariants;
+use super::layers::{BuiltLayer, LayerContents};
 use super::segment::Run;
 use crate::modules::Declarations;
 use crate::project::scan::FileId;
@@ -25,22 +24,22 @@ pub struct StaleUnit {
     pub modules: Declarations,
 }
 
-/// A layer of the wave, by its place.
+/// A layer of the queue, by its place.
 pub type LayerId = usize;
 
 /// Units by path, each with its layer.
-type Queue = BTreeMap<OsString, (StaleUnit, Option<LayerId>)>;
+type Units = BTreeMap<OsString, (StaleUnit, Option<LayerId>)>;
 
 /// No further layer is started while this many units are ready, so that layers are used before they are evicted.
 const ENOUGH_READY: usize = 32;
 
 struct Layer {
     parent: Option<LayerId>,
-    outline: Outline,
-    state: State,
+    contents: LayerContents,
+    state: LayerState,
 }
 
-enum State {
+enum LayerState {
     Pending(Box<Pending>),
     /// With the record that its units use: its own, or if it failed, what its parent has.
     Settled(Option<PathBuf>),
@@ -60,7 +59,7 @@ struct Pending {
     units: Vec<OsString>,
 }
 
-pub enum Order {
+pub enum NextJob {
     /// Two jobs that can run side by side: one builds a layer, the other indexes its headers.
     /// The digest changes with the layer's files.
     Layer(LayerId, LayerJob, IndexJob, Digest),
@@ -68,30 +67,30 @@ pub enum Order {
 }
 
 #[derive(Default)]
-pub struct Wave {
-    pub known: Known,
+pub struct WorkQueue {
+    pub known: KnownVariants,
     precompiled: PathBuf,
     pub takes_shortcuts: bool,
     layers: Vec<Layer>,
     /// The pending layers whose parents have settled, and that were not started yet.
     buildable: VecDeque<LayerId>,
     /// The units whose layers are pending.
-    blocked: Queue,
-    ready: Queue,
+    blocked: Units,
+    ready: Units,
 }
 
-impl Wave {
+impl WorkQueue {
     pub fn new(precompiled: Option<PathBuf>) -> Self {
         Self { precompiled: precompiled.unwrap_or_default(), ..Self::default() }
     }
 
-    pub fn outline(&self, layer: LayerId) -> Option<&Outline> {
-        self.layers.get(layer).map(|layer| &layer.outline)
+    pub fn contents(&self, layer: LayerId) -> Option<&LayerContents> {
+        self.layers.get(layer).map(|layer| &layer.contents)
     }
 
-    pub fn add_built(&mut self, layer: &Built) -> LayerId {
-        let state = State::Settled(Some(layer.record.clone()));
-        self.layers.push(Layer { parent: None, outline: layer.outline.clone(), state });
+    pub fn add_built(&mut self, layer: &BuiltLayer) -> LayerId {
+        let state = LayerState::Settled(Some(layer.record.clone()));
+        self.layers.push(Layer { parent: None, contents: layer.contents.clone(), state });
         self.layers.len() - 1
     }
 
@@ -100,7 +99,7 @@ impl Wave {
         parent: Option<LayerId>,
         command: Arc<CompileCommand>,
         text: Arc<str>,
-        outline: Outline,
+        contents: LayerContents,
         (inputs, starts): (Digest, Vec<FileId>),
     ) -> LayerId {
         let id = self.layers.len();
@@ -120,7 +119,7 @@ impl Wave {
             children,
             units,
         };
-        self.layers.push(Layer { parent, outline, state: State::Pending(pending.into()) });
+        self.layers.push(Layer { parent, contents, state: LayerState::Pending(pending.into()) });
         id
     }
 
@@ -147,13 +146,13 @@ impl Wave {
         self.ready.len() + self.blocked.len()
     }
 
-    pub fn is_drained(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
-    pub fn next(&mut self, open: &[&Path]) -> Option<Order> {
+    pub fn next(&mut self, open: &[&Path]) -> Option<NextJob> {
         if let Some(place) = open.iter().find_map(|file| self.buildable_under(near(&self.blocked, file)?)) {
-            return self.layer_order(place);
+            return self.start_layer(place);
         }
         let urgent = open.iter().find_map(|file| near(&self.ready, file));
         if urgent.is_none()
@@ -161,7 +160,7 @@ impl Wave {
             && !self.blocked.is_empty()
             && !self.buildable.is_empty()
         {
-            return self.layer_order(0);
+            return self.start_layer(0);
         }
         let path = urgent.or(self.ready.keys().next())?.clone();
         let (unit, layer) = self.ready.remove(&path)?;
@@ -171,7 +170,7 @@ impl Wave {
             layer: self.record(layer),
         };
         let job = self.job(subject, &unit.starts);
-        Some(Order::Unit(unit, job))
+        Some(NextJob::Unit(unit, job))
     }
 
     /// `starts` are the files from which the subject reaches all others.
@@ -185,14 +184,16 @@ impl Wave {
         layers.find_map(|id| self.buildable.iter().position(|&other| other == id))
     }
 
-    fn layer_order(&mut self, place: usize) -> Option<Order> {
+    fn start_layer(&mut self, place: usize) -> Option<NextJob> {
         let id = self.buildable.remove(place)?;
-        let Layer { parent, state: State::Pending(pending), .. } = self.layers.get(id)? else { return None };
+        let Layer { parent, state: LayerState::Pending(pending), .. } = self.layers.get(id)? else {
+            return None;
+        };
         let Pending { command, text, inputs, starts, .. } = &**pending;
         let source =
             LayerSource { command: command.clone(), text: text.clone(), parent: self.record(*parent) };
         let headers = self.job(Subject::Headers(source.clone()), starts);
-        Some(Order::Layer(id, LayerJob { cache: self.precompiled.clone(), source }, headers, *inputs))
+        Some(NextJob::Layer(id, LayerJob { cache: self.precompiled.clone(), source }, headers, *inputs))
     }
 
     /// Gives the layer's run, if this was the later of its two jobs.
@@ -224,14 +225,13 @@ impl Wave {
         let children = self.settle(id, Some(record.clone()));
         children.into_iter().rev().for_each(|child| self.buildable.push_front(child));
         let layer = self.layers.get(id)?;
+        let name = file_key(&record);
         Some(Run {
-            name: file_key(&record),
-            inputs: Digest::default(),
-            time: SystemTime::now(),
             layer: self.record(layer.parent).map(|parent| file_key(&parent)),
             variants,
             absent,
-            built: Some(Arc::new(Built { record, outline: layer.outline.clone() })),
+            built: Some(Arc::new(BuiltLayer { record, contents: layer.contents.clone() })),
+            ..Run::empty(name)
         })
     }
 
@@ -241,13 +241,13 @@ impl Wave {
         let (children, units) = (std::mem::take(&mut pending.children), std::mem::take(&mut pending.units));
         self.ready.extend(units.iter().filter_map(|path| self.blocked.remove_entry(path)));
         if let Some(layer) = self.layers.get_mut(id) {
-            layer.state = State::Settled(record);
+            layer.state = LayerState::Settled(record);
         }
         children
     }
 
     fn pending(&mut self, layer: Option<LayerId>) -> Option<&mut Pending> {
-        if let State::Pending(pending) = &mut self.layers.get_mut(layer?)?.state {
+        if let LayerState::Pending(pending) = &mut self.layers.get_mut(layer?)?.state {
             Some(pending)
         } else {
             None
@@ -255,12 +255,12 @@ impl Wave {
     }
 
     fn record(&self, layer: Option<LayerId>) -> Option<PathBuf> {
-        if let State::Settled(record) = &self.layers.get(layer?)?.state { record.clone() } else { None }
+        if let LayerState::Settled(record) = &self.layers.get(layer?)?.state { record.clone() } else { None }
     }
 }
 
 /// A unit with the file's name but for the extension, else one in or below its folder.
-fn near<'a>(units: &'a Queue, file: &Path) -> Option<&'a OsString> {
+fn near<'a>(units: &'a Units, file: &Path) -> Option<&'a OsString> {
     let mut stem = file.with_extension("").into_os_string();
     stem.push(".");
     [stem, file.with_file_name("").into_os_string()].into_iter().find_map(|prefix| {
@@ -287,15 +287,21 @@ mod tests {
             is_header: false,
             links: Vec::new(),
         });
-        let mut wave = Wave::default();
+        let mut queue = WorkQueue::default();
         let mut layer = |parent| {
-            Some(wave.add_planned(parent, command.clone(), "".into(), Outline::default(), Default::default()))
+            Some(queue.add_planned(
+                parent,
+                command.clone(),
+                "".into(),
+                LayerContents::default(),
+                Default::default(),
+            ))
         };
         let (far, root) = (layer(None), layer(None));
         let top = layer(root);
         for (path, layer) in [("/a/a.c", None), ("/a/b.c", far), ("/n/m.c", root), ("/n/n.c", top)] {
             let (command, inputs) = (command.clone(), Digest::default());
-            wave.add_unit(
+            queue.add_unit(
                 StaleUnit {
                     path: path.into(),
                     command,
@@ -306,13 +312,13 @@ mod tests {
                 layer,
             );
         }
-        let next = |wave: &mut Wave| match wave.next(&[Path::new("/n/n.h")]) {
-            Some(Order::Layer(id, ..)) => format!("layer {id}"),
-            Some(Order::Unit(unit, _)) => unit.path.display().to_string(),
+        let next = |queue: &mut WorkQueue| match queue.next(&[Path::new("/n/n.h")]) {
+            Some(NextJob::Layer(id, ..)) => format!("layer {id}"),
+            Some(NextJob::Unit(unit, _)) => unit.path.display().to_string(),
             None => "none".into(),
         };
-        assert_eq!(next(&mut wave), "layer 1");
-        wave.layer_failed(1);
-        assert_eq!([(); 5].map(|()| next(&mut wave)), ["/n/n.c", "/n/m.c", "layer 0", "/a/a.c", "none"]);
+        assert_eq!(next(&mut queue), "layer 1");
+        queue.layer_failed(1);
+        assert_eq!([(); 5].map(|()| next(&mut queue)), ["/n/n.c", "/n/m.c", "layer 0", "/a/a.c", "none"]);
     }
 }

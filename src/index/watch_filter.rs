@@ -12,7 +12,7 @@ use crate::project::scan::{Node, Walk};
 use crate::project::{FileKind, Listing};
 
 #[derive(Default)]
-pub struct Interest {
+pub struct WatchFilter {
     /// Each part of every path that was read or looked for.
     names: FxHashSet<Digest>,
     /// [`Listing::databases`].
@@ -21,7 +21,7 @@ pub struct Interest {
     searched: FxHashSet<Digest>,
 }
 
-impl Interest {
+impl WatchFilter {
     /// With it come the folders to watch.
     pub fn of<'a>(
         listing: &'a Listing,
@@ -50,7 +50,7 @@ impl Interest {
         self.names.extend(path.file_name().map(name_key));
     }
 
-    pub fn may_care_about(&self, path: &Path) -> bool {
+    pub fn may_matter(&self, path: &Path) -> bool {
         let may_add_units = || {
             (FileKind::of(path).is_source() || path.extension().is_none())
                 && path.parent().is_some_and(|folder| self.searched.contains(&file_key(folder)))

@@ -10,9 +10,9 @@ pub const MANY_HITS: usize = 16;
 
 /// The documents that read each file, and those that read any file below each folder.
 #[derive(Default)]
-pub struct Readers(FxHashMap<PathBuf, Vec<DocumentId>>);
+pub struct Dependents(FxHashMap<PathBuf, Vec<DocumentId>>);
 
-impl Readers {
+impl Dependents {
     pub fn add(&mut self, id: DocumentId, files: &[PathBuf]) {
         for file in files {
             for path in file.ancestors() {
