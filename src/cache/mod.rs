@@ -42,6 +42,11 @@ impl Cache {
         Self { root: own.or_else(|| Some(temporary.as_ref()?.path().to_owned())), temporary }
     }
 
+    #[cfg(test)]
+    pub fn at(root: PathBuf) -> Self {
+        Self { root: Some(root), temporary: None }
+    }
+
     /// What the user has lost, if the cache is not in its proper place.
     pub fn limitation(&self) -> Option<&'static str> {
         match (&self.root, &self.temporary) {

@@ -17,6 +17,8 @@ mod progress;
 mod requests;
 mod steps;
 mod storage;
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};

@@ -1,5 +1,7 @@
 //! Indexes projects on this thread, with real libclang but without the session.
 
+mod machine;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::FileExt;
