@@ -118,7 +118,7 @@ pub const FLAGS: &[Flag] = &[
     flag("generate-code", "With check, compile every file, not only those with assembly, intrinsics and the like",
         switch!(options.generates_code)),
     flag("shard", "With index, take only the Kth of N parts of the project",
-        value!("K/N", options.transfer.share = |text: &str| text.parse().map(Some))),
+        value!("K/N", options.transfer.shard = |text: &str| text.parse().map(Some))),
     flag("export", "With index, write the result to a file",
         value!("FILE", options.transfer.export = |text| absolute(text).map(Some))),
     flag("import", "With index, start from exported files",

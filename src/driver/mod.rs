@@ -96,11 +96,11 @@ impl Driver {
             self.watches.limitation().into_iter().for_each(|loss| self.session.note_limitation(loss));
             has_more |= turns::serve(|| self.read_client());
             self.session.advance(Instant::now());
-            let was_congested = self.session.outbox.is_congested();
-            if self.connection.write(&mut self.session.outbox.bytes).is_err() {
+            let was_congested = self.session.is_client_congested();
+            if self.connection.write(self.session.unsent()).is_err() {
                 self.session.stop(1);
             }
-            has_more |= was_congested && !self.session.outbox.is_congested();
+            has_more |= was_congested && !self.session.is_client_congested();
             has_more |= self.connection.is_script() && self.session.has_answered_all();
             while let Some(action) = self.session.poll_action() {
                 match action {
@@ -115,7 +115,7 @@ impl Driver {
                 }
             }
             let mut events = Vec::new();
-            while let Some(command) = self.session.scheduler.poll_command() {
+            while let Some(command) = self.session.poll_pool_command() {
                 self.workers.execute(command, &mut events);
             }
             has_more |= !events.is_empty() || self.watches.has_work();
@@ -169,7 +169,7 @@ impl Driver {
     fn read_client(&mut self) -> bool {
         // A file cannot wait for a reply before it goes on, so we wait for it.
         let must_wait = self.connection.is_script() && !self.session.has_answered_all();
-        if must_wait || self.session.outbox.is_congested() {
+        if must_wait || self.session.is_client_congested() {
             return false;
         }
         match self.connection.read() {
@@ -187,8 +187,7 @@ impl Driver {
     fn flush(&mut self) -> io::Result<()> {
         let (mut ready, deadline) = (Events::with_capacity(16), Instant::now() + FLUSH_PATIENCE);
         let unsent = |driver: &mut Self| {
-            driver.connection.write(&mut driver.session.outbox.bytes).is_ok()
-                && !driver.session.outbox.bytes.is_empty()
+            driver.connection.write(driver.session.unsent()).is_ok() && !driver.session.unsent().is_empty()
         };
         while unsent(self) && Instant::now() < deadline {
             self.wait(&mut ready, Some(deadline))?;

@@ -40,12 +40,12 @@ fn selection_ranges(session: &mut Session, params: Params) -> Outcome {
     if positions.len() > CARET_LIMIT {
         return Err(ResponseError::invalid_params(format!("over the limit of {CARET_LIMIT} positions")));
     }
-    let id = session.documents.find(&text_document.uri)?;
-    let text = &session.documents.get(id)?.text;
+    let id = session.documents().find(&text_document.uri)?;
+    let text = &session.documents().get(id)?.text;
     let carets: Vec<_> = positions.into_iter().map(|position| text.offset(position)).collect();
-    let revision = session.documents.get(id)?.revision();
+    let revision = session.documents().get(id)?.revision();
     Step::query(id, Span::at(0), SelectionQuery { carets: carets.clone() }, move |session, _, spans| {
-        let document = session.documents.get(id)?;
+        let document = session.documents().get(id)?;
         if document.revision() != revision {
             return Err(ResponseError::content_modified());
         }
@@ -65,15 +65,15 @@ fn nest(chain: &[Span], text: &Text) -> Option<Box<SelectionRange>> {
 
 fn ast(session: &mut Session, params: Params) -> Outcome {
     let RangeParams { text_document, range } = params.parse()?;
-    let id = session.documents.find(&text_document.uri)?;
-    let text = &session.documents.get(id)?.text;
+    let id = session.documents().find(&text_document.uri)?;
+    let text = &session.documents().get(id)?.text;
     let at = range.map(|range| text.span(range));
     Step::query(
         id,
         at.unwrap_or_default(),
         AstQuery { is_whole_file: at.is_none() },
         move |session, _, root| {
-            let text = session.documents.get(id)?.text.clone();
+            let text = session.documents().get(id)?.text.clone();
             let encode = move || serde_json::value::to_raw_value(&root.map(|root| node(root, &text)));
             Step::errand(encode, |_, encoded| Step::raw(encoded.map_err(ResponseError::internal)?))
         },

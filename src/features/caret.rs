@@ -36,9 +36,9 @@ pub fn when(
     (id, offset): (DocumentId, u32),
     then: impl FnOnce(&mut Session, u32) -> Outcome + 'static,
 ) -> Outcome {
-    let asked = session.documents.get(id)?.revision();
+    let asked = session.documents().get(id)?.revision();
     Step::document(id, need, move |session| {
-        let at = session.documents.get(id)?.history.forward(asked, Span::at(offset));
+        let at = session.documents().get(id)?.history.forward(asked, Span::at(offset));
         then(session, at.ok_or_else(ResponseError::content_modified)?.start)
     })
 }
@@ -51,7 +51,7 @@ pub fn with_symbols(
 ) -> Outcome {
     let (id, offset) = session.caret(params)?;
     when(session, Need::Analysis, (id, offset), move |session, offset| {
-        let found = occurrences_at(session.documents.get(id)?, offset);
+        let found = occurrences_at(session.documents().get(id)?, offset);
         if !found.is_empty() {
             return then(session, id, found.iter().map(|it| it.symbol).collect());
         }

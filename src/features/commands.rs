@@ -56,7 +56,7 @@ fn rename(session: &Session, argument: Value) -> Outcome {
     }
     let Renaming { text_document, position, new_name } =
         Renaming::deserialize(argument).map_err(ResponseError::invalid_params)?;
-    let document = session.documents.get(session.documents.find(&text_document.uri)?)?;
+    let document = session.documents().get(session.documents().find(&text_document.uri)?)?;
     rename::rename(document.id, document.text.offset(position), new_name, |_, edit| {
         apply_edit(edit, "Rename applied.")
     })

@@ -36,8 +36,8 @@ pub fn context_actions(document: &Document) -> Vec<Command> {
 
 pub fn switch_context(session: &mut Session, argument: Value) -> Outcome {
     let choice = Choice::deserialize(argument).map_err(ResponseError::invalid_params)?;
-    let id = session.documents.find(&choice.uri)?;
-    let document = session.documents.get_mut(id)?;
+    let id = session.documents().find(&choice.uri)?;
+    let document = session.document_mut(id)?;
     let index = document.contexts.all().iter().position(|context| name(context) == choice.context);
     document.pick_context(
         index.ok_or_else(|| ResponseError::failed("The project no longer builds this file that way."))?,

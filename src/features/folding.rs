@@ -23,8 +23,8 @@ pub const FEATURE: Feature = Feature {
 const SHORT_TEXT: usize = 32 * 1024;
 
 fn serve(session: &mut Session, params: Params) -> Outcome {
-    let text = session.documents.get(session.document(params)?)?.text.clone();
-    let has_lines_only = session.client.supports.only_line_folding;
+    let text = session.documents().get(session.document(params)?)?.text.clone();
+    let has_lines_only = session.client().supports.only_line_folding;
     if text.as_str().len() <= SHORT_TEXT {
         return reply(&ranges(&text, has_lines_only));
     }

@@ -49,7 +49,7 @@ fn ranges(session: &mut Session, params: Params) -> Outcome {
         Ranges::One { range } => vec![range],
         Ranges::Many { ranges } => ranges,
     };
-    let text = &session.documents.get(id)?.text;
+    let text = &session.documents().get(id)?.text;
     format(session, id, FormatScope::Ranges(ranges.into_iter().map(|range| text.span(range)).collect()))
 }
 
@@ -66,14 +66,14 @@ fn on_type(session: &mut Session, params: Params) -> Outcome {
 }
 
 fn format(session: &Session, id: DocumentId, scope: FormatScope) -> Outcome {
-    let document = session.documents.get(id)?;
+    let document = session.documents().get(id)?;
     let (revision, is_typing) = (document.revision(), matches!(scope, FormatScope::NewLine(_)));
     Step::job(task(session, &document.spelling(), document.text.shared(), scope), move |session, result| {
         let edits = match result {
             Err(failure) if !is_typing => return Err(failure.into()),
             result => edits_or_say_why(session, result).unwrap_or_default(),
         };
-        let document = session.documents.get(id)?;
+        let document = session.documents().get(id)?;
         if document.revision() != revision {
             return Err(ResponseError::content_modified());
         }
@@ -90,8 +90,8 @@ pub fn task(session: &Session, path: &Path, text: Arc<str>, scope: FormatScope) 
         path: path.into(),
         text,
         scope,
-        fallback_style: session.options.fallback_style.clone(),
-        takes_shortcuts: session.options.shortcuts,
+        fallback_style: session.options().fallback_style.clone(),
+        takes_shortcuts: session.options().shortcuts,
     };
     Task { job, priority: Priority::High, subject: path.into(), input, affinity }
 }

@@ -93,7 +93,7 @@ impl Item {
         let Location { uri, range } = session.file_location(&self.place);
         let item = CallHierarchyItem {
             name: name.clone(),
-            kind: symbol_kind(&session.client, *kind),
+            kind: symbol_kind(session.client(), *kind),
             tags: None,
             detail: Some(format!("{scope}{name}")),
             uri,
@@ -192,7 +192,7 @@ fn with_items(
     then: impl FnOnce(&mut Session, Vec<Item>) -> Outcome + 'static,
 ) -> Outcome {
     Step::query(id, Span::at(offset), query, move |session, _, targets| {
-        let document = session.documents.get(id)?;
+        let document = session.documents().get(id)?;
         let items = targets.into_iter().filter(|target| accept(target.symbol.kind)).filter_map(|target| {
             Some(Item::at(
                 target.symbol,

@@ -23,11 +23,11 @@ const JUMP_KEYWORDS: [&str; 10] =
 
 fn serve(session: &mut Session, params: Params) -> Outcome {
     let (id, offset) = session.caret(params)?;
-    let document = session.documents.get(id)?;
+    let document = session.documents().get(id)?;
     let (text, asked) = (document.text.as_str(), document.revision());
     if JUMP_KEYWORDS.contains(&word_at(text.as_bytes(), offset).of(text)) {
         return Step::query(id, Span::at(offset), JumpsQuery, move |session, _, keywords| {
-            let text = &session.documents.get(id)?.text;
+            let text = &session.documents().get(id)?.text;
             reply(
                 &keywords
                     .into_iter()
@@ -37,7 +37,7 @@ fn serve(session: &mut Session, params: Params) -> Outcome {
         });
     }
     Step::analysis(id, move |session| {
-        let document = session.documents.get(id)?;
+        let document = session.documents().get(id)?;
         let at = document.history.forward(asked, Span::at(offset));
         let meant = at.map(|at| occurrences_at(document, at.start)).unwrap_or_default();
         let all = document.analysis().occurrences.iter();

@@ -77,9 +77,9 @@ fn serve_as<T: Serialize + 'static>(
     shape: fn(&Text, &Hint, String) -> T,
 ) -> Outcome {
     let RangeParams { text_document, range } = params.parse()?;
-    let id = session.documents.find(&text_document.uri)?;
+    let id = session.documents().find(&text_document.uri)?;
     Step::analysis(id, move |session| {
-        let document = session.documents.get(id)?;
+        let document = session.documents().get(id)?;
         let wanted = range.map_or(Span::new(0, u32::MAX), |range| document.text.span(range));
         let hints = document.analysis().hints.iter().filter(|hint| wanted.touches(offset(hint)));
         let shaped = |hint| Some(shape(&document.text, hint, label(hint, &document.config.inlay_hints)?));

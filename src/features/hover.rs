@@ -30,16 +30,16 @@ fn serve(session: &mut Session, params: Params) -> Outcome {
 }
 
 fn ask(session: &mut Session, id: DocumentId, at: Span, needs: Needs) -> Outcome {
-    let query = HoverQuery { macro_limit: session.documents.get(id)?.config.hover.macro_contents_limit };
+    let query = HoverQuery { macro_limit: session.documents().get(id)?.config.hover.macro_contents_limit };
     Step::query_needing(needs, id, at, query, move |session, at, hover| {
-        let document = session.documents.get(id)?;
+        let document = session.documents().get(id)?;
         if hover.as_ref().is_some_and(|hover| hover.may_be_misnumbered) {
             return ask(session, id, at, Needs::Exact);
         }
         if hover.iter().flat_map(|hover| &hover.seen).any(|seen| misses_declaration(seen, document)) {
             return ask(session, id, at, Needs::Declarations);
         }
-        let format = session.client.supports.hover_format;
+        let format = session.client().supports.hover_format;
         reply(&hover.map(|mut hover| {
             complete(&mut hover, document);
             let contents = render(&hover, format, &document.config).into_content().into();

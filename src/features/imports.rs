@@ -35,18 +35,18 @@ fn pass_on(feature: Feature, method: &str, session: &mut Session, params: Params
 
 fn locate(session: &mut Session, params: Params, method: &'static str) -> Outcome {
     let (id, offset) = session.caret(params)?;
-    let lines = session.documents.get(id)?.module_lines();
+    let lines = session.documents().get(id)?.module_lines();
     let Some((line, name)) = modules::imports(&lines).find(|(line, _)| line.span.contains(offset)) else {
         return pass_on(super::definition::FEATURE, method, session, params);
     };
     let (line, params) = (line.clone(), params.0.map(ToOwned::to_owned));
     Step::document(id, Need::Analysis, move |session| {
-        if modules::is_declaration(&line, session.documents.get(id)?.analysis()) {
+        if modules::is_declaration(&line, session.documents().get(id)?.analysis()) {
             return pass_on(super::definition::FEATURE, method, session, Params(params.as_deref()));
         }
-        let Some(path) = session.documents.get(id)?.module_source(&name) else { return reply(&[(); 0]) };
-        let (uri, encoding) = (session.uri(&path), session.client.encoding);
-        let open = session.documents.at_path(&path).map(|open| {
+        let Some(path) = session.documents().get(id)?.module_source(&name) else { return reply(&[(); 0]) };
+        let (uri, encoding) = (session.uri(&path), session.client().encoding);
+        let open = session.documents().at_path(&path).map(|open| {
             let lines = open.module_lines();
             lines.iter().find(|line| !line.is_import).map(|line| open.text.position(line.span.start))
         });
@@ -68,7 +68,7 @@ fn locate(session: &mut Session, params: Params, method: &'static str) -> Outcom
 
 fn complete(session: &mut Session, params: Params) -> Outcome {
     let (id, offset) = session.caret(params)?;
-    let document = session.documents.get(id)?;
+    let document = session.documents().get(id)?;
     let before = Span::new(0, offset).of(document.text.as_str());
     let line = before.rsplit(['\n', '\r']).next().unwrap_or_default().trim_start();
     let typed = line
@@ -107,7 +107,7 @@ fn importable(
     providers: &Providers,
     range: Range,
 ) -> Result<Vec<CompletionItem>, ResponseError> {
-    let lines = session.documents.get(id)?.module_lines();
+    let lines = session.documents().get(id)?.module_lines();
     let own = lines.iter().find(|line| !line.is_import).and_then(|line| line.name.split(':').next());
     let provided = Declarations::of(&lines).provides;
     let others = providers.names().filter(|name| Some(*name) != provided.as_deref() && Some(*name) != own);

@@ -58,7 +58,7 @@ enum Counted {
 fn list(session: &mut Session, params: Params) -> Outcome {
     let id = session.document(params)?;
     Step::analysis(id, move |session| {
-        let document = session.documents.get(id)?;
+        let document = session.documents().get(id)?;
         let analysis = document.analysis();
         let has_lens = |kind: SymbolKind| {
             kind.is_record()
@@ -97,16 +97,14 @@ fn resolve(_: &mut Session, params: Params) -> Outcome {
         }
     };
     consult_whole(find, move |session, sites| {
-        if is_building(session)
-            && !std::mem::replace(&mut session.states.get_mut::<State>().awaits_index, true)
-        {
+        if is_building(session) && !std::mem::replace(&mut session.state_mut::<State>().awaits_index, true) {
             refresh_when_indexed(session);
         }
         let noun = if counts == Counted::References { "reference" } else { "override" };
         let title = format!("{} {noun}{}", sites.len(), if sites.len() == 1 { "" } else { "s" });
         let mut command = Command { title, ..Command::default() };
-        if session.client.supports.show_references {
-            let shown = sites.iter().take(session.options.limit_references);
+        if session.client().supports.show_references {
+            let shown = sites.iter().take(session.options().limit_references);
             let locations: Vec<_> = shown.map(|site| session.file_location(&site.range)).collect();
             command.command = SHOW_REFERENCES.into();
             command.arguments = Some(vec![any(&data.uri), any(range.start), any(locations)]);
@@ -125,8 +123,8 @@ fn refresh_when_indexed(session: &mut Session) {
         session.after(Duration::from_secs(1), refresh_when_indexed);
         return;
     }
-    session.states.get_mut::<State>().awaits_index = false;
-    if session.client.supports.lens_refresh {
+    session.state_mut::<State>().awaits_index = false;
+    if session.client().supports.lens_refresh {
         session.call("workspace/codeLens/refresh", (), |_, _| {});
     }
 }

@@ -58,7 +58,7 @@ fn initialize(session: &mut Session, params: Params) -> Outcome {
     // No other message is served before this one.
     let _before_serving = blocking::allow();
     client.root = spelled_root.as_deref().map(real_path);
-    let negotiated = session.options.offset_encoding.or(client.supports.encoding);
+    let negotiated = session.options().offset_encoding.or(client.supports.encoding);
     client.encoding = negotiated.unwrap_or_default();
 
     let mut capabilities = Capabilities::default();
@@ -67,7 +67,7 @@ fn initialize(session: &mut Session, params: Params) -> Outcome {
     capabilities.lsp.position_encoding = offset_encoding.map(Into::into);
     let server_info = ServerInfo::new("cofferd".into(), Some(crate::options::server_version()));
 
-    let project = settings::options(&session.options.project, &client);
+    let project = settings::options(&session.options().project, &client);
     let commands = settings::commands(&client.initialization_options);
     session.initialize(client, project, spelled_root, commands);
     reply(&InitializeResult { capabilities, server_info, offset_encoding })

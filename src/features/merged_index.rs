@@ -92,7 +92,7 @@ pub fn consult_whole<T: Send + 'static>(
 fn open_files(session: &Session) -> Vec<OpenFile> {
     let mut paths = FxHashSet::default();
     let known =
-        session.documents.iter().filter(|it| it.is_analysed() || !it.analysis().occurrences.is_empty());
+        session.documents().iter().filter(|it| it.is_analysed() || !it.analysis().occurrences.is_empty());
     let open = known.filter(|it| paths.insert(&it.path)).map(|document| OpenFile {
         path: document.path.clone(),
         text: document.text.clone(),

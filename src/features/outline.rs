@@ -29,7 +29,7 @@ pub const FEATURE: Feature = Feature {
 fn symbols(session: &mut Session, params: Params) -> Outcome {
     let id = session.document(params)?;
     Step::analysis(id, move |session| {
-        let (document, client) = (session.documents.get(id)?, &session.client);
+        let (document, client) = (session.documents().get(id)?, session.client());
         if client.supports.symbol_trees {
             reply(&tree(&document.analysis().outline, &document.text, client))
         } else {
@@ -41,7 +41,7 @@ fn symbols(session: &mut Session, params: Params) -> Outcome {
 fn links(session: &mut Session, params: Params) -> Outcome {
     let id = session.document(params)?;
     Step::analysis(id, move |session| {
-        let document = session.documents.get(id)?;
+        let document = session.documents().get(id)?;
         let links = document.analysis().includes.iter().filter_map(|include| {
             let target = Some(session.uri(include.target.as_ref()?).into());
             Some(DocumentLink { range: document.text.range(include.span), target, ..Default::default() })

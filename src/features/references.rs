@@ -49,9 +49,9 @@ fn references(session: &mut Session, params: Params) -> Outcome {
     }
     let with_declarations = params.parse::<Request>()?.context.unwrap_or_default().include_declaration;
     let (limit, names_containers) =
-        (session.options.limit_references, session.client.supports.reference_containers);
+        (session.options().limit_references, session.client().supports.reference_containers);
     with_symbols(session, params, move |session, id, symbols| {
-        let origin = session.documents.get(id)?.path.clone();
+        let origin = session.documents().get(id)?.path.clone();
         let find = move |index: &MergedIndex| {
             let sites = find(index, &symbols, with_declarations, &origin, limit);
             let mut containers = FxHashMap::default();
@@ -66,7 +66,7 @@ fn references(session: &mut Session, params: Params) -> Outcome {
             let all = files().zip(&uris).flat_map(|(sites, uri)| sites.iter().map(move |site| (site, uri)));
             let references = all.map(|(Site { range, container, .. }, uri)| Reference {
                 uri,
-                range: types::range(range.start, range.end, session.client.encoding),
+                range: types::range(range.start, range.end, session.client().encoding),
                 container_name: container.and_then(|id| containers.get(&id)?.as_deref()),
             });
             reply(&references.collect::<Vec<_>>())
@@ -115,7 +115,7 @@ pub fn find(
 
 fn implementations(session: &mut Session, params: Params) -> Outcome {
     with_symbols(session, params, |session, id, symbols| {
-        let origin = session.documents.get(id)?.path.clone();
+        let origin = session.documents().get(id)?.path.clone();
         let find = move |index: &MergedIndex| {
             let derived = symbols.iter().flat_map(|&symbol| index.descendants(symbol));
             derived.filter_map(|entry| Some(foremost(&entry, &origin)?.range)).collect()

@@ -91,10 +91,10 @@ fn gather(session: &Session) -> ServerStatus {
     ServerStatus {
         pid: std::process::id(),
         version: env!("CARGO_PKG_VERSION").into(),
-        root: session.client.root.as_ref().map(|root| root.display().to_string()),
+        root: session.client().root.as_ref().map(|root| root.display().to_string()),
         memory: 0,
-        open_files: session.documents.iter().count(),
-        pool: session.scheduler.status(session.now()),
+        open_files: session.documents().iter().count(),
+        pool: session.pool_status(),
         preambles: Preambles { cache_hits: preambles.reused, built: preambles.built },
         latencies: session.latencies().iter().map(|(method, took)| (method.clone(), took.into())).collect(),
     }

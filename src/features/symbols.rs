@@ -65,11 +65,11 @@ struct Found {
 fn search(_: &mut Session, params: Params) -> Outcome {
     let SearchParams { query, limit } = params.parse()?;
     Step::index_loaded(move |session| {
-        let limit = match limit.unwrap_or(session.options.limit_results) {
+        let limit = match limit.unwrap_or(session.options().limit_results) {
             0 => usize::MAX,
             limit => limit,
         };
-        let buffers = session.documents.iter().map(|document| Buffer {
+        let buffers = session.documents().iter().map(|document| Buffer {
             path: document.path.clone(),
             uri: document.uri.clone(),
             text: document.text.clone(),
@@ -88,7 +88,7 @@ fn answer(session: &mut Session, found: Vec<Found>) -> Outcome {
             Place::Open(location) => location,
         };
         let base = BaseSymbolInformation {
-            kind: symbol_kind(&session.client, symbol.kind),
+            kind: symbol_kind(session.client(), symbol.kind),
             container_name: Some(symbol.scope.trim_end_matches("::").into()),
             tags: symbol.flags.contains(SymbolFlags::DEPRECATED).then(|| vec![SymbolTag::Deprecated]),
             name: symbol.name,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Deserializer, de};
 
-use crate::documents::{Document, Text};
+use crate::documents::Text;
 use crate::lsp::client::Client;
 use crate::lsp::rpc::{Params, ResponseError};
 use crate::lsp::types::{
@@ -54,14 +54,12 @@ fn open(session: &mut Session, params: Params) -> Outcome {
         text: BufferText,
     }
     let Item { uri, version, text } = params.parse::<OpenParams>()?.text_document;
-    if let Ok(earlier) = session.documents.find(&uri) {
+    if let Ok(earlier) = session.documents().find(&uri) {
         session.close_document(earlier);
     }
     let name = uri::to_path(&uri)?;
-    let text = Text::new(text.0.into(), session.client.encoding);
-    let shortcuts = session.options.shortcuts;
-    let id = session.documents.open(name, |id, path| Document::new(id, uri, path, version, text, shortcuts));
-    session.document_opened(id);
+    let text = Text::new(text.0.into(), session.client().encoding);
+    session.open_document(name, uri, version, text);
     reply(&())
 }
 
@@ -85,8 +83,8 @@ fn change(session: &mut Session, params: Params) -> Outcome {
         text: BufferText,
     }
     let params: ChangeParams = params.parse()?;
-    let (id, now) = (session.documents.find(&params.text_document.uri)?, session.now());
-    let document = session.documents.get_mut(id)?;
+    let (id, now) = (session.documents().find(&params.text_document.uri)?, session.now());
+    let document = session.document_mut(id)?;
     let added: usize = params.content_changes.iter().map(|change| change.text.0.len()).sum();
     if document.text.as_str().len() + added > DOCUMENT_LIMIT {
         return Err(ResponseError::invalid_params(format!("{} is over the limit of 1 GiB", document.uri)));
@@ -112,7 +110,7 @@ fn save(session: &mut Session, params: Params) -> Outcome {
 
 fn close(session: &mut Session, params: Params) -> Outcome {
     let DocumentParams { text_document } = params.parse()?;
-    session.close_document(session.documents.find(&text_document.uri)?);
+    session.close_document(session.documents().find(&text_document.uri)?);
     reply(&())
 }
 

@@ -31,33 +31,32 @@ enum Run {
 
 /// Whether `sync` need not wait for clang-tidy.
 fn is_settled(session: &Session) -> bool {
-    session.states.get::<State>().is_none_or(|state| state.runs.is_empty())
+    session.state::<State>().is_none_or(|state| state.runs.is_empty())
 }
 
 fn observe(session: &mut Session, announcement: &Announcement) {
-    if !session.options.clang_tidy || session.states.get_mut::<State>().is_not_installed {
+    if !session.options().clang_tidy || session.state_mut::<State>().is_not_installed {
         return;
     }
     match announcement {
         &Announcement::Configured(id) => plan(session, id, Duration::ZERO),
         &Announcement::Edited(id, _) => plan(session, id, PAUSE),
         &Announcement::Saved(id)
-            if !matches!(session.states.get_mut::<State>().runs.get(&id), Some(Run::Started(_))) =>
+            if !matches!(session.state_mut::<State>().runs.get(&id), Some(Run::Started(_))) =>
         {
             plan(session, id, Duration::ZERO)
         }
         &Announcement::Closed(id) => cancel(session, id),
         &Announcement::DependencyChanged(id) => plan(session, id, PAUSE),
         Announcement::FilesChanged(Some(paths)) if paths.iter().any(|path| path.ends_with(".clang-tidy")) => {
-            let open: Vec<_> = session.documents.iter().map(|document| document.id).collect();
+            let open: Vec<_> = session.documents().iter().map(|document| document.id).collect();
             open.into_iter().for_each(|id| plan(session, id, PAUSE));
         }
         Announcement::SyncRequested => {
-            let now = session.now();
-            for (id, run) in session.states.get_mut::<State>().runs.clone() {
+            for (id, run) in session.state_mut::<State>().runs.clone() {
                 match run {
                     Run::Planned(_) => plan(session, id, Duration::ZERO),
-                    Run::Started(ticket) => session.scheduler.set_priority(ticket, Priority::High, now),
+                    Run::Started(ticket) => session.set_priority(ticket, Priority::High),
                 }
             }
         }
@@ -66,7 +65,7 @@ fn observe(session: &mut Session, announcement: &Announcement) {
 }
 
 fn cancel(session: &mut Session, id: DocumentId) {
-    match session.states.get_mut::<State>().runs.remove(&id) {
+    match session.state_mut::<State>().runs.remove(&id) {
         Some(Run::Planned(timer)) => session.cancel_timer(timer),
         Some(Run::Started(ticket)) => session.release(ticket),
         None => {}
@@ -76,11 +75,11 @@ fn cancel(session: &mut Session, id: DocumentId) {
 fn plan(session: &mut Session, id: DocumentId, delay: Duration) {
     cancel(session, id);
     let timer = session.after(delay, move |session| start(session, id));
-    session.states.get_mut::<State>().runs.insert(id, Run::Planned(timer));
+    session.state_mut::<State>().runs.insert(id, Run::Planned(timer));
 }
 
 fn start(session: &mut Session, id: DocumentId) {
-    let Ok(document) = session.documents.get(id) else { return cancel(session, id) };
+    let Ok(document) = session.documents().get(id) else { return cancel(session, id) };
     if !document.is_settled() {
         return plan(session, id, PARSE_WAIT);
     }
@@ -99,7 +98,7 @@ fn start(session: &mut Session, id: DocumentId) {
         command: session
             .parse_input(document, 0)
             .map_or_else(|| context.command.clone(), |input| input.command),
-        overlays: session.documents.overlays_for(document),
+        overlays: session.documents().overlays_for(document),
         checks: config.tidy.checks.clone(),
         options: config.tidy.options.clone(),
         scratch,
@@ -109,15 +108,15 @@ fn start(session: &mut Session, id: DocumentId) {
     let priority = if session.is_syncing() { Priority::High } else { Priority::Low };
     let task = Task { subject: job.path.clone(), job, priority, input, affinity: None };
     let ticket = session.submit(task, move |session, result| finish(session, id, result));
-    session.states.get_mut::<State>().runs.insert(id, Run::Started(ticket));
+    session.state_mut::<State>().runs.insert(id, Run::Started(ticket));
 }
 
 fn finish(session: &mut Session, id: DocumentId, result: Result<TidyReport, Failure>) {
-    session.states.get_mut::<State>().runs.remove(&id);
+    session.state_mut::<State>().runs.remove(&id);
     let findings = match result {
         Ok(TidyReport::Findings(findings)) => findings,
         Ok(TidyReport::NotInstalled(advice)) => {
-            session.states.get_mut::<State>().is_not_installed = true;
+            session.state_mut::<State>().is_not_installed = true;
             session.show_once(MessageType::Info, &format!("{advice} To do without it, pass --clang-tidy=0."));
             Vec::new()
         }
@@ -126,7 +125,7 @@ fn finish(session: &mut Session, id: DocumentId, result: Result<TidyReport, Fail
             Vec::new()
         }
     };
-    if let Ok(document) = session.documents.get_mut(id) {
+    if let Ok(document) = session.document_mut(id) {
         document.findings = findings;
     }
 }

@@ -32,7 +32,7 @@ pub const FEATURE: Feature = Feature {
     },
     observe: |session, announcement| match *announcement {
         Announcement::Analysed(id) => drop(analysed(session, id)),
-        Announcement::Closed(id) => drop(session.states.get_mut::<State>().tokens.remove(&id)),
+        Announcement::Closed(id) => drop(session.state_mut::<State>().tokens.remove(&id)),
         _ => {}
     },
     ..Feature::EMPTY
@@ -167,14 +167,15 @@ fn full(session: &mut Session, params: Params) -> Outcome {
     }
     let (id, known) = (session.document(params)?, params.parse::<Known>()?.previous_result_id);
     Step::analysis(id, move |session| {
-        let (document, state) = (session.documents.get(id)?, session.states.get_mut::<State>());
+        let (state, documents, client) = session.split_state::<State>();
+        let document = documents.get(id)?;
         let sent = &mut state.tokens.entry(id).or_default().tokens;
         let is_known = sent.as_ref().is_some_and(|last| Some(&last.result_id) == known.as_ref());
         let (stamp, config) = (document.analysis_stamp(), document.config.clone());
         let outdated = sent.take_if(|last| last.stamp != stamp || !Arc::ptr_eq(&last.config, &config));
         let current = sent.get_or_insert_with(|| {
             state.results += 1;
-            let data = encode(document, &session.client, Span::new(0, u32::MAX));
+            let data = encode(document, client, Span::new(0, u32::MAX));
             Encoded { stamp, config, result_id: state.results.to_string(), data, full: None }
         });
         let Encoded { result_id, data, .. } = &*current;
@@ -200,25 +201,26 @@ fn range(session: &mut Session, params: Params) -> Outcome {
     }
     let (id, range) = (session.document(params)?, params.parse::<Part>()?.range);
     Step::analysis(id, move |session| {
-        let document = session.documents.get(id)?;
+        let document = session.documents().get(id)?;
         reply(&Tokens {
             result_id: None,
-            data: &encode(document, &session.client, document.text.span(range)),
+            data: &encode(document, session.client(), document.text.span(range)),
         })
     })
 }
 
 /// Tells the client what a new analysis changed that it would not ask for.
 fn analysed(session: &mut Session, id: DocumentId) -> Option<()> {
-    let document = session.documents.get(id).ok().filter(|document| document.is_analysed())?;
-    let sent = session.states.get_mut::<State>().tokens.entry(id).or_default();
+    let (state, documents, client) = session.split_state::<State>();
+    let document = documents.get(id).ok().filter(|document| document.is_analysed())?;
+    let sent = state.tokens.entry(id).or_default();
     // An editor asks again after an edit, but cannot know when a header or a full parse changed the colours.
-    let is_stale = session.client.supports.token_refresh
+    let is_stale = client.supports.token_refresh
         && sent.tokens.as_ref().is_some_and(|last| {
             last.stamp.0 == document.revision()
-                && last.data != encode(document, &session.client, Span::new(0, u32::MAX))
+                && last.data != encode(document, client, Span::new(0, u32::MAX))
         });
-    if session.client.supports.inactive_regions {
+    if client.supports.inactive_regions {
         let regions: Vec<_> =
             document.analysis().inactive.iter().map(|&it| document.text.range(it)).collect();
         if regions != sent.inactive {

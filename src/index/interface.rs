@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cofferd_worker::protocol::job::Output;
 use cofferd_worker::protocol::shortage::Shortage;
 
-use super::Share;
+use super::Shard;
 use super::store_work::{StoreDone, StoreWork};
 use crate::modules::{BuiltModules, Importer};
 use crate::project::{Problem, Projects};
@@ -20,7 +20,7 @@ pub struct Setup {
     pub folder: Option<PathBuf>,
     /// Where layers go.
     pub precompiled: Option<PathBuf>,
-    pub share: Option<Share>,
+    pub shard: Option<Shard>,
     pub takes_shortcuts: bool,
     /// How many jobs can run at full speed.
     pub cpus: usize,

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use cofferd_worker::protocol::index::{IndexJob, IndexedUnit, LayerJob, Shard, Subject, file_key};
+use cofferd_worker::protocol::index::{FileIndex, IndexJob, IndexedUnit, LayerJob, Subject, file_key};
 use cofferd_worker::protocol::input::Digest;
 use cofferd_worker::protocol::job::{JobError, Output};
 use rustc_hash::FxHashMap;
@@ -62,7 +62,7 @@ impl Running {
 #[derive(Default)]
 struct Unwritten {
     runs: Vec<Run>,
-    shards: Vec<Shard>,
+    file_indexes: Vec<FileIndex>,
     bytes: usize,
     /// The units that the runs are of, with their inputs.
     units: Vec<(PathBuf, Digest)>,
@@ -83,12 +83,12 @@ impl Jobs {
     }
 
     pub fn has_results(&self) -> bool {
-        !self.unwritten.runs.is_empty() || !self.unwritten.shards.is_empty()
+        !self.unwritten.runs.is_empty() || !self.unwritten.file_indexes.is_empty()
     }
 
-    pub fn take_results(&mut self) -> (Vec<Run>, Vec<Shard>) {
-        let Unwritten { runs, shards, .. } = std::mem::take(&mut self.unwritten);
-        (runs, shards)
+    pub fn take_results(&mut self) -> (Vec<Run>, Vec<FileIndex>) {
+        let Unwritten { runs, file_indexes, .. } = std::mem::take(&mut self.unwritten);
+        (runs, file_indexes)
     }
 
     pub fn skipped(&self) -> &Skipped {
@@ -106,7 +106,7 @@ impl Jobs {
             let failure = self.skipped.remove_entry(&file_key(path));
             skipped.extend(failure.filter(|(_, (_, inputs_then))| inputs_then == inputs));
         }
-        self.unwritten.shards.iter().for_each(|shard| queue.known.add(&shard.variant));
+        self.unwritten.file_indexes.iter().for_each(|file_index| queue.known.add(&file_index.variant));
         let mut is_wanted =
             |job: &Running| job.unit().is_some_and(|unit| queue.withdraw(&unit.path, unit.inputs));
         self.outdated.extend(self.running.extract_if(|_, job| !is_wanted(job)).map(|(id, _)| id));
@@ -154,11 +154,12 @@ impl Jobs {
                 self.finish_layer_job(layer, run);
             }
             Some(Running::Headers(layer)) => {
-                let run =
-                    typed::<IndexJob>(result).map(|IndexedUnit { variants, shards, absent, .. }| {
-                        self.keep(shards);
+                let run = typed::<IndexJob>(result).map(
+                    |IndexedUnit { variants, file_indexes, absent, .. }| {
+                        self.keep(file_indexes);
                         self.queue.layer_indexed(layer, variants, absent)
-                    });
+                    },
+                );
                 self.finish_layer_job(layer, run);
             }
             Some(Running::Unit { unit, is_layered, .. }) => match typed::<IndexJob>(result) {
@@ -258,8 +259,8 @@ impl Jobs {
     ) {
         let name = file_key(&unit.path);
         let run = match result {
-            Ok(IndexedUnit { variants, shards, layer, absent }) => {
-                self.keep(shards);
+            Ok(IndexedUnit { variants, file_indexes, layer, absent }) => {
+                self.keep(file_indexes);
                 Run {
                     inputs: unit.inputs,
                     layer: layer.as_deref().map(file_key),
@@ -280,11 +281,11 @@ impl Jobs {
         self.done += 1;
     }
 
-    fn keep(&mut self, shards: Vec<Shard>) {
-        for shard in shards {
-            self.queue.known.add(&shard.variant);
-            self.unwritten.bytes += shard.rows.len();
-            self.unwritten.shards.push(shard);
+    fn keep(&mut self, file_indexes: Vec<FileIndex>) {
+        for file_index in file_indexes {
+            self.queue.known.add(&file_index.variant);
+            self.unwritten.bytes += file_index.rows.len();
+            self.unwritten.file_indexes.push(file_index);
         }
     }
 

@@ -226,8 +226,8 @@ impl Index {
         let is_write_due = self.next_write.is_none() || self.wants_survey || self.jobs.left() == 0;
         if self.jobs.has_results() && is_write_due {
             (self.next_write, self.wants_compaction) = (Some(now + WRITE_INTERVAL), true);
-            let (runs, shards) = self.jobs.take_results();
-            self.lend(StoreState::Writing, StoreWork::Write(store, runs, shards));
+            let (runs, file_indexes) = self.jobs.take_results();
+            self.lend(StoreState::Writing, StoreWork::Write(store, runs, file_indexes));
         } else if std::mem::take(&mut self.wants_survey) {
             let work = StoreWork::Survey(store, setup.clone(), self.jobs.skipped().clone());
             self.lend(StoreState::Surveying { began: now, changed_meanwhile: Vec::new() }, work);

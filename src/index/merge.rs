@@ -11,7 +11,7 @@ use super::segment::{Head, Run, Segment, StoredVariant, Writer};
 
 pub struct Merge<'a> {
     inputs: &'a [Arc<Segment>],
-    /// For each shard of each input, its number in the output if it is kept.
+    /// For each file index of each input, its number in the output if it is kept.
     numbers: Vec<Vec<Option<u32>>>,
     variants: Vec<Arc<StoredVariant>>,
     runs: Vec<Arc<Run>>,
@@ -48,8 +48,8 @@ impl<'a> Merge<'a> {
                         break next.push(Reverse((Some(row.key), input)));
                     }
                     Some((row, rest)) => {
-                        if let Some(&Some(shard)) = numbers.get(row.shard as usize) {
-                            writer.push(Row { shard, ..row })?;
+                        if let Some(&Some(variant)) = numbers.get(row.variant as usize) {
+                            writer.push(Row { variant, ..row })?;
                         }
                         *at = block.len() - rest.len();
                     }

@@ -34,19 +34,19 @@ pub use machine::Index;
 pub use reader::{Entry, Reader, Site, nearness};
 pub use search::Hit;
 pub use symbol_table::{Among, Name};
-pub use transfer::{Share, Transfer, export, import};
+pub use transfer::{Shard, Transfer, export, import};
 
 use crate::cache::Cache;
 
-/// Where a workspace's store is. Each share has its own, or they would drop each other's units.
+/// Where a workspace's store is. Each shard has its own, or they would drop each other's units.
 ///
 /// Without a workspace, the folder of the `database` tells projects apart.
 pub fn folder(
     cache: &Cache,
     root: Option<&Path>,
     database: Option<&Path>,
-    share: Option<Share>,
+    shard: Option<Shard>,
 ) -> Option<PathBuf> {
     let database = if root.is_none() { database } else { None };
-    Some(cache.indexes()?.join(Digest::of(&(root, database, share)).to_string()))
+    Some(cache.indexes()?.join(Digest::of(&(root, database, shard)).to_string()))
 }

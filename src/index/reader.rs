@@ -36,7 +36,7 @@ pub struct Entry {
     pub declarations: Vec<Site>,
 }
 
-/// A segment, and which of its shards some unit still needs.
+/// A segment, and which of its file indexes some unit still needs.
 pub(super) struct Part {
     pub segment: Arc<Segment>,
     pub is_live: Vec<bool>,
@@ -53,8 +53,8 @@ impl<'a> Rows<'a> {
     fn rows(&self) -> impl Iterator<Item = (&'a StoredVariant, Row<'_>)> {
         let Part { segment, is_live } = self.part;
         let rows = Row::all(&self.bytes).filter(|row| row.key == self.key);
-        let live = rows.filter(|row| is_live.get(row.shard as usize) == Some(&true));
-        live.filter_map(|row| Some((&**segment.head.variants.get(row.shard as usize)?, row)))
+        let live = rows.filter(|row| is_live.get(row.variant as usize) == Some(&true));
+        live.filter_map(|row| Some((&**segment.head.variants.get(row.variant as usize)?, row)))
     }
 }
 

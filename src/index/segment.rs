@@ -91,7 +91,7 @@ struct Block {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Head {
     blocks: Vec<Block>,
-    /// By [`Row::shard`].
+    /// By [`Row::variant`].
     pub variants: Vec<Arc<StoredVariant>>,
     pub runs: Vec<Arc<Run>>,
     pub symbols: SymbolTable,
@@ -224,7 +224,8 @@ impl<'a> Writer<'a> {
         if self.last.replace(row.key) != Some(row.key) && self.block.len() >= BLOCK_SIZE {
             self.end_block()?;
         }
-        let is_in_header = self.head.variants.get(row.shard as usize).is_some_and(|it| it.variant.is_header);
+        let is_in_header =
+            self.head.variants.get(row.variant as usize).is_some_and(|it| it.variant.is_header);
         self.head.symbols.note(row, is_in_header);
         row.append_to(&mut self.block);
         Ok(())

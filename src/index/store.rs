@@ -1,7 +1,7 @@
 //! The index on disk: a folder of [`Segment`]s, with no manifest and no lock.
 //!
-//! A shard is named by all that it was made from, so it is true wherever it is found. A segment that is lost
-//! or damaged only leaves some units without their shards, and those are indexed again. Servers on one
+//! A file index is named by all that it was made from, so it is true wherever it is found. A segment that is lost
+//! or damaged only leaves some units without their file indexes, and those are indexed again. Servers on one
 //! project can therefore add, merge and delete segments without knowing of each other.
 
 use std::cmp::Reverse;
@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use cofferd_worker::protocol::index::{Row, Shard, Variant};
+use cofferd_worker::protocol::index::{FileIndex, Row, Variant};
 use cofferd_worker::protocol::input::Digest;
 use cofferd_worker::protocol::shortage::Shortage;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -130,7 +130,7 @@ impl Store {
         self.runs.values().filter_map(|run| run.built.clone()).collect()
     }
 
-    /// Drops damaged segments. Gives the inputs of each run whose shards are all there and match the disk.
+    /// Drops damaged segments. Gives the inputs of each run whose file indexes are all there and match the disk.
     pub fn intact_runs(&mut self) -> FxHashMap<Digest, Digest> {
         if !std::mem::replace(&mut self.is_verified, true) {
             self.segments.iter().for_each(|segment| drop(segment.verify()));
@@ -185,16 +185,16 @@ impl Store {
     }
 
     /// Writes a segment. Nothing is dropped, since running jobs count on the variants that they were told of.
-    pub fn add(&mut self, runs: Vec<Run>, mut shards: Vec<Shard>) {
+    pub fn add(&mut self, runs: Vec<Run>, mut file_indexes: Vec<FileIndex>) {
         let mut present: FxHashSet<_> = self.variants().map(|variant| variant.id).collect();
-        shards.retain(|shard| present.insert(shard.variant.id));
-        let numbered = shards.iter().zip(0..);
+        file_indexes.retain(|file_index| present.insert(file_index.variant.id));
+        let numbered = file_indexes.iter().zip(0..);
         let mut rows: Vec<_> = numbered
-            .flat_map(|(it, shard)| Row::all(&it.rows).map(move |row| Row { shard, ..row }))
+            .flat_map(|(it, variant)| Row::all(&it.rows).map(move |row| Row { variant, ..row }))
             .collect();
-        rows.sort_unstable_by_key(|row| (row.key, row.shard));
+        rows.sort_unstable_by_key(|row| (row.key, row.variant));
         let variants: Vec<_> =
-            shards.iter().map(|it| Arc::new(StoredVariant::new(it.variant.clone()))).collect();
+            file_indexes.iter().map(|it| Arc::new(StoredVariant::new(it.variant.clone()))).collect();
         let time = SystemTime::now();
         let runs: Vec<_> = runs.into_iter().map(|run| Arc::new(Run { time, ..run })).collect();
         // Ours count even if the clock was set back.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use cofferd_worker::protocol::index::Shard;
+use cofferd_worker::protocol::index::FileIndex;
 
 use super::segment::Run;
 use super::store::Store;
@@ -12,7 +12,7 @@ use crate::project::Problem;
 
 pub enum StoreWork {
     Open(Arc<Setup>),
-    Write(Box<Store>, Vec<Run>, Vec<Shard>),
+    Write(Box<Store>, Vec<Run>, Vec<FileIndex>),
     Survey(Box<Store>, Arc<Setup>, Skipped),
     Compact(Box<Store>),
 }
@@ -30,15 +30,15 @@ impl StoreWork {
         let mut survey = None;
         let store = match self {
             Self::Open(setup) => Box::new(Store::open(setup.folder.clone())),
-            Self::Write(mut store, runs, shards) => {
-                store.add(runs, shards);
+            Self::Write(mut store, runs, file_indexes) => {
+                store.add(runs, file_indexes);
                 store
             }
             Self::Survey(mut store, setup, skipped) => {
                 let listing = setup.projects.units();
                 let surveyor = Surveyor {
                     projects: &setup.projects,
-                    share: setup.share,
+                    shard: setup.shard,
                     skipped,
                     precompiled: setup.precompiled.clone(),
                     takes_shortcuts: setup.takes_shortcuts,

@@ -15,7 +15,7 @@ use super::planner;
 use super::planner::GROUP_SIZE;
 use super::queue::{StaleUnit, WorkQueue};
 use super::store::Store;
-use super::transfer::Share;
+use super::transfer::Shard;
 use super::watch_filter::WatchFilter;
 use crate::modules::{Declarations, Providers};
 use crate::project::scan::{FileId, Node, SearchPath, View, Walk};
@@ -38,7 +38,7 @@ pub type Skipped = FxHashMap<Digest, (PathBuf, Digest)>;
 
 pub struct Surveyor<'a> {
     pub projects: &'a Projects,
-    pub share: Option<Share>,
+    pub shard: Option<Shard>,
     pub skipped: Skipped,
     /// Where layers go, if they can be had.
     pub precompiled: Option<PathBuf>,
@@ -54,8 +54,8 @@ impl Surveyor<'_> {
         let mut sorted: Vec<_> = listing.units.iter().collect();
         sorted.sort_by_key(|unit| unit.path.as_os_str());
         let (included, excluded): (Vec<&ProjectUnit>, Vec<_>) = self
-            .share
-            .map_or(&sorted[..], |share| share.of(&sorted))
+            .shard
+            .map_or(&sorted[..], |shard| shard.of(&sorted))
             .iter()
             .partition(|unit| unit.is_indexed);
         // Units that are built alike share their command, which is looked at once.
@@ -284,7 +284,7 @@ impl Scan<'_> {
         }
     }
 
-    /// Puts an existing layer into the queue, if it and the shards of its headers are up to date.
+    /// Puts an existing layer into the queue, if it and the file indexes of its headers are up to date.
     fn adopt(&mut self, layer: &Arc<BuiltLayer>) -> Option<usize> {
         let name = file_key(&layer.record);
         *self.usable.entry(name).or_insert_with(|| {

@@ -18,32 +18,32 @@ use super::store::Store;
 /// What `cofferd index` is asked to do, beside indexing.
 #[derive(Clone, Debug, Default)]
 pub struct Transfer {
-    pub share: Option<Share>,
+    pub shard: Option<Shard>,
     pub export: Option<PathBuf>,
     pub imports: Vec<PathBuf>,
 }
 
 /// One of several equal parts of a project's units, counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Share {
+pub struct Shard {
     number: u32,
     count: u32,
 }
 
-impl FromStr for Share {
+impl FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         let parse = |(number, count): (&str, &str)| {
             Some(Self { number: number.parse().ok()?, count: count.parse().ok()? })
         };
-        let share =
-            text.split_once('/').and_then(parse).filter(|share| (1..=share.count).contains(&share.number));
-        share.ok_or(format!("'{text}' is not K/N, with K from 1 to N"))
+        let shard =
+            text.split_once('/').and_then(parse).filter(|shard| (1..=shard.count).contains(&shard.number));
+        shard.ok_or(format!("'{text}' is not K/N, with K from 1 to N"))
     }
 }
 
-impl Share {
+impl Shard {
     /// Neighbours stay together, since they have most headers in common.
     pub fn of<T>(self, sorted: &[T]) -> &[T] {
         let bound = |parts: u32| (sorted.len() as u64 * u64::from(parts) / u64::from(self.count)) as usize;
@@ -64,7 +64,7 @@ pub fn export(store: Option<PathBuf>, root: &Path, file: &Path) -> io::Result<()
     let mut store = Store::open(store);
     let intact = store.intact_runs();
     let runs = intact.keys().filter_map(|&name| store.run(name));
-    // Layers are of no use elsewhere, but the shards of their headers are.
+    // Layers are of no use elsewhere, but the file indexes of their headers are.
     let runs: Vec<_> = runs.map(|run| Arc::new(Run { built: None, ..run.clone() })).collect();
     let mut needed: FxHashSet<_> = runs.iter().flat_map(|run| &run.variants).copied().collect();
     let merge = Merge::new(store.segments(), runs, |file| {

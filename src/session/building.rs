@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::callbacks::Wait;
 use super::{Announcement, Owner, Progress, Session, importing, problems, steps};
 use crate::builds::{Builds, Command, DiskWork, Event, PreambleCounts};
-use crate::documents::{BuildId, Change, Documents};
+use crate::documents::{BuildId, Change, Document, Documents, Text};
 use crate::modules::Impact;
 use crate::schedule::Priority;
 
@@ -26,7 +26,10 @@ impl Building {
 }
 
 impl Session {
-    pub fn document_opened(&mut self, id: DocumentId) {
+    /// `name` is the path in `uri`.
+    pub fn open_document(&mut self, name: PathBuf, uri: String, version: Option<i64>, text: Text) {
+        let shortcuts = self.options.shortcuts;
+        let id = self.documents.open(name, |id, path| Document::new(id, uri, path, version, text, shortcuts));
         self.scheduler.document_opened(id, self.now);
         drive(self, |builds, documents, now| builds.look_up(documents, id, now));
         self.announce(Announcement::Opened(id));

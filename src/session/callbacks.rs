@@ -15,7 +15,7 @@ use serde_json::Value;
 use super::{Action, Owner, Session, importing};
 use crate::lsp::rpc::{Outgoing, RequestId, ResponseError};
 use crate::modules::ModuleTicket;
-use crate::schedule::{Failure, Ticket, Work, typed};
+use crate::schedule::{Failure, Priority, Ticket, Work, typed};
 
 pub(super) type Then<T> = Box<dyn FnOnce(&mut Session, T)>;
 type OnPartial = Box<dyn FnMut(&mut Session, Output)>;
@@ -135,6 +135,10 @@ impl Session {
         if self.callbacks.jobs.remove(&ticket).is_some() {
             self.scheduler.release(ticket, self.now);
         }
+    }
+
+    pub fn set_priority(&mut self, ticket: Ticket, priority: Priority) {
+        self.scheduler.set_priority(ticket, priority, self.now);
     }
 
     /// Runs blocking work on a helper thread. `then` is not called if it panics.

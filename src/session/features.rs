@@ -9,7 +9,7 @@ use cofferd_worker::protocol::input::DocumentId;
 use rustc_hash::FxHashMap;
 
 use super::{Outcome, Owner, Session};
-use crate::documents::Change;
+use crate::documents::{Change, Documents};
 use crate::lsp::client::Client;
 use crate::lsp::rpc::Params;
 use crate::lsp::types::Capabilities;
@@ -78,6 +78,20 @@ impl Session {
         &self.features.all
     }
 
+    /// A feature's own state. `None` until it was first changed.
+    pub fn state<T: Any>(&self) -> Option<&T> {
+        self.states.get()
+    }
+
+    pub fn state_mut<T: Any + Default>(&mut self) -> &mut T {
+        self.states.get_mut()
+    }
+
+    /// For a feature that reads the documents while it changes its state.
+    pub fn split_state<T: Any + Default>(&mut self) -> (&mut T, &Documents, &Client) {
+        (self.states.get_mut(), &self.documents, &self.client)
+    }
+
     pub fn announce(&mut self, announcement: Announcement) {
         self.features.announcements.push_back(announcement);
     }
@@ -100,7 +114,6 @@ pub(super) fn flush(session: &mut Session) {
 pub struct States(FxHashMap<TypeId, Box<dyn Any>>);
 
 impl States {
-    /// `None` until it was first changed.
     pub fn get<T: Any>(&self) -> Option<&T> {
         self.0.get(&TypeId::of::<T>())?.downcast_ref()
     }

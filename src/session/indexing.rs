@@ -103,12 +103,12 @@ impl Step {
 
 pub(super) fn start(session: &mut Session) {
     let (options, cache) = (&session.options, session.cache());
-    let (database, share) = (options.project.compile_commands_dir.as_deref(), options.transfer.share);
+    let (database, shard) = (options.project.compile_commands_dir.as_deref(), options.transfer.shard);
     let setup = Setup {
         projects: session.projects.clone(),
-        folder: index::folder(cache, session.client.root.as_deref(), database, share),
+        folder: index::folder(cache, session.client.root.as_deref(), database, shard),
         precompiled: cache.precompiled(),
-        share,
+        shard,
         takes_shortcuts: options.shortcuts,
         cpus: session.scheduler.cpus(),
     };

@@ -25,6 +25,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use cofferd_worker::protocol::input::DocumentId;
+use cofferd_worker::protocol::worker::Installation;
+
 pub use callbacks::{Errand, ErrandResult, Task, Timer};
 pub use features::{Announcement, Feature, Handler, States};
 pub use outbox::Outbox;
@@ -36,15 +39,16 @@ pub use steps::{Outcome, Step, reply};
 use crate::blocking;
 use crate::builds::Builds;
 use crate::cache::Cache;
-use crate::documents::Documents;
+use crate::documents::{Document, Documents};
 use crate::lsp::client::Client;
 use crate::lsp::framing::FrameError;
+use crate::lsp::rpc::ResponseError;
 use crate::lsp::types::MessageType;
 use crate::modules::Modules;
 use crate::options::Options;
 use crate::pool;
 use crate::project::{ClientCommand, ProjectOptions, Projects};
-use crate::schedule::{Report, Scheduler};
+use crate::schedule::{Report, Scheduler, Status};
 
 /// Everything that can wake the session.
 pub enum Event {
@@ -55,7 +59,7 @@ pub enum Event {
     FilesChanged(Option<Vec<PathBuf>>),
 }
 
-/// What the driver is to do, beside sending the [`Outbox`] and running the scheduler's commands.
+/// What the driver is to do, beside sending [`Session::unsent`] and running the pool's commands.
 pub enum Action {
     Errand(Errand),
     /// Report changes to the entries of these folders.
@@ -107,7 +111,7 @@ impl Session {
         features: Vec<Feature>,
         now: Instant,
     ) -> Self {
-        let limitations = cache.limitation().into_iter().chain(cofferd_worker::os::shortcoming()).collect();
+        let limitations = cache.limitation().into_iter().chain(cofferd_worker::os::limitation()).collect();
         Self {
             building: building::Building::new(Builds::new(cache.precompiled(), scheduler.cpus())),
             indexing: Default::default(),
@@ -132,6 +136,32 @@ impl Session {
 
     pub fn now(&self) -> Instant {
         self.now
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    pub fn documents(&self) -> &Documents {
+        &self.documents
+    }
+
+    pub fn document_mut(&mut self, id: DocumentId) -> Result<&mut Document, ResponseError> {
+        self.documents.get_mut(id)
+    }
+
+    /// What the workers are doing, and what waits for them.
+    pub fn pool_status(&self) -> Status {
+        self.scheduler.status(self.now)
+    }
+
+    /// The libclang that the workers loaded. `None` until the first has started.
+    pub fn installation(&self) -> Option<&Installation> {
+        self.scheduler.installation()
     }
 
     /// Takes one event. [`Session::advance`] must follow, after one or many.
@@ -261,11 +291,15 @@ impl Session {
     }
 
     fn libclang_version(&self) -> Option<String> {
-        self.scheduler.installation().map(|installation| installation.version.clone())
+        self.installation().map(|installation| installation.version.clone())
     }
 
     pub fn poll_action(&mut self) -> Option<Action> {
         self.actions.pop_front()
+    }
+
+    pub fn poll_pool_command(&mut self) -> Option<pool::Command> {
+        self.scheduler.poll_command()
     }
 
     /// When to call [`Session::advance`] if nothing happens before.

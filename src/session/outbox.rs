@@ -15,8 +15,7 @@ use crate::lsp::types::{MessageType, ShowMessageParams};
 const BACKLOG_LIMIT: usize = 32 << 20;
 
 pub struct Outbox {
-    /// Whole frames. The driver takes what it has written from the front.
-    pub bytes: VecDeque<u8>,
+    bytes: VecDeque<u8>,
     mappings: PathMappings,
     is_pretty: bool,
     shown: FxHashSet<String>,
@@ -50,6 +49,16 @@ impl Outbox {
 }
 
 impl Session {
+    /// Whole frames for the client. The driver takes what it has written from the front.
+    pub fn unsent(&mut self) -> &mut VecDeque<u8> {
+        &mut self.outbox.bytes
+    }
+
+    /// Whether the client has left so much unread that it is sent only replies.
+    pub fn is_client_congested(&self) -> bool {
+        self.outbox.is_congested()
+    }
+
     /// Dropped if the client has stopped reading.
     pub fn notify(&mut self, method: &str, params: impl Serialize) {
         if !self.outbox.is_congested() {

@@ -75,7 +75,7 @@ impl Check {
         built: Option<BuiltModules>,
     ) -> Outcome {
         let module_inputs = built.as_ref().map(|built| built.dependencies.clone()).unwrap_or_default();
-        let generates_code = session.options.generates_code;
+        let generates_code = session.options().generates_code;
         let job = CheckJob { path: path.clone(), command, module_inputs, generates_code };
         let input = Digest::of(&("check", &job));
         let task = Task { input, job, priority: Priority::High, subject: path, affinity: None };

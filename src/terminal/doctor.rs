@@ -40,7 +40,7 @@ pub(super) fn examine(_: &mut Session, params: Params) -> Outcome {
     Step::job(task, |session, echoed| {
         let mut found = Examination::default();
         found.faults.extend(echoed.err().map(|failure| failure.to_string()));
-        found.fact("workers", session.scheduler.status(session.now()).transport_reason);
+        found.fact("workers", session.pool_status().transport_reason);
         found.fact(
             "cache",
             session
@@ -51,7 +51,7 @@ pub(super) fn examine(_: &mut Session, params: Params) -> Outcome {
                 .map_or("none".into(), |it| it.display().to_string()),
         );
         found.advice.extend(session.limitations().iter().map(|loss| loss.to_string()));
-        let installation = session.scheduler.installation().cloned();
+        let installation = session.installation().cloned();
         let look = move |projects: &Projects| {
             installation.iter().for_each(|installation| found.toolchain(installation));
             found.project(projects, file);

@@ -79,7 +79,7 @@ fn indexed(_: &mut Session, _: Params) -> Outcome {
         let Completeness::Complete { units, failed, excluded } = completeness else {
             return Err(ResponseError::failed("this server keeps no index"));
         };
-        if let Some(why) = session.scheduler.status(session.now()).outage {
+        if let Some(why) = session.pool_status().outage {
             return Err(ResponseError::failed(why));
         }
         reply(&Indexed { units, skipped: failed, excluded: excluded.len(), unstored })

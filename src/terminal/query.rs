@@ -45,7 +45,7 @@ pub struct Row {
 }
 
 pub(super) fn query(session: &mut Session, params: Params) -> Outcome {
-    let (QueryParams { question, name }, limit) = (params.parse()?, session.options.limit_results);
+    let (QueryParams { question, name }, limit) = (params.parse()?, session.options().limit_results);
     merged_index::consult_whole(move |index| answer(index, question, &name, limit), |_, rows| reply(&rows))
 }
 

@@ -1,4 +1,8 @@
 //! The worker side of cofferd: everything that runs libclang, and the messages that drive it.
+//!
+//! Only the `cofferd` package uses this library, so it has no public API: any of it may change at any time.
+
+#![doc(hidden)]
 
 pub mod clang;
 mod features;

@@ -30,11 +30,11 @@ struct Summary {
 }
 
 fn run(invocation: Invocation) -> io::Result<u8> {
-    let Transfer { share, export, mut imports } = invocation.options.transfer.clone();
+    let Transfer { shard, export, mut imports } = invocation.options.transfer.clone();
     if let Some(operand) = invocation.operands.first().filter(|_| imports.is_empty()) {
         return Err(io::Error::other(format!("index takes no argument such as {operand}")));
     }
-    if share.is_some() && export.is_none() {
+    if shard.is_some() && export.is_none() {
         return Err(io::Error::other("--shard needs --export, since nothing else reads a part of an index"));
     }
     imports.extend(invocation.files()?);
@@ -42,7 +42,7 @@ fn run(invocation: Invocation) -> io::Result<u8> {
     if let Some(limitation) = cache.limitation() {
         return Err(io::Error::other(format!("there is nowhere to keep an index. {limitation}")));
     }
-    let store = index::folder(&cache, Some(&root), None, invocation.options.transfer.share);
+    let store = index::folder(&cache, Some(&root), None, invocation.options.transfer.shard);
     let imported =
         (!imports.is_empty()).then(|| index::import(store.clone(), &root, &imports)).transpose()?;
 

@@ -13,7 +13,7 @@ use crate::session::{Outcome, Session};
 const MOST_SYMBOLS: usize = 5;
 
 pub fn go(session: &mut Session, id: DocumentId, offset: u32) -> Outcome {
-    let document = session.documents.get(id)?;
+    let document = session.documents().get(id)?;
     let (text, occurrences) = (document.text.as_str(), &document.analysis().occurrences);
     let word = word_at(text.as_bytes(), offset);
     let name = word.of(text).to_owned();

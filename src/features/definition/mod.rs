@@ -75,7 +75,7 @@ struct SymbolDetails {
 fn symbol_info(session: &mut Session, params: Params) -> Outcome {
     let (id, offset) = session.caret(params)?;
     Step::query(id, Span::at(offset), TargetsQuery::Meaning, move |session, _, targets| {
-        let document = session.documents.get(id)?;
+        let document = session.documents().get(id)?;
         let describe = |Target { symbol, usr, declaration, definition }: Target| {
             let digest = sha1_smol::Sha1::from(&usr).digest().to_string().to_uppercase();
             SymbolDetails {
@@ -93,7 +93,7 @@ fn symbol_info(session: &mut Session, params: Params) -> Outcome {
 
 fn go(session: &mut Session, params: Params, query: TargetsQuery, goal: Goal) -> Outcome {
     let (id, offset) = session.caret(params)?;
-    if is_on_include(session.documents.get(id)?, offset) {
+    if is_on_include(session.documents().get(id)?, offset) {
         return when(session, Need::Analysis, (id, offset), move |session, at| to_header(session, id, at));
     }
     Step::query(id, Span::at(offset), query, move |session, at, targets| {
@@ -103,10 +103,10 @@ fn go(session: &mut Session, params: Params, query: TargetsQuery, goal: Goal) ->
                 by_spelling::go(session, id, at)
             });
         }
-        let document = session.documents.get(id)?;
+        let document = session.documents().get(id)?;
         let candidates: Vec<_> = targets.into_iter().map(|target| Candidate::new(target, document)).collect();
         let (origin, caret) = (document.path.clone(), document.text.point(at.start));
-        let is_complete = candidates.iter().all(|it| !it.needs_atlas(&origin, caret));
+        let is_complete = candidates.iter().all(|it| !it.needs_index(&origin, caret));
         let choose = move |index: Option<&MergedIndex>| -> Vec<FileRange> {
             candidates.into_iter().flat_map(|it| it.choose(goal, index, &origin, caret)).collect()
         };
@@ -129,7 +129,7 @@ fn is_on_include(document: &Document, offset: u32) -> bool {
 }
 
 fn to_header(session: &mut Session, id: DocumentId, offset: u32) -> Outcome {
-    let document = session.documents.get(id)?;
+    let document = session.documents().get(id)?;
     let lines = document.text.lines();
     let mut includes = document.analysis().includes.iter();
     let header = includes
@@ -173,7 +173,7 @@ impl Candidate {
             && self.declaration.as_ref().is_some_and(|it| holds(it, origin, caret))
     }
 
-    fn needs_atlas(&self, origin: &Path, caret: Point) -> bool {
+    fn needs_index(&self, origin: &Path, caret: Point) -> bool {
         let symbol = &self.target.symbol;
         let may_be_elsewhere =
             symbol.kind != SymbolKind::Namespace && !symbol.flags.contains(SymbolFlags::LOCAL);
@@ -188,7 +188,7 @@ impl Candidate {
         origin: &Path,
         caret: Point,
     ) -> Vec<FileRange> {
-        if let Some(index) = index.filter(|_| self.needs_atlas(origin, caret)) {
+        if let Some(index) = index.filter(|_| self.needs_index(origin, caret)) {
             let id = self.target.symbol.id;
             let mut sites = index.symbol(id).map(|entry| entry.declarations).unwrap_or_default();
             sites.retain(|site| site.roles.contains(Roles::DEFINITION));

@@ -39,7 +39,7 @@ pub fn all(session: &Session, document: &Document) -> Vec<Rendered> {
         shown.sort_by_key(|diagnostic| diagnostic.severity);
         shown.truncate(SHOWN_LIMIT);
     }
-    let has_related = session.client.supports.related_information;
+    let has_related = session.client().supports.related_information;
     let mut rendered = Vec::new();
     for diagnostic in shown {
         rendered.push(one(session, document, diagnostic));
@@ -56,7 +56,7 @@ pub fn shown(document: &Document) -> impl Iterator<Item = &Diagnostic> {
 }
 
 pub fn one(session: &Session, document: &Document, diagnostic: &Diagnostic) -> Rendered {
-    let supports = &session.client.supports;
+    let supports = &session.client().supports;
     let mut message = capitalized(&diagnostic.message);
     message.push_str(match diagnostic.fixes.len() {
         0 => "",
@@ -97,7 +97,7 @@ pub fn one(session: &Session, document: &Document, diagnostic: &Diagnostic) -> R
 pub fn quick_fix(session: &Session, document: &Document, fix: &Fix, is_preferred: bool) -> CodeAction {
     let edits = fix.edits.iter().map(|edit| document.text.text_edit(edit)).collect();
     let uri = document.uri.clone().into();
-    let edit = if session.client.supports.document_changes {
+    let edit = if session.client().supports.document_changes {
         let change = types::document_change(uri, document.version, edits);
         WorkspaceEdit { document_changes: Some(vec![change]), ..Default::default() }
     } else {

@@ -12,7 +12,7 @@ use crate::session::{Announcement, Feature, Owner, Session};
 pub const FEATURE: Feature = Feature {
     observe,
     flush: publish,
-    is_settled: |session| session.documents.iter().all(|document| is_published(session, document)),
+    is_settled: |session| session.documents().iter().all(|document| is_published(session, document)),
     ..Feature::EMPTY
 };
 
@@ -45,7 +45,7 @@ struct FileStatus {
 }
 
 fn is_published(session: &Session, document: &Document) -> bool {
-    let published = session.states.get::<Publisher>().and_then(|it| it.diagnostics.get(&document.id));
+    let published = session.state::<Publisher>().and_then(|it| it.diagnostics.get(&document.id));
     published.is_some_and(|published| {
         (published.version, published.revision) == (document.version, document.revision())
             && published.diagnostics.iter().eq(document.diagnostics())
@@ -53,22 +53,23 @@ fn is_published(session: &Session, document: &Document) -> bool {
 }
 
 fn publish(session: &mut Session) {
-    if session.outbox.is_congested() {
+    if session.is_client_congested() {
         return;
     }
     let wants_status =
-        session.client.initialization_options.get("clangdFileStatus").is_some_and(|it| *it == true);
+        session.client().initialization_options.get("clangdFileStatus").is_some_and(|it| *it == true);
     let has_news = |document: &&Document| {
         (document.is_diagnosed() || document.failure().is_some()) && !is_published(session, document)
     };
-    let outdated: Vec<_> = session.documents.iter().filter(has_news).map(|document| document.id).collect();
+    let outdated: Vec<_> = session.documents().iter().filter(has_news).map(|document| document.id).collect();
     for id in outdated {
         session.isolate(Owner::Document(id), |session| publish_diagnostics(session, id));
     }
     let mut statuses = Vec::new();
-    for document in session.documents.iter().filter(|_| wants_status) {
+    let (publisher, documents, _) = session.split_state::<Publisher>();
+    for document in documents.iter().filter(|_| wants_status) {
         let state = status(document);
-        if session.states.get_mut::<Publisher>().statuses.insert(document.id, state) != Some(state) {
+        if publisher.statuses.insert(document.id, state) != Some(state) {
             statuses.push(FileStatus { uri: document.uri.clone(), state });
         }
     }
@@ -76,21 +77,23 @@ fn publish(session: &mut Session) {
 }
 
 fn publish_diagnostics(session: &mut Session, id: DocumentId) {
-    let Ok(document) = session.documents.get(id) else { return };
+    let (publisher, documents, _) = session.split_state::<Publisher>();
+    let Ok(document) = documents.get(id) else { return };
     // Noted first, so that diagnostics which cannot be converted are tried only once.
     let diagnostics = document.diagnostics().cloned().collect();
     let published = Published { version: document.version, revision: document.revision(), diagnostics };
-    session.states.get_mut::<Publisher>().diagnostics.insert(id, published);
+    publisher.diagnostics.insert(id, published);
+    let Ok(document) = session.documents().get(id) else { return };
     let diagnostics = super::all(session, document);
     let params = PublishParams { uri: document.uri.clone(), version: document.version, diagnostics };
     session.notify("textDocument/publishDiagnostics", params);
 }
 
 fn observe(session: &mut Session, announcement: &Announcement) {
-    let publisher = session.states.get_mut::<Publisher>();
+    let (publisher, documents, _) = session.split_state::<Publisher>();
     match *announcement {
         Announcement::Opened(id) => {
-            publisher.uris.extend(session.documents.get(id).map(|document| (id, document.uri.clone())))
+            publisher.uris.extend(documents.get(id).map(|document| (id, document.uri.clone())))
         }
         // The same diagnostics may now be shown differently.
         Announcement::Configured(id) => drop(publisher.diagnostics.remove(&id)),

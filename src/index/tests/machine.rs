@@ -35,7 +35,7 @@ impl World {
             ..Default::default()
         }));
         let setup =
-            Setup { projects, folder: None, precompiled: None, share: None, takes_shortcuts: true, cpus: 1 };
+            Setup { projects, folder: None, precompiled: None, shard: None, takes_shortcuts: true, cpus: 1 };
         let (index, running, lent, log) = Default::default();
         let mut world = Self { index, project, now: Instant::now(), running, lent, log };
         world.act(|index, _| index.start(setup));

@@ -72,7 +72,7 @@ impl Project {
         let precompiled = Some(self.home.path().join("precompiled"));
         let surveyor = Surveyor {
             projects: &self.projects,
-            share: None,
+            shard: None,
             skipped: Skipped::default(),
             precompiled,
             takes_shortcuts,
@@ -84,7 +84,7 @@ impl Project {
         while let Some(order) = queue.next(&[]) {
             let (NextJob::Layer(_, _, job, _) | NextJob::Unit(_, job)) = &order;
             let found = index(&mut memory, job, &context).unwrap();
-            found.shards.iter().for_each(|shard| queue.known.add(&shard.variant));
+            found.file_indexes.iter().for_each(|file_index| queue.known.add(&file_index.variant));
             let run = match order {
                 NextJob::Layer(layer, job, ..) => {
                     queue.layer_built(layer, build_layer(&job, &context).unwrap().record);
@@ -103,7 +103,7 @@ impl Project {
                     }
                 }
             };
-            store.add(vec![run], found.shards);
+            store.add(vec![run], found.file_indexes);
         }
         indexed
     }

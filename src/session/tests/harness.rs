@@ -360,7 +360,7 @@ impl Harness {
     /// Checks what must hold of all output: one reply to a request, and diagnostics only for the text as it is.
     fn read_output(&mut self) {
         let mut decoder = Decoder::default();
-        decoder.push(&Vec::from(std::mem::take(&mut self.session.outbox.bytes)));
+        decoder.push(&Vec::from(std::mem::take(self.session.unsent())));
         while let Some(body) = decoder.pop() {
             let message: Value = serde_json::from_slice(&body.unwrap()).unwrap();
             if message["method"] == "textDocument/publishDiagnostics" {

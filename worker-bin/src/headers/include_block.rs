@@ -105,8 +105,9 @@ impl IncludeBlock {
 
     /// Whether the header at a resolved path is included already, under any spelling.
     pub fn has_file(&self, header: &Path, search: &SearchPath) -> bool {
-        let is_namesake = |name: &&str| Path::new(without_delimiters(name)).file_name() == header.file_name();
-        self.names().filter(is_namesake).any(|name| search.leads_to(name, header))
+        let has_same_name =
+            |name: &&str| Path::new(without_delimiters(name)).file_name() == header.file_name();
+        self.names().filter(has_same_name).any(|name| search.leads_to(name, header))
             || self.named_by_macros.iter().any(|path| path == header)
     }
 

@@ -1,7 +1,7 @@
 //! The threads and messages around jobs. A worker process and an in-process worker both run [`serve`].
 
-mod guest;
 mod process;
+mod signals;
 mod threads;
 
 use std::cell::Cell;
@@ -36,7 +36,7 @@ pub fn serve(
         }
     };
     if recovery == Recovery::Host {
-        guest::keep_llvm_off_signals();
+        signals::keep_llvm_off_signals();
     }
     send(FromWorker::Ready(Ok(library.installation.clone())));
     let host =

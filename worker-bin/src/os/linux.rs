@@ -57,7 +57,7 @@ impl AsRawFd for Notifier {
 }
 
 /// What the user has lost, if the system is not set up as usual.
-pub fn shortcoming() -> Option<&'static str> {
+pub fn limitation() -> Option<&'static str> {
     let loss = "cofferd has no /proc, so it cannot see or limit the memory of its workers.";
     fs::symlink_metadata(OWN_PROGRAM).is_err().then_some(loss)
 }

@@ -2,8 +2,8 @@
 //!
 //! This file is for every Unix. What only Linux offers is in `linux.rs`, and `portable.rs` does without it.
 
+mod resources;
 mod stamp;
-mod supply;
 mod sync;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "portable.rs")]
@@ -17,8 +17,8 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use resources::*;
 pub use stamp::Stamp;
-pub use supply::*;
 pub use sync::lock;
 pub use system::*;
 

@@ -32,7 +32,7 @@ impl AsRawFd for Notifier {
     }
 }
 
-pub fn shortcoming() -> Option<&'static str> {
+pub fn limitation() -> Option<&'static str> {
     None
 }
 

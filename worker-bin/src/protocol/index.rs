@@ -54,7 +54,7 @@ pub struct IndexedUnit {
     /// The variant of each file that was parsed, known or not.
     pub variants: Vec<Digest>,
     /// One for each of those that was not known.
-    pub shards: Vec<Shard>,
+    pub file_indexes: Vec<FileIndex>,
     /// The record of the layer that stood for its other files: the one asked for, one below it, or none.
     pub layer: Option<PathBuf>,
     /// Where a new file would change an include that the scan cannot follow. Those in the workspace are relative.
@@ -73,7 +73,7 @@ pub struct Variant {
 
 /// The names in one [`Variant`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Shard {
+pub struct FileIndex {
     pub variant: Variant,
     /// [`Row`]s, already as the store keeps them, so that the master's loop has nothing to decode.
     #[serde(with = "serde_bytes")]
@@ -127,19 +127,19 @@ impl Key {
     }
 }
 
-/// What one shard says under one key.
+/// What one file index says under one key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Row<'a> {
     pub key: Key,
-    /// The shard's place among those that are stored together.
-    pub shard: u32,
+    /// The file index's place among those that are stored together.
+    pub variant: u32,
     pub value: &'a [u8],
 }
 
 impl<'a> Row<'a> {
     pub fn append_to(self, bytes: &mut Vec<u8>) {
         bytes.extend_from_slice(&self.key.0.to_le_bytes());
-        bytes.extend_from_slice(&self.shard.to_le_bytes());
+        bytes.extend_from_slice(&self.variant.to_le_bytes());
         bytes.extend_from_slice(&(self.value.len() as u32).to_le_bytes());
         bytes.extend_from_slice(self.value);
     }
@@ -147,10 +147,13 @@ impl<'a> Row<'a> {
     /// The first row of `bytes`, and what follows it.
     pub fn split_first(bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
         let (key, rest) = bytes.split_first_chunk()?;
-        let (shard, rest) = rest.split_first_chunk()?;
+        let (variant, rest) = rest.split_first_chunk()?;
         let (length, rest) = rest.split_first_chunk()?;
         let (value, rest) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
-        Some((Self { key: Key(u64::from_le_bytes(*key)), shard: u32::from_le_bytes(*shard), value }, rest))
+        Some((
+            Self { key: Key(u64::from_le_bytes(*key)), variant: u32::from_le_bytes(*variant), value },
+            rest,
+        ))
     }
 
     pub fn all(mut bytes: &'a [u8]) -> impl Iterator<Item = Self> {

@@ -1,8 +1,8 @@
 //! What the name at a place means.
 
+mod by_spelling;
 pub(super) mod deduced;
 mod jumps;
-mod namesakes;
 mod specialisations;
 #[cfg(test)]
 mod tests;
@@ -55,7 +55,7 @@ pub fn meaning(file: &ParsedFile, offset: u32) -> Option<Meaning<'_>> {
     let is_unresolved = |it: &Occurrence| it.span == word && !it.roles.contains(Roles::AFTER_DOT);
     if table.sources[0].unresolved.iter().any(is_unresolved)
         && named().all(|it| it.span != word)
-        && let Some(alias) = namesakes::imported_alias(file, word)
+        && let Some(alias) = by_spelling::imported_alias(file, word)
     {
         return Some(Meaning { span: word, declarations: vec![alias], node: alias });
     }
@@ -174,7 +174,7 @@ fn unnamed_targets(file: &ParsedFile, offset: u32) -> Option<Vec<Cursor<'_>>> {
         // Of a member that only instantiations have, the nearest thing known is what it is a member of.
         _ if word.contains(offset) => match qualifier(file, word) {
             Some(qualifier) => Some(qualifier.declarations),
-            None => namesakes::members(file, word),
+            None => by_spelling::members(file, word),
         },
         _ => {
             let token = Lexer::within(text, Span::new(offset, text.len() as u32)).next()?;

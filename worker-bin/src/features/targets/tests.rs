@@ -106,7 +106,7 @@ fn aliases_through_using_declarations_and_as_dependent_qualifiers() {
 }
 
 #[test]
-fn a_member_of_an_unknown_class_leads_to_its_qualifier_or_its_namesakes() {
+fn a_member_of_an_unknown_class_leads_to_its_qualifier_or_members_of_that_name() {
     check_meanings(&[
         "template <class «T»> void f() { typename T::$0type t; T::template $0make<int>(); }",
         "int run; struct A { int run; }; struct B { void «run»(); }; template <class T> void f(T t) { t.$0run(); }",

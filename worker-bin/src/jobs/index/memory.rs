@@ -8,11 +8,11 @@ use rustc_hash::FxHashSet;
 
 use super::trace::Trace;
 use crate::clang::{Invocation, Skimmer, Unit};
-use crate::protocol::index::Shard;
+use crate::protocol::index::FileIndex;
 use crate::protocol::input::Digest;
 use crate::syntax::heads::may_have_skippable_body;
 
-const SHARDS_KEPT: NonZero<usize> = NonZero::new(256).unwrap();
+const FILE_INDEXES_KEPT: NonZero<usize> = NonZero::new(256).unwrap();
 const MOST_CREDIT: i32 = 12;
 /// How many skims it takes to win back the time of one that was in vain.
 const COST_OF_FAILURE: i32 = 4;
@@ -24,7 +24,7 @@ pub struct Memory {
     /// Falls with each unit that had to be parsed again, and rises with each other. Below zero, skims do not pay.
     credit: i32,
     /// By variant. The next job is sent before the master has heard of these.
-    pub(super) shards: LruCache<Digest, Shard>,
+    pub(super) file_indexes: LruCache<Digest, FileIndex>,
 }
 
 impl Default for Memory {
@@ -33,7 +33,7 @@ impl Default for Memory {
             skimmer: None,
             read: FxHashSet::default(),
             credit: MOST_CREDIT,
-            shards: LruCache::new(SHARDS_KEPT),
+            file_indexes: LruCache::new(FILE_INDEXES_KEPT),
         }
     }
 }

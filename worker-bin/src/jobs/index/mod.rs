@@ -3,7 +3,7 @@
 mod fit;
 pub mod layer;
 mod memory;
-mod shard;
+mod rows;
 mod trace;
 
 use std::borrow::Cow;
@@ -124,12 +124,12 @@ impl Run<'_> {
     ) -> Result<Option<IndexedUnit>, JobError> {
         let variants = trace.variants(layers);
         let ids = variants.iter().map(|(_, variant)| variant.id).collect();
-        let (mut shards, mut wanted) = (Vec::new(), FxHashMap::default());
+        let (mut file_indexes, mut wanted) = (Vec::new(), FxHashMap::default());
         for (read, variant) in
             variants.into_iter().filter(|(_, it)| self.job.known.binary_search(&it.id).is_err())
         {
-            if let Some(shard) = memory.shards.get(&variant.id) {
-                shards.push(shard.clone());
+            if let Some(file_index) = memory.file_indexes.get(&variant.id) {
+                file_indexes.push(file_index.clone());
             } else if skipped.contains(&read.key) {
                 log::info!("{} sees {} in a new way", self.path.display(), read.path.display());
                 memory.note_skim_in_vain();
@@ -145,14 +145,14 @@ impl Run<'_> {
             names.extend(files.ok_or(JobError::Stopped)?.into_iter().map(|names| (names.file, names)));
         }
         for (read, variant) in wanted.into_values() {
-            let shard = shard::of(variant, read.text, read.is_system, names.remove(&read.file))?;
-            if shard.variant.is_header && !read.is_system {
-                memory.shards.put(shard.variant.id, shard.clone());
+            let file_index = rows::of(variant, read.text, read.is_system, names.remove(&read.file))?;
+            if file_index.variant.is_header && !read.is_system {
+                memory.file_indexes.put(file_index.variant.id, file_index.clone());
             }
-            shards.push(shard);
+            file_indexes.push(file_index);
         }
         let layer = layers.last().map(|layer| layer.path.clone());
-        Ok(Some(IndexedUnit { variants: ids, shards, layer, absent: self.absent(unit, trace) }))
+        Ok(Some(IndexedUnit { variants: ids, file_indexes, layer, absent: self.absent(unit, trace) }))
     }
 
     /// See [`IndexedUnit::absent`].

@@ -6,16 +6,16 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::features::names::FileNames;
-use crate::protocol::index::{Declared, Key, Mention, Row, Shard, Table, Variant};
+use crate::protocol::index::{Declared, FileIndex, Key, Mention, Row, Table, Variant};
 use crate::protocol::names::{Roles, Symbol, SymbolId};
 use crate::protocol::wire;
 use crate::syntax::lines::{Lines, widths};
 use crate::text::{Point, Span};
 
 /// Of a system header only the declarations are kept, and only those that are meant to be used.
-pub fn of(variant: Variant, text: &[u8], is_system: bool, names: Option<FileNames>) -> io::Result<Shard> {
-    let mut shard = Shard { variant, rows: Vec::new() };
-    let Some(FileNames { occurrences, symbols, .. }) = names else { return Ok(shard) };
+pub fn of(variant: Variant, text: &[u8], is_system: bool, names: Option<FileNames>) -> io::Result<FileIndex> {
+    let mut file_index = FileIndex { variant, rows: Vec::new() };
+    let Some(FileNames { occurrences, symbols, .. }) = names else { return Ok(file_index) };
     let mut symbols: FxHashMap<_, _> =
         symbols.into_iter().filter(|it| !is_system || !is_reserved(it)).map(|it| (it.id, it)).collect();
 
@@ -31,8 +31,8 @@ pub fn of(variant: Variant, text: &[u8], is_system: bool, names: Option<FileName
         }
     }
 
-    let rows = &mut shard.rows;
-    append(rows, Table::Contents, shard.variant.id.0, &mentions.keys().collect::<Vec<_>>())?;
+    let rows = &mut file_index.rows;
+    append(rows, Table::Contents, file_index.variant.id.0, &mentions.keys().collect::<Vec<_>>())?;
     let mut derived: FxHashMap<SymbolId, Vec<SymbolId>> = FxHashMap::default();
     for (id, (declarations, uses)) in mentions {
         if !uses.is_empty() {
@@ -44,11 +44,11 @@ pub fn of(variant: Variant, text: &[u8], is_system: bool, names: Option<FileName
         }
     }
     derived.iter().try_for_each(|(base, derived)| append(rows, Table::Derived, base.0, derived))?;
-    Ok(shard)
+    Ok(file_index)
 }
 
 fn append(rows: &mut Vec<u8>, table: Table, id: u64, value: &impl Serialize) -> io::Result<()> {
-    Row { key: Key::new(table, id), shard: 0, value: &wire::encode(value)? }.append_to(rows);
+    Row { key: Key::new(table, id), variant: 0, value: &wire::encode(value)? }.append_to(rows);
     Ok(())
 }
 
