@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use cofferd_worker::os::{own_usage, usage};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::lsp::rpc::Params;
 use crate::schedule::Status;
@@ -82,7 +82,7 @@ fn memory_usage(session: &mut Session, _: Params) -> Outcome {
 fn node(own: u64, children: impl IntoIterator<Item = (String, Value)>) -> Value {
     let children: Vec<_> = children.into_iter().collect();
     let below: u64 = children.iter().filter_map(|(_, child)| child["_total"].as_u64()).sum();
-    let figures = [("_self".into(), json!(own)), ("_total".into(), json!(own + below))];
+    let figures = [("_self".into(), own.into()), ("_total".into(), (own + below).into())];
     figures.into_iter().chain(children).collect()
 }
 

@@ -5,7 +5,7 @@ use cofferd_worker::protocol::names::SymbolKind;
 use cofferd_worker::text::{Lead, Span};
 use serde::Serialize;
 
-use super::offers::Bundle;
+use super::ranking::Bundle;
 use super::{Question, snippets};
 use crate::features::comments;
 use crate::lsp::client::Supports;

@@ -8,8 +8,9 @@ use cofferd_worker::syntax::lines::widths;
 use cofferd_worker::syntax::tree::Tree;
 use cofferd_worker::text::{Point, Span};
 
-use super::PATIENCE;
-use super::State;
+use super::planner::Planner;
+use super::question::lexing_start;
+use super::{PATIENCE, jobs};
 use crate::documents::Document;
 use crate::features::comments;
 use crate::lsp::markup::Markup;
@@ -26,7 +27,7 @@ pub fn help(session: &mut Session, params: Params) -> Outcome {
     if !call::may_be_open(&tree) {
         return reply(&render(session, &Signatures::default(), format));
     }
-    // While the function is being edited, Clang has a head start and is as quick.
+    // While the function is being edited, a completion is parked in it, which is as quick.
     let is_parsed =
         |call: &Call| document.answering(call.name, Needs::Nearby).is_some_and(|it| it.focus.is_none());
     let Some(call) = call::innermost(&tree).filter(is_parsed) else {
@@ -43,7 +44,7 @@ pub fn help(session: &mut Session, params: Params) -> Outcome {
 }
 
 fn tree_before(document: &Document, caret: u32) -> Tree<'_> {
-    Tree::new(document.text.as_str().as_bytes(), Span::new(super::lexing_start(document, caret), caret))
+    Tree::new(document.text.as_str().as_bytes(), Span::new(lexing_start(document, caret), caret))
 }
 
 fn ask_clang(session: &mut Session, id: DocumentId, caret: u32, declared: Vec<Signature>) -> Outcome {
@@ -59,28 +60,18 @@ fn ask_clang(session: &mut Session, id: DocumentId, caret: u32, declared: Vec<Si
         let Some(input) = session.parse_input(document, caret.start) else { return reply(&()) };
         let (subject, format) = (input.path.clone(), document.config.comment_format);
         let key = argument_key(document, &input, caret.start);
-        if let Some((_, found)) = session
-            .states
-            .get::<State>()
-            .and_then(|state| state.last_help.as_ref())
-            .filter(|(last, _)| Some(*last) == key)
-        {
+        if let Some(found) = key.and_then(|key| session.states.get::<Planner>()?.signatures(key)) {
             return reply(&render(session, found, format));
         }
         let pruned = document.statements_to_prune(caret.start, |_| false);
         let digest = Digest::of(&("signatures", &input, caret, declared.len()));
-        let now = session.now();
-        session.states.get_mut::<State>().needs_priming(id, &input, now);
-        let task = super::task(
-            digest,
-            &subject,
-            SignatureJob { input, offset: caret.start, declared, pruned },
-            Priority::High,
-        );
-        Step::job(task, move |session, found| {
-            let (found, state) = (found?, session.states.get_mut::<State>());
-            state.last_help = key.map(|key| (key, found.clone()));
-            reply(&render(session, &found, format))
+        jobs::with_planner(session, |planner, now| _ = planner.note_parked(id, &input, now));
+        let job = SignatureJob { input, offset: caret.start, declared, pruned };
+        Step::job(jobs::task(digest, &subject, job, Priority::High), move |session, found| {
+            let found = found?;
+            let help = render(session, &found, format);
+            session.states.get_mut::<Planner>().keep_signatures(key, found);
+            reply(&help)
         })
     })
 }

@@ -9,7 +9,7 @@ use cofferd_worker::text::{Lead, Span};
 
 use super::Question;
 use super::items::Style;
-use super::offers::Bundle;
+use super::ranking::Bundle;
 use crate::project::config::ArgumentLists;
 
 /// What goes after the name, with its blanks marked.

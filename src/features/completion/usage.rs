@@ -35,11 +35,11 @@ impl Usage {
         Self::within(question, 200_000)
     }
 
-    fn within(question: &Question, reach: u32) -> Self {
+    fn within(question: &Question, distance_read: u32) -> Self {
         let (text, start) = (question.text.as_str(), question.site.start);
-        let skipped = Span::new(0, start.saturating_sub(reach)).of_bytes(text.as_bytes());
+        let skipped = Span::new(0, start.saturating_sub(distance_read)).of_bytes(text.as_bytes());
         let from = memchr::memrchr(b'\n', skipped).map_or(skipped.len(), |end| end) as u32;
-        let end = word_at(text.as_bytes(), start.saturating_add(reach / 2)).end;
+        let end = word_at(text.as_bytes(), start.saturating_add(distance_read / 2)).end;
         let tokens: Vec<_> = Lexer::over(text.as_bytes(), Span::new(from, end)).code().collect();
         let before = |index: usize, count: usize| Some(tokens.get(index.checked_sub(count)?)?.span.of(text));
         let own = tokens.partition_point(|token| token.span.start < start);

@@ -70,15 +70,15 @@ impl Unit {
 }
 
 /// A unit that can take the results of a completion with it to another thread.
-pub struct Courier {
+pub struct SendableUnit {
     results: Cell<Option<*mut CXCodeCompleteResults>>,
     unit: Unit,
 }
 
 // SAFETY: the results share data with their unit alone, which is `Send` and moves with them.
-unsafe impl Send for Courier {}
+unsafe impl Send for SendableUnit {}
 
-impl Courier {
+impl SendableUnit {
     pub fn new(unit: Unit) -> Self {
         Self { results: Cell::default(), unit }
     }
@@ -88,22 +88,28 @@ impl Courier {
     }
 
     /// Keeps the results of [`Unit::complete`].
-    pub fn load(&self, files: &[(&Path, Cow<[u8]>)], path: &Path, offset: u32, options: Options) {
-        self.unload();
+    pub fn complete_and_keep(
+        &self,
+        files: &[(&Path, Cow<[u8]>)],
+        path: &Path,
+        offset: u32,
+        options: Options,
+    ) {
+        self.take_results();
         self.results
             .set(self.unit.complete(files, path, offset, options).map(|it| ManuallyDrop::new(it).raw));
     }
 
     /// Also attaches this thread to libclang.
-    pub fn unload(&self) -> Option<Completions<'_>> {
+    pub fn take_results(&self) -> Option<Completions<'_>> {
         Library::loaded()?.attach();
         self.results.take().map(|raw| Completions { raw, unit: PhantomData })
     }
 }
 
-impl Drop for Courier {
+impl Drop for SendableUnit {
     fn drop(&mut self) {
-        self.unload();
+        self.take_results();
     }
 }
 

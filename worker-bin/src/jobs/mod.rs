@@ -71,7 +71,7 @@ impl Worker {
                 let mut cache = lock(&self.completion);
                 context.checkpoint().and_then(|()| completion::complete(&mut cache, job)).map(Output::from)
             }
-            Job::Prime(job) => completion::prime(&mut lock(&self.completion), job).map(Output::from),
+            Job::Park(job) => completion::park(&mut lock(&self.completion), job).map(Output::from),
             Job::Signature(job) => completion::signatures(&mut lock(&self.completion), job).map(Output::from),
             Job::Layer(job) => index::build_layer(job, context).map(Output::from),
             Job::Index(job) => index::index(&mut lock(&self.index), job, context).map(Output::from),

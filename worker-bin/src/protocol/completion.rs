@@ -47,22 +47,22 @@ pub fn may_match(name: &str, initial: u8) -> bool {
     })
 }
 
-/// Gives the next completion in the focused function a head start.
+/// Parks a completion in the focused function, so that the next one there has little left to do.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct PrimeJob(pub ParseInput);
+pub struct ParkJob(pub ParseInput);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Primed;
+pub struct Parked;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Candidates {
     /// Locals, members, keywords, and whatever the file itself declares.
     pub near: Vec<Candidate>,
     /// The names beyond those, if any apply.
-    pub reach: Option<Reach>,
+    pub visible: Option<VisibleScopes>,
     /// The type that is wanted at the site, as Clang spells it.
     pub expected_type: Option<String>,
-    /// The scopes of `reach` that were not known.
+    /// The scopes of `visible` that were not known.
     pub scopes: Vec<Scope>,
 }
 
@@ -74,7 +74,7 @@ impl From<Vec<Candidate>> for Candidates {
 
 /// Which names of namespaces may be written at a site.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Reach {
+pub struct VisibleScopes {
     /// The scope around the site.
     pub around: Digest,
     /// The scope whose names are offered: `around`, or the one that the qualifier names.

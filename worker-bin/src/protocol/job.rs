@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::analysis::{CompileJob, Compiled};
 use super::changes::{FormatJob, Formatted, TidyJob, TidyReport};
 use super::check::{CheckJob, Checked};
-use super::completion::{Candidates, CompleteJob, PrimeJob, Primed, SignatureJob, Signatures};
+use super::completion::{Candidates, CompleteJob, ParkJob, Parked, SignatureJob, Signatures};
 use super::index::{IndexJob, IndexedUnit, Layer, LayerJob};
 use super::input::DocumentId;
 use super::modules::{Module, ModuleJob};
@@ -74,7 +74,7 @@ jobs! {
     Preamble "preamble": PreambleJob => Provided,
     Module "module": ModuleJob => Module,
     Complete "completion": CompleteJob => Candidates,
-    Prime "head start of completion": PrimeJob => Primed,
+    Park "parked completion": ParkJob => Parked,
     Signature "signature help": SignatureJob => Signatures,
     Layer "layer": LayerJob => Layer,
     Index "index": IndexJob => IndexedUnit,

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use lru::LruCache;
 
-use super::head_start::{self, Frame, Hole, Runner};
-use super::signature_help::Patterns;
+use super::parking::{self, Runner, Spot, SpotKind};
+use super::signature_help::TemplateMembers;
 use crate::clang::completion::{Completions, Options};
 use crate::clang::{Invocation, Unit};
 use crate::parse;
@@ -20,15 +20,15 @@ use crate::text::Span;
 
 const FILES_KEPT: NonZero<usize> = NonZero::new(2).unwrap();
 
-/// What is kept for the files completed in last.
+/// What is kept for the files of the last completions.
 pub struct Cache(LruCache<Digest, Kept>);
 
 struct Kept {
-    /// It waits in the function that was completed in last.
-    inner: Runner,
-    /// It waits at the top of the file.
-    outer: Option<Runner>,
-    patterns: Patterns,
+    /// Parked in the function of the last completion.
+    in_function: Runner,
+    /// Parked at the top of the file.
+    at_top: Option<Runner>,
+    template_members: TemplateMembers,
 }
 
 impl Default for Cache {
@@ -38,10 +38,10 @@ impl Default for Cache {
 }
 
 impl Cache {
-    /// Ends the head starts of all files but the one that was completed in last.
+    /// Drops what is kept for all files but that of the last completion.
     pub fn keep_last(&mut self) {
         while let Some((_, kept)) = (self.0.len() > 1).then(|| self.0.pop_lru()).flatten() {
-            kept.outer.iter().chain([&kept.inner]).for_each(|runner| _ = runner.unit());
+            kept.at_top.iter().chain([&kept.in_function]).for_each(|runner| _ = runner.unit());
         }
     }
 }
@@ -51,7 +51,7 @@ pub struct Completer<'a> {
     pub input: &'a ParseInput,
     invocation: Invocation<'a>,
     kept: Kept,
-    frame: Option<Frame>,
+    spot: Option<Spot>,
     key: Digest,
 }
 
@@ -70,44 +70,51 @@ impl<'a> Completer<'a> {
         let key = Digest::of(&(invocation.path, invocation.precompiled, invocation.command, input.epoch));
         let kept = match cache.0.pop(&key) {
             Some(kept) => kept,
-            None => Kept { inner: runner(&invocation)?, outer: None, patterns: Patterns::default() },
+            None => Kept {
+                in_function: runner(&invocation)?,
+                at_top: None,
+                template_members: TemplateMembers::default(),
+            },
         };
-        Ok(Self { input, frame: Frame::of_body(input, &invocation), invocation, kept, key })
+        Ok(Self { input, spot: Spot::of_body(input, &invocation), invocation, kept, key })
     }
 
-    pub fn patterns(&self) -> &Patterns {
-        &self.kept.patterns
+    pub fn template_members(&self) -> &TemplateMembers {
+        &self.kept.template_members
     }
 
-    /// Gives the first completion in any other function a head start.
-    pub fn start_in_file(&mut self) -> Option<()> {
-        let frame = Frame::of_file(self.input, &self.invocation)?;
-        let outer = self.kept.outer.take().or_else(|| runner(&self.invocation).ok())?;
+    /// Parks a completion at the top of the file, which serves the first one in any other function.
+    pub fn park_at_top(&mut self) -> Option<()> {
+        let spot = Spot::of_file(self.input, &self.invocation)?;
+        let runner = self.kept.at_top.take().or_else(|| runner(&self.invocation).ok())?;
         let files = || empty_file(&self.invocation).map(|(path, text)| (path.into(), text.into())).collect();
-        self.kept.outer = outer.start(frame, files).ok();
+        self.kept.at_top = runner.park(spot, files).ok();
         Some(())
     }
 
-    /// Keeps what the next completion can use. Only one file has head starts at a time.
-    pub fn put_away(self, cache: &mut Cache) {
-        let others =
-            cache.0.iter().filter(|(_, it)| it.inner.is_away() || it.outer.is_some()).map(|(&key, _)| key);
+    /// Keeps what the next completion can use. Only one file has parked completions at a time.
+    pub fn keep(self, cache: &mut Cache) {
+        let others = cache
+            .0
+            .iter()
+            .filter(|(_, it)| it.in_function.is_parked() || it.at_top.is_some())
+            .map(|(&key, _)| key);
         others.collect::<Vec<_>>().iter().for_each(|key| drop(cache.0.pop(key)));
         cache.0.put(self.key, self.kept);
     }
 
-    /// The same, with a head start for another one in this function.
-    pub fn put_ahead(mut self, cache: &mut Cache) {
-        if self.kept.outer.is_some() {
-            self.start_in_file();
+    /// The same, and parks a completion in this function.
+    pub fn park_and_keep(mut self, cache: &mut Cache) {
+        if self.kept.at_top.is_some() {
+            self.park_at_top();
         }
-        if let Some(frame) = self.frame {
+        if let Some(spot) = self.spot {
             let files =
                 || self.invocation.unsaved.drain(..).map(|(path, text)| (path.into(), text.into())).collect();
-            let Ok(inner) = self.kept.inner.start(frame, files) else { return };
-            self.kept.inner = inner;
+            let Ok(runner) = self.kept.in_function.park(spot, files) else { return };
+            self.kept.in_function = runner;
         }
-        self.put_away(cache);
+        self.keep(cache);
     }
 
     /// Runs `work` without the `pruned` statements, and again with them if that finds nothing. A macro may use a
@@ -140,19 +147,25 @@ impl<'a> Completer<'a> {
         offset: u32,
         options: Options,
     ) -> Result<Completions<'_>, JobError> {
-        let in_body = || self.kept.inner.resume(self.frame.as_ref()?, text, offset);
-        let in_file = || {
-            let may_be_in_class = || {
+        let in_body = || self.kept.in_function.resume(self.spot.as_ref()?, text, offset);
+        let from_top = || self.resume_from_top(text, offset);
+        let resumed = if options == parking::OPTIONS { in_body().or_else(from_top) } else { None };
+        resumed.map_or_else(|| self.within(text, offset, options), Ok)
+    }
+
+    fn resume_from_top(&self, text: &[u8], offset: u32) -> Option<Completions<'_>> {
+        let runner = self.kept.at_top.as_ref().filter(|runner| runner.is_parked())?;
+        let may_be_in_class = match self.spot {
+            Some(spot) => spot.kind == SpotKind::Method,
+            None => {
                 self.input.command.language.is_cxx()
                     && !Tree::new(text, Span::new(0, offset)).is_among_declarations()
-            };
-            let outer = self.kept.outer.as_ref().filter(|outer| outer.is_away())?;
-            let frame = Frame::of_file(self.input, &self.invocation)?;
-            let is_served = !self.frame.map_or_else(may_be_in_class, |frame| frame.hole == Hole::Method);
-            is_served.then(|| outer.resume(&frame, text, offset))?
+            }
         };
-        let resumed = (options == head_start::OPTIONS).then(|| in_body().or_else(in_file)).flatten();
-        resumed.map_or_else(|| self.within(text, offset, options), Ok)
+        if may_be_in_class {
+            return None;
+        }
+        runner.resume(&Spot::of_file(self.input, &self.invocation)?, text, offset)
     }
 
     /// Completes with `text` in the file's place.
@@ -175,7 +188,8 @@ impl<'a> Completer<'a> {
         let files = self.invocation.unsaved.iter();
         let files: Vec<_> =
             files.map(|(name, own)| (*name, Cow::Borrowed(if *name == path { text } else { own }))).collect();
-        let idle = self.kept.outer.as_ref().filter(|outer| !outer.is_away()).unwrap_or(&self.kept.inner);
+        let idle =
+            self.kept.at_top.as_ref().filter(|runner| !runner.is_parked()).unwrap_or(&self.kept.in_function);
         let completions = idle.unit().complete(&files, path, offset, options);
         completions.ok_or_else(|| JobError::Failed(format!("Clang could not complete in {}", path.display())))
     }

@@ -7,8 +7,8 @@ pub mod callee;
 mod candidates;
 mod completer;
 mod dependent;
-mod head_start;
 mod overloads;
+mod parking;
 mod pragmas;
 mod scopes;
 mod signature_help;
@@ -18,7 +18,7 @@ mod tests;
 
 use crate::clang::completion::Options;
 use crate::parse;
-use crate::protocol::completion::{Candidate, CandidateKind, Candidates, CompleteJob, PrimeJob, Primed};
+use crate::protocol::completion::{Candidate, CandidateKind, Candidates, CompleteJob, ParkJob, Parked};
 use crate::protocol::job::JobError;
 use crate::protocol::names::SymbolKind;
 use crate::syntax::tree::{Node, Tree};
@@ -31,26 +31,26 @@ pub use signature_help::signatures;
 const PROBE: &str = "cofferd_probe";
 const EVERYTHING: Options = Options::all().difference(Options::SKIP_PRECOMPILED);
 
-pub fn prime(cache: &mut Cache, PrimeJob(input): &PrimeJob) -> Result<Primed, JobError> {
+pub fn park(cache: &mut Cache, ParkJob(input): &ParkJob) -> Result<Parked, JobError> {
     let preamble = parse::preamble_of(input)?;
     let mut completer = Completer::new(cache, input, preamble.as_deref())?;
-    completer.start_in_file();
-    completer.put_ahead(cache);
-    Ok(Primed)
+    completer.park_at_top();
+    completer.park_and_keep(cache);
+    Ok(Parked)
 }
 
 pub fn complete(cache: &mut Cache, job: &CompleteJob) -> Result<Candidates, JobError> {
     let preamble = parse::preamble_of(&job.input)?;
     let mut completer = Completer::new(cache, &job.input, preamble.as_deref())?;
-    let is_nothing = |found: &Candidates| found.near.is_empty() && found.reach.is_none();
+    let is_nothing = |found: &Candidates| found.near.is_empty() && found.visible.is_none();
     let mut found = completer.with_pruned(&job.pruned, |completer| list(completer, job), is_nothing);
     found.iter_mut().for_each(|found| found.near.retain(|it| &*it.name != PROBE));
     match job.initial {
         Some(CompleteJob::NO_NAME) => {
-            completer.start_in_file();
-            completer.put_away(cache)
+            completer.park_at_top();
+            completer.keep(cache)
         }
-        _ => completer.put_ahead(cache),
+        _ => completer.park_and_keep(cache),
     }
     found
 }

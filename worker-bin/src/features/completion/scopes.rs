@@ -5,7 +5,7 @@ use super::{Completer, EVERYTHING, PROBE};
 use crate::clang::Kind;
 use crate::clang::completion::{Completions, Options};
 use crate::protocol::completion::{
-    Candidate, CandidateKind, Candidates, CompleteJob, Reach, Scope, Sorts, Surroundings, Traits,
+    Candidate, CandidateKind, Candidates, CompleteJob, Scope, Sorts, Surroundings, Traits, VisibleScopes,
 };
 use crate::protocol::input::Digest;
 use crate::protocol::job::JobError;
@@ -72,7 +72,7 @@ pub fn unqualified(completer: &Completer, job: &CompleteJob) -> Result<Candidate
         let around = scope(completer, job, "", &mut found)?;
         let keyword = tag_keyword(completer, job).filter(|_| !sorts.contains(Sorts::ALIASES));
         let offered = keyword.map_or(Ok(around), |keyword| scope(completer, job, keyword, &mut found))?;
-        found.reach = Some(Reach { around, offered: lists_apart(job).then_some(offered), sorts });
+        found.visible = Some(VisibleScopes { around, offered: lists_apart(job).then_some(offered), sorts });
     }
     Ok(found)
 }
@@ -121,7 +121,7 @@ pub fn qualified(
     if offered.is_none() && found.near.is_empty() {
         found.near = super::dependent::members(completer, job)?;
     }
-    found.reach = Some(Reach { around, offered, sorts: Sorts::all() - Sorts::MACROS });
+    found.visible = Some(VisibleScopes { around, offered, sorts: Sorts::all() - Sorts::MACROS });
     Ok(found)
 }
 
@@ -145,6 +145,6 @@ pub fn in_directive(completer: &Completer, job: &CompleteJob) -> Result<Candidat
         sorts = Sorts::MACROS;
         found.near.push(Candidate::new("defined", CandidateKind::Keyword));
     }
-    found.reach = Some(Reach { around, offered: Some(around), sorts });
+    found.visible = Some(VisibleScopes { around, offered: Some(around), sorts });
     Ok(found)
 }

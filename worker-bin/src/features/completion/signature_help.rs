@@ -6,7 +6,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::FxHashMap;
 
 use super::overloads::{self, Declarations};
-use super::{Cache, Completer, PROBE, head_start};
+use super::{Cache, Completer, PROBE, parking};
 use crate::clang::completion::{Completions, Options};
 use crate::parse;
 use crate::protocol::completion::{Candidate, CandidateKind, Signature, SignatureJob, Signatures};
@@ -18,16 +18,17 @@ use crate::text::{Lead, Site, Span};
 
 const OPTIONS: Options = Options::SKIP_PRECOMPILED.union(Options::COMMENTS);
 
-/// The members of precompiled class templates as they are written, by class, name and whether constant twins are among them.
+/// The members of precompiled class templates as they are written. The key is the class, the member's name, and
+/// whether the `const` overloads are listed too.
 #[derive(Default)]
-pub struct Patterns(RefCell<FxHashMap<(String, String, bool), Declarations>>);
+pub struct TemplateMembers(RefCell<FxHashMap<(String, String, bool), Declarations>>);
 
 pub fn signatures(cache: &mut Cache, job: &SignatureJob) -> Result<Signatures, JobError> {
     let preamble = parse::preamble_of(&job.input)?;
     let mut completer = Completer::new(cache, &job.input, preamble.as_deref())?;
     let help = |completer: &Completer| overloads(completer, job.offset, &job.declared);
     let found = completer.with_pruned(&job.pruned, help, Vec::is_empty);
-    completer.put_ahead(cache);
+    completer.park_and_keep(cache);
     found.map(Signatures)
 }
 
@@ -59,9 +60,9 @@ fn overloads(completer: &Completer, caret: u32, declared: &[Signature]) -> Resul
             // The sign keeps `T a(n::` from being read as the declaration of a function.
             let head = [&text[..call.argument as usize], b" + ", call.access.of_bytes(text)].concat();
             let probed = [&head, b" ".as_slice(), &text[offset as usize..]].concat();
-            completer.in_function(&probed, head.len() as u32, head_start::OPTIONS)?
+            completer.in_function(&probed, head.len() as u32, parking::OPTIONS)?
         }
-        None => completer.in_function(text, offset, head_start::OPTIONS)?,
+        None => completer.in_function(text, offset, parking::OPTIONS)?,
     };
     let mut found = overloads::collect(&completions);
     let Some(name) = found.first().map(|first| overloads::name(first).to_owned()) else { return Ok(found) };
@@ -85,23 +86,23 @@ fn restore_from_template(
     offset: u32,
     found: &mut [Signature],
 ) -> Result<(), JobError> {
-    // An object that can be changed hides a constant method behind its twin.
+    // On an object that is not `const`, Clang leaves out the `const` overload of a method that has both.
     let mut heads: Vec<_> = found.iter().map(|it| it.label.split(" -> ").next()).collect();
     heads.sort_unstable();
-    let has_twins = heads.windows(2).any(|pair| pair[0] == pair[1]);
+    let has_const_overloads = heads.windows(2).any(|pair| pair[0] == pair[1]);
     let list = |complete: &dyn Fn(&str) -> Result<Declarations, JobError>| {
         let probe = |qualifier| {
             format!("template <class... A> void {PROBE}({qualifier} {class}<A...> &object) {{ object.")
         };
         let listed = complete(&probe(""))?;
-        if has_twins && !listed.is_empty() {
+        if has_const_overloads && !listed.is_empty() {
             Ok(listed.and(complete(&probe("const"))?))
         } else {
             Ok::<_, JobError>(listed)
         }
     };
-    let mut patterns = completer.patterns().0.borrow_mut();
-    let precompiled = match patterns.entry((class.clone(), name.clone(), has_twins)) {
+    let mut template_members = completer.template_members().0.borrow_mut();
+    let precompiled = match template_members.entry((class.clone(), name.clone(), has_const_overloads)) {
         Entry::Occupied(known) => known.into_mut(),
         Entry::Vacant(new) => new.insert(list(&|probe| {
             Ok(Declarations::named(&name, &completer.after(probe, Options::SKIP_PRECOMPILED)?))

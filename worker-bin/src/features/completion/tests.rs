@@ -32,11 +32,11 @@ fn offers(source: &str) -> Vec<Vec<Candidate>> {
     let structure = structure_of(&fixture);
     let at = |&caret: &u32| {
         let job = job_at(&fixture, &structure, caret);
-        let Candidates { mut near, reach, scopes, .. } =
+        let Candidates { mut near, visible, scopes, .. } =
             fixture::run(|_| complete(&mut cache, &job)).0.unwrap();
-        if let Some(reach) = reach {
-            let offered = scopes.into_iter().filter(|scope| Some(scope.key) == reach.offered);
-            near.extend(offered.flat_map(|scope| scope.names).filter(|it| reach.sorts.admit(it.kind)));
+        if let Some(visible) = visible {
+            let offered = scopes.into_iter().filter(|scope| Some(scope.key) == visible.offered);
+            near.extend(offered.flat_map(|scope| scope.names).filter(|it| visible.sorts.admit(it.kind)));
         }
         near
     };
@@ -252,7 +252,7 @@ fn a_variable_that_only_a_macro_uses_is_found_after_all() {
 }
 
 #[test]
-fn a_head_start_changes_no_result() {
+fn parking_changes_no_result() {
     let fixture = Fixture::new(&format!(
         "//- main.cpp
         #include \"lib.h\"
@@ -280,7 +280,7 @@ fn a_head_start_changes_no_result() {
             pruned: Vec::new(),
         };
         fixture::run(|_| {
-            // Each job leaves a head start for the next.
+            // Each job leaves a completion parked for the next.
             let (mut first, mut second) = (Cache::default(), Cache::default());
             let [cold, warm] = [(); 2].map(|()| complete(&mut first, &job).unwrap().near);
             assert_eq!(names(&cold), names(&warm), "{caret}");
@@ -288,7 +288,7 @@ fn a_head_start_changes_no_result() {
                 Cache::default(),
                 CompleteJob { input: fixture.input.clone(), pruned: Vec::new(), ..job.clone() },
             );
-            prime(&mut from_top, &PrimeJob(fixture.input.clone())).unwrap();
+            park(&mut from_top, &ParkJob(fixture.input.clone())).unwrap();
             assert_eq!(names(&cold), names(&complete(&mut from_top, &unfocused).unwrap().near), "{caret}");
             assert!(names(&cold).iter().any(|name| matches!(*name, "later" | "open" | "a")), "{caret}");
             assert_eq!(signatures(&mut second, &help), signatures(&mut first, &help), "{caret}");
@@ -299,9 +299,12 @@ fn a_head_start_changes_no_result() {
 /// The signatures at each caret, with the active parameter marked and the documentation behind.
 fn helps(source: &str) -> Vec<String> {
     let (fixture, mut cache) = (Fixture::new(source), Cache::default());
+    let structure = structure_of(&fixture);
+    let known = Known { text: &fixture.input.text, structure: &structure, diagnostics: &[] };
     let at = |&offset: &u32| {
-        let job =
-            SignatureJob { input: fixture.input.clone(), offset, declared: Vec::new(), pruned: Vec::new() };
+        let focus = known.focus_for_completion(Span::at(offset));
+        let input = ParseInput { focus, ..fixture.input.clone() };
+        let job = SignatureJob { input, offset, declared: Vec::new(), pruned: Vec::new() };
         let found = fixture::run(|_| signatures(&mut cache, &job)).0.unwrap().0;
         let marked = found.into_iter().map(|mut it| {
             if let Some(active) = it.active.map(|active| it.parameters[active as usize]) {
@@ -387,4 +390,10 @@ template <class T, class... Parts> T *make(Parts... parts);
             "at() -> T & | at() -> const T &",
         ]
     );
+}
+
+#[test]
+fn a_class_that_is_cut_short_has_no_signatures() {
+    let found = helps("template <class T> struct Bag { T item; Bag(T t) : item(t) {$0}");
+    assert_eq!(found, [""]);
 }

@@ -21,6 +21,10 @@ impl<'u> Finder<'u> {
         let definition = self.written(function.extent()).filter(|span| span.overlaps(self.region))?;
         let block = function.find_child(|child| child.kind() == Kind::CompoundStmt)?;
         let span = self.written(block.extent()).filter(|&span| definition.covers(span))?;
+        // The extent of a class that is never closed stops at its name, so there is no place to cut the file.
+        if !member.span.covers(span) {
+            return None;
+        }
         let has_own_braces = matches!(span.of(self.file.text()).as_bytes(), [b'{', .., b'}']);
         // If the closing brace is missing, that error has a note at the opening one.
         if !has_own_braces

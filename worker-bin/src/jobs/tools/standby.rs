@@ -1,7 +1,13 @@
 //! Keeps a clang-format started ahead of need, since loading its libraries takes ten times as long as its work.
 //!
 //! It waits for its arguments, which it reads from a pipe as a response file. The pipe takes the place of its
-//! standard error, the only descriptor that is left to hand over. So a run that fails is done again the plain way.
+//! standard error, the only descriptor that is left to hand over. So it cannot say why it failed, and a run
+//! whose output is not whole is done again the plain way. Each process serves one run, and the next is started then.
+//!
+//! This breaks it, at the cost of that second run: a system with no `/dev/fd`, a wrapper script that redirects
+//! standard error, and a clang-format that no longer expands `@file` before all else. Its program, folder and
+//! environment are fixed before the job is known, so all that differs between jobs must go into the arguments. And
+//! it waits until the pipe is closed, so no other child may inherit the writing end.
 
 use std::ffi::OsString;
 use std::io::{self, Write};

@@ -8,9 +8,8 @@ use rustc_hash::FxHashMap;
 use super::fuzzy::Pattern;
 use super::items::Style;
 use super::unincluded::{Inclusion, Unincluded};
-use super::words::Word;
+use super::word_list::WordList;
 use super::{Question, unincluded};
-use crate::index::Reader;
 
 /// Where a candidate comes from, the nearest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,7 +19,7 @@ enum Origin {
     Unincluded,
 }
 
-struct Offer<'a> {
+struct Ranked<'a> {
     candidate: &'a Candidate,
     origin: Origin,
     inclusion: Option<&'a Inclusion>,
@@ -47,38 +46,39 @@ impl Bundle<'_> {
 /// The best items in order, and whether there are more.
 pub fn best<'a>(
     question: &Question,
-    word: &'a Word,
+    list: &'a WordList,
     unincluded: &'a [Unincluded],
     style: &Style,
-    index: &Reader,
+    uses_of_name: impl Fn(&str) -> u32,
 ) -> (Vec<Bundle<'a>>, bool) {
-    let near = word.near.iter().map(|candidate| (candidate, Origin::Near, None));
-    let included = word.reach.iter().flat_map(|reach| reach.names()).map(|it| (it, Origin::Included, None));
+    let near = list.near.iter().map(|candidate| (candidate, Origin::Near, None));
+    let included =
+        list.visible.iter().flat_map(|visible| visible.names()).map(|it| (it, Origin::Included, None));
     let unincluded = unincluded.iter().map(|it| (&it.candidate, Origin::Unincluded, it.inclusion.as_ref()));
     let pattern = Pattern::new(question.typed());
-    let offer = |(candidate, origin, inclusion): (&'a Candidate, _, _)| {
+    let rank = |(candidate, origin, inclusion): (&'a Candidate, _, _)| {
         let likeness = pattern.score(&candidate.name)?;
-        let usage = word.usage.weight(&candidate.name);
+        let usage = list.usage.weight(&candidate.name);
         is_shown(candidate, question, style, usage).then(|| {
-            let popularity = (index.uses_of_name(&candidate.name) as f32).sqrt();
+            let popularity = (uses_of_name(&candidate.name) as f32).sqrt();
             let quality = prior(candidate, origin)
-                * fitness(candidate, word)
+                * fitness(candidate, list)
                 * (1.0 + familiarity(candidate) * usage.sqrt())
-                * (1.0 + 2.0 * word.usage.relatedness(&candidate.name))
+                * (1.0 + 2.0 * list.usage.relatedness(&candidate.name))
                 * if suits(candidate, question.rest()) { 1.0 } else { 0.3 }
                 * (1.0 + popularity / (popularity + 8.0));
-            Offer { candidate, origin, inclusion, quality, score: quality * likeness * likeness }
+            Ranked { candidate, origin, inclusion, quality, score: quality * likeness * likeness }
         })
     };
-    let mut offers: Vec<_> = near.chain(included).chain(unincluded).filter_map(offer).collect();
-    drop_shadowed(&mut offers);
-    let order = |offer: &Offer<'a>| {
-        (offer.origin, offer.candidate.name.len(), &offer.candidate.name, offer.candidate.signature.len())
+    let mut ranked: Vec<_> = near.chain(included).chain(unincluded).filter_map(rank).collect();
+    drop_shadowed(&mut ranked);
+    let order = |it: &Ranked<'a>| {
+        (it.origin, it.candidate.name.len(), &it.candidate.name, it.candidate.signature.len())
     };
-    offers.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then_with(|| order(a).cmp(&order(b))));
-    let (mut bundles, is_cut) = bundle(offers, style);
+    ranked.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then_with(|| order(a).cmp(&order(b))));
+    let (mut bundles, is_cut) = bundle(ranked, style);
     for bundle in bundles.iter_mut().filter(|bundle| bundle.inclusion.is_none()) {
-        bundle.inclusion = unincluded::of_visible(question, word, bundle.best, style);
+        bundle.inclusion = unincluded::of_visible(question, list, bundle.best, style);
     }
     (bundles, is_cut)
 }
@@ -132,9 +132,9 @@ fn suits(candidate: &Candidate, rest: &str) -> bool {
     }
 }
 
-fn fitness(candidate: &Candidate, word: &Word) -> f32 {
+fn fitness(candidate: &Candidate, list: &WordList) -> f32 {
     let mut traits = candidate.traits;
-    if word.expected_type.as_deref().is_some_and(|expected| bare(expected) == bare(&candidate.ty)) {
+    if list.expected_type.as_deref().is_some_and(|expected| bare(expected) == bare(&candidate.ty)) {
         traits |= Traits::FITS;
     }
     let fit = match candidate.kind {
@@ -155,10 +155,10 @@ fn bare(ty: &str) -> &str {
     ty.trim_start_matches("const ").trim_end_matches([' ', '&'])
 }
 
-/// Drops what a nearer candidate hides or repeats. `offers` come nearest first.
-fn drop_shadowed(offers: &mut Vec<Offer>) {
+/// Drops what a nearer candidate hides or repeats. `ranked` come nearest first.
+fn drop_shadowed(ranked: &mut Vec<Ranked>) {
     let mut nearest: FxHashMap<(&str, &str), (Origin, CandidateKind, Traits)> = FxHashMap::default();
-    offers.retain(|&Offer { candidate, origin, .. }| {
+    ranked.retain(|&Ranked { candidate, origin, .. }| {
         if candidate.kind == CandidateKind::Word {
             return true;
         }
@@ -168,15 +168,15 @@ fn drop_shadowed(offers: &mut Vec<Offer>) {
             || matches!(kind, CandidateKind::Symbol(SymbolKind::Field | SymbolKind::Method));
         first == origin || origin == Origin::Included && !hides
     });
-    offers.retain(|it| {
+    ranked.retain(|it| {
         it.candidate.kind != CandidateKind::Word || !nearest.contains_key(&("", &it.candidate.name))
     });
 }
 
-fn bundle<'a>(offers: Vec<Offer<'a>>, style: &Style) -> (Vec<Bundle<'a>>, bool) {
+fn bundle<'a>(ranked: Vec<Ranked<'a>>, style: &Style) -> (Vec<Bundle<'a>>, bool) {
     let (mut bundles, mut is_cut): (Vec<Bundle>, _) = (Vec::new(), false);
     let mut places = FxHashMap::default();
-    for Offer { candidate, inclusion, quality, .. } in offers {
+    for Ranked { candidate, inclusion, quality, .. } in ranked {
         let (group, signature) = match candidate.kind {
             CandidateKind::Symbol(kind) if kind.is_callable() && style.is_bundled => (None, ""),
             CandidateKind::Pattern if !style.has_patterns() => (Some(CandidateKind::Keyword), ""),
