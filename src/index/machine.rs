@@ -36,7 +36,7 @@ enum StoreState {
     Writing,
     Surveying {
         began: Instant,
-        /// The survey may yet find that these matter.
+        /// Files that changed during the survey. Only its result tells whether they matter.
         changed_meanwhile: Vec<PathBuf>,
     },
     Compacting,
@@ -156,7 +156,7 @@ impl Index {
 
     /// A reader whose use leads to no survey. It takes `&mut self` so that the features, which see only `&Index`,
     /// cannot read the disk on the loop.
-    pub fn peek(&self) -> Reader {
+    pub fn peek(&mut self) -> Reader {
         self.reader.clone()
     }
 

@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use super::layers::BuiltLayer;
 use super::symbol_table::SymbolTable;
+use crate::blocking::may_block;
 
 /// Raise it when the head's layout changes. The rows' layout is covered by [`SOURCE_DIGEST`].
 const FORMAT: u32 = 4;
@@ -69,6 +70,7 @@ impl StoredVariant {
 
     /// Whether the file on disk is the one that was indexed.
     pub fn is_fresh(&self) -> io::Result<bool> {
+        may_block();
         let verified = || lock(&self.verified);
         let (now, Some(stamp)) = (SystemTime::now(), Stamp::of(&self.variant.path)) else { return Ok(false) };
         if *verified() == Some(stamp) {
@@ -108,6 +110,7 @@ pub enum Storage {
 
 impl Storage {
     fn read(&self, offset: u64, length: usize) -> Option<Vec<u8>> {
+        may_block();
         match self {
             Self::Kept(file, _) | Self::Temporary(file) => {
                 let mut bytes = vec![0; length];

@@ -111,7 +111,7 @@ pub(super) fn flush(session: &mut Session) {
 
 /// What the features keep between messages: one value of each type. A private type is thus private state.
 #[derive(Default)]
-pub struct States(FxHashMap<TypeId, Box<dyn Any>>);
+pub(super) struct States(FxHashMap<TypeId, Box<dyn Any>>);
 
 impl States {
     pub fn get<T: Any>(&self) -> Option<&T> {

@@ -32,10 +32,6 @@ impl Session {
     pub fn refresh_index(&mut self) {
         drive(self, |index, _| index.refresh());
     }
-
-    pub fn index_reader(&self) -> Reader {
-        self.indexing.index.peek()
-    }
 }
 
 impl Step {

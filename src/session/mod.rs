@@ -29,8 +29,7 @@ use cofferd_worker::protocol::input::DocumentId;
 use cofferd_worker::protocol::worker::Installation;
 
 pub use callbacks::{Errand, ErrandResult, Task, Timer};
-pub use features::{Announcement, Feature, Handler, States};
-pub use outbox::Outbox;
+pub use features::{Announcement, Feature, Handler};
 pub use panics::Owner;
 pub use progress::Progress;
 pub use requests::{Latency, Peer};
@@ -80,13 +79,13 @@ pub enum Phase {
 }
 
 pub struct Session {
-    pub options: Options,
-    pub client: Client,
-    pub documents: Documents,
+    options: Options,
+    client: Client,
+    documents: Documents,
     /// The features' own state.
-    pub states: States,
-    pub scheduler: Scheduler,
-    pub outbox: Outbox,
+    states: features::States,
+    scheduler: Scheduler,
+    outbox: outbox::Outbox,
     // The state machines, each with what the session has under way for it.
     building: building::Building,
     indexing: indexing::Indexing,
@@ -118,11 +117,11 @@ impl Session {
             importing: importing::Importing::new(Modules::new(cache.precompiled())),
             storage: storage::Storage::new(cache),
             projects: Arc::new(Projects::new(options.project.clone())),
-            outbox: Outbox::new(options.path_mappings.clone(), options.pretty),
+            outbox: outbox::Outbox::new(options.path_mappings.clone(), options.pretty),
             options,
             client: Client::default(),
             documents: Documents::default(),
-            states: States::default(),
+            states: features::States::default(),
             scheduler,
             problems: problems::Problems::new(limitations),
             features: features::Features::new(features),

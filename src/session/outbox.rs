@@ -14,7 +14,7 @@ use crate::lsp::types::{MessageType, ShowMessageParams};
 /// With more than this unread by the client, its input waits and it is sent nothing that can wait too.
 const BACKLOG_LIMIT: usize = 32 << 20;
 
-pub struct Outbox {
+pub(super) struct Outbox {
     bytes: VecDeque<u8>,
     mappings: PathMappings,
     is_pretty: bool,

@@ -87,7 +87,7 @@ struct Listing {
 
 fn list(session: &mut Session, params: Params) -> Outcome {
     let (id, ActionParams { range, context }) = (session.document(params)?, params.parse()?);
-    let document = session.documents.get(id)?;
+    let document = session.documents().get(id)?;
     let listing = Listing {
         id,
         revision: document.revision(),
@@ -103,19 +103,21 @@ fn list(session: &mut Session, params: Params) -> Outcome {
     }
     Step::query(id, listing.at, tweaks::setting(session, document), |session, _, offers| {
         let document = listing.document(session)?;
-        let unknown = unknown_names::Search::new(session, document, listing.diagnostics(document));
-        match unknown {
-            Some(search) => {
-                Step::errand(|| search.run(), |session, includes| listing.finish(session, offers, includes))
-            }
-            None => listing.finish(session, offers, Vec::new()),
+        let unknown = unknown_names::Search::new(document, listing.diagnostics(document));
+        let offers = tweaks::UncheckedOffers::new(session, document, offers);
+        if unknown.is_none() && !offers.needs_index() {
+            return listing.finish(session, offers.all(), Vec::new());
         }
+        Step::peek_index(
+            |index| (offers.check(index), unknown.map(|search| search.run(index)).unwrap_or_default()),
+            |session, (offers, includes)| listing.finish(session, offers, includes),
+        )
     })
 }
 
 impl Listing {
     fn document<'s>(&self, session: &'s Session) -> Result<&'s Document, ResponseError> {
-        let document = session.documents.get(self.id)?;
+        let document = session.documents().get(self.id)?;
         if document.revision() == self.revision {
             Ok(document)
         } else {
@@ -138,7 +140,8 @@ impl Listing {
 
     /// `includes` are further fixes, each with the span of its diagnostic.
     fn finish(self, session: &Session, offers: Vec<TweakOffer>, includes: Vec<(Span, Fix)>) -> Outcome {
-        let (document, is_literal) = (self.document(session)?, session.client.supports.code_action_literals);
+        let (document, is_literal) =
+            (self.document(session)?, session.client().supports.code_action_literals);
         let mut fixes: Vec<(&Fix, &Diagnostic)> = Vec::new();
         for diagnostic in self.diagnostics(document) {
             let found = includes.iter().filter(|(span, _)| *span == diagnostic.span).map(|(_, fix)| fix);
@@ -155,9 +158,9 @@ impl Listing {
             }
             Action::Fix { action, diagnostics: vec![diagnostics::one(session, document, diagnostic)] }
         };
-        let offered = offers.iter().filter(|offer| !tweaks::is_void(session, document, offer));
-        let tweaks =
-            offered.map(|offer| (tweaks::kind(offer.tweak), tweaks::command(document, self.range, offer)));
+        let tweaks = offers
+            .iter()
+            .map(|offer| (tweaks::kind(offer.tweak), tweaks::command(document, self.range, offer)));
         let is_asked = self.context.trigger_kind != Some(AUTOMATIC_TRIGGER);
         let contexts =
             context_actions(document).into_iter().filter(|_| is_asked).map(|command| (SOURCE, command));

@@ -19,7 +19,6 @@ use crate::documents::Document;
 use crate::features::completion::spell_include;
 use crate::index::{Among, Name, Reader};
 use crate::project::Config;
-use crate::session::Session;
 
 /// The starts of the codes of errors that are reported at an unknown name.
 const UNKNOWN_NAME: [&str; 8] = [
@@ -45,7 +44,6 @@ struct Wanted {
 
 pub struct Search {
     wanted: Vec<Wanted>,
-    index: Reader,
     path: PathBuf,
     text: Arc<str>,
     analysis: Arc<Analysis>,
@@ -90,12 +88,11 @@ impl Wanted {
 
 impl Search {
     /// `None` if no diagnostic is about an unknown name.
-    pub fn new(session: &Session, document: &Document, diagnostics: Vec<&Diagnostic>) -> Option<Self> {
+    pub fn new(document: &Document, diagnostics: Vec<&Diagnostic>) -> Option<Self> {
         let wanted = diagnostics.into_iter().filter_map(|it| Wanted::of(it, document.text.as_str()));
         let context = document.contexts.current()?;
         Some(Self {
             wanted: Some(wanted.take(MOST_NAMES).collect::<Vec<_>>()).filter(|all| !all.is_empty())?,
-            index: session.index_reader(),
             path: document.path.clone(),
             text: document.text.shared(),
             analysis: document.analysis().clone(),
@@ -106,13 +103,14 @@ impl Search {
     }
 
     /// Each fix with the span of its diagnostic. This reads the disk.
-    pub fn run(self) -> Vec<(Span, Fix)> {
+    pub fn run(self, index: &Reader) -> Vec<(Span, Fix)> {
         let mut fixes = Vec::new();
         for wanted in &self.wanted {
             let block = IncludeBlock::of(&self.text, &self.analysis, wanted.span.start);
             let open = self.namespaces_at(wanted.span.start);
-            let mut found =
-                wanted.prefixes().map(|(qualifier, name)| self.headers(&block, &open, qualifier, name));
+            let mut found = wanted
+                .prefixes()
+                .map(|(qualifier, name)| self.headers(index, &block, &open, qualifier, name));
             for (header, symbol) in found.find(|headers| !headers.is_empty()).unwrap_or_default() {
                 let title = format!("Include {header} for symbol {symbol}");
                 fixes.extend(
@@ -126,6 +124,7 @@ impl Search {
     /// Headers with their delimiters, each with the full name of the symbol that it provides.
     fn headers(
         &self,
+        index: &Reader,
         block: &IncludeBlock,
         open: &str,
         qualifier: &str,
@@ -149,7 +148,7 @@ impl Search {
         }
         let score =
             |it: Name| (it.name == name && it.kind != SymbolKind::Namespace && fits(it.scope)).then_some(1.0);
-        let hits = self.index.search(name, Among::Includable, MOST_HEADERS, score).into_iter();
+        let hits = index.search(name, Among::Includable, MOST_HEADERS, score).into_iter();
         let search = &self.search_path;
         let is_new = |path: &PathBuf| *path != self.path && !block.has_file(path, search);
         let headers = hits.filter(|hit| is_new(&hit.site.range.path)).filter_map(|hit| {

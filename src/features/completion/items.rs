@@ -29,7 +29,7 @@ pub struct Style<'a> {
 
 impl<'a> Style<'a> {
     pub fn of(session: &'a Session, config: &'a Config) -> Self {
-        let (supports, options) = (&session.client.supports, &session.options);
+        let (supports, options) = (&session.client().supports, session.options());
         Self {
             config,
             limit: options.limit_results,

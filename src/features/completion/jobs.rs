@@ -36,12 +36,12 @@ fn tell(session: &mut Session, event: Event) {
 
 pub fn with_planner(session: &mut Session, work: impl FnOnce(&mut Planner, Instant)) {
     let now = session.now();
-    work(session.states.get_mut(), now);
+    work(session.state_mut(), now);
     run_commands(session);
 }
 
 fn run_commands(session: &mut Session) {
-    while let Some(command) = session.states.get_mut::<Planner>().poll_command() {
+    while let Some(command) = session.state_mut::<Planner>().poll_command() {
         run(session, command);
     }
 }
@@ -53,21 +53,21 @@ fn run(session: &mut Session, command: Command) -> Option<()> {
                 Digest::of(&("completion", &job.input, job.site, job.initial, &job.known, &job.surroundings));
             let task = task(work, &job.input.path.clone(), *job, priority);
             let ticket = session.submit(task, move |session, result| {
-                session.states.get_mut::<Tickets>().0.remove(&key);
+                session.state_mut::<Tickets>().0.remove(&key);
                 tell(session, Event::Done(key, result));
             });
-            session.states.get_mut::<Tickets>().0.insert(key, ticket);
+            session.state_mut::<Tickets>().0.insert(key, ticket);
         }
         Command::Raise(key) => {
-            let ticket = *session.states.get::<Tickets>()?.0.get(&key)?;
-            session.scheduler.set_priority(ticket, Priority::High, session.now());
+            let ticket = *session.state::<Tickets>()?.0.get(&key)?;
+            session.set_priority(ticket, Priority::High);
         }
         Command::Cancel(key) => {
-            let ticket = session.states.get_mut::<Tickets>().0.remove(&key)?;
+            let ticket = session.state_mut::<Tickets>().0.remove(&key)?;
             session.release(ticket);
         }
         Command::OfferParking(id, caret) => {
-            let input = session.parse_input(session.documents.get(id).ok()?, caret)?;
+            let input = session.parse_input(session.documents().get(id).ok()?, caret)?;
             with_planner(session, |planner, now| planner.park(id, input, now));
         }
         Command::Park(input) => {
@@ -76,7 +76,7 @@ fn run(session: &mut Session, command: Command) -> Option<()> {
             session.submit(task, |_, _| {});
         }
         Command::OfferPrefetch(id, caret) => prefetch(session, id, caret)?,
-        Command::RejectBase(id, base) => session.documents.get_mut(id).ok()?.bases.reject(&base),
+        Command::RejectBase(id, base) => session.document_mut(id).ok()?.bases.reject(&base),
         Command::WakeAt(time) => {
             session
                 .after(time.saturating_duration_since(session.now()), |session| tell(session, Event::Woken));
@@ -92,7 +92,7 @@ pub fn task<J>(input: Digest, path: &Path, job: J, priority: Priority) -> Task<J
 
 /// `None` while there is nothing to complete over.
 pub fn input(session: &Session, id: DocumentId, site: Site) -> Option<ParseInput> {
-    let document = session.documents.get(id).ok()?;
+    let document = session.documents().get(id).ok()?;
     match site.lead {
         // These need no headers, and are typed just when the preamble is changing.
         Lead::Hash | Lead::Include(_) | Lead::Pragma(_) => {
@@ -105,8 +105,9 @@ pub fn input(session: &Session, id: DocumentId, site: Site) -> Option<ParseInput
 /// Has the word's list made if need be, and returns its key.
 pub fn list(session: &mut Session, question: &Question, input: ParseInput, priority: Priority) -> WordKey {
     let key = WordKey::of(question, &input);
-    if let Ok(document) = session.documents.get(question.document) {
-        session.states.get_mut::<Planner>().list(key, priority, || {
+    let (planner, documents, _) = session.split_state::<Planner>();
+    if let Ok(document) = documents.get(question.document) {
+        planner.list(key, priority, || {
             let word = Word { key, question: question.clone(), includes: includes_of(question, document) };
             (word, job(document, input, question.site, key.initial()))
         });
@@ -116,7 +117,7 @@ pub fn list(session: &mut Session, question: &Question, input: ParseInput, prior
 }
 
 fn prefetch(session: &mut Session, id: DocumentId, caret: u32) -> Option<()> {
-    let question = Question::at(session.documents.get(id).ok()?, caret)?;
+    let question = Question::at(session.documents().get(id).ok()?, caret)?;
     if question.site == (Site { start: caret, lead: Lead::Plain }) {
         // Outside a function body it costs too much to do on a guess.
         let input = input(session, id, question.site).filter(|input| input.focus.is_some())?;
@@ -127,9 +128,9 @@ fn prefetch(session: &mut Session, id: DocumentId, caret: u32) -> Option<()> {
 
 /// Lists the scope in the middle of a document, in which most of it is likely to lie.
 fn preload(session: &mut Session, id: DocumentId) -> Option<()> {
-    let document = session.documents.get(id).ok().filter(|document| document.takes_shortcuts())?;
+    let document = session.documents().get(id).ok().filter(|document| document.takes_shortcuts())?;
     let preamble = Base::Preamble(document.bases.ready()?.preamble.record.clone());
-    if session.states.get_mut::<Planner>().has_preloaded(id, &preamble) {
+    if session.state::<Planner>().is_some_and(|planner| planner.has_preloaded(id, &preamble)) {
         return None;
     }
     let (bodies, text) = (&document.analysis().structure.bodies, document.text.as_str());

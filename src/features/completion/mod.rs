@@ -72,7 +72,7 @@ struct Context {
 fn complete(session: &mut Session, params: Params) -> Outcome {
     let (id, caret) = session.caret(params)?;
     let trigger = params.parse::<CompletionParams>()?.context.and_then(|context| context.trigger_character);
-    let document = session.documents.get(id)?;
+    let document = session.documents().get(id)?;
     let is_wanted = |it: &Question| trigger.is_none_or(|trigger| site::is_triggered_by(it.site, &trigger));
     let Some(question) = Question::at(document, caret).filter(is_wanted) else {
         return reply(&items::List::default());
@@ -81,10 +81,10 @@ fn complete(session: &mut Session, params: Params) -> Outcome {
     if let Some(input) = jobs::input(session, id, site) {
         return ask_clang(session, question, input);
     }
-    let patience = session.states.get_mut::<Planner>().patience_for_base(id, now);
+    let patience = session.state_mut::<Planner>().patience_for_base(id, now);
     let has_base = move |session: &Session| jobs::input(session, id, site).is_some();
     Step::until(has_base, patience, move |session, _| {
-        let is_current = session.documents.get(id)?.revision() == revision;
+        let is_current = session.documents().get(id)?.revision() == revision;
         match jobs::input(session, id, site).filter(|_| is_current) {
             Some(input) => ask_clang(session, question, input),
             None => ask_index(session, question, None),
@@ -95,20 +95,19 @@ fn complete(session: &mut Session, params: Params) -> Outcome {
 fn ask_clang(session: &mut Session, question: Question, input: ParseInput) -> Outcome {
     let patience = if let Some(Base::Layer(_)) = input.base { PROVISIONAL_PATIENCE } else { PATIENCE };
     let key = jobs::list(session, &question, input, Priority::High);
-    if let Some(list) = session.states.get_mut::<Planner>().word_list(key) {
+    if let Some(list) = session.state_mut::<Planner>().word_list(key) {
         return ask_index(session, question, Some(list));
     }
-    let is_over =
-        move |session: &Session| !session.states.get::<Planner>().is_some_and(|it| it.is_listing(key));
+    let is_over = move |session: &Session| !session.state::<Planner>().is_some_and(|it| it.is_listing(key));
     Step::until(is_over, patience, move |session, _| {
-        let list = session.states.get_mut::<Planner>().word_list(key);
+        let list = session.state_mut::<Planner>().word_list(key);
         ask_index(session, question, list)
     })
 }
 
 /// Without a `list` from Clang, one is made from the text.
 fn ask_index(session: &mut Session, question: Question, list: Option<Rc<WordList>>) -> Outcome {
-    let document = session.documents.get(question.document)?;
+    let document = session.documents().get(question.document)?;
     let list = list.unwrap_or_else(|| Rc::new(WordList::guessed(&question, document)));
     let Some(lookup) = Lookup::new(&question, &list, document) else {
         return answer(session, &question, &list, &[]);
@@ -123,7 +122,7 @@ fn ask_index(session: &mut Session, question: Question, list: Option<Rc<WordList
 }
 
 fn answer(session: &Session, question: &Question, list: &WordList, hits: &[Hit]) -> Outcome {
-    let document = session.documents.get(question.document)?;
+    let document = session.documents().get(question.document)?;
     let style = items::Style::of(session, &document.config);
     let unincluded = unincluded::candidates(question, list, document, hits);
     let index = session.index();

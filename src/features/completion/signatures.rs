@@ -22,7 +22,7 @@ use crate::session::{Outcome, Session, Step, reply};
 
 pub fn help(session: &mut Session, params: Params) -> Outcome {
     let (id, caret) = session.caret(params)?;
-    let document = session.documents.get(id)?;
+    let document = session.documents().get(id)?;
     let (tree, format) = (tree_before(document, caret), document.config.comment_format);
     if !call::may_be_open(&tree) {
         return reply(&render(session, &Signatures::default(), format));
@@ -38,7 +38,7 @@ pub fn help(session: &mut Session, params: Params) -> Outcome {
         if callee.is_final {
             return reply(&render(session, &Signatures(callee.signatures), format));
         }
-        let caret = session.documents.get(id)?.history.forward(asked, Span::at(caret));
+        let caret = session.documents().get(id)?.history.forward(asked, Span::at(caret));
         ask_clang(session, id, caret.ok_or_else(ResponseError::content_modified)?.start, callee.signatures)
     })
 }
@@ -48,19 +48,19 @@ fn tree_before(document: &Document, caret: u32) -> Tree<'_> {
 }
 
 fn ask_clang(session: &mut Session, id: DocumentId, caret: u32, declared: Vec<Signature>) -> Outcome {
-    let asked = session.documents.get(id)?.revision();
+    let asked = session.documents().get(id)?.revision();
     let is_ready = move |session: &Session| {
         let waits = |it: &Document| it.failure().is_none() && session.parse_input(it, 0).is_none();
-        !session.documents.get(id).is_ok_and(waits)
+        !session.documents().get(id).is_ok_and(waits)
     };
     Step::until(is_ready, PATIENCE, move |session, _| {
-        let document = session.documents.get(id)?;
+        let document = session.documents().get(id)?;
         let caret =
             document.history.forward(asked, Span::at(caret)).ok_or_else(ResponseError::content_modified)?;
         let Some(input) = session.parse_input(document, caret.start) else { return reply(&()) };
         let (subject, format) = (input.path.clone(), document.config.comment_format);
         let key = argument_key(document, &input, caret.start);
-        if let Some(found) = key.and_then(|key| session.states.get::<Planner>()?.signatures(key)) {
+        if let Some(found) = key.and_then(|key| session.state::<Planner>()?.signatures(key)) {
             return reply(&render(session, found, format));
         }
         let pruned = document.statements_to_prune(caret.start, |_| false);
@@ -70,7 +70,7 @@ fn ask_clang(session: &mut Session, id: DocumentId, caret: u32, declared: Vec<Si
         Step::job(jobs::task(digest, &subject, job, Priority::High), move |session, found| {
             let found = found?;
             let help = render(session, &found, format);
-            session.states.get_mut::<Planner>().keep_signatures(key, found);
+            session.state_mut::<Planner>().keep_signatures(key, found);
             reply(&help)
         })
     })
@@ -85,7 +85,7 @@ fn argument_key(document: &Document, input: &ParseInput, caret: u32) -> Option<D
 }
 
 fn render(session: &Session, Signatures(signatures): &Signatures, format: CommentFormat) -> SignatureHelp {
-    let client = &session.client;
+    let client = session.client();
     // A place past the last parameter has none marked.
     let active = |signature: &Signature| signature.active.unwrap_or(signature.parameters.len() as u32);
     let documentation = |comment: &str| {

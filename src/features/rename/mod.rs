@@ -47,7 +47,7 @@ fn prepare(session: &mut Session, params: Params) -> Outcome {
     Step::query(id, Span::at(offset), RenameQuery { new_name: None }, move |session, _, facts| match facts {
         RenameFacts::Refused(reason) => Err(refusal(reason)),
         RenameFacts::Possible { name, .. } => {
-            let text = &session.documents.get(id)?.text;
+            let text = &session.documents().get(id)?.text;
             reply(&PrepareRenamePlaceholder::new(text.range(name), name.of(text.as_str()).into()))
         }
     })
@@ -80,7 +80,7 @@ pub fn rename(
                 .or_default()
                 .push(TextEdit { range: location.range, new_text: new_text.clone() });
         }
-        let (files, limit) = (changes.len(), session.options.rename_file_limit);
+        let (files, limit) = (changes.len(), session.options().rename_file_limit);
         if files > limit {
             return Err(refusal(format!(
                 "it would change {files} files, more than --rename-file-limit={limit} allows"
@@ -91,7 +91,7 @@ pub fn rename(
     Step::query(id, Span::at(offset), query, move |session, _, facts| match facts {
         RenameFacts::Refused(reason) => Err(refusal(reason)),
         RenameFacts::Possible { renamed: Renamed::Local(spans), .. } => {
-            let document = session.documents.get(id)?;
+            let document = session.documents().get(id)?;
             let places =
                 spans.into_iter().map(|span| place_of(document, text::Location::Here(span))).collect();
             finish(session, places)
@@ -110,12 +110,12 @@ fn everywhere(
     finish: impl FnOnce(&mut Session, Vec<FileRange>) -> Outcome + 'static,
 ) -> Outcome {
     let revisions =
-        |session: &Session| session.documents.iter().map(|it| (it.id, it.revision())).collect::<Vec<_>>();
+        |session: &Session| session.documents().iter().map(|it| (it.id, it.revision())).collect::<Vec<_>>();
     let asked = revisions(session);
-    let is_private = plan::is_private_to(session.documents.get(id)?, &symbol);
+    let is_private = plan::is_private_to(session.documents().get(id)?, &symbol);
     let plan = move |session: &mut Session, coverage: Coverage| {
         if let Some(broken) =
-            session.documents.iter().find(|it| !is_private && it.is_unsaved() && !it.is_analysed())
+            session.documents().iter().find(|it| !is_private && it.is_unsaved() && !it.is_analysed())
         {
             return Err(refusal(format!(
                 "{} has unsaved changes and could not be parsed",
@@ -123,7 +123,7 @@ fn everywhere(
             )));
         }
         if let Some(unknown) =
-            session.documents.iter().find(|it| (!is_private || it.id == id) && it.analysis().lacks_names)
+            session.documents().iter().find(|it| (!is_private || it.id == id) && it.analysis().lacks_names)
         {
             return Err(refusal(format!("a bug in cofferd hides the names in {}", unknown.path.display())));
         }
@@ -136,7 +136,7 @@ fn everywhere(
             },
         )
     };
-    let open = session.documents.iter().map(|it| it.id).filter(|&it| !is_private || it == id).collect();
+    let open = session.documents().iter().map(|it| it.id).filter(|&it| !is_private || it == id).collect();
     when_settled(
         session,
         open,
@@ -165,7 +165,7 @@ fn when_settled(
     mut documents: Vec<DocumentId>,
     then: Box<dyn FnOnce(&mut Session) -> Outcome>,
 ) -> Outcome {
-    documents.retain(|&id| session.documents.get(id).is_ok_and(|it| it.failure().is_none()));
+    documents.retain(|&id| session.documents().get(id).is_ok_and(|it| it.failure().is_none()));
     match documents.pop() {
         Some(id) => Step::document(id, Need::Settled, |session| when_settled(session, documents, then)),
         None => then(session),

@@ -16,8 +16,8 @@ use crate::session::{Outcome, Session, Step};
 pub fn apply(session: &mut Session, argument: Value) -> Outcome {
     let Argument { file, selection, tweak } =
         Argument::<InputRange>::deserialize(argument).map_err(ResponseError::invalid_params)?;
-    let document = session.documents.get(session.documents.find(&file)?)?;
-    let revisions = session.documents.iter().map(|it| (it.id, it.revision())).collect();
+    let document = session.documents().get(session.documents().find(&file)?)?;
+    let revisions = session.documents().iter().map(|it| (it.id, it.revision())).collect();
     with_edits(session, document, document.text.span(selection), tweak, |session, unformatted| {
         Application { unformatted, changes: Vec::new(), revisions }.advance(session)
     })
@@ -36,7 +36,7 @@ impl Application {
     fn advance(mut self, session: &mut Session) -> Outcome {
         let Some(FileEdits { path, text, edits }) = self.unformatted.pop() else {
             let is_stale = |&(id, revision): &(DocumentId, Revision)| {
-                session.documents.get(id).is_ok_and(|it| {
+                session.documents().get(id).is_ok_and(|it| {
                     it.revision() != revision && self.changes.iter().any(|(uri, _)| uri.0 == it.uri)
                 })
             };
@@ -53,7 +53,7 @@ impl Application {
         );
         Step::job(task, move |session, result| {
             let edits = formatting::edits_or_say_why(session, result).unwrap_or(edits);
-            let edits = formatting::text_edits(&Text::new(text, session.client.encoding), edits);
+            let edits = formatting::text_edits(&Text::new(text, session.client().encoding), edits);
             self.changes.push((session.uri(&path).into(), edits));
             self.advance(session)
         })

@@ -16,7 +16,7 @@ pub fn with_edits(
     tweak: Tweak,
     then: impl FnOnce(&mut Session, Vec<FileEdits>) -> Outcome + 'static,
 ) -> Outcome {
-    let buffers = buffers(session.documents.iter().filter(|other| other.id != document.id));
+    let buffers = buffers(session.documents().iter().filter(|other| other.id != document.id));
     let query = TweakQuery { tweak, setting: TweaksQuery { buffers, ..setting(session, document) } };
     Step::query(document.id, at, query, |session, _, answer| {
         if answer.files.is_empty() {
