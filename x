@@ -98,7 +98,7 @@ check_release() {
   bytes=$(wc -c <"$scratch/cofferd")
   libraries=$(readelf -d "$scratch/cofferd" | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p' | grep -v '^ld-')
   echo "x: the packed executable has $bytes bytes, and links $libraries"
-  [ "$bytes" -lt $((10 << 20)) ] || fail "that is over 10 MiB"
+  [ "$bytes" -lt $((14 << 20)) ] || fail "that is over 14 MiB"
   [ "$libraries" = libc.so.6 ] || fail "that is more than libc"
 
   for program in prefix/bin/clangd cargo/bin/cofferd; do

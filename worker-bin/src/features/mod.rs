@@ -18,3 +18,24 @@ pub mod tweaks;
 mod types;
 
 use crate::parse::ParsedFile;
+use crate::protocol::query::{Answer, Query};
+use crate::text::Span;
+
+/// Hands a query about the place `at` to its feature.
+pub fn answer(file: &ParsedFile, at: Span, query: &Query) -> Answer {
+    match query {
+        Query::Hover(query) => Answer::Hover(hover::query(file, at, query).into()),
+        Query::Targets(query) => Answer::Targets(targets::query(file, at, query).into()),
+        Query::Jumps(_) => {
+            Answer::Jumps(targets::related_keywords(file, at.start).unwrap_or_default().into())
+        }
+        Query::Tweaks(query) => Answer::Tweaks(tweaks::offer(file, at, query).into()),
+        Query::Callee(query) => {
+            Answer::Callee(completion::callee::query(file, at, query).unwrap_or_default().into())
+        }
+        Query::Selection(query) => Answer::Selection(selection::query(file, at, query).into()),
+        Query::Ast(query) => Answer::Ast(ast::query(file, at, query).into()),
+        Query::Rename(query) => Answer::Rename(rename::query(file, at, query).into()),
+        Query::Tweak(query) => Answer::Tweak(tweaks::apply(file, at, query).into()),
+    }
+}

@@ -14,7 +14,7 @@ use crate::protocol::analysis::{Analysis, CompileJob, Compiled};
 use crate::protocol::diagnostic::Diagnostic;
 use crate::protocol::input::Base;
 use crate::protocol::job::JobError;
-use crate::protocol::query::{Answer, Query, QueryJob};
+use crate::protocol::query::{Answer, QueryJob};
 use crate::protocol::structure::{Part, Refuted};
 
 /// What the user lacks if the file's structure cannot be read.
@@ -41,7 +41,7 @@ pub fn compile(units: &Units, job: &CompileJob, context: &JobContext) -> Result<
         }
     }
     if job.input.focus.as_ref().is_some_and(|focus| focus.part == Part::Declarations) {
-        // It speaks for all of the file's diagnostics.
+        // This parse's diagnostics replace all of the file's, so they must include the preamble's.
         analysis.diagnostics.extend(file.preamble.iter().flat_map(|it| it.analysis.diagnostics.clone()));
     }
     let early = [&analysis.diagnostics[..], &diagnostics].concat();
@@ -113,21 +113,7 @@ pub(super) fn analyse(
 
 pub fn query(units: &Units, job: &QueryJob) -> Result<Answer, JobError> {
     let shared = units.get(job.document, job.parse).ok_or(JobError::Evicted)?;
-    let (file, at) = (&*lock(&shared), job.at);
+    let file = &*lock(&shared);
     file.unit.renew_budget();
-    Ok(match &job.query {
-        Query::Hover(query) => Answer::Hover(features::hover::query(file, at, query).into()),
-        Query::Targets(query) => Answer::Targets(features::targets::query(file, at, query).into()),
-        Query::Jumps(_) => {
-            Answer::Jumps(features::targets::related_keywords(file, at.start).unwrap_or_default().into())
-        }
-        Query::Tweaks(query) => Answer::Tweaks(features::tweaks::offer(file, at, query).into()),
-        Query::Callee(query) => {
-            Answer::Callee(features::completion::callee::query(file, at, query).unwrap_or_default().into())
-        }
-        Query::Selection(query) => Answer::Selection(features::selection::query(file, at, query).into()),
-        Query::Ast(query) => Answer::Ast(features::ast::query(file, at, query).into()),
-        Query::Rename(query) => Answer::Rename(features::rename::query(file, at, query).into()),
-        Query::Tweak(query) => Answer::Tweak(features::tweaks::apply(file, at, query).into()),
-    })
+    Ok(features::answer(file, job.at, &job.query))
 }
