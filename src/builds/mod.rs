@@ -202,7 +202,7 @@ impl Builds {
 
     fn take_partial(&mut self, documents: &mut Documents, build: BuildId, output: Output, now: Instant) {
         match self.running.get(&build) {
-            // The cache does not have it.
+            // A preamble job's partial output says that the cache has no fresh preamble.
             Some(Running { kind: BuildKind::Preamble { .. }, .. }) => _ = self.find_stopgap(documents, build),
             Some(&Running { kind: BuildKind::Parse, began }) => {
                 if let Some(compiled) = CompileJob::output(output) {

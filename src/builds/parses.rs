@@ -25,7 +25,8 @@ impl Builds {
         let is_full = focus.is_none();
         let window = focus.as_ref().and_then(|focus| document.window(focus));
         let input = document.input(base.get().cloned(), focus, documents.overlays_for(document))?;
-        // The parse's id is left out, so that the scheduler knows a poisonous text again.
+        // The identity leaves out the parse's id, so that the scheduler recognises a text that crashed Clang
+        // before.
         let identity = Digest::of(&(id, &input));
         let build = self.begin(id, BuildKind::Parse, now);
         let job = CompileJob {
@@ -100,7 +101,7 @@ fn take_failure(document: &mut Document, parse: &Parse, failure: Failure) {
         (Failure::Job(JobError::Stopped), _) => {}
         (Failure::Job(JobError::BadBase), Some(base)) => document.bases.reject(base),
         (Failure::Job(JobError::Refuted(refuted)), _) => document.parses.refute(parse.revision, refuted),
-        // Only the real text over its own preamble can be blamed.
+        // A reduced parse may fail because of the reduction. Only an exact one shows that the text is at fault.
         _ if parse.focus.is_some() => document.parses.refute(parse.revision, Refuted::Focus),
         (_, Some(base)) if !parse.is_exact() => document.bases.reject(base),
         (failure, _) => document.fail_at(parse.revision, failure.to_string()),

@@ -31,7 +31,7 @@ impl Builds {
             document.contexts.current().filter(|context| context.includer.is_none())?.command.clone();
         let file = Overlay { path: document.path.clone(), text: document.text.shared() };
         let unsaved = documents.overlays_for(document);
-        // The processor is better spent on a header that the user is typing in.
+        // No skim while the user types in one of the file's headers, whose own parses need the CPU more.
         let may_skim =
             document.bases.ready().is_none() || unsaved.iter().all(|it| !document.depends_on(&it.path));
         self.commands.push_back(Command::UseDisk(DiskWork::FindLayer {

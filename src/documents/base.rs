@@ -215,7 +215,7 @@ impl Bases {
             (None, Some(ready)) if directives == Some(&ready.text) => {
                 Some(Some(Base::Preamble(ready.preamble.record.clone())))
             }
-            // Its macros may hide any part of the file, so the headers are read anew.
+            // The old preamble's macros may hide any part of the file, so use no base and read the headers anew.
             (None, ready) => ready.map(|_| None),
         }
     }

@@ -47,7 +47,8 @@ impl Contexts {
         matches!(self.choice, Choice::Trying(_))
     }
 
-    /// A context that the user picked stays, and so does one that `works`, unless there is a new favourite.
+    /// Takes a new list. The context in use stays if the user picked it, or if it `works` and the list starts as
+    /// before.
     pub(super) fn replace(&mut self, all: Vec<Context>, works: bool) {
         if all == self.all {
             return;
@@ -111,7 +112,7 @@ impl Document {
             (error_count(self.parses.diagnostics()) == 0, self.contexts.is_on_trial());
         let has_changed = self.update_contexts(|known| known.replace(contexts, works));
         if self.contexts.is_on_trial() && !was_on_trial {
-            // A trial goes on only when a parse is judged.
+            // Parse again, since trying contexts moves on only when a parse reports its errors.
             self.outdate();
         }
         has_changed

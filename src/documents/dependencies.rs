@@ -26,7 +26,7 @@ impl Document {
     pub(crate) fn note_dependencies(&mut self) {
         let mut all = FxHashSet::default();
         for path in self.dependencies() {
-            // The first folder that is already there has all those above it.
+            // If a folder is in the set already, so are all those above it.
             path.ancestors().take_while(|path| all.insert(path.to_path_buf())).for_each(drop);
         }
         self.dependencies = all;

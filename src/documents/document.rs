@@ -278,7 +278,7 @@ impl Document {
         }
     }
 
-    /// The diagnostics that do not come of what stood in for the preamble. `None` if an error may.
+    /// The diagnostics that the stopgap cannot have caused. `None` if it may have caused one of the errors.
     fn trustworthy(
         &self,
         parse: &Parse,
@@ -290,7 +290,8 @@ impl Document {
             (ParseBase::Provisional(Base::Skim), SkimTiming::Slow | SkimTiming::Quick)
                 if !self.contexts.is_on_trial() =>
             {
-                // It reads the bodies of headers beside the file, which the exact parse does not.
+                // A skim reads the bodies in headers beside the file, where it may find errors that the exact parse
+                // skips.
                 error.is_relocated || skim == SkimTiming::Quick && error.may_be_misspelt
             }
             _ => true,

@@ -249,7 +249,8 @@ impl Parses {
             (Some(known), None) if parse.revision == history.revision() => {
                 parse.is_exact() || parse.revision > known.revision
             }
-            // An outdated full parse may have caught a brace open, and would then end the focused parses.
+            // An outdated full parse may have seen a half-typed, unclosed brace. Its structure would then stop all
+            // focused parses.
             (Some(known), None) => {
                 parse.revision >= known.revision && (known.is_layered || !self.is_in_one_body(history))
             }
@@ -281,7 +282,7 @@ impl Parses {
         let known = self.analysed_diagnostics().iter();
         match parse.focus.as_ref().map(|window| window.part) {
             Some(_) if self.preview.as_ref().is_some_and(|preview| preview.is_from_full_parse) => return,
-            // Only its occurrences can tell which of these it cures.
+            // Wait for the analysis: only its occurrences tell which complaints about includes still hold.
             Some(Part::Body { .. }) if known.clone().any(|it| it.source == Source::Includes) => return,
             // The includes are checked last, and meanwhile what was confirmed for this text stays.
             None if self.is_analysed(history) => {

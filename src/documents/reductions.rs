@@ -44,7 +44,8 @@ impl Document {
         }?;
         focus.region.start = focus.region.start.max(self.preamble_end);
         focus.corrects_spelling = query.is_some_and(|(_, needs)| needs != Needs::Nearby);
-        // Queries may move about in the body. And statements cost little in C, which instantiates nothing.
+        // Narrow only for an edit: the next query may be anywhere in the body. In C, statements cost too little to
+        // bother.
         if query.is_none() && self.is_cxx() && self.parses.may_narrow() {
             known.narrow(&mut focus, span);
         }

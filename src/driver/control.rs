@@ -105,7 +105,7 @@ impl Control {
         connection.decoder.push(&bytes);
         let messages = std::iter::from_fn(|| connection.decoder.pop());
         let events = messages.map(|message| Event::Message(Peer::Control(token.0 as u64), message)).collect();
-        // A peer that has only finished writing still gets its replies. Writing nothing tells the two apart.
+        // A peer that only closed its writing half still gets replies. An empty write fails if it closed both.
         let is_open = match read {
             Ok(length) => length < BACKLOG_LIMIT && io::Write::write(&mut connection.stream, &[]).is_ok(),
             Err(error) => error.kind() == io::ErrorKind::WouldBlock,

@@ -72,7 +72,7 @@ struct Folder<'a> {
 
 impl<'a> Folder<'a> {
     fn fold(text: &'a [u8]) -> Vec<Fold> {
-        // A block with a head in each branch folds from the last one, which hides no other.
+        // If each `#if` branch opens the same block, it folds from the last branch, so that it hides no other one.
         let mut folder = Self { text, tree: Tree::empty(text).following_last_branches(), ..Self::default() };
         for token in Lexer::new(text) {
             let (span, run) = (token.span, folder.run.take());

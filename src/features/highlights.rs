@@ -41,7 +41,7 @@ fn serve(session: &mut Session, params: Params) -> Outcome {
         let at = document.history.forward(asked, Span::at(offset));
         let meant = at.map(|at| occurrences_at(document, at.start)).unwrap_or_default();
         let all = document.analysis().occurrences.iter();
-        // Of a dependent name that has no meaning yet, the others that are spelled so are the nearest thing.
+        // For an unresolved dependent name, highlight the other unresolved names with the same spelling.
         let is_open = |it: &&Occurrence| it.roles.contains(Roles::UNRESOLVED | Roles::DEPENDENT);
         let open = all
             .clone()

@@ -99,7 +99,7 @@ pub fn find(
                     sites.extend(index.descendants(id).into_iter().flat_map(|entry| entry.declarations));
                 }
             }
-            // In another macro's body it is only a word, until that macro is used.
+            // Inside another macro's body, the index has the name only as an unresolved word.
             SymbolKind::Macro => {
                 let words = index.references(SymbolId::unresolved(symbol.name.as_bytes()));
                 sites.extend(words.into_iter().filter(|site| site.roles.contains(Roles::IN_MACRO)));

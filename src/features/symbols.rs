@@ -101,7 +101,7 @@ fn answer(session: &mut Session, found: Vec<Found>) -> Outcome {
 fn find(query: &Query, limit: usize, reader: &Reader, buffers: &[Buffer]) -> Vec<Found> {
     let is_overlaid = |range: &FileRange| buffers.iter().any(|it| it.is_unsaved && it.path == range.path);
     let mut found: FxHashMap<SymbolId, Found> = FxHashMap::default();
-    // The index ranks a symbol, even where a buffer places it.
+    // The score always comes from the index. The location comes from the buffer, if the file is open.
     let mut scores = FxHashMap::default();
     for hit in reader.search(&[query.scope, query.name].concat(), Among::All, limit, |name| query.score(name))
     {

@@ -163,7 +163,7 @@ impl Jobs {
                 self.finish_layer_job(layer, run);
             }
             Some(Running::Unit { unit, is_layered, .. }) => match typed::<IndexJob>(result) {
-                // The layer may be what Clang could not bear.
+                // The layer may have caused the crash, so try again without it.
                 Err(failure) if is_layered && is_crash(&failure) => {
                     let subject =
                         Subject::Unit { path: unit.path.clone(), command: unit.command.clone(), layer: None };
@@ -272,7 +272,7 @@ impl Jobs {
             Err(failure) => {
                 self.skipped.insert(name, (unit.path.clone(), unit.inputs));
                 self.tell_skipped(&unit.path, &failure, commands);
-                // This run hides what an earlier one found, and is out of date at the next start.
+                // An empty run hides the unit's old results, and makes the next start index it again.
                 Run::empty(name)
             }
         };

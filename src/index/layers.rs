@@ -96,7 +96,7 @@ impl Header {
     pub fn directive(&self, walk: &Walk) -> Option<String> {
         let include = walk.source(self.includer.0)?.includes.get(self.includer.1)?;
         Some(if self.is_standard {
-            // One that this library lacks must not cost the other units their layer.
+            // A standard header that this library lacks must not make the whole layer fail.
             format!("#if __has_include(<{0}>)\n#include <{0}>\n#endif\n", include.name)
         } else if self.is_system || include.form == Form::Angled {
             format!("#include <{}>\n", include.name)
@@ -165,8 +165,8 @@ impl Layers {
 
 /// The macros that change outside a layer before the last of `buffers` includes one of its headers.
 ///
-/// In buffers all count. In other headers only the sure ones do, since portable code redefines much in branches
-/// for other platforms. A parse over a layer is only provisional.
+/// In `buffers`, every `#define` and `#undef` counts. In other headers only unconditional `#define`s do, since
+/// portable code redefines much in branches for other platforms. A parse over a layer is only provisional.
 fn early_macros(
     walk: &mut Walk,
     view: &mut View,

@@ -3,8 +3,8 @@
 use cofferd_worker::protocol::input::Digest;
 use serde::{Deserialize, Serialize};
 
-/// A signature's bits are, in turn: one for being includable, those for the names of the scopes around the symbol,
-/// those for the characters that may start a word of its name, and those for characters that follow each other.
+/// Each symbol has 128 bits, in four groups that start at these offsets: whether it is includable, the names of the
+/// scopes around it, the characters that may start a word of its name, and its pairs of adjacent characters.
 const INCLUDABLE: usize = 0;
 const SCOPES: usize = 1;
 const STARTS: usize = 32;
@@ -24,10 +24,9 @@ impl NameFilter {
         let (count, width) = (symbols.len(), symbols.len().div_ceil(64));
         let mut words = vec![0; BITS * width];
         for (index, (name, scope, is_includable)) in symbols.enumerate() {
-            let may_start =
-                |&(before, byte): &(u8, u8)| !(byte.is_ascii_lowercase() && before.is_ascii_alphanumeric());
-            let starts = name.bytes().take(1).chain(neighbours(name).filter(may_start).map(|(_, byte)| byte));
-            for bit in traits(scope, is_includable).chain(starts.map(start)).chain(neighbours(name).map(pair))
+            let starts = word_starts(name);
+            for bit in
+                scope_bits(scope, is_includable).chain(starts.map(start)).chain(neighbours(name).map(pair))
             {
                 words
                     .get_mut(bit * width + index / 64)
@@ -58,16 +57,24 @@ impl NameFilter {
     }
 }
 
-/// Pairs of bits. A match has at least one of each.
+/// What a symbol's bits must be for it to match a search. Each entry names two bits, of which at least one must be
+/// set.
 pub struct Probe(Vec<(usize, usize)>);
 
 impl Probe {
     pub fn new(typed: &str, qualifier: &str, must_be_includable: bool) -> Self {
-        let needed = traits(qualifier, must_be_includable).chain(typed.bytes().next().map(start));
+        let needed = scope_bits(qualifier, must_be_includable).chain(typed.bytes().next().map(start));
         // Each later character starts a word, or follows the one before it.
         let later = neighbours(typed).map(|both| (start(both.1), pair(both)));
         Self(needed.map(|bit| (bit, bit)).chain(later).take(BITS).collect())
     }
+}
+
+/// The characters at which a word of `name` may start: all but the small letters that follow a letter or a digit.
+fn word_starts(name: &str) -> impl Iterator<Item = u8> {
+    let may_start =
+        |&(before, byte): &(u8, u8)| !(byte.is_ascii_lowercase() && before.is_ascii_alphanumeric());
+    name.bytes().take(1).chain(neighbours(name).filter(may_start).map(|(_, byte)| byte))
 }
 
 fn neighbours(name: &str) -> impl Iterator<Item = (u8, u8)> {
@@ -89,7 +96,7 @@ fn pair((first, second): (u8, u8)) -> usize {
     PAIRS + (both.wrapping_mul(0x9E37_79B1) >> 26) as usize
 }
 
-fn traits(scope: &str, is_includable: bool) -> impl Iterator<Item = usize> {
+fn scope_bits(scope: &str, is_includable: bool) -> impl Iterator<Item = usize> {
     let names = scope.split(':').filter(|name| !name.is_empty());
     let digests = names.map(|name| Digest::of_content(name.to_ascii_lowercase().as_bytes()).0 as usize);
     let bits = digests.flat_map(|digest| [digest, digest >> 16]).map(|it| SCOPES + it % (STARTS - SCOPES));

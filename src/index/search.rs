@@ -70,7 +70,7 @@ impl Reader {
                 }
             }
             let hits = self.best(matches.into(), among, limit);
-            // The matches so far may all be of files that have changed.
+            // Matches in files that have changed are dropped, so look at more if too few are left.
             if hits.len() == limit || !is_cut {
                 return hits;
             }

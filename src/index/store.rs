@@ -197,7 +197,7 @@ impl Store {
             file_indexes.iter().map(|it| Arc::new(StoredVariant::new(it.variant.clone()))).collect();
         let time = SystemTime::now();
         let runs: Vec<_> = runs.into_iter().map(|run| Arc::new(Run { time, ..run })).collect();
-        // Ours count even if the clock was set back.
+        // These replace the stored runs whatever their times, in case the clock was set back.
         self.runs.extend(runs.iter().map(|run| (run.name, run.clone())));
         self.write(|output| {
             let mut writer = Writer::new(output, variants.clone(), runs.clone());

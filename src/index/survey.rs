@@ -256,7 +256,7 @@ impl Scan<'_> {
         units: Vec<StaleUnit>,
         headers: &[Vec<Header>],
     ) {
-        // Only a unit that can be layered has just its forced includes after itself.
+        // Take the unit with the fewest `starts`: they are then only itself and its forced includes.
         let Some(first) = units.iter().min_by_key(|unit| unit.starts.len()) else { return };
         let bare = LayerContents { command, ..LayerContents::default() };
         let plan = planner::plan(headers, base.and_then(|base| self.queue.contents(base)).unwrap_or(&bare));
@@ -264,7 +264,8 @@ impl Scan<'_> {
         let place =
             |places: &[usize], layer: Option<usize>| layer.and_then(|it| places.get(it).copied()).or(base);
         for layer in plan.layers {
-            // What one of these includes needs no directive, and may not bear one.
+            // Only the outermost headers get an `#include`. The others come with them, and may refuse to be
+            // included directly.
             let files: FxHashSet<_> = layer.headers.iter().map(|header| header.file).collect();
             let roots = layer.headers.iter().filter(|header| !files.contains(&header.includer.0));
             let text: String = roots.filter_map(|root| root.directive(&self.walk)).collect();

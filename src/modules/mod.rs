@@ -1,4 +1,4 @@
-//! C++20 modules, built on importer in dependency order. The build system's own module files are never used.
+//! C++20 modules, built on demand in dependency order. The build system's own module files are never used.
 
 mod machine;
 mod plan;

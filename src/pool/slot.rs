@@ -70,7 +70,7 @@ pub struct Worker {
     pub shedding: Shedding,
 }
 
-/// How far a worker above its watermark has got since its last job.
+/// Whether a worker that uses too much memory has been asked to free some since its last job, and has done so.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shedding {
     NotAsked,

@@ -87,7 +87,7 @@ impl Builder<'_, '_> {
         self.push(context);
     }
 
-    /// A file may be built through several links. One of those has only its own entries, if it has any.
+    /// A file may be built through several links. If it was opened through one that has entries, only those count.
     fn add_entries(&mut self, database: &Database) {
         let numbered = (1..).zip(database.entries_of(self.file));
         let (mut entries, others): (Vec<_>, Vec<_>) =

@@ -82,7 +82,7 @@ impl<'a> Lookup<'a> {
         }
     }
 
-    /// Without a workspace, every path is.
+    /// Without a workspace, this is true of every path.
     pub fn is_in_workspace(&self, spelled: &Path) -> bool {
         self.root.is_none() || self.projects.spellings().in_workspace(spelled).is_some()
     }

@@ -24,7 +24,7 @@ enum Standing {
     Trusted,
     /// A worker ended during one of its jobs, which may be chance. One good full parse clears it.
     Suspect,
-    /// It happened again, or there was no doubt.
+    /// A worker ended during its jobs a second time, or one of its jobs was clearly the cause.
     OnProbation,
 }
 
@@ -37,7 +37,7 @@ pub struct Document {
     last_offence: Option<Instant>,
     usual_focused: Option<Duration>,
     usual_full: Option<Duration>,
-    /// What stands in for [`FIRST_PATIENCE`] after a parse was killed.
+    /// Replaces [`FIRST_PATIENCE`] once a parse was killed for taking too long.
     first_patience: Option<Duration>,
 }
 

@@ -9,7 +9,7 @@ use lru::LruCache;
 use super::Defeat;
 use super::tasks::Task;
 
-/// A forgotten job is only tried again.
+/// How many jobs' crashes are remembered. Forgetting one only means that it is tried again.
 const REMEMBERED: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 
 #[derive(Debug)]

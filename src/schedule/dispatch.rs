@@ -115,7 +115,7 @@ impl Scheduler {
         let (_, rank, id) = queue().find(|&(.., id)| is_awaited(id)).or_else(|| queue().next())?;
         let wanted = self.tasks.get(id)?.affinity;
         let idle = || self.pool.workers_of(Kind::Stateless).filter(|(_, worker)| worker.is_idle());
-        // Background work leaves a worker that has already loaded libclang.
+        // Background work keeps one started worker free, so that a request need not wait for libclang to load.
         if priority == Priority::Low && rank > Rank::Editing && idle().count() < 2 {
             return None;
         }

@@ -33,7 +33,7 @@ pub type Place = (Priority, Rank, JobId);
 pub struct Task {
     pub job: Arc<Job>,
     pub subject: PathBuf,
-    /// What blame attaches to.
+    /// Crashes are counted by this digest, so that they outlast the task.
     pub identity: Digest,
     pub affinity: Option<Digest>,
     /// Empty once the task is cancelled; it is kept until its worker has let go of it.

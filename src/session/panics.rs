@@ -53,7 +53,7 @@ impl Session {
 }
 
 fn fail_document(session: &mut Session, id: DocumentId) {
-    // Failing it again could set off the same panic, without end.
+    // A document that has failed already is left alone: failing it again could repeat the panic without end.
     let Some(document) = session.documents.get_mut(id).ok().filter(|it| it.failure().is_none()) else {
         return;
     };

@@ -49,7 +49,8 @@ fn units(_: &mut Session, _: Params) -> Outcome {
     )
 }
 
-/// A file's real path leads to all of its entries in a database. Without any, only the unit's link tells how it is built.
+/// The path to check a unit under. That is its real path, which finds all of its entries in a database. A linked
+/// unit that no database lists gets its flags only by way of the link.
 fn name_to_check(projects: &Projects, unit: &ProjectUnit) -> PathBuf {
     let name = unit.command.name_of(&unit.path);
     let is_linked = |context: &Context| !context.command.links.is_empty();

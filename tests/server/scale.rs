@@ -25,7 +25,7 @@ fn symbols(client: &mut Client, query: &str) -> Vec<String> {
 }
 
 #[test]
-fn a_branch_switch_is_one_wave_of_work() {
+fn a_branch_switch_is_one_round_of_work() {
     let project = units(40);
     let (log, mut command) = (project.home.path().join("log"), project.command(SERVER));
     command.args(["--log=info", "--clang-tidy=0"]).stderr(File::create(&log).unwrap());

@@ -1,4 +1,4 @@
-//! A server whose log is kept, to be asked about its turns and its waves of work.
+//! A server whose log is kept, to be asked about its turns and its rounds of work.
 
 use std::fs::{self, File};
 use std::path::PathBuf;
@@ -63,7 +63,7 @@ impl Server {
     }
 
     /// How many units each wave of indexing had.
-    pub fn waves(&self) -> Vec<f64> {
+    pub fn rounds(&self) -> Vec<f64> {
         self.logged("units are to be indexed").iter().map(|numbers| numbers[0]).collect()
     }
 

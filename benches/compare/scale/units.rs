@@ -85,7 +85,7 @@ pub fn run(report: &mut Report, units: usize) -> Costs {
     report.figure("index, s", server.client.started.elapsed().as_secs_f64());
     cost(report, "index, CPU s", server.cpu());
     cost(report, "the master's memory, MiB", server.master_mib());
-    assert_eq!(server.waves(), [units as f64]);
+    assert_eq!(server.rounds(), [units as f64]);
 
     let references = || {
         let found = server.client.at("references", &first, "everywhere");
@@ -106,7 +106,7 @@ pub fn run(report: &mut Report, units: usize) -> Costs {
     report.figure("restart, to the first symbol, ms", ms_since(server.client.started));
     server.indexed();
     cost(report, "restart, to a checked index, CPU s", server.cpu());
-    assert_eq!(server.waves(), [0.0; 0]);
+    assert_eq!(server.rounds(), [0.0; 0]);
     server.finish(report);
     Costs { units, rows }
 }
@@ -119,7 +119,7 @@ fn switch_branch(report: &mut Report, project: &Project, server: &mut Server) {
     open.iter().skip(1).for_each(|file| server.client.open(file));
     server.client.sync();
     let built = |server: &mut Server| server.status()["preambles"]["built"].as_f64().unwrap();
-    let (waves, preambles, began) = (server.waves().len(), built(server), Instant::now());
+    let (rounds, preambles, began) = (server.rounds().len(), built(server), Instant::now());
     for part in 0..parts {
         write_header(project, part, "branch");
         (0..UNITS_IN_A_FOLDER).for_each(|it| write_unit(project, part * UNITS_IN_A_FOLDER + it, "branch"));
@@ -129,9 +129,9 @@ fn switch_branch(report: &mut Report, project: &Project, server: &mut Server) {
     server.client.sync();
     let files = parts * (UNITS_IN_A_FOLDER + 1);
     report.figure(&format!("a switch of {files} files, {OPEN_FILES} open, s"), began.elapsed().as_secs_f64());
-    let waves = server.waves().split_off(waves);
-    report.at_most("  waves of indexing", waves.len() as f64, 1.0);
-    report.at_most("  units indexed", waves.iter().sum(), (parts * UNITS_IN_A_FOLDER) as f64);
+    let rounds = server.rounds().split_off(rounds);
+    report.at_most("  rounds of indexing", rounds.len() as f64, 1.0);
+    report.at_most("  units indexed", rounds.iter().sum(), (parts * UNITS_IN_A_FOLDER) as f64);
     report.at_most("  preambles built", built(server) - preambles, OPEN_FILES as f64);
     assert_eq!(server.symbols("branch_1001")[0], "branch_1001");
     assert!(!server.symbols("trunk_1001").contains(&"trunk_1001".into()));

@@ -17,7 +17,7 @@ impl Dependents {
         for file in files {
             for path in file.ancestors() {
                 match self.0.get_mut(path) {
-                    // So do all the folders above it.
+                    // The folders above it then list this document too.
                     Some(readers) if readers.contains(&id) => break,
                     Some(readers) => readers.push(id),
                     None => drop(self.0.insert(path.to_owned(), vec![id])),

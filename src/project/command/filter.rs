@@ -27,7 +27,7 @@ const FEATURES: &str = "\
     strict-overflow template-backtrace-limit= template-depth threadsafe-statics trigraphs unsigned-char \
     visibility= wrapv writable-strings zvector";
 
-/// How the `-m` flags go on that are not about the machine, or that only GCC has.
+/// What follows `-m` in the flags to drop: those that are not about the machine, or that only GCC has.
 const FOREIGN_MACHINE_FLAGS: &str = "\
     ain-file llvm eabi mlir odule ulti thread-model longcalls indirect-branch function-return preferred-stack-boundary \
     thumb-interwork text-section-literals record-mcount fentry no-fp-ret-in-387 skip-rax-setup fp16-format= \

@@ -47,9 +47,9 @@ type Answer = Result<Arc<Builtins>, String>;
 struct Question {
     program: PathBuf,
     stamp: Option<Stamp>,
-    /// They choose the headers.
+    /// The flags that decide which headers the compiler uses.
     flags: Vec<String>,
-    /// They refine the answer, but the compiler may not know them.
+    /// Flags that make the answer more exact, but that the compiler may not know.
     tuning: Vec<String>,
     sysroot: Option<String>,
     /// Clang reads a configuration file that lies beside it, and such a file can name plugins.
@@ -221,7 +221,7 @@ fn output_of(mut command: Command) -> Result<Output, String> {
     let attempt = || {
         let ((text, stdout), (errors, stderr)) = (drained_pipe()?, drained_pipe()?);
         let mut child = command.stdin(Stdio::null()).stdout(stdout).stderr(stderr).spawn()?;
-        // It holds the pipes open.
+        // The command holds the writing ends of the pipes, which would keep the readers from ending.
         drop(command);
         let deadline = Instant::now() + TIME_LIMIT;
         if let (Ok(text), Ok(errors)) = (text.recv_deadline(deadline), errors.recv_deadline(deadline)) {

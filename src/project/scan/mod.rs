@@ -85,8 +85,8 @@ impl IncludeGraph {
     }
 }
 
-/// The files from `start` up to and with `sought`, in the preprocessor's order. `barren` remembers the files
-/// that do not, so that a search over many units is linear.
+/// The chain of includes from `start` to `sought`, both included. `barren` remembers the files that do not lead to
+/// `sought`, so that a search over many units is linear.
 fn route(
     walk: &mut Walk,
     view: &mut View,

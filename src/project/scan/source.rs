@@ -114,7 +114,8 @@ impl Source {
             let tree = Tree::of(text);
             source.modules.retain(|line| ModuleLine::may_start_at(&tree, line.span.start));
         }
-        // A unit that is all in one conditional either has those includes or costs nothing.
+        // In a unit that is wholly inside one conditional, treat its first includes as leading. If the conditional
+        // is false, the unit is empty and the wrong guess costs nothing.
         for (index, _) in wrapped.into_iter().filter(|_| !source.is_guarded) {
             source.includes.get_mut(index).into_iter().for_each(|include| include.is_leading = true);
         }

@@ -12,8 +12,8 @@ use tempfile::TempDir;
 use crate::lsp::types::MessageType;
 use crate::session::{Owner, Session, Timer, indexing};
 
-/// How often it is checked whether a shortage is over. This doubles each time that one was, since the work that
-/// is redone may be what brings it back.
+/// The pause between checks of whether a shortage is over. It doubles each time that one ends, since the work that
+/// is redone may bring the shortage back.
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 

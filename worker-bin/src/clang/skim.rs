@@ -1,4 +1,4 @@
-//! Parses that skip function bodies in headers, but not in the file itself.
+//! Skims: parses that skip function bodies in headers, but not in the file itself.
 //!
 //! Only libclang's indexer tells bodies apart. In C++ it skips those of system headers, and those that it has
 //! parsed before.

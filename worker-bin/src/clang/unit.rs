@@ -250,7 +250,7 @@ impl Unit {
         }
     }
 
-    /// Whether it left out a header that it could not open for that reason. Such a unit must not be kept.
+    /// Whether Clang left out a header because no file descriptor was free. Such a unit must not be kept.
     fn lacked_descriptors(&self) -> bool {
         let errors = self.reports().filter(|report| report.severity() == Some(Severity::Error));
         let mut unopened =

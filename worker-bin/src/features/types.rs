@@ -69,7 +69,7 @@ pub fn without_places(mut text: &str) -> String {
 fn without_scopes(text: &str) -> String {
     let (tree, mut kept, mut start) = (Tree::of(text.as_bytes()), text.to_owned(), u32::MAX);
     for colons in tree.nodes().rev().filter(|it| it.is("::")) {
-        // One in a scope's template arguments has gone with that scope.
+        // A `::` inside a scope's template arguments was removed with that scope.
         if colons.span().start < start {
             start = scope_before(colons).unwrap_or(colons).span().start;
             kept.replace_range(start as usize..colons.span().end as usize, "");

@@ -1,4 +1,4 @@
-//! Running Clang inside another program's process.
+//! Keeps LLVM from taking over the signal handlers of a program that embeds the server.
 
 use std::borrow::Cow;
 use std::sync::Once;

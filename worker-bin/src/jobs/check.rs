@@ -16,7 +16,7 @@ use crate::syntax::lexer::{Lexer, Token, TokenKind};
 use crate::text::{Encoding, Span};
 
 const ATTRIBUTES: [&str; 7] = ["alias", "error", "ifunc", "section", "target", "warning", "weakref"];
-/// How the names of those begin that need a feature of the processor.
+/// The prefixes of intrinsics that need a feature of the processor.
 const INTRINSICS: [&str; 5] = ["_mm_", "_mm256_", "_mm512_", "__builtin_ia32_", "__builtin_arm_"];
 
 /// What Clang says for a target, such as NVPTX, for which it writes only assembly.

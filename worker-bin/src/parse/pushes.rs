@@ -16,7 +16,7 @@ use crate::text::Span;
 /// A text that spells none of these has no pragma that counts.
 const MARKS: [&str; 5] = ["push_macro", "pop_macro", "diagnostic ", "visibility ", "clang attribute"];
 
-/// Pushes less pops.
+/// How many more pushes there are than pops.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Balance {
     /// Of macros, visibility and attributes. The stack of `pack` is precompiled.
@@ -34,8 +34,8 @@ impl AddAssign for Balance {
 pub struct OpenPushes {
     /// The offset of the include from which on some push stays open.
     pub first: Option<u32>,
-    /// Whether a guarded header leaves a push of diagnostics open. That is mostly an oversight, which nothing pops
-    /// and which is not worth a preamble, so only a parse for which [`misses_a_push`] holds goes without.
+    /// Whether a guarded header leaves a push of diagnostics open. That is mostly an oversight that nothing pops.
+    /// So the preamble is used anyway, unless [`misses_a_push`] holds for the parse over it.
     pub has_stray: bool,
 }
 

@@ -23,7 +23,8 @@ pub struct CompileJob {
     pub parse: ParseId,
     pub input: ParseInput,
     pub include_policy: IncludePolicy,
-    /// The master has spans to go on with, so these need not be collected if the document is edited meanwhile.
+    /// Whether the job may skip collecting spans if the document is edited meanwhile, since the master has older
+    /// ones.
     pub is_perishable: bool,
 }
 

@@ -22,7 +22,8 @@ impl Shortage {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
                 Some(Self::Disk { needed: Self::LEAST_ROOM })
             }
-            // This one has no kind, and an error that names its path has lost its number.
+            // `EMFILE` has no `ErrorKind`, and an error that was wrapped with a path has no number, so go by its
+            // text.
             _ => error.to_string().starts_with("Too many open files").then_some(Self::Descriptors),
         }
     }

@@ -73,7 +73,7 @@ impl Outcome<'_> {
         if is_confirmed { Ok(errors) } else { Err(Refuted::Narrowing) }
     }
 
-    /// Then the parser was between statements there, as it was when the omitted one was read.
+    /// Whether Clang read the `;` that was left as a statement of its own. If so, the code before it was complete.
     fn left_an_empty_statement(&self, omitted: Span) -> bool {
         let semicolon = Span::new(omitted.end.saturating_sub(1), omitted.end);
         !starting_in(&self.structure.statements, semicolon, |it| it.span).is_empty()

@@ -28,8 +28,8 @@ struct Setting {
 struct Cut {
     at: u32,
     setting: Setting,
-    /// See [`lean`]. It is summed over the text before.
-    lean: i32,
+    /// The sum of [`pointer_bias`] over the text before.
+    pointer_bias: i32,
 }
 
 pub struct Sections<'a> {
@@ -37,12 +37,12 @@ pub struct Sections<'a> {
     cuts: Vec<Cut>,
     /// From brace to brace, by their starts.
     blocks: Vec<Span>,
-    lean: i32,
+    pointer_bias: i32,
 }
 
 impl<'a> Sections<'a> {
     pub fn of(text: &'a str) -> Self {
-        let mut sections = Self { text, cuts: Vec::new(), blocks: Vec::new(), lean: 0 };
+        let mut sections = Self { text, cuts: Vec::new(), blocks: Vec::new(), pointer_bias: 0 };
         let (mut tree, mut switch, mut last) = (Tree::empty(text.as_bytes()), None, None);
         for token in Lexer::new(text.as_bytes()) {
             tree.push(token);
@@ -54,7 +54,9 @@ impl<'a> Sections<'a> {
                 "}" => sections
                     .blocks
                     .extend(tree.last().and_then(|it| Some(it.partner()?.span().join(token.span)))),
-                "*" | "&" | "&&" => sections.lean += last.map_or(0, |last| lean(text, last, token.span)),
+                "*" | "&" | "&&" => {
+                    sections.pointer_bias += last.map_or(0, |last| pointer_bias(text, last, token.span))
+                }
                 _ => {}
             }
             last = Some(token);
@@ -70,7 +72,7 @@ impl<'a> Sections<'a> {
             if let Some(at) = cut.filter(|&at| sections.cuts.last().is_none_or(|cut| cut.at < at)) {
                 let branch = tree.conditionals().open().last().map(|it| it.start.span.start);
                 let setting = Setting { block: block.map(|it| it.span().start), branch, switch };
-                sections.cuts.push(Cut { at, setting, lean: sections.lean });
+                sections.cuts.push(Cut { at, setting, pointer_bias: sections.pointer_bias });
             }
         }
         sections.blocks.sort_unstable();
@@ -114,7 +116,7 @@ impl<'a> Sections<'a> {
                     (first.at < last.at)
                         .then(|| Edit { span: Span::new(first.at, last.at), text: String::new() }),
                 );
-                lost += last.lean - first.lean;
+                lost += last.pointer_bias - first.pointer_bias;
                 free = &free[free.partition_point(|cut| cut.at <= last.at)..];
             }
             from = from.max(end);
@@ -126,10 +128,11 @@ impl<'a> Sections<'a> {
         Excerpt { text, gaps: gaps.iter().map(|gap| gap.span).zip(written).collect() }
     }
 
-    /// A style may put `*` on the side where most of the file has it, so the excerpt must lean the same way.
+    /// A style may put `*` on the side where most of the file has it. These declarations make up for the `lost`
+    /// part of that majority.
     fn stand_in_for(&self, lost: i32) -> String {
-        let side = self.lean.signum();
-        let lacking = (CLEAR_MAJORITY - side * (self.lean - lost)).min(side * lost).max(0);
+        let side = self.pointer_bias.signum();
+        let lacking = (CLEAR_MAJORITY - side * (self.pointer_bias - lost)).min(side * lost).max(0);
         if side > 0 { "\nint *a;" } else { "\nint* a;" }.repeat(lacking as usize)
     }
 }
@@ -148,7 +151,7 @@ fn end_of_lone_closer(text: &str, closer: Span) -> Option<u32> {
 }
 
 /// 1 for the sign in `T *a`, and -1 in `T* a`.
-fn lean(text: &str, last: Token, sign: Span) -> i32 {
+fn pointer_bias(text: &str, last: Token, sign: Span) -> i32 {
     let follows_type = match last.span.of(text) {
         "return" | "delete" | "else" => false,
         word => last.kind == TokenKind::Word || word == ">",

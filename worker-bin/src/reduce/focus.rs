@@ -53,8 +53,8 @@ impl Known<'_> {
         tree.conditionals().are_whole() && (end == Some(body.span.end) || !tree.is_certain())
     }
 
-    /// Templates are judged where they are used. So those that the body names stay, and if it is one, so do its
-    /// users and all declarations that an instantiation may see.
+    /// A template's errors appear where it is instantiated. So keep the templates that the body names. If the body
+    /// is a template itself, keep its users, and all declarations that an instantiation may see.
     fn focus_on_body(&self, body: &Body) -> Focus {
         let text = self.text;
         let shared =

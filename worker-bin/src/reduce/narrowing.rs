@@ -43,7 +43,8 @@ impl Known<'_> {
         }
     }
 
-    /// Takes in the end of the statement before the edit, if what was typed may be its `else`.
+    /// Extends `edited` back to the end of the statement before it, if what was typed may be that statement's
+    /// `else`.
     pub(super) fn with_continued(&self, statements: &[Statement], edited: Span) -> Span {
         let earlier = statements.iter().filter(|it| it.span.end < edited.start);
         let last = earlier.max_by_key(|it| (it.span.end, it.span.len()));

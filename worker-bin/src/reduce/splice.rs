@@ -1,5 +1,7 @@
 //! Merges a focused parse's lists into the file's.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::diagnostics::{drop_cured_by_uses, first_uncorrected};
@@ -7,12 +9,12 @@ use super::focus::Known;
 use super::starting_in;
 use crate::protocol::analysis::Analysis;
 use crate::protocol::diagnostic::Diagnostic;
-use crate::protocol::names::{Occurrence, Roles};
+use crate::protocol::names::{Occurrence, Roles, SymbolId};
 use crate::protocol::query::Needs;
-use crate::protocol::structure::{Focus, Part};
+use crate::protocol::structure::{Focus, Part, Structure};
 use crate::text::{Span, spanned};
 
-/// The part of a file that a focused parse speaks for. It moves with the edits.
+/// The part of a file for which a focused parse has results. It moves with the edits.
 #[derive(Clone, Debug)]
 pub struct Window {
     pub part: Part,
@@ -21,7 +23,8 @@ pub struct Window {
     pub(super) judged: Span,
     /// What it left out, in order.
     gaps: Vec<Span>,
-    /// From the statement of a name that may be misspelt, if it looked for no corrections.
+    /// If it looked for no spelling corrections: the text from the first statement that may have a misspelt name
+    /// on.
     uncorrected: Option<Span>,
 }
 spanned!(Window { region, judged, gaps, uncorrected });
@@ -58,20 +61,20 @@ impl Window {
     }
 
     fn is_in_gap(&self, offset: u32) -> bool {
-        self.gaps
-            .get(self.gaps.partition_point(|gap| gap.end <= offset))
-            .is_some_and(|gap| gap.contains(offset))
+        let next = self.gaps.partition_point(|gap| gap.end <= offset);
+        self.gaps.get(next).is_some_and(|gap| gap.contains(offset))
     }
 
     pub(super) fn contains(&self, offset: u32) -> bool {
         self.region.contains(offset) && !self.is_in_gap(offset)
     }
 
+    /// Puts the `new` items in place of the old ones in the region. Those in the gaps stay.
     fn replace<T>(&self, list: &mut Vec<T>, mut new: Vec<T>, span: impl Fn(&T) -> Span) {
-        let from = list.partition_point(|item| span(item).start < self.region.start);
-        let to = list.partition_point(|item| span(item).start < self.region.end).max(from);
+        let old = places_starting_in(list, self.region, &span);
+        let from = old.start;
         new.retain(|item| self.contains(span(item).start));
-        new.extend(list.drain(from..to).filter(|item| self.is_in_gap(span(item).start)));
+        new.extend(list.drain(old).filter(|item| self.is_in_gap(span(item).start)));
         new.sort_by_key(|item| span(item).start);
         list.splice(from..from, new);
     }
@@ -86,23 +89,15 @@ pub fn splice(
 ) {
     focused.occurrences.retain(|it| window.contains(it.span.start));
     drop_cured_by_uses(diagnostics, (&analysis.occurrences, &focused.occurrences), window);
-    let (structure, found) = (&mut analysis.structure, focused.structure);
     if window.part == Part::Declarations {
         window.replace(&mut analysis.outline, focused.outline, |item| item.span);
         window.replace(&mut analysis.includes, focused.includes, |include| include.span);
-        // The edit may have changed what the omitted statements declare, so they are no longer known.
-        let former = std::mem::replace(structure, found);
-        structure.statements.retain(|statement| !window.is_in_gap(statement.span.start));
-        structure
-            .lookups
-            .extend(former.lookups.into_iter().filter(|lookup| window.is_in_gap(lookup.span.start)));
-        structure.lookups.sort_by_key(|lookup| lookup.span.start);
+        replace_structure(&mut analysis.structure, focused.structure, window);
     } else {
+        update_body_structure(&mut analysis.structure, focused.structure, window);
         if !window.gaps.is_empty() {
-            rename_locals(&mut analysis.occurrences, &focused.occurrences, window.region);
+            update_local_ids(&mut analysis.occurrences, &focused.occurrences, window.region);
         }
-        window.replace(&mut structure.statements, found.statements, |statement| statement.span);
-        window.replace(&mut structure.lookups, found.lookups, |lookup| lookup.span);
     }
     window.replace(&mut analysis.tokens, focused.tokens, |token| token.span);
     window.replace(&mut analysis.occurrences, focused.occurrences, |occurrence| occurrence.span);
@@ -110,14 +105,45 @@ pub fn splice(
     window.replace(&mut analysis.inactive, focused.inactive, |&span| span);
 }
 
-/// A local's id depends on its offset, so its occurrences in the omitted statements must follow its declaration.
-fn rename_locals(known: &mut [Occurrence], focused: &[Occurrence], body: Span) {
-    let declared = |it: &&Occurrence| it.roles.contains(Roles::DECLARATION);
-    let new_at: FxHashMap<_, _> = focused.iter().filter(declared).map(|it| (it.span, it.symbol)).collect();
-    let bound = |offset| known.partition_point(|it| it.span.start < offset);
-    let range = bound(body.start)..bound(body.end);
-    let Some(in_body) = known.get_mut(range) else { return };
-    let renamed: FxHashMap<_, _> =
-        in_body.iter().filter(declared).filter_map(|it| Some((it.symbol, *new_at.get(&it.span)?))).collect();
-    in_body.iter_mut().for_each(|it| it.symbol = renamed.get(&it.symbol).copied().unwrap_or(it.symbol));
+/// After a parse of all declarations. Of the omitted bodies, only the old lookups stay.
+fn replace_structure(structure: &mut Structure, found: Structure, window: &Window) {
+    let old = std::mem::replace(structure, found);
+    // The edit may have changed what the omitted statements declare, so they are no longer known.
+    structure.statements.retain(|statement| !window.is_in_gap(statement.span.start));
+    let omitted_lookups = old.lookups.into_iter().filter(|lookup| window.is_in_gap(lookup.span.start));
+    structure.lookups.extend(omitted_lookups);
+    structure.lookups.sort_by_key(|lookup| lookup.span.start);
+}
+
+/// After a parse of one body. The structure of the rest of the file stays.
+fn update_body_structure(structure: &mut Structure, found: Structure, window: &Window) {
+    window.replace(&mut structure.statements, found.statements, |statement| statement.span);
+    window.replace(&mut structure.lookups, found.lookups, |lookup| lookup.span);
+}
+
+/// A local's id depends on its offset, so an edit changes it. This gives the new ids to the `known` occurrences in
+/// `body`, since those in omitted statements are not replaced.
+fn update_local_ids(known: &mut [Occurrence], focused: &[Occurrence], body: Span) {
+    let places = places_starting_in(known, body, |occurrence| occurrence.span);
+    let in_body = &mut known[places];
+    let new_id_at: FxHashMap<Span, SymbolId> =
+        declarations(focused).map(|new| (new.span, new.symbol)).collect();
+    let new_id_of: FxHashMap<SymbolId, SymbolId> =
+        declarations(in_body).filter_map(|old| Some((old.symbol, *new_id_at.get(&old.span)?))).collect();
+    for occurrence in in_body {
+        if let Some(&new_id) = new_id_of.get(&occurrence.symbol) {
+            occurrence.symbol = new_id;
+        }
+    }
+}
+
+fn declarations(occurrences: &[Occurrence]) -> impl Iterator<Item = &Occurrence> {
+    occurrences.iter().filter(|occurrence| occurrence.roles.contains(Roles::DECLARATION))
+}
+
+/// The places in a sorted list of the items that start in `region`.
+fn places_starting_in<T>(list: &[T], region: Span, span: impl Fn(&T) -> Span) -> Range<usize> {
+    let from = list.partition_point(|item| span(item).start < region.start);
+    let to = list.partition_point(|item| span(item).start < region.end);
+    from..to.max(from)
 }

@@ -55,7 +55,7 @@ impl<'u> Bindings<'u> {
         Some(&all.find(|it| it.parameter.iter().any(|it| it.key() == parameter.key()))?.argument)
     }
 
-    /// These, and a template's parameters with `arguments` or else their defaults.
+    /// Adds a template's parameters, bound to `arguments` or else to their defaults.
     fn bind(mut self, template: Cursor<'u>, mut arguments: impl Iterator<Item = Bound<'u>>) -> Self {
         let [first, defined] =
             [template.canonical(), template.definition().unwrap_or(template)].map(template_parameters);
@@ -75,9 +75,9 @@ pub struct Object<'u> {
 }
 
 pub enum Shape<'u> {
-    /// Or an enumeration.
+    /// A class or an enumeration.
     Class(Cursor<'u>, Bindings<'u>),
-    /// Or an array, or a standard iterator.
+    /// A pointer, an array or a standard iterator.
     Pointer(Bound<'u>),
 }
 

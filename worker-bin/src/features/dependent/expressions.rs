@@ -40,7 +40,7 @@ impl<'u> Resolver<'u> {
         let mut last_using = None;
         for candidate in set.overloads() {
             match candidate.kind() {
-                // One of a dependent base.
+                // A using-declaration that names a member of a dependent base.
                 Kind::UsingDeclaration => {
                     let inherited =
                         self.find(candidate.semantic_parent()?, &found.bindings, &candidate.spelling());

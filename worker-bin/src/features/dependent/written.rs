@@ -18,7 +18,7 @@ pub enum Written<'u> {
     /// A canonical type whose class, if it has one, Clang knows.
     Concrete(Type<'u>),
     Const(Rc<Written<'u>>),
-    /// Or an array.
+    /// A pointer or an array.
     Pointer(Rc<Written<'u>>),
     Named(Rc<Name<'u>>),
     /// The default of a template parameter, which is on one of these declarations of it.

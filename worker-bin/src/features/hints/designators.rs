@@ -36,7 +36,7 @@ impl<'u> Collector<'u> {
         }
         match values[..] {
             [(_, Some(only))] if only.of(text) == "0" && !self.file.is_cxx() => return None,
-            // It is copied whole.
+            // One value of the aggregate's own type is a copy, and initializes no single field.
             [(only, _)] if is_of_type(only, ty) => return None,
             _ => {}
         }
@@ -69,7 +69,7 @@ impl<'u> Collector<'u> {
         {
             let name = field.spelling();
             let is_unnamed = name.is_empty() || name.contains('(');
-            // The only field of a wrapper such as `std::array` is no business of its user.
+            // The only field of a wrapper such as `std::array` is a detail of the library, and is not shown.
             let is_hidden = is_unnamed || (fields.len() == 1 && name.starts_with('_'));
             let designator = if is_unnamed { String::new() } else { format!("{prefix}.{name}") };
             self.give(field.ty()?, &designator, is_hidden.then_some(prefix), values, depth)?;

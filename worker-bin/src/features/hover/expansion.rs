@@ -138,7 +138,7 @@ struct Macro<'u> {
 
 struct Expander<'u> {
     file: &'u ParsedFile,
-    /// The use.
+    /// Where the macro is used.
     span: Span,
     macros: FxHashMap<Rc<str>, Option<Rc<Macro<'u>>>>,
     /// The files of the definitions met so far.

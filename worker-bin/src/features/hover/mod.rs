@@ -96,7 +96,7 @@ fn of_name<'u>(file: &'u ParsedFile, declaration: Cursor<'u>, meaning: &Meaning<
             }
             Some(hover)
         }
-        // A template's name for itself means what is inside the template.
+        // Inside a template its own name means the class or alias, so show the template around that.
         Kind::StructDecl | Kind::ClassDecl | Kind::UnionDecl | Kind::TypeAliasDecl => {
             let template = match declaration.kind() {
                 Kind::TypeAliasDecl if !is_use => {
@@ -153,7 +153,7 @@ fn of_macro<'u>(file: &'u ParsedFile, definition: Cursor<'u>, span: Span, limit:
     };
     let Some(expansion) = expansion::expand(file, span.start) else { return hover };
     let is_in_directive = expansion::directive_around(file.text(), span.start).is_some();
-    // A condition has no expression to give a value, and its macros are there for theirs.
+    // In an `#if` there is no expression to evaluate, so a macro that expands to a number shows that as its value.
     let is_number =
         expansion.text.starts_with(|it: char| it.is_ascii_digit()) && !expansion.text.contains(' ');
     if is_in_directive && hover.declaration.ends_with(&expansion.text) {

@@ -104,7 +104,7 @@ fn is_argument(word: Node) -> bool {
     callee.is_some_and(|callee| callee.is_word() && callee.previous().is_some())
 }
 
-/// A pragma between a `push` and its `pop` has none.
+/// Whether an expansion affects the code after it. A pragma between a `push` and its `pop` does not.
 fn has_lasting_effect(expanded: &str) -> bool {
     let tree = Tree::new(expanded.as_bytes(), Span::from(0..expanded.len()));
     let mut pushes = 0;

@@ -93,7 +93,8 @@ fn join(first: &mut Statement, second: Statement) {
     match (&mut first.kind, second.kind) {
         (_, StatementKind::Simple) => {}
         (StatementKind::Declaration(names), StatementKind::Declaration(more)) => names.extend(more),
-        // It both declares and may go on, and has only one kind.
+        // The merged statement is both a declaration and a control statement. No kind says that, so it always
+        // stays.
         (StatementKind::Declaration(_), StatementKind::Control) => first.is_omissible = false,
         (_, kind) => first.kind = kind,
     }

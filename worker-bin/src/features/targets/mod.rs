@@ -122,7 +122,7 @@ fn defined_in_preamble(file: &ParsedFile, word: Span) -> Option<Cursor<'_>> {
 pub fn query(file: &ParsedFile, at: Span, query: &TargetsQuery) -> Vec<Target> {
     let meant = meaning(file, at.start);
     let cursors = match (query, meant) {
-        // From a specialisation's own name, the way leads to its template.
+        // On the name in a specialisation's declaration, go to its template.
         (TargetsQuery::Meaning, Some(meant))
             if meant.node.kind().is_record() && is_specialised_class(meant.node) =>
         {
@@ -171,7 +171,8 @@ fn unnamed_targets(file: &ParsedFile, offset: u32) -> Option<Vec<Cursor<'_>>> {
                 .or(attribute.semantic_parent())?;
             Some(method.overridden())
         }
-        // Of a member that only instantiations have, the nearest thing known is what it is a member of.
+        // A member that only instantiations have has no declaration. Go to its qualifier, or to members of that
+        // name.
         _ if word.contains(offset) => match qualifier(file, word) {
             Some(qualifier) => Some(qualifier.declarations),
             None => by_spelling::members(file, word),
@@ -270,7 +271,7 @@ fn target<'u>(
     };
     // A class's forward declarations say nothing, so its definition stands for them.
     let declaration = match definition {
-        // From a template's own definition, though, the way leads back to them.
+        // But from a template's own definition, go to its first declaration.
         _ if cursor.kind() == Kind::ClassTemplate && file.offset(cursor.location()) == Some(origin) => {
             written.canonical()
         }

@@ -68,7 +68,7 @@ pub struct Trace<'u> {
 
 impl<'u> Trace<'u> {
     pub fn of(unit: &'u Unit, command: &CompileCommand, main: &Path, layers: &[Arc<Record>]) -> Self {
-        let mut trace = Self {
+        let trace = Self {
             files: Vec::new(),
             facts: FxHashMap::default(),
             steps: Vec::new(),
@@ -76,83 +76,16 @@ impl<'u> Trace<'u> {
             is_unit: !layer::is_header(main),
         };
         let Some(main) = unit.file(main) else { return trace };
-        let mut keys = FxHashMap::default();
-        let mut key_of = |file| *keys.entry(file).or_insert_with(|| unit.with_path(file, file_key));
-        let main_key = key_of(main);
-        trace.enter(unit, main, main_key);
-        // The unit's own macros, and how many of them come before its last include.
-        let (mut own_macros, mut early) = (Vec::new(), 0);
-        // For each file without a guard, the guarded one that it was last a piece of.
-        let mut hosts: FxHashMap<Digest, Digest> = FxHashMap::default();
+        let mut tracer = Tracer::new(trace, unit, layers, main);
         unit.cursor().walk(|cursor, _| {
+            // All of the preprocessor's cursors come before the first declaration.
             if cursor.is_declaration() {
-                // All of the preprocessor's cursors come before the first declaration.
                 return Visit::Stop;
             }
-            let place = cursor.location().place();
-            let here = place.map_or(COMMAND_LINE, |place| key_of(place.file));
-            let offset = place.map_or(0, |place| place.offset);
-            let is_system = trace.facts.get(&here).is_none_or(|facts| facts.is_system) || place.is_none();
-            match cursor.kind() {
-                Kind::InclusionDirective => {
-                    let Some(file) = cursor.included_file() else { return Visit::Skip };
-                    let header = key_of(file);
-                    if !layer::facts(layers, header).is_some_and(|facts| facts.is_guarded) {
-                        trace.enter(unit, file, header);
-                    }
-                    let includer = trace.facts.entry(here).or_default();
-                    includer.includes.push(header);
-                    let context = includer.content;
-                    // Without a guard, a file is a piece of whatever includes it.
-                    if let Some(facts) =
-                        trace.facts.get_mut(&header).filter(|it| !it.is_guarded && !it.is_system)
-                    {
-                        mix(&mut facts.inclusions, &(context, offset));
-                        hosts.insert(header, hosts.get(&here).copied().unwrap_or(here));
-                    }
-                    trace.steps.push(Step::Include { includer: place, header });
-                    early = own_macros.len();
-                }
-                Kind::MacroDefinition if !is_system => {
-                    trace.steps.push(Step::Define(cursor, here));
-                    own_macros.extend((here == main_key).then_some(cursor));
-                }
-                Kind::MacroExpansion if place.is_some() => {
-                    let definition =
-                        cursor.referenced().filter(|_| !is_system).and_then(|it| it.location().place());
-                    let tested =
-                        definition.map(|it| key_of(it.file)).filter(|key| !trace.facts.contains_key(key));
-                    let is_test =
-                        |_: &Digest| place.is_some_and(|it| is_in_directive(unit.contents(it.file), offset));
-                    trace.steps.extend(tested.filter(is_test).map(Step::Test));
-                    let definition = definition.and_then(|place| {
-                        let key = key_of(place.file);
-                        let facts = trace.lookup(layers, key).filter(|facts| !facts.is_system)?;
-                        Some((key, facts.content, place.offset))
-                    });
-                    trace.steps.extend(definition.map(|(key, ..)| Step::Use(key)));
-                    let host = hosts.get(&here).copied();
-                    if host.is_some() {
-                        mix(&mut trace.facts.entry(here).or_default().inclusions, &(offset, definition));
-                    }
-                    // A piece's own macros tell only whether it was included before.
-                    if host.is_none() || definition.is_none_or(|(key, ..)| key != here) {
-                        trace.facts.entry(host.unwrap_or(here)).or_default().mix(&(offset, definition));
-                    }
-                }
-                _ => {}
-            }
+            tracer.visit(cursor);
             Visit::Skip
         });
-        trace.mix_outer_macros(command, own_macros.get(..early).unwrap_or_default());
-        // A module's file is named after its content.
-        let modules: Vec<_> = command.values_of("-fmodule-file=").collect();
-        trace.facts.entry(main_key).or_default().mix(&modules);
-        // What a broken unit makes of a header must not stand for what the others do.
-        for place in errors(unit).filter_map(|error| error.location().place()) {
-            trace.facts.entry(key_of(place.file)).and_modify(|facts| facts.mix(&place.offset));
-        }
-        trace
+        tracer.finish(command)
     }
 
     fn enter(&mut self, unit: &'u Unit, file: File<'u>, key: Digest) {
@@ -188,7 +121,7 @@ impl<'u> Trace<'u> {
         let files = self.files.iter().enumerate().skip(usize::from(!self.is_unit));
         let variants = files.filter_map(|(index, read)| {
             let is_header = index > 0;
-            let id = Digest::of(&(self.dialect, read.key, is_header, self.reach(layers, read.key)));
+            let id = Digest::of(&(self.dialect, read.key, is_header, self.deep_digest(layers, read.key)));
             let content = self.facts.get(&read.key)?.content;
             Some((read, Variant { id, path: read.path.clone(), content, is_header }))
         });
@@ -196,7 +129,7 @@ impl<'u> Trace<'u> {
     }
 
     /// The digest of a file's facts, and of those of the project's files that it includes at any depth.
-    fn reach(&self, layers: &[Arc<Record>], start: Digest) -> u64 {
+    fn deep_digest(&self, layers: &[Arc<Record>], start: Digest) -> u64 {
         let (mut sum, mut seen, mut pending) = (0u64, FxHashSet::default(), vec![start, COMMAND_LINE]);
         let is_system = self.lookup(layers, start).is_some_and(|facts| facts.is_system);
         pending.truncate(if is_system { 1 } else { 2 });
@@ -212,6 +145,124 @@ impl<'u> Trace<'u> {
         }
         sum
     }
+}
+
+/// Builds a [`Trace`] from the preprocessor's cursors, in order.
+struct Tracer<'u, 'a> {
+    trace: Trace<'u>,
+    unit: &'u Unit,
+    layers: &'a [Arc<Record>],
+    keys: FxHashMap<File<'u>, Digest>,
+    main_key: Digest,
+    /// The macros that the main file defines.
+    own_macros: Vec<Cursor<'u>>,
+    /// How many of those come before the last include, and so may affect a header.
+    early_macros: usize,
+    /// A file without a guard counts as a part of its includer. For each, the guarded file that it was last a part of.
+    hosts: FxHashMap<Digest, Digest>,
+}
+
+impl<'u, 'a> Tracer<'u, 'a> {
+    fn new(mut trace: Trace<'u>, unit: &'u Unit, layers: &'a [Arc<Record>], main: File<'u>) -> Self {
+        let main_key = unit.with_path(main, file_key);
+        trace.enter(unit, main, main_key);
+        let (keys, own_macros, hosts) = Default::default();
+        Self { trace, unit, layers, keys, main_key, own_macros, early_macros: 0, hosts }
+    }
+
+    fn key_of(&mut self, file: File<'u>) -> Digest {
+        *self.keys.entry(file).or_insert_with(|| self.unit.with_path(file, file_key))
+    }
+
+    fn visit(&mut self, cursor: Cursor<'u>) {
+        let place = cursor.location().place();
+        let here = place.map_or(COMMAND_LINE, |place| self.key_of(place.file));
+        let is_system = place.is_none() || self.trace.facts.get(&here).is_none_or(|facts| facts.is_system);
+        match (cursor.kind(), place) {
+            (Kind::InclusionDirective, _) => {
+                if let Some(file) = cursor.included_file() {
+                    self.include(file, here, place);
+                }
+            }
+            (Kind::MacroDefinition, _) if !is_system => {
+                self.trace.steps.push(Step::Define(cursor, here));
+                if here == self.main_key {
+                    self.own_macros.push(cursor);
+                }
+            }
+            (Kind::MacroExpansion, Some(place)) => {
+                let definition = if is_system { None } else { self.note_use(cursor, place) };
+                self.mix_use(here, place.offset, definition);
+            }
+            _ => {}
+        }
+    }
+
+    /// `here` is the includer's key, and `place` that of the directive.
+    fn include(&mut self, file: File<'u>, here: Digest, place: Option<Place<'u>>) {
+        let header = self.key_of(file);
+        let is_in_layer = layer::facts(self.layers, header).is_some_and(|facts| facts.is_guarded);
+        if !is_in_layer {
+            self.trace.enter(self.unit, file, header);
+        }
+        let includer = self.trace.facts.entry(here).or_default();
+        includer.includes.push(header);
+        let included_at = (includer.content, place.map_or(0, |place| place.offset));
+        if let Some(facts) = self.trace.facts.get_mut(&header).filter(|it| !it.is_guarded && !it.is_system) {
+            mix(&mut facts.inclusions, &included_at);
+            let host = self.hosts.get(&here).copied().unwrap_or(here);
+            self.hosts.insert(header, host);
+        }
+        self.trace.steps.push(Step::Include { includer: place, header });
+        self.early_macros = self.own_macros.len();
+    }
+
+    /// Adds the steps for a macro that the project uses. Gives its definition, if that is the project's too.
+    fn note_use(&mut self, expansion: Cursor<'u>, place: Place<'u>) -> Option<Definition> {
+        let defined_at = expansion.referenced()?.location().place()?;
+        let file = self.key_of(defined_at.file);
+        let is_from_layer = !self.trace.facts.contains_key(&file);
+        if is_from_layer && is_in_directive(self.unit.contents(place.file), place.offset) {
+            self.trace.steps.push(Step::Test(file));
+        }
+        let content = self.trace.lookup(self.layers, file).filter(|facts| !facts.is_system)?.content;
+        self.trace.steps.push(Step::Use(file));
+        Some(Definition { file, content, offset: defined_at.offset })
+    }
+
+    /// Makes the variant of the file `here` depend on which definition a macro had at `offset`.
+    fn mix_use(&mut self, here: Digest, offset: u32, definition: Option<Definition>) {
+        let used = (offset, definition);
+        let Some(&host) = self.hosts.get(&here) else {
+            return self.trace.facts.entry(here).or_default().mix(&used);
+        };
+        mix(&mut self.trace.facts.entry(here).or_default().inclusions, &used);
+        // The own macros of a file without a guard tell only whether it was included before.
+        if definition.is_none_or(|definition| definition.file != here) {
+            self.trace.facts.entry(host).or_default().mix(&used);
+        }
+    }
+
+    fn finish(mut self, command: &CompileCommand) -> Trace<'u> {
+        self.trace.mix_outer_macros(command, &self.own_macros[..self.early_macros]);
+        // A module's file is named after its content.
+        let modules: Vec<_> = command.values_of("-fmodule-file=").collect();
+        self.trace.facts.entry(self.main_key).or_default().mix(&modules);
+        // Errors make a variant of their own, so that a broken unit's view of a header is not reused for others.
+        for place in errors(self.unit).filter_map(|error| error.location().place()) {
+            let key = self.key_of(place.file);
+            self.trace.facts.entry(key).and_modify(|facts| facts.mix(&place.offset));
+        }
+        self.trace
+    }
+}
+
+/// Identifies the definition of a macro across parses.
+#[derive(Clone, Copy, Hash)]
+struct Definition {
+    file: Digest,
+    content: Digest,
+    offset: u32,
 }
 
 impl Facts {

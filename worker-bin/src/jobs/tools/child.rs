@@ -77,7 +77,7 @@ pub fn converse(
 pub struct Buffers {
     /// Describes a file system with the input file, which the driver must find.
     pub overlay: PathBuf,
-    /// For the front end. Unlike that file system, which goes by names, they hold by whichever link a file is reached.
+    /// Flags that remap each file for the front end. Unlike the virtual file system, they also apply through links.
     pub flags: Vec<String>,
 }
 

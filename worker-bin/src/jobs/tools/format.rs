@@ -84,7 +84,8 @@ impl Formatter<'_> {
         let found =
             self.lines_of(&excerpt.text, &ranges.iter().map(|&it| excerpt.find(it)).collect::<Vec<_>>())?;
         let edits: Vec<_> = found.into_iter().map(|edit| excerpt.restore(edit)).collect();
-        // A wrong indentation is corrected for as far as it goes on, and `> >` is written as elsewhere in the file.
+        // Two things depend on text outside the excerpt: a wrong indentation, which is corrected as far as it goes
+        // on, and the spelling of `> >`. Then format the whole file, if that is quick.
         let is_in_doubt = edits.contains(&None) || excerpt.text.contains("> >");
         if is_in_doubt && excerpt.text.len() < text.len() && text.len() <= QUICK_TO_READ as usize {
             return self.lines_of(text, ranges);
