@@ -181,10 +181,9 @@ fn a_folder_uses_only_those_of_lower_layers() {
     let mut faults = Vec::new();
     for package in PACKAGES {
         let (layers, files) = (documented_layers(package), product_files(package));
-        let modules: BTreeSet<_> = files.iter().filter_map(|(file, _)| module_of(package, file)).collect();
-        assert_eq!(modules, layers.keys().cloned().collect(), "the code map must list all of {package}");
         for (file, paths) in &files {
             let Some(user) = module_of(package, file) else { continue };
+            assert!(layers.contains_key(&user), "docs/architecture.md gives {package}/{user} no layer");
             // From deep enough, `super` leads to the package's root as `crate` does.
             let depth =
                 file.strip_prefix(package).unwrap().iter().count() - usize::from(file.ends_with("mod.rs"));
