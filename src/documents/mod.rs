@@ -11,6 +11,7 @@ mod parses;
 mod plan;
 mod reductions;
 mod text;
+mod view;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -43,6 +44,7 @@ pub struct Documents {
     by_name: FxHashMap<PathBuf, DocumentId>,
     by_path: FxHashMap<PathBuf, DocumentId>,
     opened: u32,
+    pub view: view::View,
 }
 
 impl Documents {

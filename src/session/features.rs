@@ -57,8 +57,6 @@ pub enum Announcement {
     DependencyChanged(DocumentId),
     /// Files or folders were written, made or removed. `None` if it is not known which.
     FilesChanged(Option<Vec<PathBuf>>),
-    /// A `sync` request has begun to wait, so work that was put off should start.
-    SyncRequested,
 }
 
 pub(super) struct Features {

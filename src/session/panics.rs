@@ -72,9 +72,7 @@ impl Announcement {
             | Self::Closed(id)
             | Self::Analysed(id)
             | Self::DependencyChanged(id) => Owner::Document(id),
-            Self::Initialized | Self::PreambleReady | Self::FilesChanged(_) | Self::SyncRequested => {
-                Owner::Nobody
-            }
+            Self::Initialized | Self::PreambleReady | Self::FilesChanged(_) => Owner::Nobody,
         }
     }
 }

@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::callbacks::Wait;
 use super::panics::BUG;
 use super::requests::Request;
-use super::{Announcement, Owner, Session, Task, Timer, building, importing};
+use super::{Owner, Session, Task, Timer, building, importing};
 use crate::documents::{Change, Need};
 use crate::lsp::rpc::ResponseError;
 use crate::modules::{BuiltModules, Importer};
@@ -230,7 +230,6 @@ impl Step {
     /// Waits for the exact results of every open document, and starts what was put off.
     pub fn all_settled(then: impl FnOnce(&mut Session) -> Outcome + 'static) -> Outcome {
         Step::new(|session, _| {
-            session.announce(Announcement::SyncRequested);
             building::drive(session, |builds, documents, now| builds.check_all(documents, now));
             Waiting::AllSettled(Box::new(|session, ()| then(session)))
         })
@@ -377,11 +376,6 @@ pub(super) fn needs(session: &Session, document: DocumentId) -> Vec<Need> {
 }
 
 impl Session {
-    /// Whether a `sync` request is waiting.
-    pub fn is_syncing(&self) -> bool {
-        self.requests.pending.values().any(|pending| matches!(pending.waiting, Waiting::AllSettled(_)))
-    }
-
     fn is_settled(&self) -> bool {
         self.features.announcements.is_empty()
             && self.building.builds.is_idle()

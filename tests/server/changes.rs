@@ -206,12 +206,14 @@ fn tidy_findings_move_with_edits_and_are_renewed() {
     );
     let mut client = project.start_with(&["--clang-tidy=1"]);
     client.open("a.cpp");
-    assert_eq!(codes(&client.diagnostics("a.cpp")), ["modernize-use-nullptr"]);
+    assert_eq!(client.problems("a.cpp"), [""; 0], "sync waits for no run");
+    client.diagnostics_when("a.cpp", |found| codes(found) == ["modernize-use-nullptr"]);
     let fixes = actions(&mut client, "a.cpp", "$00;", json!({"diagnostics": []}));
     assert!(fixed(&client, "a.cpp", &fixes[0]).contains("int *a = nullptr;"));
 
     let seen = client.noted("textDocument/publishDiagnostics").count();
     client.replace("a.cpp", "{ }", "{\nchar *b = 0; }");
+    client.save("a.cpp");
     client.diagnostics_when("a.cpp", |found| found.len() == 2);
     for published in client.noted("textDocument/publishDiagnostics").skip(seen) {
         assert!(
@@ -219,6 +221,20 @@ fn tidy_findings_move_with_edits_and_are_renewed() {
             "{published}"
         );
     }
+}
+
+#[test]
+fn a_saved_file_with_many_headers_is_checked_over_its_preamble() {
+    let project = Project::new(
+        "//- a.cpp\n#include <string>\n#include <string>\nstd::string *a = nullptr;\n\
+         //- .clang-tidy\nChecks: modernize-use-nullptr,readability-duplicate-include\n",
+    );
+    let mut client = project.start_with(&["--clang-tidy=1"]);
+    client.open("a.cpp");
+    client.replace("a.cpp", "nullptr", "0");
+    client.save("a.cpp");
+    let found = client.diagnostics_when("a.cpp", |found| !found.is_empty());
+    assert_eq!(codes(&found), ["modernize-use-nullptr"]);
 }
 
 #[test]
@@ -247,6 +263,8 @@ fn a_missing_tool_is_named_once_and_all_else_works() {
     let found = actions(&mut client, "a.cpp", "$0auto", json!({"diagnostics": []}));
     let (_, edit) = execute(&mut client, &found[0]["command"]);
     assert!(apply(client.text("a.cpp"), &edit["changes"][client.uri("a.cpp")]).contains("int a = 1"));
+    client.save("a.cpp");
+    client.told("clang-tidy was not found");
     for program in ["clang-format", "clang-tidy"] {
         let about =
             |note: &&Value| note["message"].as_str().unwrap().contains(&format!("{program} was not found"));

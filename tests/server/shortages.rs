@@ -67,6 +67,7 @@ fn confined_to_a_full_disk_modules_and_clang_tidy_work() {
         let mut command = on_full_disk(&project, free);
         let mut client = Client::spawn(&mut command, &project.root).initialized(capabilities(), json!({}));
         client.open("main.cpp");
+        client.diagnostics_when("main.cpp", |found| !found.is_empty());
         let problems = client.problems("main.cpp");
         assert!(matches!(&problems[..], [only] if only.contains("integer division")), "{problems:?}");
         client.told("The disk is full");

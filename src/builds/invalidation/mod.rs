@@ -84,7 +84,8 @@ impl Builds {
     }
 
     /// A request or an edit is about this document.
-    pub fn used(&mut self, documents: &Documents, id: DocumentId, now: Instant) {
+    pub fn used(&mut self, documents: &mut Documents, id: DocumentId, now: Instant) {
+        documents.view.note_use(id, now);
         let checked_at = self.invalidator.files.get(&id).and_then(|files| files.checked_at);
         if checked_at.is_some_and(|checked| checked + CHECK_INTERVAL <= now) {
             self.start_check(documents, id, None, now);

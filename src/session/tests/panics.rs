@@ -105,7 +105,7 @@ fn an_observer_that_panics_keeps_no_other_from_its_turn() {
     let (Harness { mut session, .. }, _) = harness();
     let stops = Feature { observe: |session, _| session.stop(3), ..Feature::EMPTY };
     session.features = Features::new(vec![Feature { observe: |_, _| panic!(), ..Feature::EMPTY }, stops]);
-    session.tell(&Announcement::SyncRequested);
+    session.tell(&Announcement::PreambleReady);
     assert!(matches!(session.poll_action(), Some(Action::Exit(3))));
 }
 

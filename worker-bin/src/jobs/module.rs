@@ -122,7 +122,8 @@ fn compiler(job: &ModuleJob, scratch: &Path, context: &JobContext) -> Result<Com
     let mut command = clang(program, &Invocation::new(&job.command, &job.path, Purpose::Module));
     command.current_dir(scratch).args(["--precompile", "-w"]);
     command.args(["-Xclang", "-fallow-pcm-with-compiler-errors"]);
-    let overlays = job.overlays.iter().map(|overlay| (job.command.name_of(&overlay.path), &*overlay.text));
+    let overlays =
+        job.overlays.iter().map(|overlay| (job.command.name_of(&overlay.path), overlay.text.as_bytes()));
     let buffers = child::write_buffers(scratch, job.command.name_of(&job.path), overlays)?;
     command.arg("-ivfsoverlay").arg(buffers.overlay).args(buffers.flags);
     // With their text inside it, places in the source and in buffers stay right whatever happens to them. A header

@@ -81,7 +81,7 @@ pub fn invocation<'a>(input: &'a ParseInput, preamble: Option<&'a Record>) -> In
     }
     let (main, main_text) = (unsaved[0].0, &mut unsaved[0].1);
     if let Some(preamble) = preamble {
-        main_text.to_mut().iter_mut().zip(&preamble.stand_in).for_each(|(byte, stand_in)| *byte = *stand_in);
+        preamble.replace_directives(main_text.to_mut());
     }
     let others = input.overlays.iter().filter(|overlay| overlay.path != main && overlay.path != input.path);
     unsaved.extend(others.map(|overlay| (overlay.path.as_path(), overlay.text.as_bytes().into())));

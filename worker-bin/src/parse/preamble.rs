@@ -34,6 +34,11 @@ impl Record {
         self.stand_in.len() as u32
     }
 
+    /// Puts the stand-in in place of the directives at the top of the file's `text`.
+    pub fn replace_directives(&self, text: &mut [u8]) {
+        text.iter_mut().zip(&self.stand_in).for_each(|(byte, stand_in)| *byte = *stand_in);
+    }
+
     /// `None` if it is gone or damaged.
     pub fn load(path: &Path) -> Option<Arc<Record>> {
         static LAST: Mutex<Option<(PathBuf, Arc<Record>)>> = Mutex::new(None);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::diagnostic::Diagnostic;
-use super::input::{CompileCommand, Overlay};
+use super::input::{Overlay, ParseInput};
 use crate::text::{Edit, Span, spanned};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,12 +39,10 @@ pub enum Formatted {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TidyJob {
-    pub path: PathBuf,
+    /// Over a preamble the run is many times quicker, but leaves out the checks that need the headers.
+    pub input: ParseInput,
     /// The path by which the user knows the file, along which `.clang-tidy` is looked for.
     pub spelling: PathBuf,
-    pub text: Arc<str>,
-    pub command: Arc<CompileCommand>,
-    pub overlays: Vec<Overlay>,
     /// Globs to apply after those of `.clang-tidy`. One that starts with `-` turns checks off.
     pub checks: Vec<String>,
     /// Values by `check.Option`, which win over those of `.clang-tidy`.
@@ -55,7 +53,11 @@ pub struct TidyJob {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum TidyReport {
-    Findings(Vec<Diagnostic>),
+    Findings {
+        found: Vec<Diagnostic>,
+        /// The checks that were chosen, and that only a run without a preamble can do.
+        left_out: Vec<String>,
+    },
     /// There is no clang-tidy. The text says how to get it.
     NotInstalled(String),
 }

@@ -85,7 +85,7 @@ pub struct Buffers {
 pub fn write_buffers<'a>(
     folder: &Path,
     input: &Path,
-    files: impl Iterator<Item = (&'a Path, &'a str)>,
+    files: impl Iterator<Item = (&'a Path, &'a [u8])>,
 ) -> std::io::Result<Buffers> {
     let (mut roots, mut flags) = (Vec::new(), Vec::new());
     for (number, (path, text)) in files.enumerate() {

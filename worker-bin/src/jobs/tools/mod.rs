@@ -5,7 +5,6 @@ mod format;
 pub(crate) mod launcher;
 mod standby;
 mod tidy;
-mod tidy_report;
 
 use std::path::{Path, PathBuf};
 
