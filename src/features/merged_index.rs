@@ -250,10 +250,16 @@ impl MergedIndex {
     }
 }
 
-/// Puts the sites in `origin` first, and then those whose folders have most in common with its.
+/// Puts the sites in `origin` first, and then those whose folders have most in common with its. Generated
+/// files come last.
 pub fn sort_nearest_first(sites: &mut [Site], origin: &Path) {
-    sites.sort_by_cached_key(|Site { range, .. }| {
-        (Reverse(nearness(&range.path, origin)), range.path.clone(), range.start)
+    sites.sort_by_cached_key(|Site { range, roles, .. }| {
+        (
+            roles.contains(Roles::GENERATED),
+            Reverse(nearness(&range.path, origin)),
+            range.path.clone(),
+            range.start,
+        )
     });
 }
 

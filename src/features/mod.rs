@@ -5,6 +5,7 @@
 mod actions;
 mod ast;
 mod caret;
+mod checker;
 mod commands;
 mod comments;
 pub mod completion;

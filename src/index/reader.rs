@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use cofferd_worker::protocol::index::{Declared, Key, Mention, Row, Table};
+use cofferd_worker::protocol::index::{Declared, Key, Mention, Row, Table, Variant};
 use cofferd_worker::protocol::names::{Roles, Symbol, SymbolId};
 use cofferd_worker::protocol::shortage::Shortage;
 use cofferd_worker::protocol::wire;
@@ -90,6 +90,25 @@ impl Reader {
         self.0.failed_opens.load(Ordering::Relaxed)
     }
 
+    /// Each variant that some unit needs. Its file may have changed since.
+    pub fn files(&self) -> impl Iterator<Item = &Variant> {
+        self.live_variants().map(|file| &file.variant)
+    }
+
+    /// The files among `paths` that are indexed as they are on disk.
+    pub fn current_among<'a>(&self, paths: &'a [PathBuf]) -> FxHashSet<&'a Path> {
+        let wanted: FxHashSet<&Path> = paths.iter().map(PathBuf::as_path).collect();
+        let is_current = |file: &StoredVariant| file.is_fresh().unwrap_or(false);
+        let known =
+            self.live_variants().filter_map(|file| Some((*wanted.get(file.variant.path.as_path())?, file)));
+        known.filter(|(_, file)| is_current(file)).map(|(path, _)| path).collect()
+    }
+
+    fn live_variants(&self) -> impl Iterator<Item = &StoredVariant> {
+        let all = self.0.parts.iter().flat_map(|part| part.segment.head.variants.iter().zip(&part.is_live));
+        all.filter(|&(_, &is_live)| is_live).map(|(file, _)| &**file)
+    }
+
     /// `None` if no indexed file declares it.
     pub fn symbol(&self, symbol: SymbolId) -> Option<Entry> {
         let mut rows = self.declared(symbol);
@@ -141,13 +160,8 @@ impl Reader {
 
     /// Every occurrence in a file, in order.
     pub fn in_file(&self, path: &Path) -> Vec<(SymbolId, Site)> {
-        let live = self.0.parts.iter().flat_map(|part| part.segment.head.variants.iter().zip(&part.is_live));
-        let variants: Vec<_> = live
-            .filter(|&(file, &is_live)| {
-                is_live && file.variant.path.as_os_str() == path && self.is_fresh(file)
-            })
-            .map(|(file, _)| file.variant.id)
-            .collect();
+        let is_it = |file: &&StoredVariant| file.variant.path.as_os_str() == path && self.is_fresh(file);
+        let variants: Vec<_> = self.live_variants().filter(is_it).map(|file| file.variant.id).collect();
         let is_wanted = |file: &StoredVariant| variants.contains(&file.variant.id);
         let lists = variants.iter().flat_map(|id| self.rows(Key::new(Table::Contents, id.0), is_wanted));
         let symbols: FxHashSet<SymbolId> = lists.flat_map(|(_, symbols): (_, Vec<_>)| symbols).collect();

@@ -34,6 +34,8 @@ pub struct Supports {
     /// Progress bars that need not be created first.
     pub implicit_progress: bool,
     pub document_changes: bool,
+    /// Edits that the editor asks the user about.
+    pub change_annotations: bool,
     pub code_action_literals: bool,
     pub prepare_rename: bool,
     pub related_information: bool,
@@ -75,6 +77,8 @@ impl Supports {
             progress: given.has("/window/workDoneProgress"),
             implicit_progress: given.has("/window/implicitWorkDoneProgressCreate"),
             document_changes: given.has("/workspace/workspaceEdit/documentChanges"),
+            change_annotations: given.has("/workspace/workspaceEdit/changeAnnotationSupport")
+                && given.has("/workspace/workspaceEdit/documentChanges"),
             code_action_literals: given.has("/textDocument/codeAction/codeActionLiteralSupport"),
             prepare_rename: given.has("/textDocument/rename/prepareSupport"),
             related_information: given.has("/textDocument/publishDiagnostics/relatedInformation"),

@@ -122,7 +122,8 @@ impl Builder<'_, '_> {
 
     /// The file as a part of `unit`, which reaches it through `link`.
     fn inside(&mut self, unit: ProjectUnit, include_offset: u32, link: Option<FileLink>) -> Option<Context> {
-        let includer = Includer { text: includer_text(&unit.path)?, path: unit.path.clone(), include_offset };
+        let includer =
+            Includer { text: text_for_parsing(&unit.path)?, path: unit.path.clone(), include_offset };
         Some(self.context(unit.command.through(link), Some(includer), Origin::Inside(unit.path)))
     }
 
@@ -377,7 +378,7 @@ fn without_forced(command: &CompileCommand, header: &Path) -> Option<CompileComm
 }
 
 /// A byte that is not UTF-8 becomes one character of one byte, so that offsets stay as they are on disk.
-fn includer_text(path: &Path) -> Option<Arc<str>> {
+pub fn text_for_parsing(path: &Path) -> Option<Arc<str>> {
     let bytes = std::fs::read(path).ok()?;
     let parts = bytes
         .utf8_chunks()

@@ -25,6 +25,7 @@ pub use command::response_file;
 use command::{Commands, Recipe};
 pub use config::Config;
 use config::ConfigFile;
+pub use contexts::text_for_parsing;
 pub use database::search::is_build_folder;
 use database::{Database, Entry};
 use lookup::Lookup;
@@ -121,6 +122,14 @@ impl Projects {
         }
         let Findings { watched, problems } = lookup.findings.without_repeats();
         Resolution { contexts, config, database, watched, problems }
+    }
+
+    /// How to parse a file that the user has not opened. Unlike [`Self::resolve`], it changes no later answer.
+    pub fn best_context(&self, path: &Path) -> Option<Context> {
+        may_block();
+        let (mut lookup, file) = (Lookup::new(self), NamedFile::new(path));
+        let configured_as = lookup.spelling(&file);
+        contexts::of(&mut lookup, &file, &configured_as).0.into_iter().next()
     }
 
     pub fn units(&self) -> Listing {

@@ -3,6 +3,7 @@
 //! Nothing here blocks. Slow work is a job for a worker or an errand for a helper thread, and what happens
 //! next is a closure that the session keeps until then.
 
+mod batches;
 mod building;
 mod callbacks;
 mod dispatch;
@@ -28,6 +29,7 @@ use std::time::Instant;
 use cofferd_worker::protocol::input::DocumentId;
 use cofferd_worker::protocol::worker::Installation;
 
+pub use batches::Batch;
 pub use callbacks::{Errand, ErrandResult, Task, Timer};
 pub use features::{Announcement, Feature, Handler};
 pub use panics::Owner;

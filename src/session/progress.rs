@@ -20,12 +20,12 @@ enum State {
 
 /// One bar, from its `begin` to its `end`.
 pub struct Progress {
-    token: &'static str,
+    token: String,
     state: Rc<RefCell<State>>,
 }
 
 impl Progress {
-    pub fn begin(session: &mut Session, token: &'static str, title: &str) -> Progress {
+    pub fn begin(session: &mut Session, token: &str, title: &str) -> Progress {
         let state = if session.client.supports.implicit_progress {
             State::Shown
         } else if session.client.supports.progress {
@@ -33,9 +33,9 @@ impl Progress {
         } else {
             State::Refused
         };
-        let progress = Progress { token, state: Rc::new(RefCell::new(state)) };
+        let progress = Progress { token: token.into(), state: Rc::new(RefCell::new(state)) };
         if matches!(*progress.state.borrow(), State::Creating(_)) {
-            let created = Progress { token, state: progress.state.clone() };
+            let created = Progress { token: token.into(), state: progress.state.clone() };
             session.call(
                 "window/workDoneProgress/create",
                 types::WorkDoneProgressCreateParams { token: token.into() },
@@ -69,7 +69,9 @@ impl Progress {
                 values.truncate(1);
                 values.push(value);
             }
-            State::Shown => session.notify("$/progress", ProgressParams { token: self.token.into(), value }),
+            State::Shown => {
+                session.notify("$/progress", ProgressParams { token: self.token.as_str().into(), value })
+            }
             State::Refused => {}
         }
     }

@@ -38,6 +38,8 @@ pub(super) enum Waiting {
     /// An errand or the client will call back, or the handler is running.
     Callback,
     Work(Wait),
+    /// With what stops it.
+    Batch(Box<dyn FnOnce(&mut Session)>),
     /// `then` is given the need, whose span has moved with the edits meanwhile.
     Document {
         id: DocumentId,
@@ -57,6 +59,7 @@ impl Waiting {
     pub(super) fn end(self, session: &mut Session) {
         match self {
             Waiting::Work(wait) => wait.cancel(session),
+            Waiting::Batch(stop) => stop(session),
             Waiting::Condition { timer, .. } => session.cancel_timer(timer),
             _ => {}
         }
@@ -75,7 +78,7 @@ impl From<Failure> for ResponseError {
 }
 
 impl Step {
-    fn new(start: impl FnOnce(&mut Session, Request) -> Waiting + 'static) -> Outcome {
+    pub(super) fn new(start: impl FnOnce(&mut Session, Request) -> Waiting + 'static) -> Outcome {
         Ok(Step(Box::new(start)))
     }
 

@@ -62,6 +62,8 @@ type Input = Arc<Mutex<Option<ChildStdin>>>;
 
 /// Files are named by their path from the project's root.
 pub struct Client {
+    /// What the user answers to a question of the server.
+    choice: Arc<Mutex<Value>>,
     pub process: Child,
     pub root: PathBuf,
     pub started: Instant,
@@ -97,6 +99,8 @@ impl Client {
         let (input, mut output) =
             (Arc::new(Mutex::new(process.stdin.take())), process.stdout.take().unwrap());
         let ((sender, received), answers) = (unbounded(), input.clone());
+        let choice = Arc::new(Mutex::new(Value::Null));
+        let chosen = choice.clone();
         std::thread::spawn(move || {
             let (mut decoder, mut chunk) = (Decoder::default(), vec![0; 1 << 16]);
             while let Ok(length @ 1..) = output.read(&mut chunk) {
@@ -104,8 +108,11 @@ impl Client {
                 while let Some(body) = decoder.pop() {
                     let message: Value = serde_json::from_slice(&body.unwrap()).unwrap();
                     if message["method"].is_string() && !message["id"].is_null() {
-                        let result =
-                            (message["method"] == "workspace/applyEdit").then(|| json!({"applied": true}));
+                        let result = match message["method"].as_str() {
+                            Some("workspace/applyEdit") => json!({"applied": true}),
+                            Some("window/showMessageRequest") => chosen.lock().unwrap().clone(),
+                            _ => Value::Null,
+                        };
                         send(&answers, json!({"id": message["id"], "result": result}));
                     }
                     _ = sender.send(message);
@@ -114,6 +121,7 @@ impl Client {
         });
         Self {
             process,
+            choice,
             root: root.into(),
             started,
             info: Value::Null,
@@ -139,6 +147,11 @@ impl Client {
 
     pub fn send_bytes(&self, bytes: &[u8]) {
         write(&self.input, bytes);
+    }
+
+    /// Has the user press this button in every question from now on.
+    pub fn choose(&self, title: &str) {
+        *self.choice.lock().unwrap() = json!({"title": title});
     }
 
     pub fn close_input(&self) {

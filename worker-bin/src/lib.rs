@@ -6,6 +6,7 @@
 
 pub mod clang;
 mod features;
+pub mod generated;
 pub mod headers;
 pub mod host;
 pub mod jobs;

@@ -191,7 +191,12 @@ impl Candidate {
         if let Some(index) = index.filter(|_| self.needs_index(origin, caret)) {
             let id = self.target.symbol.id;
             let mut sites = index.symbol(id).map(|entry| entry.declarations).unwrap_or_default();
-            sites.retain(|site| site.roles.contains(Roles::DEFINITION));
+            // What a tool wrote, such as the body of a Qt signal, tells the user less than their own declaration.
+            let is_declared_by_hand = sites.iter().any(|site| !site.roles.contains(Roles::GENERATED));
+            sites.retain(|site| {
+                site.roles.contains(Roles::DEFINITION)
+                    && !(is_declared_by_hand && site.roles.contains(Roles::GENERATED))
+            });
             if sites.is_empty() && goal == Goal::Definition && self.is_at_pure_virtual(origin, caret) {
                 sites.extend(index.descendants(id).iter().filter_map(|entry| foremost(entry, origin)));
             }

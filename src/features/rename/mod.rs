@@ -1,24 +1,36 @@
-//! Renames a symbol across the project, or refuses with the reason. It never makes half of the edits.
+//! Renames a symbol. Each spelling of its name in the project is edited, left, or put to the user.
+//!
+//! The `survey` decides what the index can, the `inquiry` asks Clang about the rest, and where there are `hazards`
+//! the checker tries the result.
 
-mod clashes;
-mod doubts;
-mod plan;
+mod family;
+mod hazards;
+mod inquiry;
+mod local;
+mod search;
+mod survey;
+mod triage;
+mod words;
 
-use std::collections::HashMap;
 use std::time::Duration;
 
-use cofferd_worker::protocol::input::DocumentId;
-use cofferd_worker::protocol::names::{RenameFacts, RenameQuery, Renamed, Symbol};
-use cofferd_worker::text::{self, FileRange, Span};
+use cofferd_worker::protocol::checker::{ChangeKind, FileChange};
+use cofferd_worker::protocol::input::{DocumentId, Overlay};
+use cofferd_worker::protocol::names::{RenameFacts, RenameQuery, Renamed, Roles, Symbol, SymbolFlags};
+use cofferd_worker::syntax::file_kinds::is_implementation;
+use cofferd_worker::syntax::spellings::Context;
+use cofferd_worker::text::{Edit, Span};
 use serde::Deserialize;
 
-use self::plan::Coverage;
-use crate::documents::Need;
-use crate::features::definition::place_of;
+use self::survey::{Request, Subject, Survey};
+use self::words::{Decision, File, Word};
+use crate::documents::{Document, Need};
+use crate::features::checker::consent::{self, FileProposal, Proposal};
+use crate::features::checker::units::Origin;
+use crate::features::checker::{self, Affected, Check, Checked, Revisions};
 use crate::features::merged_index::consult;
-use crate::index::Completeness;
 use crate::lsp::rpc::{Params, ResponseError};
-use crate::lsp::types::{self, PrepareRenamePlaceholder, RenameOptions, TextEdit, Uri, WorkspaceEdit};
+use crate::lsp::types::{self, PrepareRenamePlaceholder, RenameOptions, TextEdit, WorkspaceEdit};
 use crate::session::{Feature, Outcome, Session, Step, reply};
 
 pub const FEATURE: Feature = Feature {
@@ -35,11 +47,12 @@ pub const FEATURE: Feature = Feature {
     ..Feature::EMPTY
 };
 
-/// How long a rename waits for the index to be complete.
-const PATIENCE: Duration = Duration::from_secs(60);
+/// How long a rename waits for the index. After that it parses the files that it needs itself.
+const INDEX_PATIENCE: Duration = Duration::from_secs(30);
+const REFUSAL: &str = "Cannot rename";
 
 fn refusal(reason: impl std::fmt::Display) -> ResponseError {
-    ResponseError::failed(format!("Cannot rename: {reason}"))
+    ResponseError::failed(format!("{REFUSAL}: {reason}"))
 }
 
 fn prepare(session: &mut Session, params: Params) -> Outcome {
@@ -63,6 +76,16 @@ fn serve(session: &mut Session, params: Params) -> Outcome {
     rename(id, offset, params.parse::<Request>()?.new_name, |_, edit| reply(&edit))
 }
 
+type Then = Box<dyn FnOnce(&mut Session, WorkspaceEdit) -> Outcome>;
+
+/// A rename on its way to the client.
+struct Renaming {
+    id: DocumentId,
+    new_name: String,
+    revisions: Revisions,
+    then: Then,
+}
+
 /// Gives `then` the `WorkspaceEdit` that renames the symbol at `offset`.
 pub fn rename(
     id: DocumentId,
@@ -71,92 +94,177 @@ pub fn rename(
     then: impl FnOnce(&mut Session, WorkspaceEdit) -> Outcome + 'static,
 ) -> Outcome {
     let query = RenameQuery { new_name: Some(new_name.clone()) };
-    let new_text = new_name.clone();
-    let finish = move |session: &mut Session, places: Vec<FileRange>| {
-        let mut changes: HashMap<Uri, Vec<TextEdit>> = HashMap::new();
-        for location in places.iter().map(|place| session.file_location(place)) {
-            changes
-                .entry(location.uri)
-                .or_default()
-                .push(TextEdit { range: location.range, new_text: new_text.clone() });
-        }
-        let (files, limit) = (changes.len(), session.options().rename_file_limit);
-        if files > limit {
-            return Err(refusal(format!(
-                "it would change {files} files, more than --rename-file-limit={limit} allows"
-            )));
-        }
-        then(session, types::workspace_edit(changes))
-    };
-    Step::query(id, Span::at(offset), query, move |session, _, facts| match facts {
-        RenameFacts::Refused(reason) => Err(refusal(reason)),
-        RenameFacts::Possible { renamed: Renamed::Local(spans), .. } => {
-            let document = session.documents().get(id)?;
-            let places =
-                spans.into_iter().map(|span| place_of(document, text::Location::Here(span))).collect();
-            finish(session, places)
-        }
-        RenameFacts::Possible { renamed: Renamed::Shared(symbol), .. } => {
-            everywhere(session, id, symbol, new_name, finish)
+    Step::query(id, Span::at(offset), query, move |session, _, facts| {
+        let renaming = Renaming { id, new_name, revisions: Revisions::of(session), then: Box::new(then) };
+        match facts {
+            RenameFacts::Refused(reason) => Err(refusal(reason)),
+            RenameFacts::Possible { name, renamed: Renamed::Local(local) } => {
+                local::rename(session, renaming, name, local)
+            }
+            RenameFacts::Possible { renamed: Renamed::Shared { symbol, declared_in, may_clash }, .. } => {
+                renaming.when_known(session, Subject { symbol, declared_in, may_clash })
+            }
         }
     })
 }
 
-fn everywhere(
-    session: &mut Session,
-    id: DocumentId,
-    symbol: Symbol,
-    new_name: String,
-    finish: impl FnOnce(&mut Session, Vec<FileRange>) -> Outcome + 'static,
-) -> Outcome {
-    let revisions =
-        |session: &Session| session.documents().iter().map(|it| (it.id, it.revision())).collect::<Vec<_>>();
-    let asked = revisions(session);
-    let is_private = plan::is_private_to(session.documents().get(id)?, &symbol);
-    let plan = move |session: &mut Session, coverage: Coverage| {
-        if let Some(broken) =
-            session.documents().iter().find(|it| !is_private && it.is_unsaved() && !it.is_analysed())
-        {
+impl Renaming {
+    /// Waits for the exact results of the open documents, and for the index, unless the symbol is its file's own.
+    fn when_known(self, session: &mut Session, subject: Subject) -> Outcome {
+        let is_private = is_private_to(session.documents().get(self.id)?, &subject.symbol);
+        let open =
+            session.documents().iter().map(|it| it.id).filter(|&it| !is_private || it == self.id).collect();
+        let survey = move |session: &mut Session| {
+            let request = self.request(session, subject, is_private)?;
+            consult(
+                |index| Survey::of(index, request),
+                |session, survey| {
+                    inquiry::decide(
+                        session,
+                        survey.map_err(refusal)?,
+                        Box::new(|session, survey| self.check(session, survey)),
+                    )
+                },
+            )
+        };
+        let wait_for_index = move |session: &mut Session| match is_private {
+            true => survey(session),
+            false => Step::index_complete(INDEX_PATIENCE, |session, _| survey(session)),
+        };
+        when_settled(session, open, Box::new(wait_for_index))
+    }
+
+    fn request(
+        &self,
+        session: &Session,
+        subject: Subject,
+        is_private: bool,
+    ) -> Result<Request, ResponseError> {
+        self.revisions.ensure_current(session)?;
+        for document in session.documents().iter().filter(|it| !is_private || it.id == self.id) {
+            if document.is_unsaved() && !document.is_analysed() {
+                return Err(refusal(format!(
+                    "{} has unsaved changes and could not be parsed",
+                    document.path.display()
+                )));
+            } else if document.analysis().lacks_names {
+                return Err(refusal(format!(
+                    "a bug in cofferd hides the names in {}",
+                    document.path.display()
+                )));
+            }
+        }
+        let buffer = |it: &Document| Overlay { path: it.path.clone(), text: it.text.shared() };
+        Ok(Request {
+            subject,
+            new_name: self.new_name.clone(),
+            is_private,
+            origin: Origin::of(session, self.id)?,
+            headers: session.documents().get(self.id)?.dependencies().cloned().collect(),
+            root: session.client().root.clone(),
+            buffers: session.documents().iter().map(buffer).collect(),
+        })
+    }
+
+    fn check(self, session: &mut Session, survey: Survey) -> Outcome {
+        survey.ensure_expansions_follow().map_err(refusal)?;
+        let Survey { files, hazards, caveats, has_used_overload, .. } = survey;
+        self.propose(session, Plan { files, affected: hazards.affected, caveats, has_used_overload })
+    }
+
+    /// Checks the certain edits if there is a need, and puts what is left in doubt to the user.
+    fn propose(self, session: &mut Session, mut plan: Plan) -> Outcome {
+        self.revisions.ensure_current(session)?;
+        let (count, limit) = (plan.written_files().count(), session.options().rename_file_limit);
+        if count > limit {
             return Err(refusal(format!(
-                "{} has unsaved changes and could not be parsed",
-                broken.path.display()
+                "it would change {count} files, more than --rename-file-limit={limit} allows"
             )));
         }
-        if let Some(unknown) =
-            session.documents().iter().find(|it| (!is_private || it.id == id) && it.analysis().lacks_names)
-        {
-            return Err(refusal(format!("a bug in cofferd hides the names in {}", unknown.path.display())));
+        let affected = std::mem::take(&mut plan.affected);
+        if affected.is_empty() {
+            return self.submit(session, plan);
         }
-        consult(
-            move |index| plan::edits(index, &symbol, &new_name, coverage),
-            move |session, places| match places {
-                _ if revisions(session) != asked => Err(ResponseError::content_modified()),
-                Ok(places) => finish(session, places),
-                Err(reason) => Err(refusal(reason)),
-            },
-        )
-    };
-    let open = session.documents().iter().map(|it| it.id).filter(|&it| !is_private || it == id).collect();
-    when_settled(
-        session,
-        open,
-        Box::new(move |session| {
-            if is_private {
-                return plan(session, Coverage::OwnFile);
+        // The next build makes a generated file follow, so the check takes it as edited.
+        let change = |file: &File| FileChange {
+            path: file.path.clone(),
+            edits: plan.edits(file, Decision::Edit, &self.new_name),
+        };
+        let changes = plan.files.iter().map(change).filter(|change| !change.edits.is_empty()).collect();
+        let check = Check { kind: ChangeKind::Rename, origin: self.id, changes, affected };
+        checker::check(session, check, |session, checked| match checked {
+            Checked::Failed(why) => Err(refusal(why)),
+            Checked::Passed { unchecked } => {
+                plan.caveats.extend(consent::unchecked(&unchecked));
+                self.submit(session, plan)
             }
-            Step::index_complete(PATIENCE, |session, completeness| match completeness {
-                Completeness::Off | Completeness::Complete { units: 0, .. } => {
-                    plan(session, Coverage::OpenFiles)
-                }
-                Completeness::Complete { failed, excluded, .. } => {
-                    plan(session, Coverage::Project { skipped: [failed, excluded].concat() })
-                }
-                Completeness::Building { left } => {
-                    Err(refusal(format!("the project is still being indexed, with {left} files to go")))
-                }
-            })
-        }),
-    )
+        })
+    }
+
+    fn submit(self, session: &mut Session, plan: Plan) -> Outcome {
+        let encoding = session.client().encoding;
+        let text_edits = |file: &File, decision| {
+            let convert = |Edit { span, text }| TextEdit {
+                range: types::range(file.point(span.start), file.point(span.end), encoding),
+                new_text: text,
+            };
+            plan.edits(file, decision, &self.new_name).into_iter().map(convert).collect()
+        };
+        let propose = |file: &File| FileProposal {
+            path: file.path.clone(),
+            certain: text_edits(file, Decision::Edit),
+            doubtful: text_edits(file, Decision::Doubt),
+        };
+        let files = plan.written_files().map(propose).collect();
+        Proposal { refusal: REFUSAL, files, caveats: plan.caveats }.submit(session, move |session, edit| {
+            self.revisions.ensure_current(session)?;
+            (self.then)(session, edit)
+        })
+    }
+}
+
+/// A rename whose words are all decided.
+#[derive(Default)]
+struct Plan {
+    files: Vec<File>,
+    affected: Affected,
+    caveats: Vec<String>,
+    has_used_overload: bool,
+}
+
+impl Plan {
+    fn written_files(&self) -> impl Iterator<Item = &File> {
+        let is_edited = |file: &&File| file.words.iter().any(|word| word.decision != Decision::Leave);
+        self.files.iter().filter(|file| !file.is_generated).filter(is_edited)
+    }
+
+    fn edits(&self, file: &File, decision: Decision, new_name: &str) -> Vec<Edit> {
+        let edit = |Word { spelling, .. }: &Word| match spelling.context {
+            // The other overloads still need the declaration as it was.
+            Context::Using(start) if self.has_used_overload => {
+                let declaration =
+                    String::from_utf8_lossy(Span::new(start, spelling.span.end).of_bytes(&file.text));
+                Edit { span: spelling.span, text: format!("{new_name}; {declaration}") }
+            }
+            _ => Edit { span: spelling.span, text: new_name.into() },
+        };
+        file.decided(decision).map(edit).collect()
+    }
+}
+
+/// Whether no file but `document` can name the symbol.
+fn is_private_to(document: &Document, symbol: &Symbol) -> bool {
+    let analysis = document.analysis();
+    let first = analysis.occurrences.iter().find(|it| it.symbol == symbol.id);
+    // A file that is included further down could use it.
+    let last_include = analysis.includes.last().map_or(0, |it| it.span.end);
+    let is_own_kind =
+        symbol.flags.contains(SymbolFlags::INTERNAL) && !symbol.flags.contains(SymbolFlags::VIRTUAL);
+    let is_included = document.contexts.current().is_none_or(|context| context.includer.is_some());
+    is_own_kind
+        && is_implementation(&document.path)
+        && !is_included
+        && first.is_some_and(|it| it.roles.contains(Roles::DECLARATION) && it.span.start >= last_include)
 }
 
 /// Waits for the exact results of each document that can have any.

@@ -1,60 +1,68 @@
-//! Carries out the refactoring that the user has chosen.
+//! Carries out the refactoring that the user has chosen: it is checked, formatted and sent.
 
 use cofferd_worker::protocol::changes::{FileEdits, FormatScope};
-use cofferd_worker::protocol::input::DocumentId;
+use cofferd_worker::protocol::checker::{ChangeKind, FileChange};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Argument;
 use super::edits::with_edits;
-use crate::documents::{Revision, Text};
+use super::{Argument, affected};
+use crate::documents::Text;
+use crate::features::checker::consent::{self, FileProposal, Proposal};
+use crate::features::checker::{self, Check, Checked, Revisions};
 use crate::features::{commands, formatting};
 use crate::lsp::rpc::ResponseError;
-use crate::lsp::types::{self, InputRange, TextEdit, Uri};
+use crate::lsp::types::InputRange;
 use crate::session::{Outcome, Session, Step};
+
+const REFUSAL: &str = "Nothing was changed";
 
 pub fn apply(session: &mut Session, argument: Value) -> Outcome {
     let Argument { file, selection, tweak } =
         Argument::<InputRange>::deserialize(argument).map_err(ResponseError::invalid_params)?;
     let document = session.documents().get(session.documents().find(&file)?)?;
-    let revisions = session.documents().iter().map(|it| (it.id, it.revision())).collect();
-    with_edits(session, document, document.text.span(selection), tweak, |session, unformatted| {
-        Application { unformatted, changes: Vec::new(), revisions }.advance(session)
+    let (origin, at, revisions) = (document.id, document.text.span(selection), Revisions::of(session));
+    with_edits(session, document, at, tweak, move |session, edits| {
+        let subjects = affected::subjects(session.documents().get(origin)?, tweak, at);
+        affected::find(session, (tweak, subjects), edits, move |session, unformatted, affected| {
+            revisions.ensure_current(session)?;
+            let change = |file: &FileEdits| FileChange { path: file.path.clone(), edits: file.edits.clone() };
+            let changes = unformatted.iter().map(change).collect();
+            let check = Check { kind: ChangeKind::Refactoring, origin, changes, affected };
+            checker::check(session, check, |session, checked| match checked {
+                Checked::Failed(why) => Err(ResponseError::failed(format!("{REFUSAL}: {why}"))),
+                Checked::Passed { unchecked } => {
+                    let caveats = Vec::from_iter(consent::unchecked(&unchecked));
+                    let proposal = Proposal { refusal: REFUSAL, files: Vec::new(), caveats };
+                    Application { unformatted, proposal, revisions }.advance(session)
+                }
+            })
+        })
     })
 }
 
 /// A refactoring whose files are being formatted, one after the other.
 struct Application {
     unformatted: Vec<FileEdits>,
-    /// The edits of the others, by URI.
-    changes: Vec<(Uri, Vec<TextEdit>)>,
-    /// Those of the open files when the user asked.
-    revisions: Vec<(DocumentId, Revision)>,
+    /// It has the edits of the others.
+    proposal: Proposal,
+    revisions: Revisions,
 }
 
 impl Application {
     fn advance(mut self, session: &mut Session) -> Outcome {
         let Some(FileEdits { path, text, edits }) = self.unformatted.pop() else {
-            let is_stale = |&(id, revision): &(DocumentId, Revision)| {
-                session.documents().get(id).is_ok_and(|it| {
-                    it.revision() != revision && self.changes.iter().any(|(uri, _)| uri.0 == it.uri)
-                })
-            };
-            if self.revisions.iter().any(is_stale) {
-                return Err(ResponseError::content_modified());
-            }
-            return commands::apply_edit(types::workspace_edit(self.changes), "Tweak applied.");
+            return self.proposal.submit(session, move |session, edit| {
+                self.revisions.ensure_current(session)?;
+                commands::apply_edit(edit, "Tweak applied.")
+            });
         };
-        let task = formatting::task(
-            session,
-            &session.spelling(&path),
-            text.clone(),
-            FormatScope::Edits(edits.clone()),
-        );
+        let scope = FormatScope::Edits(edits.clone());
+        let task = formatting::task(session, &session.spelling(&path), text.clone(), scope);
         Step::job(task, move |session, result| {
             let edits = formatting::edits_or_say_why(session, result).unwrap_or(edits);
-            let edits = formatting::text_edits(&Text::new(text, session.client().encoding), edits);
-            self.changes.push((session.uri(&path).into(), edits));
+            let certain = formatting::text_edits(&Text::new(text, session.client().encoding), edits);
+            self.proposal.files.push(FileProposal { path, certain, doubtful: Vec::new() });
             self.advance(session)
         })
     }

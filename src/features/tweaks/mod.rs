@@ -1,5 +1,6 @@
 //! Offers refactorings as commands, and carries them out.
 
+mod affected;
 mod apply;
 mod edits;
 

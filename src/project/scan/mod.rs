@@ -1,5 +1,6 @@
 //! The lexical dependency scan: who includes whom, found without Clang. Every call may block.
 
+mod readers;
 mod source;
 mod walk;
 
@@ -12,6 +13,7 @@ use cofferd_worker::protocol::input::FileLink;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ProjectUnit;
+pub use readers::Readers;
 pub use source::{Form, ModuleLine, Source};
 pub use walk::{FileId, Node, SearchPath, View, Walk};
 

@@ -1,6 +1,7 @@
 //! The features: a parsed file goes in, and plain data in byte offsets comes out.
 
 pub mod ast;
+pub mod checker;
 pub mod completion;
 pub mod dependent;
 pub mod diagnostics;

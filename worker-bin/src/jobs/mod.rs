@@ -13,7 +13,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::clang::budget;
-use crate::features::completion;
+use crate::features::{checker, completion};
 use crate::os::lock;
 use crate::protocol::input::DocumentId;
 use crate::protocol::job::{Job, JobError, Output};
@@ -76,6 +76,8 @@ impl Worker {
             Job::Layer(job) => index::build_layer(job, context).map(Output::from),
             Job::Index(job) => index::index(&mut lock(&self.index), job, context).map(Output::from),
             Job::Check(job) => check::check(job, context).map(Output::from),
+            Job::EditCheck(job) => checker::check(job, || context.checkpoint()).map(Output::from),
+            Job::Meanings(job) => checker::meanings(job, || context.checkpoint()).map(Output::from),
             Job::Format(job) => tools::format(&self.formatter, job, context).map(Output::from),
             Job::Tidy(job) => tools::tidy(job, context).map(Output::from),
             Job::Echo(echo) => Ok(Output::Echo(echo.clone())),

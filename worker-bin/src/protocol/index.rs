@@ -69,6 +69,7 @@ pub struct Variant {
     pub path: PathBuf,
     pub content: Digest,
     pub is_header: bool,
+    pub is_system: bool,
 }
 
 /// The names in one [`Variant`].

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::analysis::{CompileJob, Compiled};
 use super::changes::{FormatJob, Formatted, TidyJob, TidyReport};
 use super::check::{CheckJob, Checked};
+use super::checker::{EditCheckJob, Meanings, MeaningsJob, Verdict};
 use super::completion::{Candidates, CompleteJob, ParkJob, Parked, SignatureJob, Signatures};
 use super::index::{IndexJob, IndexedUnit, Layer, LayerJob};
 use super::input::DocumentId;
@@ -79,6 +80,8 @@ jobs! {
     Layer "layer": LayerJob => Layer,
     Index "index": IndexJob => IndexedUnit,
     Check "check": CheckJob => Checked,
+    EditCheck "check of an edit": EditCheckJob => Verdict,
+    Meanings "search for uses": MeaningsJob => Meanings,
     Format "format": FormatJob => Formatted,
     Tidy "clang-tidy": TidyJob => TidyReport,
     Echo "echo": Echo => Echo,

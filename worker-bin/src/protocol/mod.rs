@@ -5,6 +5,7 @@
 pub mod analysis;
 pub mod changes;
 pub mod check;
+pub mod checker;
 pub mod completion;
 pub mod diagnostic;
 pub mod index;

@@ -1,5 +1,7 @@
 //! Symbols, and the places that name them.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use crate::text::{Location, Span, Spanned, spanned};
@@ -134,6 +136,11 @@ bitflags::bitflags! {
         const PASTED = 1 << 11;
         /// The name is that of one of this template's specialisations, which has an occurrence here too.
         const SPECIALISED = 1 << 12;
+        /// It is in a file that a tool wrote. Only the index says so.
+        const GENERATED = 1 << 13;
+        /// A name in a template, whose meaning was worked out from the primary templates. A specialisation may give
+        /// it another.
+        const INFERRED = 1 << 14;
     }
 }
 
@@ -254,17 +261,42 @@ pub enum RenameFacts {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Renamed {
-    /// A symbol that no other file can name, with all the places that do.
-    Local(Vec<Span>),
-    Shared(Symbol),
+    Local(LocalRename),
+    Shared {
+        symbol: Symbol,
+        /// The file of its first declaration.
+        declared_in: PathBuf,
+        /// Whether the file or its headers may have the new name already.
+        may_clash: bool,
+    },
+}
+
+/// The rename of a symbol that no other file can name.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LocalRename {
+    /// All that name it, sorted.
+    pub places: Vec<Span>,
+    pub check: LocalCheck,
+    /// For a parameter, its function, whose calls may name it in comments.
+    pub function: Option<SymbolId>,
+}
+
+/// How much must be parsed to check the rename of a local symbol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum LocalCheck {
+    /// Clang knows each place, and nothing there can have the new name.
+    None,
+    OwnFile,
+    /// It is a member of a local class, which a header's template may use.
+    WithHeaders,
 }
 
 impl Spanned for RenameFacts {
     fn visit_spans(&mut self, visit: &mut impl FnMut(&mut Span)) {
         if let RenameFacts::Possible { name, renamed } = self {
             visit(name);
-            if let Renamed::Local(places) = renamed {
-                places.visit_spans(visit);
+            if let Renamed::Local(local) = renamed {
+                local.places.visit_spans(visit);
             }
         }
     }

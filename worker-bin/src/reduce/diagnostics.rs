@@ -69,9 +69,7 @@ pub fn merge(known: &[Diagnostic], found: Vec<Diagnostic>, window: &Window, stru
         Part::Declarations => it.source == Source::Includes || judged.contains(it.span.start),
         Part::Body { .. } if it.source == Source::Includes => false,
         // A loop or a template may use a function without naming it.
-        Part::Body { .. } => {
-            is_about_unused_global(it, structure) || it.places().any(|at| judged.contains(at))
-        }
+        Part::Body { .. } => needs_whole_file(it, structure) || it.places().any(|at| judged.contains(at)),
     };
     let (mut former, mut diagnostics): (Vec<_>, Vec<_>) = known.iter().cloned().partition(is_replaced);
     // After an error, Clang also warns of code that cannot be reached, which it otherwise spares.

@@ -75,6 +75,21 @@ impl<'a> Directive<'a> {
         self.words().next().map(|word| word.of_bytes(self.text))
     }
 
+    /// The name, the parameters and the body of the macro that it defines.
+    pub fn definition(self) -> Option<(Span, Vec<Span>, Span)> {
+        let mut tokens = Lexer::within(self.text, self.arguments).code();
+        let name = tokens.next().filter(|_| self.kind == DirectiveKind::Define)?.span;
+        let (mut parameters, mut end) = (Vec::new(), name.end);
+        if self.text.get(name.end as usize) == Some(&b'(') {
+            let closer = tokens.find(|token| {
+                parameters.extend((token.kind == TokenKind::Word).then_some(token.span));
+                token.span.of_bytes(self.text) == b")"
+            });
+            end = closer?.span.end;
+        }
+        Some((name, parameters, Span::new(end, self.span.end)))
+    }
+
     /// Whether its condition is a plain `0` or `false`.
     pub fn is_never_true(self) -> bool {
         let mut condition = self.argument_tokens();

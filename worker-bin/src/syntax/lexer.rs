@@ -79,6 +79,11 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    /// Lexes from the start of a line on.
+    pub fn from_line(text: &'a [u8], start: u32) -> Self {
+        Self { text, at: start as usize, at_line_start: true }
+    }
+
     /// Lexes a region of a file. One that starts the file may start with a directive.
     pub fn over(text: &'a [u8], region: Span) -> Self {
         match region.start {

@@ -3,7 +3,6 @@
 pub mod blocks;
 pub mod brackets;
 pub mod call;
-pub mod capture;
 pub mod conditionals;
 pub mod directives;
 pub mod exports;
@@ -16,6 +15,7 @@ pub mod preamble;
 mod qualified;
 pub mod scopes;
 pub mod site;
+pub mod spellings;
 #[cfg(test)]
 mod tests;
 pub mod tree;

@@ -15,6 +15,16 @@ pub fn apply(text: &str, edits: &[Edit]) -> (String, Vec<Span>) {
     (result, written)
 }
 
+/// The edited form of a file, which need not be UTF-8.
+pub fn apply_to_bytes(text: &[u8], edits: &[Edit]) -> Vec<u8> {
+    let ends = [0].into_iter().chain(edits.iter().map(|edit| edit.span.end));
+    let next =
+        edits.iter().map(|edit| (edit.span.start, edit.text.as_str())).chain([(text.len() as u32, "")]);
+    let parts =
+        ends.zip(next).flat_map(|(from, (to, new))| [Span::new(from, to).of_bytes(text), new.as_bytes()]);
+    parts.collect::<Vec<_>>().concat()
+}
+
 /// The edits of `text` that do what `first` and then `second` do.
 pub fn compose(text: &str, first: &[Edit], second: &[Edit]) -> Vec<Edit> {
     let (middle, written) = apply(text, first);

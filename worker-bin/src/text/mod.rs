@@ -80,7 +80,7 @@ impl From<Range<usize>> for Span {
 }
 
 /// Replaces `span` with `text`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Edit {
     pub span: Span,
     pub text: String,

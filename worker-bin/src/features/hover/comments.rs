@@ -46,6 +46,13 @@ pub fn around(text: &[u8], span: Span, kind: Kind) -> Option<String> {
     }
 }
 
+/// Where the comment above the declaration of this kind that starts at `start` is.
+pub fn leading_span(text: &[u8], start: u32, kind: Kind) -> Option<Span> {
+    let comment = leading(text.get(..start as usize)?, kind)?;
+    let start = text.element_offset(comment.first()?)?;
+    Some(Span::from(start..start + comment.len()))
+}
+
 fn split_last_line(text: &[u8]) -> (Option<&[u8]>, &[u8]) {
     memchr::memrchr(b'\n', text).map_or((None, text), |at| (Some(&text[..at]), &text[at + 1..]))
 }

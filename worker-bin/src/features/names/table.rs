@@ -34,7 +34,9 @@ impl Mention<'_> {
     }
 
     pub fn occurrence(&self) -> Occurrence {
-        Occurrence { span: self.span, symbol: self.declared.id, roles: self.roles, container: self.container }
+        let mut roles = self.roles;
+        roles.set(Roles::INFERRED, self.modifiers.contains(Modifiers::DEPENDENT_NAME));
+        Occurrence { span: self.span, symbol: self.declared.id, roles, container: self.container }
     }
 }
 

@@ -262,7 +262,7 @@ fn a_unit_gives_the_accepted_files_with_the_ids_of_an_open_file() {
 #[test]
 fn words_without_a_meaning_are_recorded() {
     let fixture = Fixture::new(
-        "#define DROP(x)\n#define CALL(x) x.«run»()\n#if 0\nint gone;\n#endif\n#if defined «OLD»\nint «old»;\n#endif
+        "#define DROP(x)\n#define CALL(x) x.«run»()\n#if 0\nint «gone»;\n#endif\n#if defined «OLD»\nint «old»;\n#endif
         [[nodiscard]] int f(int n) { DROP(«n»); return n; }
         template <class T> void g(T t) { t.«run»(); }",
     );

@@ -62,14 +62,11 @@ impl<'u> Source<'u> {
         skipped.retain(|it| it.overlaps(self.region));
         let mut in_macro = Sweep::new(self.expansions.iter().map(|(&start, &end)| Span::new(start, end)));
         let mut known = Sweep::new(self.mentions.iter().filter(|it| it.is_spelled()).map(|it| it.span));
-        let mut disabled =
-            Sweep::new(skipped.iter().copied().filter(|&it| is_commented_out(it.of_bytes(self.text))));
         let mut skipped = Sweep::new(skipped.into_iter());
         let mut templates = Sweep::new(self.templates.iter().copied());
         let mut is_gap = |span: Span, is_member: bool| {
             let word = span.of_bytes(self.text);
             !known.covers(span.start)
-                && !disabled.covers(span.start)
                 && (!is_keyword(word) || is_member && word == b"operator")
                 && !self.expansions.contains_key(&span.start)
         };
@@ -82,7 +79,7 @@ impl<'u> Source<'u> {
         let mut gaps = Vec::new();
         // For each open parenthesis, the token before it.
         let mut openers = Brackets::<&[u8]>::default();
-        let (mut previous, mut in_attribute): (&[u8], _) = (b"", false);
+        let (mut previous, mut attribute_depth): (&[u8], _) = (b"", None);
         // The names after this statement's `typename`s and the like are read only once a gap asks for them.
         let (mut type_keywords, mut type_names) = (Vec::new(), FxHashSet::default());
         for token in self.lexer() {
@@ -101,11 +98,11 @@ impl<'u> Source<'u> {
                 }
                 (_, b"(" | b")") => _ = openers.step(text, previous),
                 (_, b";") => type_keywords.clear(),
-                (_, b"[") => in_attribute |= previous == b"[",
-                (_, b"]") => in_attribute = false,
+                (_, b"[") if previous == b"[" => attribute_depth = Some(openers.values().count()),
+                (_, b"]") => attribute_depth = None,
                 (_, b"typename" | b"public" | b"protected" | b"private") => type_keywords.push(span),
                 // The name of an attribute is no symbol, though its arguments may be.
-                _ if in_attribute && previous != b"("
+                _ if attribute_depth.is_some_and(|depth| depth == openers.values().count())
                     || openers.values().take(2).eq([&b"("[..], b"__attribute__"]) => {}
                 (TokenKind::Word, _) if is_gap(span, !position(previous).is_empty()) => {
                     let is_dependent = is_live && templates.covers(span.start);
@@ -237,13 +234,6 @@ impl<'u> Source<'u> {
             self.sort();
         }
     }
-}
-
-/// Whether a skipped range is under `#if 0`, and so in no configuration.
-fn is_commented_out(skipped: &[u8]) -> bool {
-    let mut directives = Directive::all(skipped);
-    directives.next().is_some_and(|it| it.keyword == b"if" && it.is_never_true())
-        && directives.all(|it| !it.keyword.starts_with(b"elif"))
 }
 
 fn position(previous: &[u8]) -> Roles {

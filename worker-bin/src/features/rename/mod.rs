@@ -1,19 +1,20 @@
-//! Whether a symbol can take a new name, as far as one file's AST can tell.
+//! Finds the symbol that a rename is of, and what one file's AST can tell about it.
 //!
-//! A local symbol is renamed here. For any other the master goes on to ask the index.
+//! The places of a local symbol are found here. For any other the master goes on to search the project.
 
+mod local;
 #[cfg(test)]
 mod tests;
 
-use super::dependent::Resolver;
 use super::includes::declaring_headers;
-use super::names::declarations::{Declarations, Declared};
-use super::names::table::{Table, operator_symbol};
+use super::names::declarations::Declarations;
+use super::names::table::operator_symbol;
 use super::targets::meaning;
 use crate::clang::{Cursor, Kind};
-use crate::parse::{ParsedFile, parse};
-use crate::protocol::names::{RenameFacts, RenameQuery, Renamed, Roles, SymbolFlags, SymbolId, SymbolKind};
-use crate::syntax::capture;
+use crate::parse::ParsedFile;
+use crate::protocol::names::{
+    LocalCheck, LocalRename, RenameFacts, RenameQuery, Renamed, SymbolFlags, SymbolKind,
+};
 use crate::syntax::keywords::{is_cxx_keyword, is_shared_keyword};
 use crate::syntax::lexer::word_at;
 use crate::text::Span;
@@ -29,6 +30,16 @@ pub fn query(file: &ParsedFile, at: Span, query: &RenameQuery) -> RenameFacts {
 
 fn examine(file: &ParsedFile, offset: u32, new_name: Option<&str>) -> Result<(Span, Renamed), String> {
     const NO_SYMBOL: &str = "there is no symbol at this position";
+    let word = word_at(file.text().as_bytes(), offset);
+    if let Some((definition, places)) = local::macro_parameter(file.text(), word) {
+        if let Some(new) = new_name {
+            check_spelling(word.of(file.text()), new, false)?;
+            if definition.words().skip(1).any(|it| it.of(file.text()) == new) {
+                return Err(format!("the macro already has a `{new}`"));
+            }
+        }
+        return Ok((word, Renamed::Local(LocalRename { places, check: LocalCheck::None, function: None })));
+    }
     let meant = meaning(file, offset).ok_or(NO_SYMBOL)?;
     let mut declarations = Declarations::new(&file.unit, Some(file));
     let mut subject = declarations.get(meant.declarations[0]).ok_or(NO_SYMBOL)?;
@@ -45,14 +56,21 @@ fn examine(file: &ParsedFile, offset: u32, new_name: Option<&str>) -> Result<(Sp
     } else if subject.kind == SymbolKind::Function && old == "main" && subject.scope.prefix.is_empty() {
         return Err("the program starts at `main`".into());
     }
-    let is_local = subject.flags.contains(SymbolFlags::LOCAL);
     if let Some(new) = new_name {
         check_spelling(old, new, file.is_cxx())?;
-        check_clashes(file, &subject, new)?;
     }
-    let renamed = match is_local {
-        true => Renamed::Local(local_edits(file, &subject, new_name)?),
-        false => Renamed::Shared(subject.symbol()),
+    let renamed = if subject.flags.contains(SymbolFlags::LOCAL) {
+        let mut local = local::places(file, &subject, new_name)?;
+        if new_name.is_some_and(|new| may_be_in_headers(file, new, Sought::Macro)) {
+            local.check = local.check.max(LocalCheck::OwnFile);
+        }
+        Renamed::Local(local)
+    } else {
+        let sought = if subject.flags.contains(SymbolFlags::MEMBER) { Sought::Macro } else { Sought::Any };
+        let may_clash = new_name.is_some_and(|new| may_be_in_headers(file, new, sought));
+        let first = if subject.cursor.is_declaration() { subject.cursor.canonical() } else { subject.cursor };
+        let declared_in = file.unit.path(first.location().place().ok_or(NO_SYMBOL)?.file);
+        Renamed::Shared { symbol: subject.symbol(), declared_in, may_clash }
     };
     Ok((name, renamed))
 }
@@ -70,46 +88,15 @@ fn check_spelling(old: &str, new: &str, is_cxx: bool) -> Result<(), String> {
     }
 }
 
-fn check_clashes<'u>(file: &'u ParsedFile, subject: &Declared<'u>, new: &str) -> Result<(), String> {
-    if let Some(owner) = subject.cursor.semantic_parent().filter(|_| subject.scope.is_type) {
-        let is_class_name = owner.kind().is_record() && owner.spelling() == new;
-        if is_class_name || !Resolver::new(&file.unit).named(owner, new).is_empty() {
-            return Err(format!("`{new}` is already declared in `{}` or a base of it", owner.spelling()));
-        }
-    }
-    if subject.kind.is_record() && !Resolver::new(&file.unit).named(subject.cursor, new).is_empty() {
-        return Err(format!("`{}` has a member named `{new}`", subject.name));
-    }
-    // libclang cannot look a name up in precompiled headers, so have Clang do it, in a few lines after the text.
-    let is_in_namespace = !subject.flags.intersects(SymbolFlags::LOCAL | SymbolFlags::MEMBER);
-    if !is_in_namespace && !may_be_macro(file, new) {
-        return Ok(());
-    }
-    let as_macro = format!("{}\n\n#ifdef {new}", file.text());
-    let as_name = match file.is_cxx() {
-        true => {
-            format!("{as_macro}\n#endif\nnamespace cofferd_probe {{ using ::{}{new}", subject.scope.prefix)
-        }
-        false => format!("{as_macro}\n#endif\n__typeof__({new}"),
-    };
-    let mut input = file.input.clone();
-    input.text = format!("{as_name}{}\n", if file.is_cxx() { "; }" } else { ") *cofferd_probe;" }).into();
-    let probe = parse(&input).map_err(|error| error.to_string())?;
-    let means_new = |end: &str| {
-        let found = meaning(&probe, end.len() as u32).map(|it| it.declarations[0]);
-        found.filter(|it| it.spelling() == new)
-    };
-    if means_new(&as_macro).is_some_and(|it| it.kind() == Kind::MacroDefinition) {
-        Err(format!("`{new}` is a macro"))
-    } else if is_in_namespace && means_new(&as_name).is_some() {
-        Err(format!("`{}{new}` is already declared", subject.scope.prefix))
-    } else {
-        Ok(())
-    }
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sought {
+    Macro,
+    /// A macro, or a declaration outside classes and functions.
+    Any,
 }
 
-/// False only where that is certain without a parse.
-fn may_be_macro(file: &ParsedFile, name: &str) -> bool {
+/// Whether the compiler, the command or a header may give `name` a meaning. False only where that is certain.
+fn may_be_in_headers(file: &ParsedFile, name: &str, sought: Sought) -> bool {
     // The compiler's own macros are reserved names, or short ones for the system, such as `linux` and `WIN32`.
     let is_predefined = name.starts_with('_') || SYSTEM_MACROS.contains(&name);
     let may_be_precompiled = file.preamble.as_ref().is_some_and(|preamble| {
@@ -119,65 +106,13 @@ fn may_be_macro(file: &ParsedFile, name: &str) -> bool {
             || !declaring_headers(file, name).is_empty()
     });
     // All of the preprocessor's cursors come before the first declaration.
-    let is_last =
-        |it: Cursor| it.is_declaration() || it.kind() == Kind::MacroDefinition && it.spelling() == name;
+    let ends_search = |it: Cursor| match it.kind() {
+        Kind::MacroDefinition => it.spelling() == name,
+        Kind::InclusionDirective => sought == Sought::Any && it.included_file().is_some(),
+        _ => it.is_declaration(),
+    };
     is_predefined
         || may_be_precompiled
         || file.input.command.flags.iter().any(|flag| flag.contains(name) || flag == "-imacros")
-        || file.unit.cursor().find_child(is_last).is_some_and(|it| !it.is_declaration())
-}
-
-fn local_edits(file: &ParsedFile, subject: &Declared, new_name: Option<&str>) -> Result<Vec<Span>, String> {
-    let (text, old) = (file.text(), &subject.name);
-    let line = |offset: u32| text.as_bytes()[..offset as usize].iter().filter(|&&it| it == b'\n').count() + 1;
-    let reach = reach_of(file, subject);
-    let mut table = Table::of_region(file, reach);
-    table.fill();
-    let source = table.sources.first().ok_or("the file was not parsed")?;
-    let mentions: Vec<_> = source.mentions.iter().filter(|it| it.declared.id == subject.id).collect();
-    if let Some(hidden) = mentions.iter().find(|it| !it.is_spelled() || it.roles.contains(Roles::PASTED)) {
-        return Err(format!("a macro produces a use of `{old}` at line {}", line(hidden.span.start)));
-    }
-    let declaration = mentions.iter().find(|it| it.roles.contains(Roles::DECLARATION));
-    let declaration = declaration.ok_or_else(|| format!("`{old}` is declared in another file"))?.span;
-
-    // The member of a local class may be reached through a dependent object, as in a generic lambda.
-    let spelling = SymbolId::unresolved(old.as_bytes());
-    let is_member = subject.flags.contains(SymbolFlags::MEMBER);
-    let doubt = source
-        .unresolved
-        .iter()
-        .find(|it| it.symbol == spelling && it.roles.contains(Roles::AFTER_DOT) && is_member);
-    if let Some(doubt) = doubt {
-        return Err(format!("`{old}` at line {} may be this member", line(doubt.span.start)));
-    }
-    let guessed = source.unresolved.iter().filter(|it| it.symbol == subject.id);
-    let mut edits: Vec<_> = mentions.iter().map(|it| it.span).chain(guessed.map(|it| it.span)).collect();
-    edits.sort();
-    edits.dedup();
-    if let Some(new) = new_name.filter(|_| !is_member) {
-        let is_label = subject.kind == SymbolKind::Label;
-        let declaration = if is_label { edits[0] } else { declaration };
-        let labels = source.mentions.iter().filter(|it| is_label && it.declared.kind == SymbolKind::Label);
-        let label =
-            labels.filter(|it| reach.covers(it.span) && it.declared.name == new).map(|it| it.span).next();
-        if let Some(clash) = label.or_else(|| capture::in_scope_of(text.as_bytes(), reach, declaration, new))
-        {
-            return Err(format!("`{new}` is already used at line {}", line(clash.start)));
-        }
-    }
-    Ok(edits)
-}
-
-/// The part of the file in which a local symbol can be named.
-fn reach_of<'u>(file: &'u ParsedFile, subject: &Declared<'u>) -> Span {
-    let within_owner = || {
-        let owner = subject.scope.function.or(subject.cursor.semantic_parent())?.extent();
-        // A lambda's captures and a template's parameters come before their function.
-        let (declared, span) = (file.offset(subject.cursor.location())?, file.span(owner)?);
-        // One that ends in a macro's argument may go on in the later ones.
-        let is_whole = span.end > declared && owner.end().place() == owner.end().expansion();
-        is_whole.then(|| span.join(Span::at(declared)))
-    };
-    within_owner().unwrap_or(file.region)
+        || file.unit.cursor().find_child(ends_search).is_some_and(|it| !it.is_declaration())
 }

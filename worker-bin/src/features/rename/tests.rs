@@ -15,12 +15,42 @@ fn a_local_symbol_is_renamed_also_where_the_compiler_does_not_look() {
         "void f() { for (int «$0i» = 0;; «i»++) {} for (int fresh = 0;;) {} }",
         "struct S { int fresh, a; S(int «$0n», S* s) : a{«n»} { s->fresh = «n»; } };",
         "template <class T> struct S { struct In; }; template <class «T»> struct S<«$0T»>::In { «T» t; };",
+        "int f(int n) { «$0done»: if (n--) goto «done»; asm goto(\"jmp %l[«done»]\" :::: «done»); return 0; }",
+        "//- a.c\nint scale(«n», m) double «$0n»; int m; { return «n» * m; }",
+        "void f() { int «$0n» = 0;\n#pragma omp parallel reduction(+ : «n»)\n{ int n;\n#pragma omp flush(n)\n} }",
+        "void f(int «$0n») { [[assume(0 < «n»)]]; asm(\"inc %[n]\" : [n] \"+r\"(«n»));\n#if 0\n«n»++;\n#endif\n}",
+        "/// Counts to n.\n/// @param «n» The end.\nvoid f(int «$0n»);",
+        "#define n 1\n#define TWICE(«n», m) («$0n» + «n»##m + #«n»)",
     ] {
         let (fixture, facts) = rename(source, "fresh");
-        let RenameFacts::Possible { renamed: Renamed::Local(edits), .. } = facts else {
+        let RenameFacts::Possible { renamed: Renamed::Local(local), .. } = facts else {
             panic!("{facts:?} in {source}")
         };
-        assert_eq!(edits, fixture.main().spans, "in {source}");
+        assert_eq!(local.places, fixture.main().spans, "in {source}");
+    }
+}
+
+#[test]
+fn a_rename_is_checked_unless_the_new_name_is_certainly_free() {
+    for (source, new_name, expected) in [
+        ("#include <stdio.h>\nint b; int f(int $0a) { return a; }", "b", false),
+        ("#include <stdio.h>\nint $0a;", "fresh", false),
+        ("#include <stdio.h>\nint $0a;", "puts", true),
+        ("//- a.c\n#include <stdio.h>\nint $0a;", "puts", true),
+        ("#include <stdio.h>\nvoid f(int $0a);", "EOF", true),
+        ("void f(int $0a);\n#include <stdio.h>", "EOF", true),
+        ("#define B\n#include <stdio.h>\nvoid f(int $0a);", "B", true),
+        ("int b; int f(int $0a) { return a + b; }", "b", true),
+        ("#define USE b\nint b; int f(int $0a) { return a + USE; }", "b", true),
+    ] {
+        let is_checked = match rename(source, new_name).1 {
+            RenameFacts::Possible { renamed: Renamed::Local(local), .. } => {
+                local.check != crate::protocol::names::LocalCheck::None
+            }
+            RenameFacts::Possible { renamed: Renamed::Shared { may_clash, .. }, .. } => may_clash,
+            refused => panic!("{refused:?} in {source}"),
+        };
+        assert_eq!(is_checked, expected, "in {source}");
     }
 }
 
@@ -32,15 +62,7 @@ fn refusals_give_their_reason() {
         ("int $0a;", "a", "the same"),
         ("$0int a;", "b", "no symbol"),
         ("#include <stdio.h>\nint a = $0puts(\"\");", "b", "system header"),
-        ("#include <stdio.h>\nint $0a;", "puts", "`puts` is already declared"),
-        ("//- a.c\n#include <stdio.h>\nint $0a;", "puts", "`puts` is already declared"),
-        ("#include <stdio.h>\nvoid f(int $0a);", "EOF", "`EOF` is a macro"),
-        ("void f(int $0a);\n#include <stdio.h>", "EOF", "`EOF` is a macro"),
-        ("#define B\n#include <stdio.h>\nvoid f(int $0a);", "B", "`B` is a macro"),
-        ("namespace n { int $0a, b; }", "b", "`n::b` is already declared"),
-        ("struct B { int b; }; struct D : B { int $0a; };", "b", "already declared in `D`"),
-        ("int b; int f(int $0a) { return a + b; }", "b", "already used at line 1"),
-        ("void f(int b) { int $0a; }", "b", "already used"),
+        ("#define F($0a) a + b", "b", "already has a `b`"),
         ("#define USE a\nint f(int $0a) { return USE; }", "b", "a macro produces a use of `a` at line 2"),
         ("struct S { void $0operator+(S); };", "b", "operator"),
     ] {
@@ -56,6 +78,6 @@ fn refusals_give_their_reason() {
 fn a_constructor_stands_for_its_class() {
     let (_, facts) = rename("struct S { ~$0S(); };", "T");
     assert!(
-        matches!(facts, RenameFacts::Possible { renamed: Renamed::Shared(symbol), .. } if symbol.kind.is_record())
+        matches!(facts, RenameFacts::Possible { renamed: Renamed::Shared { symbol, .. }, .. } if symbol.kind.is_record())
     );
 }

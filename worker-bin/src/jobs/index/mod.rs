@@ -16,11 +16,13 @@ use super::JobContext;
 use crate::clang::diagnostics::Report;
 use crate::clang::{Invocation, Purpose, Unit};
 use crate::features::names;
+use crate::generated::is_generated;
 use crate::parse::search::{self, Search};
 use crate::protocol::diagnostic::Severity;
 use crate::protocol::index::{IndexJob, IndexedUnit, Subject, file_key};
 use crate::protocol::input::{CompileCommand, Digest};
 use crate::protocol::job::JobError;
+use crate::protocol::names::Roles;
 use crate::syntax::exports;
 use layer::Record;
 pub use layer::provide as build_layer;
@@ -145,7 +147,12 @@ impl Run<'_> {
             names.extend(files.ok_or(JobError::Stopped)?.into_iter().map(|names| (names.file, names)));
         }
         for (read, variant) in wanted.into_values() {
-            let file_index = rows::of(variant, read.text, read.is_system, names.remove(&read.file))?;
+            let mut found = names.remove(&read.file);
+            if !read.is_system && is_generated(&variant.path, read.text, &self.command.root) {
+                let occurrences = found.iter_mut().flat_map(|it| &mut it.occurrences);
+                occurrences.for_each(|it| it.roles |= Roles::GENERATED);
+            }
+            let file_index = rows::of(variant, read.text, read.is_system, found)?;
             if file_index.variant.is_header && !read.is_system {
                 memory.file_indexes.put(file_index.variant.id, file_index.clone());
             }

@@ -123,7 +123,10 @@ impl<'u> Trace<'u> {
             let is_header = index > 0;
             let id = Digest::of(&(self.dialect, read.key, is_header, self.deep_digest(layers, read.key)));
             let content = self.facts.get(&read.key)?.content;
-            Some((read, Variant { id, path: read.path.clone(), content, is_header }))
+            Some((
+                read,
+                Variant { id, path: read.path.clone(), content, is_header, is_system: read.is_system },
+            ))
         });
         variants.collect()
     }

@@ -1,0 +1,318 @@
+//! Asks Clang about the words that the index cannot decide, in two rounds.
+//!
+//! The first asks the units in which a word may mean the renamed symbol. The second asks, about the words that do,
+//! the units in which they may mean another.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use cofferd_worker::protocol::checker::{self, Meaning, Meanings, MeaningsJob};
+use cofferd_worker::protocol::input::ParseInput;
+use cofferd_worker::protocol::names::{SymbolFlags, SymbolId};
+use cofferd_worker::syntax::file_kinds::is_implementation;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::family::{Family, is_file_local};
+use super::survey::Survey;
+use super::words::{Decision, File, Question, Word};
+use super::{refusal, triage};
+use crate::features::checker::TIME_LIMIT;
+use crate::features::checker::units::{self, Units};
+use crate::project::Projects;
+use crate::project::scan::Readers;
+use crate::session::{Batch, Outcome, Session, Step};
+
+/// The numbers of a file and of one of its words.
+type WordId = (usize, usize);
+
+/// The words to ask each unit about, in the order of asking.
+#[derive(Default)]
+struct Round {
+    units: Vec<Arc<Path>>,
+    words: FxHashMap<Arc<Path>, Vec<WordId>>,
+}
+
+impl Round {
+    fn add(&mut self, word: WordId, units: impl IntoIterator<Item = Arc<Path>>) {
+        for unit in units {
+            self.units.extend((!self.words.contains_key(&unit)).then(|| unit.clone()));
+            self.words.entry(unit).or_default().push(word);
+        }
+    }
+}
+
+#[derive(Default)]
+struct Answer {
+    meanings: Vec<Meaning>,
+    /// Whether some unit that could tell more was not parsed.
+    is_partial: bool,
+}
+
+/// What a word was seen to mean.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sense {
+    Own,
+    Other,
+    /// A second definition of the symbol: another platform's, or another program's.
+    Twin,
+}
+
+pub struct Inquiry {
+    survey: Survey,
+    readers: Readers,
+    /// The units that can see the symbol.
+    seers: FxHashSet<Arc<Path>>,
+    answers: FxHashMap<WordId, Answer>,
+}
+
+type Then = Box<dyn FnOnce(&mut Session, Survey) -> Outcome>;
+
+/// Gives `then` the survey with every word decided.
+pub fn decide(session: &mut Session, survey: Survey, then: Then) -> Outcome {
+    let is_open = |word: &Word| word.question.is_some_and(|it| it != Question::UnlessUnique);
+    if survey.unindexed.is_empty() && !survey.files.iter().flat_map(|file| &file.words).any(is_open) {
+        return then(session, survey);
+    }
+    Step::read_project(
+        |projects| Inquiry::new(projects, survey),
+        |session, inquiry| {
+            let inquiry = inquiry.map_err(refusal)?;
+            let first = inquiry.first_round();
+            inquiry.ask(session, first, |session, inquiry| {
+                let second = inquiry.second_round();
+                inquiry.ask(session, second, |session, inquiry| {
+                    then(session, inquiry.conclude().map_err(refusal)?)
+                })
+            })
+        },
+    )
+}
+
+impl Inquiry {
+    fn new(projects: &Projects, mut survey: Survey) -> Result<Self, String> {
+        let Survey { request, family, files, unindexed, rival_expansions, .. } = &survey;
+        let expansions = family.files_with_expansions();
+        let involved = || files.iter().map(|file| &file.path).chain(unindexed);
+        let all = involved().chain(&family.declaring_files).chain(&expansions).chain(rival_expansions);
+        let open = request.buffers.iter().map(|it| &it.path);
+        let readers = request.origin.readers(projects, all, unindexed.iter().chain(open));
+        survey.read_unindexed(&readers)?;
+        let seers = readers.of_any(&survey.family.declaring_files);
+        Ok(Self { survey, readers, seers, answers: FxHashMap::default() })
+    }
+
+    fn words(&self) -> impl Iterator<Item = (WordId, &File, &Word)> {
+        let files = self.survey.files.iter().enumerate();
+        files.flat_map(|(number, file)| {
+            file.words.iter().enumerate().map(move |(at, word)| ((number, at), file, word))
+        })
+    }
+
+    /// The units that read a file, and in which its words can mean the symbol.
+    fn seeing_readers(&self, file: &File) -> impl Iterator<Item = &Arc<Path>> {
+        self.readers.of(&file.path).iter().filter(|unit| self.seers.contains(*unit))
+    }
+
+    /// The unit to ask about a file's uncompiled code. `None` if that cannot see the symbol.
+    fn one_reader(&self, file: &File, round: &Round) -> Option<Arc<Path>> {
+        let chosen = self.seeing_readers(file).find(|unit| round.words.contains_key(*unit));
+        let readers = self.readers.of(&file.path);
+        let is_unread_header =
+            !is_implementation(&file.path) && readers.iter().all(|unit| **unit == file.path);
+        let otherwise = || {
+            let may_see = self.survey.family.is_linked() || is_unread_header;
+            may_see.then(|| readers.first().cloned().unwrap_or_else(|| file.path.as_path().into()))
+        };
+        chosen.or_else(|| self.seeing_readers(file).next()).cloned().or_else(otherwise)
+    }
+
+    /// Those of `units` that read a file.
+    fn reading(&self, units: &[Arc<Path>], file: &File) -> Vec<Arc<Path>> {
+        let readers: FxHashSet<_> = self.readers.of(&file.path).iter().collect();
+        units.iter().filter(|unit| readers.contains(unit)).cloned().collect()
+    }
+
+    fn first_round(&self) -> Round {
+        let family = &self.survey.family;
+        let uses = family.files_with_expansions();
+        let expanding = self.readers.cover(&uses);
+        let mut round = Round::default();
+        for (id, file, word) in self.words() {
+            match word.question {
+                Some(Question::Template) => round.add(id, self.seeing_readers(file).cloned()),
+                Some(Question::MacroBody) => round.add(id, self.reading(&expanding, file)),
+                Some(Question::Uncompiled) => round.add(id, self.one_reader(file, &round)),
+                Some(Question::UnlessUnique) | None => {}
+            }
+        }
+        round
+    }
+
+    fn second_round(&self) -> Round {
+        let (is_unique, family) = (self.is_unique(), self.extended_family());
+        let expanding = self.readers.cover(&self.survey.rival_expansions);
+        let has_rivals = !self.survey.family.rivals.is_empty();
+        let mut round = Round::default();
+        for (id, file, word) in self.words() {
+            let is_own = self.senses(id, &family).contains(&Sense::Own);
+            let others = self.readers.of(&file.path).iter().filter(|unit| !self.seers.contains(*unit));
+            match word.question {
+                Some(Question::Template) if is_own && has_rivals => round.add(id, others.cloned()),
+                Some(Question::MacroBody) if is_own => round.add(id, self.reading(&expanding, file)),
+                Some(Question::UnlessUnique) if !is_unique => round.add(id, self.one_reader(file, &round)),
+                _ => {}
+            }
+        }
+        round
+    }
+
+    /// Whether no header that the index lacks may declare the name as something else.
+    fn is_unique(&self) -> bool {
+        let family = self.extended_family();
+        let is_rival = |(id, file, word): (WordId, &File, &Word)| {
+            word.question == Some(Question::Uncompiled)
+                && !is_implementation(&file.path)
+                && triage::may_declare(&self.survey.family, &word.spelling, false)
+                && self.senses(id, &family) != [Sense::Own]
+        };
+        self.survey.unindexed.iter().all(|path| is_implementation(path)) && !self.words().any(is_rival)
+    }
+
+    fn ask(
+        mut self,
+        session: &mut Session,
+        mut round: Round,
+        then: impl FnOnce(&mut Session, Self) -> Outcome + 'static,
+    ) -> Outcome {
+        let edited = self.survey.files.iter().map(|file| file.path.clone()).collect();
+        let units = Units { paths: std::mem::take(&mut round.units), edited, takes_preambles: false };
+        units.prepare(session, move |_, inputs, unprepared| {
+            for unit in unprepared {
+                self.take(&round.words.remove(&unit).unwrap_or_default(), None);
+            }
+            let asked: Vec<_> =
+                inputs.iter().map(|it| round.words.remove(it.path.as_path()).unwrap_or_default()).collect();
+            let task = |(input, words): (ParseInput, &Vec<WordId>)| {
+                units::task(input.path.clone(), self.job(input, words))
+            };
+            let batch = Batch {
+                title: "looking for uses",
+                tasks: inputs.into_iter().zip(&asked).map(task).collect(),
+                time_limit: TIME_LIMIT,
+                is_decisive: |_| false,
+            };
+            Step::batch(batch, move |session, results| {
+                for (words, result) in asked.iter().zip(results) {
+                    self.take(words, result.and_then(Result::ok));
+                }
+                then(session, self)
+            })
+        })
+    }
+
+    fn job(&self, input: ParseInput, words: &[WordId]) -> MeaningsJob {
+        let describe = |&(file, word): &WordId| {
+            let file = self.survey.files.get(file)?;
+            let Word { spelling, question, .. } = file.words.get(word)?;
+            let may_be_uncompiled = matches!(question, Some(Question::Uncompiled | Question::UnlessUnique));
+            Some(checker::Word { path: file.path.clone(), offset: spelling.span.start, may_be_uncompiled })
+        };
+        let name = self.survey.family.symbol.name.clone();
+        MeaningsJob { input, name, words: words.iter().filter_map(describe).collect() }
+    }
+
+    /// `meanings` is `None` if the unit was not parsed.
+    fn take(&mut self, words: &[WordId], meanings: Option<Meanings>) {
+        let mut meanings = meanings.map(|it| it.0.into_iter());
+        for &word in words {
+            let answer = self.answers.entry(word).or_default();
+            match meanings.as_mut().and_then(Iterator::next) {
+                Some(found) => answer.meanings.extend(found),
+                None => answer.is_partial = true,
+            }
+        }
+    }
+
+    /// The family's symbols, with the overrides that only these parses have seen.
+    fn extended_family(&self) -> FxHashSet<SymbolId> {
+        let mut family: FxHashSet<_> = self.survey.family.members.iter().map(|it| it.symbol.id).collect();
+        let seen = self.answers.values().flat_map(|it| &it.meanings).map(|it| &it.symbol);
+        let mut methods: Vec<_> = seen.filter(|it| it.flags.contains(SymbolFlags::VIRTUAL)).collect();
+        loop {
+            let overrides: Vec<_> =
+                methods.extract_if(.., |it| it.bases.iter().any(|base| family.contains(base))).collect();
+            if overrides.is_empty() {
+                return family;
+            }
+            family.extend(overrides.iter().map(|it| it.id));
+        }
+    }
+
+    /// Each once.
+    fn senses(&self, word: WordId, family: &FxHashSet<SymbolId>) -> Vec<Sense> {
+        let meanings = self.answers.get(&word).into_iter().flat_map(|it| &it.meanings);
+        let seen: Vec<_> = meanings.map(|it| sense(it, &self.survey.family, family)).collect();
+        [Sense::Own, Sense::Other, Sense::Twin].into_iter().filter(|it| seen.contains(it)).collect()
+    }
+
+    fn conclude(mut self) -> Result<Survey, String> {
+        let (family, is_unique, name) =
+            (self.extended_family(), self.is_unique(), &self.survey.family.symbol.name);
+        let (mut decisions, mut has_unused_template) = (Vec::new(), false);
+        for (id, file, word) in self.words() {
+            let Some(question) = word.question else { continue };
+            let is_partial = self.answers.get(&id).is_some_and(|it| it.is_partial);
+            let is_uncompiled = matches!(question, Question::Uncompiled | Question::UnlessUnique);
+            let decision = match self.senses(id, &family)[..] {
+                [Sense::Own, Sense::Other, ..] => {
+                    return Err(format!(
+                        "`{name}` at {} means this symbol in one use, and another in another",
+                        file.shown(word)
+                    ));
+                }
+                [Sense::Own] if !is_partial || word.decision == Decision::Edit => Decision::Edit,
+                [Sense::Other] if !is_partial => Decision::Leave,
+                [] if is_uncompiled && self.one_reader(file, &Round::default()).is_none() => Decision::Leave,
+                [] if is_uncompiled && !is_unique => Decision::Doubt,
+                [] if is_partial && word.decision == Decision::Leave => Decision::Doubt,
+                [] => {
+                    // A template's signature is not walked, so only a check shows whether that uses the symbol.
+                    has_unused_template |= question == Question::Template
+                        && word.decision == Decision::Leave
+                        && self.answers.contains_key(&id);
+                    word.decision
+                }
+                _ => Decision::Doubt,
+            };
+            decisions.push((id, decision));
+        }
+        for ((file, word), decision) in decisions {
+            if let Some(word) = self.survey.files.get_mut(file).and_then(|file| file.words.get_mut(word)) {
+                (word.decision, word.question) = (decision, None);
+            }
+        }
+        if has_unused_template {
+            self.survey.hazards.check_everywhere(&self.survey.family);
+        }
+        Ok(self.survey)
+    }
+}
+
+/// `ids` are those of the family.
+fn sense(meaning: &Meaning, family: &Family, ids: &FxHashSet<SymbolId>) -> Sense {
+    let Meaning { symbol, declared_in, is_first_defined } = meaning;
+    let is_at_home = family.is_declared_in(declared_in);
+    // As in `#else`, the declaring file may have it in another form.
+    let is_alternative = is_at_home
+        && symbol.scope == family.symbol.scope
+        && !symbol.flags.contains(SymbolFlags::LOCAL)
+        && !family.rivals.iter().any(|it| it.symbol.id == symbol.id);
+    let is_defined_anew = *is_first_defined && !is_at_home && family.has(symbol.id);
+    match ids.contains(&symbol.id) {
+        true if is_defined_anew && (is_file_local(symbol) || !family.is_declared_in_header()) => Sense::Other,
+        true if is_defined_anew => Sense::Twin,
+        true => Sense::Own,
+        false if is_alternative => Sense::Own,
+        false => Sense::Other,
+    }
+}
