@@ -37,6 +37,7 @@ pub struct Supports {
     /// Edits that the editor asks the user about.
     pub change_annotations: bool,
     pub code_action_literals: bool,
+    pub disabled_actions: bool,
     pub prepare_rename: bool,
     pub related_information: bool,
     pub diagnostic_categories: bool,
@@ -80,6 +81,7 @@ impl Supports {
             change_annotations: given.has("/workspace/workspaceEdit/changeAnnotationSupport")
                 && given.has("/workspace/workspaceEdit/documentChanges"),
             code_action_literals: given.has("/textDocument/codeAction/codeActionLiteralSupport"),
+            disabled_actions: given.has("/textDocument/codeAction/disabledSupport"),
             prepare_rename: given.has("/textDocument/rename/prepareSupport"),
             related_information: given.has("/textDocument/publishDiagnostics/relatedInformation"),
             diagnostic_categories: given.has("/textDocument/publishDiagnostics/categorySupport"),

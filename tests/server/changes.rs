@@ -90,6 +90,44 @@ fn fixes_are_literals_or_commands_and_only_what_was_asked_for() {
 }
 
 #[test]
+fn a_user_who_asks_is_told_why_a_refactoring_cannot_be_done() {
+    let project = Project::new("//- a.cpp\nint g(int);\nint f(int a) { return a ? g(1) : 0; }\n");
+    let mut supports = capabilities();
+    supports["textDocument"]["codeAction"]["disabledSupport"] = true.into();
+    let mut client = project.spawn(&[]).initialized(supports, json!({}));
+    client.open("a.cpp");
+    let found = actions(&mut client, "a.cpp", "g(1)", json!({"diagnostics": [], "triggerKind": 1}));
+    assert_eq!(titles(&found), ["Extract subexpression to variable"]);
+    assert_eq!(found[0]["disabled"]["reason"], "It would run even where it is now skipped.");
+    assert!(found[0]["command"].is_null());
+    assert!(actions(&mut client, "a.cpp", "g(1)", json!({"diagnostics": [], "triggerKind": 2})).is_empty());
+
+    let mut plain = project.start();
+    plain.open("a.cpp");
+    assert!(actions(&mut plain, "a.cpp", "g(1)", json!({"diagnostics": [], "triggerKind": 1})).is_empty());
+}
+
+#[test]
+fn another_way_to_parse_is_offered_only_on_an_error_that_it_may_cure() {
+    let project = Project::new(
+        r#"//- a.c
+int level = LEVEL + other;
+int fine;
+//- compile_commands.json
+[{"directory": "@ROOT@", "command": "cc -o a.o a.c", "file": "a.c"},
+ {"directory": "@ROOT@", "command": "cc -DLEVEL=2 -o b.o a.c", "file": "a.c"}]"#,
+    );
+    let mut client = project.start();
+    client.open("a.c");
+    client.sync();
+    let mut ways = |place| {
+        let found = actions(&mut client, "a.c", place, json!({"diagnostics": [], "triggerKind": 1}));
+        titles(&found).iter().filter(|title| title.starts_with("Parse this file")).count()
+    };
+    assert_eq!((ways("$0other"), ways("$0fine")), (1, 0));
+}
+
+#[test]
 fn a_rename_can_be_a_command() {
     let project = Project::new("//- a.cpp\nint f(int old) { return old; }\n");
     let mut client = project.start();

@@ -3,7 +3,7 @@
 mod unknown_names;
 
 use cofferd_worker::protocol::changes::TweakOffer;
-use cofferd_worker::protocol::diagnostic::{Diagnostic, Fix};
+use cofferd_worker::protocol::diagnostic::{Diagnostic, Fix, Severity};
 use cofferd_worker::protocol::input::DocumentId;
 use cofferd_worker::text::Span;
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,9 @@ use crate::documents::{Document, Need, Revision};
 use crate::features::contexts::context_actions;
 use crate::features::{commands, diagnostics, tweaks};
 use crate::lsp::rpc::{Params, ResponseError};
-use crate::lsp::types::{self, CodeAction, CodeActionOptions, Command, InputRange, Range};
+use crate::lsp::types::{
+    self, CodeAction, CodeActionDisabled, CodeActionOptions, Command, InputRange, Range,
+};
 use crate::session::{Feature, Outcome, Session, Step, reply};
 
 pub const FEATURE: Feature = Feature {
@@ -101,15 +103,19 @@ fn list(session: &mut Session, params: Params) -> Outcome {
     if !listing.context.admits(QUICK_FIX) && !listing.context.admits(REFACTOR) {
         return Step::document(id, Need::Setup, |session| listing.finish(session, Vec::new(), Vec::new()));
     }
-    Step::query(id, listing.at, tweaks::setting(session, document), |session, _, offers| {
+    Step::query(id, listing.at, tweaks::setting(session, document), |session, _, mut offers| {
         let document = listing.document(session)?;
         let unknown = unknown_names::Search::new(document, listing.diagnostics(document));
-        let offers = tweaks::UncheckedOffers::new(session, document, offers);
-        if unknown.is_none() && !offers.needs_index() {
-            return listing.finish(session, offers.all(), Vec::new());
+        let declared =
+            tweaks::Declared::named_by(session, document, offers.iter().flat_map(|it| &it.condition));
+        if unknown.is_none() && declared.is_empty() {
+            return listing.finish(session, offers, Vec::new());
         }
         Step::peek_index(
-            |index| (offers.check(index), unknown.map(|search| search.run(index)).unwrap_or_default()),
+            move |index| {
+                declared.apply_to(index, &mut offers);
+                (offers, unknown.map(|search| search.run(index)).unwrap_or_default())
+            },
             |session, (offers, includes)| listing.finish(session, offers, includes),
         )
     })
@@ -158,22 +164,72 @@ impl Listing {
             }
             Action::Fix { action, diagnostics: vec![diagnostics::one(session, document, diagnostic)] }
         };
-        let tweaks = offers
-            .iter()
-            .map(|offer| (tweaks::kind(offer.tweak), tweaks::command(document, self.range, offer)));
-        let is_asked = self.context.trigger_kind != Some(AUTOMATIC_TRIGGER);
-        let contexts =
-            context_actions(document).into_iter().filter(|_| is_asked).map(|command| (SOURCE, command));
-        let action = |(kind, command): (&'static str, Command)| match is_literal {
-            true => Action::Literal(CodeAction {
-                title: command.title.clone(),
-                kind: Some(kind.into()),
-                command: Some(command),
-                ..CodeAction::default()
-            }),
-            false => Action::Command(command),
-        };
-        let others = tweaks.chain(contexts).filter(|(kind, _)| self.context.admits(kind)).map(action);
+        let others = self.refactorings(session, document, offers).chain(self.contexts(document));
+        let others = others.filter(|it| self.context.admits(it.kind)).map(|it| it.into_action(is_literal));
         reply(&fixes.iter().map(fix).chain(others).collect::<Vec<_>>())
+    }
+
+    /// A user who asks is also shown those that cannot be done, with the reason.
+    fn refactorings(
+        &self,
+        session: &Session,
+        document: &Document,
+        offers: Vec<TweakOffer>,
+    ) -> impl Iterator<Item = Choice> {
+        let supports = &session.client().supports;
+        let shows_refusals = supports.code_action_literals
+            && supports.disabled_actions
+            && self.context.trigger_kind != Some(AUTOMATIC_TRIGGER);
+        let shown = offers.into_iter().filter(move |offer| offer.refusal.is_none() || shows_refusals);
+        shown.map(|offer| Choice {
+            kind: tweaks::kind(offer.tweak),
+            command: tweaks::command(document, self.range, &offer),
+            refusal: offer.refusal,
+        })
+    }
+
+    /// Other ways to parse the file: as source actions, or as fixes of an error that another way might not have.
+    fn contexts(&self, document: &Document) -> Vec<Choice> {
+        let mut commands = context_actions(document);
+        let kind = if self.context.only.iter().flatten().any(|it| it == SOURCE) {
+            SOURCE
+        } else if !commands.is_empty() && self.diagnostics(document).into_iter().any(may_come_from_command) {
+            commands.remove(document.contexts.current_index().min(commands.len() - 1));
+            QUICK_FIX
+        } else {
+            return Vec::new();
+        };
+        commands.into_iter().map(|command| Choice { kind, command, refusal: None }).collect()
+    }
+}
+
+/// Whether it is the kind of error that wrong flags or a missing includer cause.
+fn may_come_from_command(diagnostic: &Diagnostic) -> bool {
+    let code = diagnostic.code.as_deref().unwrap_or_default();
+    let is_of_directive = code.starts_with("pp_")
+        || code.is_empty() && diagnostic.category.as_deref() == Some("User-Defined Issue");
+    diagnostic.severity == Severity::Error
+        && (diagnostic.is_relocated || is_of_directive || unknown_names::is_unknown_name(code))
+}
+
+/// An action that runs a command.
+struct Choice {
+    kind: &'static str,
+    command: Command,
+    refusal: Option<String>,
+}
+
+impl Choice {
+    fn into_action(self, is_literal: bool) -> Action {
+        if !is_literal {
+            return Action::Command(self.command);
+        }
+        Action::Literal(CodeAction {
+            title: self.command.title.clone(),
+            kind: Some(self.kind.into()),
+            command: self.refusal.is_none().then_some(self.command),
+            disabled: self.refusal.map(|reason| CodeActionDisabled { reason }),
+            ..CodeAction::default()
+        })
     }
 }

@@ -34,6 +34,11 @@ const UNKNOWN_NAME: [&str; 8] = [
 const MOST_NAMES: usize = 10;
 const MOST_HEADERS: usize = 5;
 
+/// Whether an error with this code is at a name that Clang does not know.
+pub fn is_unknown_name(code: &str) -> bool {
+    UNKNOWN_NAME.iter().any(|start| code.starts_with(start))
+}
+
 /// A name as it is written, or as Clang prints an incomplete type.
 struct Wanted {
     /// Of the diagnostic.
@@ -60,7 +65,7 @@ impl Wanted {
         let written = if code.contains("incomplete") || code == "template_instantiate_undefined" {
             let quoted = diagnostic.message.rsplit('\'').nth(1)?;
             quoted.split('<').next()?.split(|character| !is_part(character)).rfind(|word| !word.is_empty())?
-        } else if UNKNOWN_NAME.iter().any(|start| code.starts_with(start)) {
+        } else if is_unknown_name(code) {
             // The error may be at any part of a qualified name.
             let (before, after) =
                 text.split_at_checked(word_at(text.as_bytes(), diagnostic.span.start).start as usize)?;

@@ -21,15 +21,20 @@ enum Noticed {
 
 fn noticed(tweak: Tweak) -> Noticed {
     match tweak {
-        Tweak::MemberwiseConstructor | Tweak::OverridePureVirtuals => Noticed::ByUsers(SymbolKind::is_record),
+        Tweak::MemberwiseConstructor | Tweak::SpecialMembers | Tweak::OverridePureVirtuals => {
+            Noticed::ByUsers(SymbolKind::is_record)
+        }
+        Tweak::ScopifyEnum => Noticed::ByUsers(|kind| kind == SymbolKind::Enum),
         Tweak::DefineInline | Tweak::DefineOutline => Noticed::ByUsers(SymbolKind::is_callable),
-        Tweak::AddUsing => Noticed::ByAllIncluders,
+        Tweak::AddUsing | Tweak::RemoveUsingNamespace => Noticed::ByAllIncluders,
         Tweak::ExtractVariable
         | Tweak::ExtractFunction
         | Tweak::ExpandDeducedType
         | Tweak::ExpandMacro
         | Tweak::PopulateSwitch
         | Tweak::CreateDefinition
+        | Tweak::CreateDefinitions
+        | Tweak::SwapBinaryOperands
         | Tweak::RawStringLiteral => Noticed::Never,
     }
 }

@@ -2,21 +2,18 @@
 
 mod affected;
 mod apply;
+mod conditions;
 mod edits;
-
-use std::path::PathBuf;
+mod qualifier;
 
 use cofferd_worker::protocol::changes::{Tweak, TweakOffer, TweaksQuery};
 use cofferd_worker::protocol::input::Overlay;
-use cofferd_worker::protocol::names::{Roles, SymbolId};
-use cofferd_worker::reduce::starting_in;
-use cofferd_worker::text::Span;
 use serde::{Deserialize, Serialize};
 
 pub use self::apply::apply;
+pub use self::conditions::Declared;
 use crate::documents::Document;
 use crate::features::{actions, commands};
-use crate::index::Reader;
 use crate::lsp::types::{self, Command, Range};
 use crate::session::Session;
 
@@ -40,50 +37,6 @@ pub fn command(document: &Document, selection: Range, offer: &TweakOffer) -> Com
     types::command(offer.title.clone(), commands::APPLY_TWEAK, argument)
 }
 
-/// Offers, some of which may be to define a function that another file defines already. Only the index can tell.
-pub struct UncheckedOffers {
-    /// Each with the function that it would define.
-    offers: Vec<(TweakOffer, Option<SymbolId>)>,
-    /// The index has these files as they are on disk, so their definitions do not count.
-    unsaved: Vec<PathBuf>,
-}
-
-impl UncheckedOffers {
-    pub fn new(session: &Session, document: &Document, offers: Vec<TweakOffer>) -> Self {
-        let with_function = |offer: TweakOffer| {
-            let function = offer.unless_defined.and_then(|name| declared_at(document, name));
-            (offer, function)
-        };
-        let unsaved = session.documents().iter().filter(|it| it.is_unsaved()).map(|it| it.path.clone());
-        Self { offers: offers.into_iter().map(with_function).collect(), unsaved: unsaved.collect() }
-    }
-
-    pub fn needs_index(&self) -> bool {
-        self.offers.iter().any(|(_, function)| function.is_some())
-    }
-
-    pub fn all(self) -> Vec<TweakOffer> {
-        self.offers.into_iter().map(|(offer, _)| offer).collect()
-    }
-
-    /// Those that would not define a function a second time. This reads the disk.
-    pub fn check(mut self, index: &Reader) -> Vec<TweakOffer> {
-        let is_defined = |function| {
-            let mut sites = index.symbol(function).into_iter().flat_map(|entry| entry.declarations);
-            sites.any(|site| {
-                site.roles.contains(Roles::DEFINITION) && !self.unsaved.contains(&site.range.path)
-            })
-        };
-        self.offers.retain(|(_, function)| !function.is_some_and(is_defined));
-        self.all()
-    }
-}
-
-fn declared_at(document: &Document, name: Span) -> Option<SymbolId> {
-    let occurrences = starting_in(&document.analysis().occurrences, name, |it| it.span);
-    occurrences.iter().find(|it| it.roles.contains(Roles::DECLARATION)).map(|it| it.symbol)
-}
-
 /// Offers are asked for on every move of the caret, so they are given the text of a header's source only.
 pub fn setting(session: &Session, document: &Document) -> TweaksQuery {
     let is_header =
@@ -93,7 +46,8 @@ pub fn setting(session: &Session, document: &Document) -> TweaksQuery {
     };
     TweaksQuery {
         qualified_namespaces: document.config.style.fully_qualified_namespaces.clone(),
-        namesakes: session.documents().iter().filter(has_same_stem).map(|other| other.path.clone()).collect(),
+        same_stem: session.documents().iter().filter(has_same_stem).map(|other| other.path.clone()).collect(),
+        defined_elsewhere: Vec::new(),
         buffers: buffers(session.documents().iter().filter(has_same_stem)),
     }
 }

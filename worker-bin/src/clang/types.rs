@@ -30,6 +30,8 @@ impl<'u> Type<'u> {
         pub fn result() -> Option<Self> = clang_getResultType;
         /// The type behind a [`TypeKind::Elaborated`].
         pub fn named() -> Option<Self> = clang_Type_getNamedType;
+        /// The class of a [`TypeKind::MemberPointer`].
+        pub fn member_class() -> Option<Self> = clang_Type_getClassType;
         pub fn size() -> Option<u64> = clang_Type_getSizeOf;
         pub fn alignment() -> Option<u64> = clang_Type_getAlignOf;
         pub fn template_argument_count() -> Option<u32> = clang_Type_getNumTemplateArguments;

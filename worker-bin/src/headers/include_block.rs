@@ -19,6 +19,8 @@ pub struct IncludeBlock {
     /// The resolved paths of the headers that macros name.
     named_by_macros: Vec<PathBuf>,
     start: u32,
+    /// The file starts with a module's declaration, so an include needs a `module;` before it.
+    lacks_fragment: bool,
     line_end: &'static str,
     /// The length of a text whose last line has no end.
     unterminated: Option<u32>,
@@ -69,10 +71,17 @@ impl IncludeBlock {
             }
             if token.kind != TokenKind::Directive {
                 // A module's includes go in its global fragment.
-                if token.span.of(text) == "module" && tokens.next().is_some_and(|it| it.span.of(text) == ";")
-                {
-                    block.start = line.end;
-                    continue;
+                let mut words = [token].into_iter().chain(tokens.clone().code()).map(|it| it.span.of(text));
+                match [words.next(), words.next(), words.next()].map(Option::unwrap_or_default) {
+                    ["module", ";", _] => {
+                        (block.start, seen_directive) = (line.end, true);
+                        tokens.next();
+                        continue;
+                    }
+                    ["export", "module", _] | ["module", _, ";" | "." | ":"] => {
+                        block.lacks_fragment = !seen_directive
+                    }
+                    _ => {}
                 }
                 break;
             }
@@ -129,7 +138,8 @@ impl IncludeBlock {
         }
         let at = self.place_among_peers(header).unwrap_or(self.start);
         let lead = if self.unterminated == Some(at) { self.line_end } else { "" };
-        Some(Edit { span: Span::at(at), text: format!("{lead}#include {header}{}", self.line_end) })
+        let fragment = if self.lacks_fragment { format!("module;{}", self.line_end) } else { String::new() };
+        Some(Edit { span: Span::at(at), text: format!("{lead}{fragment}#include {header}{}", self.line_end) })
     }
 
     fn place_among_peers(&self, header: &str) -> Option<u32> {
@@ -191,6 +201,14 @@ mod tests {
         assert_goes_at_caret("<map>", "#pragma once\n$0int x;");
         assert_goes_at_caret("<map>", "\u{feff}$0int x;");
         assert_goes_at_caret("<map>", "module;\n$0export module m;");
+    }
+
+    #[test]
+    fn a_module_without_a_global_fragment_gets_one() {
+        let added = |text| block(text).insertion("<b>").unwrap().text;
+        assert_eq!(added("// Bags.\n\nexport module bag;"), "module;\n#include <b>\n");
+        assert_eq!(added("module bag.impl;"), "module;\n#include <b>\n");
+        assert_eq!(added("module;\nexport module bag;"), "#include <b>\n");
     }
 
     #[test]

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::diagnostic::Diagnostic;
 use super::input::{Overlay, ParseInput};
-use crate::text::{Edit, Span, spanned};
+use crate::text::{Edit, Span, Spanned, spanned};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FormatJob {
@@ -113,9 +113,14 @@ pub enum Tweak {
     DefineOutline,
     DefineInline,
     CreateDefinition,
+    CreateDefinitions,
     AddUsing,
+    RemoveUsingNamespace,
     MemberwiseConstructor,
+    SpecialMembers,
+    ScopifyEnum,
     RawStringLiteral,
+    SwapBinaryOperands,
 }
 
 /// Asks which refactorings can be done at a place.
@@ -124,7 +129,9 @@ pub struct TweaksQuery {
     /// Namespaces whose names are never to lose their qualifier.
     pub qualified_namespaces: Vec<String>,
     /// Open files with the same stem, among which a header's source may be.
-    pub namesakes: Vec<PathBuf>,
+    pub same_stem: Vec<PathBuf>,
+    /// The names, in this file, of the functions that another file defines.
+    pub defined_elsewhere: Vec<Span>,
     /// The unsaved files that a refactoring might edit.
     pub buffers: Vec<Overlay>,
 }
@@ -133,10 +140,29 @@ pub struct TweaksQuery {
 pub struct TweakOffer {
     pub tweak: Tweak,
     pub title: String,
-    /// The offer is void if any file of the project defines the function whose name is here.
-    pub unless_defined: Option<Span>,
+    /// Why it cannot be done, though the place is of the right kind.
+    pub refusal: Option<String>,
+    pub condition: Option<IndexCondition>,
 }
-spanned!(TweakOffer { unless_defined });
+spanned!(TweakOffer { condition });
+
+/// What must be true of other files for a refactoring to be offered. Functions are given by their names here.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum IndexCondition {
+    /// One of these functions is defined nowhere.
+    AnyUndefined(Vec<Span>),
+    /// No third file declares this function.
+    DeclaredOnce(Span),
+}
+
+impl Spanned for IndexCondition {
+    fn visit_spans(&mut self, visit: &mut impl FnMut(&mut Span)) {
+        match self {
+            Self::AnyUndefined(names) => names.visit_spans(visit),
+            Self::DeclaredOnce(name) => visit(name),
+        }
+    }
+}
 
 /// Asks for the edits of one refactoring.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -145,12 +171,27 @@ pub struct TweakQuery {
     pub setting: TweaksQuery,
 }
 
-/// Not yet formatted. Empty if the refactoring cannot be done there.
+/// Neither checked nor formatted.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TweakEdits {
     pub files: Vec<FileEdits>,
+    /// Why the refactoring cannot be done. There are no edits then.
+    pub refusal: Option<String>,
+    pub condition: Option<IndexCondition>,
+    pub qualifier: Option<NewQualifier>,
 }
-spanned!(TweakEdits {});
+spanned!(TweakEdits { condition, qualifier });
+
+/// A scope that some symbols must now be named through. It is yet to be written at their uses, in every file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NewQualifier {
+    pub scope: String,
+    /// The scope's own text in this file.
+    pub body: Span,
+    /// The names that declare the symbols there.
+    pub names: Vec<Span>,
+}
+spanned!(NewQualifier { body, names });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileEdits {

@@ -75,3 +75,8 @@ pub fn reached_from<'a>(survey: &'a IncludeSurvey, header: &Path) -> Option<FxHa
 pub fn declares(survey: &IncludeSurvey, qualified_name: &str) -> bool {
     survey.qualified_names.binary_search(&words::key(qualified_name.as_bytes())).is_ok()
 }
+
+/// Whether a header may declare a member of `std` with this name.
+pub fn declares_standard(survey: &IncludeSurvey, name: &str) -> bool {
+    survey.names.binary_search_by_key(&words::standard_key(name.as_bytes()), |&(key, _)| key).is_ok()
+}

@@ -21,7 +21,7 @@ use crate::protocol::diagnostic::{Diagnostic, Fix};
 use crate::protocol::names::Symbol;
 use crate::text::Span;
 use graph::Graph;
-pub use graph::{declares, reached_from};
+pub use graph::{declares, declares_standard, reached_from};
 pub use provided::{declaring_headers, provided};
 pub use survey::survey;
 

@@ -1,127 +1,145 @@
 //! Replaces a name's namespace qualifier with a using-declaration.
 
-use super::selection::{Selection, is_local, is_written};
-use super::speller::{Speller, namespaces_of, qualifier};
-use super::{Plan, code, insert, replace, require};
+use super::printer::{Printer, namespaces_around, namespaces_of, qualifier};
+use super::selection::{Node, Selection};
+use super::{FROM_MACRO, Proposal, Verdict, ast, code, insert, replace, require};
 use crate::clang::{Cursor, Kind};
 use crate::features::includes;
 use crate::syntax::lexer::word_at;
-use crate::text::Span;
+use crate::text::{Edit, Span};
 
-pub fn plan(selection: &Selection) -> Option<Plan> {
-    let (file, text) = (selection.file, selection.text);
-    let (written, name) = qualified_name(selection)?;
-    let (word, scope) = (name.of(text), Span::new(written.start, name.start));
-    let usage = file.cursor_at(name.start).filter(|&it| !it.is_declaration() && is_written(it))?;
-    let target = usage.referenced().filter(|it| it.is_declaration() && it.spelling() == word)?;
-    let home = qualifier(&namespaces_of(target));
+struct QualifiedName<'u> {
+    /// The namespaces as they are written, with their colons.
+    scope: Span,
+    name: Span,
+    /// The last of them, which may be an alias.
+    namespace: Cursor<'u>,
+}
+
+pub fn propose<'u>(selection: &'u Selection<'u>) -> Option<Proposal<'u>> {
+    let written = qualified_name(selection)?;
+    let usage = selection.file.cursor_at(written.name.start).filter(|&it| !it.is_declaration())?;
+    let target = *ast::targets(usage).first().filter(|it| it.kind() != Kind::Namespace)?;
+    let home = qualifier(&namespaces_of(written.namespace)) + &qualifier(&[written.namespace]);
     let is_excepted = |namespace: &String| home.starts_with(&format!("{}::", namespace.trim_matches(':')));
-    require(
-        target.kind() != Kind::Namespace && !selection.setting.qualified_namespaces.iter().any(is_excepted),
-    )?;
 
-    // Clang warns of these two without their qualifier.
-    require(!(home == "std::" && matches!(word, "move" | "forward")))?;
+    // The declaration goes in the innermost namespace block.
+    let depth =
+        selection.path.iter().take_while(|it| matches!(it.kind, Kind::Namespace | Kind::LinkageSpec)).count();
+    let user = *selection.path.get(depth).filter(|it| it.cursor.is_declaration())?;
+    let is_redundant = qualifier(&namespaces_of(user.cursor)).starts_with(&home);
+    let is_in_using =
+        selection.innermost(|it| matches!(it, Kind::UsingDeclaration | Kind::UsingDirective)).is_some();
+    if is_redundant || is_in_using || selection.setting.qualified_namespaces.iter().any(is_excepted) {
+        return None;
+    }
+    let title = format!("Add using-declaration for {} and remove qualifier", written.name.of(selection.text));
+    let checked = require_free(selection, &written, user, target);
+    Some(Proposal::new(title, checked, move |()| {
+        // A member's definition outside its namespace finds names that the block around it does not.
+        let is_outside = namespaces_of(user.cursor) != namespaces_around(user.cursor);
+        let is_local_alias = ast::is_local(written.namespace);
+        require(!is_local_alias, "The namespace's alias is only known inside the function.")?;
+        let scope = if is_outside { &home } else { written.scope.of(selection.text) };
+        let name = format!("{scope}{}", written.name.of(selection.text));
+        let declaration = declare(selection, depth, &name, target).ok_or(FROM_MACRO)?;
+        Ok(vec![declaration, replace(written.scope, "")].into())
+    }))
+}
 
-    // The declaration goes in the innermost namespace block, which must be where the code looks names up.
-    let is_block = |kind| matches!(kind, Kind::Namespace | Kind::LinkageSpec);
-    let depth = selection.path.iter().take_while(|node| is_block(node.kind)).count();
-    let (block, user) =
-        (depth.checked_sub(1).map(|index| selection.path[index]), *selection.path.get(depth)?);
-    let here = qualifier(&namespaces_of(user.cursor));
-    require(
-        user.cursor.is_declaration() && !matches!(user.kind, Kind::UsingDeclaration | Kind::UsingDirective),
-    )?;
-    require(!here.starts_with(&home) && block.is_none_or(|it| it.kind == Kind::Namespace))?;
-    require(
-        here == block.map(|it| qualifier(&namespaces_of(it.cursor)) + &named(it.cursor)).unwrap_or_default(),
-    )?;
-    require(
-        !code::has_any(text, Span::new(user.span.start, written.start), &["friend", "using"])
-            || user.kind.is_function(),
-    )?;
-
-    // The short name must mean nothing yet: not in this file, nor in a header, nor in a class around the use.
-    let is_bare = |mention: Span| {
-        let before = code::before(text, mention.start).trim_end();
-        let is_prose = Span::new(code::line_start(text, mention.start), mention.start).of(text).trim_start();
-        !["::", ".", "->"].iter().any(|sign| before.ends_with(sign))
-            && !is_prose.starts_with("//")
-            && !is_prose.starts_with("#include")
-    };
-    require(!code::mentions(text, word).any(is_bare))?;
-    let is_declared = |scope: &str| {
-        file.survey().is_some_and(|survey| includes::declares(survey, &format!("{scope}{word}")))
-    };
-    require(!is_declared(&here) && file.input.base.as_ref().is_none_or(|_| file.survey().is_some()))?;
+/// The short name must mean nothing else.
+fn require_free<'u>(
+    selection: &Selection<'u>,
+    written: &QualifiedName<'u>,
+    user: Node<'u>,
+    target: Cursor<'u>,
+) -> Verdict {
+    const TAKEN: &str = "The name means something else without its qualifier.";
+    let (file, text, word) = (selection.file, selection.text, written.name.of(selection.text));
     let owner = selection.innermost(|kind| kind.is_function() || kind.is_record()).unwrap_or(user);
-    require(!Speller::inside(owner.cursor).hides(word))?;
+    require(!Printer::inside(file, owner.cursor).hides(word), TAKEN)?;
+    let here = qualifier(&namespaces_around(user.cursor)) + word;
+    let is_declared_here = file.survey().is_some_and(|survey| includes::declares(survey, &here));
+    require(!is_declared_here || target.kind().is_function() || namespaces_of(target).is_empty(), TAKEN)?;
 
-    let siblings = block.map_or_else(|| file.unit.cursor(), |block| block.cursor).children();
-    let earlier = siblings.into_iter().filter(|it| it.is_declaration()).filter_map(|it| selection.node(it));
-    let earlier: Vec<_> = earlier.take_while(|it| it.span.end <= user.span.start).collect();
-    let declaration = format!("using {};", written.of(text));
+    // The check of the edit takes a library's overloads for one function, but C's `abs` is not `std::abs`.
+    let is_bare_call = |mention: Span| {
+        let before = code::before(text, mention.start).trim_end();
+        !["::", ".", "->"].iter().any(|sign| before.ends_with(sign))
+            && file.cursor_at(mention.start).and_then(Cursor::referenced).is_some_and(|other| {
+                other.kind().is_function()
+                    && other.spelling() == word
+                    && namespaces_of(other) != namespaces_of(target)
+            })
+    };
+    let is_library_function = target.kind().is_function() && target.location().is_in_system_header();
+    require(!is_library_function || !code::mentions(text, word).any(is_bare_call), TAKEN)
+}
+
+/// The edit that declares `name` before the node of the path at `depth`: after the other using-declarations, or else
+/// as early as it has this meaning.
+fn declare<'u>(selection: &Selection<'u>, depth: usize, name: &str, target: Cursor<'u>) -> Option<Edit> {
+    let (file, text, user) = (selection.file, selection.text, selection.path[depth]);
+    let block = depth.checked_sub(1).map_or_else(|| file.unit.cursor(), |index| selection.path[index].cursor);
+    let siblings =
+        block.children().into_iter().filter(|it| it.is_declaration()).filter_map(|it| selection.node(it));
+    let earlier: Vec<_> = siblings.take_while(|it| it.span.end <= user.span.start).collect();
+    let usings = || earlier.iter().filter(|it| it.kind == Kind::UsingDeclaration);
+    let tokens = |it: &Node| code::pieces(text, it.span).skip(1).map(|it| it.text).collect::<String>();
+    if usings().any(|it| tokens(it).trim_start_matches(':') == name.trim_start_matches(':')) {
+        return Some(insert(user.span.start, ""));
+    }
     let is_settled = |from: u32| {
-        let changes_lookup = earlier.iter().any(|it| {
-            it.span.start >= from && matches!(it.kind, Kind::UsingDirective | Kind::NamespaceAlias)
-        });
+        let mut later = earlier.iter().filter(|it| it.span.start >= from);
+        let changes_lookup = later.any(|it| matches!(it.kind, Kind::UsingDirective | Kind::NamespaceAlias));
         let is_declared_since =
             file.offset(target.canonical().location()).is_some_and(|offset| offset >= from);
         !changes_lookup && !is_declared_since && !code::has_directive(text, Span::new(from, user.span.start))
     };
-    let last_using = earlier.iter().rfind(|it| it.kind == Kind::UsingDeclaration && is_settled(it.span.end));
-    let edit = match last_using {
-        Some(using) => {
-            let end =
-                code::after_trailing_comment(text, code::pieces_from(text, using.span.end).next()?.span.end);
-            insert(end, format!("\n{declaration}"))
-        }
-        None => {
-            let first = earlier.first().into_iter().chain([&user]).find(|it| is_settled(it.span.start))?;
-            let start = earlier
-                .iter()
-                .chain([&user])
-                .filter(|it| it.span.overlaps(first.span))
-                .map(|it| it.cursor.extent().start());
-            let start = start.filter_map(|it| it.expansion()).map(|place| place.offset).min()?;
-            insert(code::declaration_start(text, start), format!("{declaration}\n\n"))
-        }
-    };
-    Some(Plan::new(
-        format!("Add using-declaration for {word} and remove qualifier"),
-        vec![edit, replace(scope, "")],
-    ))
-}
-
-fn named(namespace: Cursor<'_>) -> String {
-    if namespace.is_anonymous() || namespace.is_inline_namespace() {
-        String::new()
-    } else {
-        qualifier(&[namespace])
+    if let Some(using) = usings().rfind(|it| is_settled(it.span.end)) {
+        let semicolon = code::pieces_from(text, using.span.end).next()?;
+        return Some(insert(
+            code::after_trailing_comment(text, semicolon.span.end),
+            format!("\nusing {name};"),
+        ));
     }
+    let first = earlier.first().filter(|it| is_settled(it.span.start)).unwrap_or(&user);
+    // One macro or one declaration may give several nodes.
+    let joined = earlier.iter().chain([&user]).filter(|it| it.span.overlaps(first.span));
+    let start = joined.filter_map(|it| it.cursor.extent().start().expansion()).map(|it| it.offset).min()?;
+    Some(insert(code::declaration_start(text, start), format!("using {name};\n\n")))
 }
 
-/// The namespaces at the selection with the first name after them, and that name.
-fn qualified_name(selection: &Selection) -> Option<(Span, Span)> {
+/// The namespaces at the selection, with the first name after them.
+fn qualified_name<'u>(selection: &Selection<'u>) -> Option<QualifiedName<'u>> {
     let (text, bytes) = (selection.text, selection.text.as_bytes());
-    require(selection.standard() > 0 && !selection.is_header() && !selection.word.is_empty())?;
-    let mut first = selection.word;
+    if selection.standard() == 0 || selection.is_header() || selection.word.is_empty() {
+        return None;
+    }
+    let (mut first, mut start) = (selection.word, selection.word.start);
     while let Some(before) = code::before(text, first.start).strip_suffix("::") {
-        first = Some(word_at(bytes, before.len() as u32)).filter(|word| !word.is_empty())?;
+        let outer = word_at(bytes, before.len() as u32);
+        start = outer.start;
+        if outer.is_empty() {
+            break;
+        }
+        first = outer;
     }
-    let is_namespace = |word: Span| {
-        let reference = selection
-            .file
-            .cursor_at(word.start)
-            .filter(|&it| it.kind() == Kind::NamespaceRef && is_written(it));
-        reference.and_then(Cursor::referenced).is_some_and(|namespace| !is_local(namespace))
+    let namespace_at = |word: Span| {
+        let reference = selection.file.cursor_at(word.start).filter(|&it| it.kind() == Kind::NamespaceRef);
+        reference.filter(|&it| ast::is_spelled(it))?.referenced()
     };
-    let mut name = first;
-    while text[name.end as usize..].starts_with("::") && is_namespace(name) {
-        name = word_at(bytes, name.end + 2);
+    let (mut name, mut namespace) = (first, None);
+    while let Some(found) = text[name.end as usize..].starts_with("::").then(|| namespace_at(name)).flatten()
+    {
+        (name, namespace) = (word_at(bytes, name.end + 2), Some(found));
     }
-    let is_member = code::before(text, first.start).ends_with(['.', '>'])
-        && !code::before(text, first.start).ends_with(">>");
-    (name != first && !name.is_empty() && !is_member && selection.span.end <= name.end)
-        .then_some((first.join(name), name))
+    let is_member = [".", "->"].iter().any(|sign| code::before(text, start).ends_with(sign));
+    let is_selected = !name.is_empty() && !is_member && selection.span.start <= name.end;
+    let is_within = selection.span.end <= name.end || selection.path.last()?.span.start == start;
+    (is_selected && is_within).then_some(QualifiedName {
+        scope: Span::new(start, name.start),
+        name,
+        namespace: namespace?,
+    })
 }

@@ -1,7 +1,10 @@
 //! What refactorings read from the text, where the AST is silent.
 
+use crate::syntax::conditionals::{Conditionals, directives_stay_in};
+use crate::syntax::directives::Directive;
 use crate::syntax::lexer::{BYTE_ORDER_MARK, Lexer, TokenKind, is_word_byte, word_at};
-use crate::text::Span;
+use crate::syntax::tree::{Node, Tree};
+use crate::text::{Edit, Span, edits};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Piece<'t> {
@@ -42,9 +45,9 @@ pub fn mentions<'t>(text: &'t str, word: &'t str) -> impl Iterator<Item = Span> 
 }
 
 /// `base`, or that with a number, so that none of `texts` has it.
-pub fn fresh_name(base: &str, texts: &[&str]) -> Option<String> {
-    let mut names = [base.to_owned()].into_iter().chain((2..100).map(|number| format!("{base}{number}")));
-    names.find(|name| texts.iter().all(|text| mentions(text, name).next().is_none()))
+pub fn fresh_name(base: &str, texts: &[&str]) -> String {
+    let mut names = [base.to_owned()].into_iter().chain((2..).map(|number| format!("{base}{number}")));
+    names.find(|name| texts.iter().all(|text| mentions(text, name).next().is_none())).unwrap_or_default()
 }
 
 pub fn before(text: &str, offset: u32) -> &str {
@@ -96,4 +99,79 @@ pub fn first_visible(text: &str, offset: u32) -> u32 {
 pub fn after_trailing_comment(text: &str, offset: u32) -> u32 {
     let line = Span::new(offset, text.len() as u32).of(text).lines().next().unwrap_or_default();
     if line.trim_start().starts_with("//") { offset + line.len() as u32 } else { offset }
+}
+
+/// The first token at `offset` or after it.
+pub fn token_at(text: &[u8], offset: u32) -> Option<&str> {
+    let token = Lexer::within(text, Span::new(offset, text.len() as u32)).code().next()?;
+    str::from_utf8(token.span.of_bytes(text)).ok()
+}
+
+pub fn is_balanced(text: &str, span: Span) -> bool {
+    Tree::new(text.as_bytes(), span).is_balanced()
+}
+
+/// The text of `span`, after those of the edits that lie in it. Of edits that overlap, the first is made.
+pub fn edited(text: &str, span: Span, mut changes: Vec<Edit>) -> String {
+    changes.sort_by_key(|edit| edit.span);
+    changes.dedup();
+    let mut done = span.start;
+    changes.retain(|edit| {
+        let fits = done <= edit.span.start && edit.span.end <= span.end;
+        done = if fits { edit.span.end } else { done };
+        fits
+    });
+    for Edit { span: place, .. } in &mut changes {
+        *place = Span::new(place.start - span.start, place.end - span.start);
+    }
+    edits::apply(span.of(text), &changes).0
+}
+
+/// The edit that removes `span` and the blanks after it.
+pub fn remove(text: &str, span: Span) -> Edit {
+    super::replace(Span::new(span.start, first_visible(text, span.end)), "")
+}
+
+/// Replaces `span`, with blanks where the new text would otherwise join a neighbouring token.
+pub fn replace_apart(text: &str, span: Span, new: &str) -> Edit {
+    let gap = |left: Option<char>, right: Option<char>| {
+        let is_sign = |it: char| "+-*/%<>=!&|^:.#".contains(it);
+        let is_wordlike = |it: char| it.is_alphanumeric() || "_\"'".contains(it);
+        let joins =
+            |(left, right)| is_sign(left) && is_sign(right) || is_wordlike(left) && is_wordlike(right);
+        if left.zip(right).is_some_and(joins) { " " } else { "" }
+    };
+    let (left, right) =
+        (before(text, span.start).chars().next_back(), text[span.end as usize..].chars().next());
+    let first = new.chars().next().or(right);
+    super::replace(span, [gap(left, first), new, gap(new.chars().next_back(), right)].concat())
+}
+
+/// The edit that adds lines before the brace that ends `block`.
+pub fn add_last(text: &str, block: Span, lines: &str) -> Edit {
+    let brace = block.end - 1;
+    let end = before(text, brace).trim_end().len() as u32;
+    let is_on_own_line = Span::new(end, brace).of(text).contains('\n');
+    super::insert(end, format!("\n{lines}{}", if is_on_own_line { "" } else { "\n" }))
+}
+
+/// Whether the directives in `span` are whole conditionals, which mean the same at another place.
+pub fn can_move(text: &str, span: Span) -> bool {
+    directives_stay_in(text.as_bytes(), span)
+}
+
+/// Whether the same branches of conditionals are open at both ends of `span`.
+pub fn keeps_conditions(text: &str, span: Span) -> bool {
+    let mut conditionals = Conditionals::default();
+    for token in Lexer::within(text.as_bytes(), span).filter(|token| token.kind == TokenKind::Directive) {
+        conditionals.step(Directive::at(text.as_bytes(), token.span));
+    }
+    conditionals.are_whole()
+}
+
+/// The tokens that spell `name` with no object or scope before them.
+pub fn bare_uses<'t>(tokens: &'t Tree, name: &'t str) -> impl Iterator<Item = Node<'t>> {
+    let is_bare =
+        |word: &Node| word.previous().is_none_or(|it| !it.is_any(&[".", "->", "::", "struct", "goto"]));
+    tokens.nodes().filter(move |it| it.is(name)).filter(is_bare)
 }

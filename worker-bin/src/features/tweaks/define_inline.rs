@@ -2,99 +2,227 @@
 
 use rustc_hash::FxHashSet;
 
-use super::head::Head;
-use super::selection::{Selection, is_local, subtree, targets};
-use super::sight::Sight;
-use super::{Plan, code, insert, replace, require, traits};
+use super::ast::{self, Subtree};
+use super::head::{self, Head};
+use super::printer::Printer;
+use super::selection::Selection;
+use super::visibility::Visibility;
+use super::{
+    Changes, FROM_MACRO, HAS_DIRECTIVE, Proposal, Verdict, classes, code, insert, qualify, replace, require,
+    traits,
+};
 use crate::clang::{Cursor, Kind};
-use crate::text::Span;
+use crate::protocol::changes::IndexCondition;
+use crate::syntax::conditionals::Conditionals;
+use crate::text::{Edit, Span};
 
-pub fn plan(selection: &Selection) -> Option<Plan> {
-    let (file, text) = (selection.file, selection.text);
-    let definition = Head::selected(selection)?;
-    let (body, first) = (definition.body?, definition.function.canonical());
-    require(first != definition.function && !first.location().is_in_system_header())?;
-    require(first.lexical_parent()?.canonical() == first.semantic_parent()?.canonical())?;
-    let declaration = Head::of(file, first).filter(|head| head.body.is_none())?;
-    let is_elsewhere = declaration.path != file.path();
-    // Callers in C, and those that never see the header, need the symbol that `inline` would take away.
-    let is_c_function = !file.is_cxx() || !first.usr().contains('#');
-    require(!(is_elsewhere && is_c_function))?;
-    require(!code::has_directive(text, body))?;
-    // `extern "C" void f() {}` would leave its first two words behind.
-    require(
-        selection
-            .path
-            .iter()
-            .all(|it| it.span.end != body.end || it.kind.is_function() || !it.cursor.is_declaration()),
-    )?;
-    require(means_the_same_there(selection, &definition, body, &Sight::of_body(file, first)?))?;
-    require(!selection.has_error_in(definition.span))?;
-
-    let mut edits =
-        vec![replace(Span::new(declaration.end, declaration.span.end), format!(" {}", body.of(text)))];
-    let names = definition.function.arguments().zip(first.arguments());
-    let spans = definition.parameter_spans()?.into_iter().zip(declaration.parameter_spans()?);
-    let renamed = spans.zip(names).filter(|(_, (new, old))| {
-        let is_const = |it: &Cursor| it.ty().is_some_and(|ty| ty.is_const());
-        new.spelling() != old.spelling() || is_const(new) != is_const(old)
-    });
-    edits.extend(renamed.map(|(((_, new), (_, old)), _)| replace(old, new.of(text))));
-
-    let start = code::declaration_start(text, definition.span.start);
-    let comment = Span::new(start, definition.span.start);
-    require(code::pieces(text, comment).next().is_none())?;
-    let needs_inline =
-        is_elsewhere && declaration.class().is_none() && !declaration.lead().any(|it| it.text == "inline");
-    let line_start = code::line_start(declaration.text, declaration.span.start);
-    let comment_at = line_start + code::indentation(declaration.text, declaration.span.start).len() as u32;
-    edits.insert(0, insert(comment_at, comment.of(text)));
-    edits.insert(1, insert(declaration.span.start, if needs_inline { "inline " } else { "" }));
-    edits.retain(|edit| !edit.text.is_empty());
-
-    let removed = Span::new(start, code::first_visible(text, body.end));
-    declaration.edit(
-        selection,
-        Plan::new("Move function body to declaration", vec![replace(removed, "")]),
-        edits,
-    )
+pub fn propose<'u>(selection: &'u Selection<'u>) -> Option<Proposal<'u>> {
+    let function = head::selected(selection)?.cursor;
+    if !function.is_definition() || function.canonical() == function || function.template().is_some() {
+        return None;
+    }
+    let checked = Move::of(selection, function);
+    // A file that declares the function for itself would find no symbol for an inline one.
+    let condition = checked
+        .as_ref()
+        .ok()
+        .filter(|it| it.becomes_inline())
+        .map(|it| IndexCondition::DeclaredOnce(it.definition.name));
+    let proposal = Proposal::new("Move function body to declaration", checked, |it| it.write(selection));
+    Some(Proposal { condition, ..proposal })
 }
 
-/// Whether all that the definition uses, by name or not, is known at the declaration.
-fn means_the_same_there<'u>(
-    selection: &Selection<'u>,
-    definition: &Head<'u>,
-    body: Span,
-    sight: &Sight<'u>,
-) -> bool {
-    let (text, function) = (selection.text, definition.function);
-    let mut classes = FxHashSet::default();
-    for (cursor, _) in subtree(function) {
-        if !targets(cursor).into_iter().all(|target| is_local(target) || sight.sees(target)) {
-            return false;
+struct Move<'u> {
+    definition: Head<'u>,
+    declaration: Head<'u>,
+    /// What the body can name at the declaration.
+    visibility: Visibility<'u>,
+}
+
+impl<'u> Move<'u> {
+    fn of(selection: &Selection<'u>, function: Cursor<'u>) -> Verdict<Self> {
+        let (file, text, first) = (selection.file, selection.text, function.canonical());
+        require(!first.location().is_in_system_header(), "The declaration is in a system header.")?;
+        let is_in_own_scope =
+            first.lexical_parent().map(Cursor::canonical) == first.semantic_parent().map(Cursor::canonical);
+        require(is_in_own_scope, "The function is first declared as a friend, or in another function.")?;
+        let (definition, declaration) = (Head::of(file, function)?, Head::of(file, first)?);
+        require(declaration.body.is_none(), "The declaration has a body.")?;
+        require(!first.is_pure_virtual(), "A pure virtual method cannot have a body in its class.")?;
+        let is_elsewhere = declaration.path != file.path();
+        let is_c_function = !file.is_cxx() || !first.usr().contains('#');
+        require(
+            !(is_elsewhere && is_c_function),
+            "Callers in C need the symbol, which an inline function does not give.",
+        )?;
+
+        let has_same_conditions = match is_elsewhere {
+            true => !Conditionals::at(text.as_bytes(), definition.span.start).is_conditional(),
+            false => code::keeps_conditions(text, declaration.span.join(definition.span)),
+        };
+        require(has_same_conditions && code::can_move(text, definition.span), HAS_DIRECTIVE)?;
+        // Another unit may not define the macros that a conditional tests.
+        require(!is_elsewhere || !code::has_directive(text, definition.span), HAS_DIRECTIVE)?;
+        selection.require_no_error(definition.span)?;
+        let visibility = Visibility::of_body(file, first).ok_or(FROM_MACRO)?;
+        let found = Self { definition, declaration, visibility };
+        match found.first_unknown() {
+            Some(unknown) => Err(format!("'{}' is not known at the declaration.", unknown.spelling()).into()),
+            None => Ok(found),
         }
-        cursor.ty().into_iter().for_each(|ty| traits::classes_in(ty, &mut |class| classes.insert(class)));
     }
-    if matches!(function.kind(), Kind::Constructor | Kind::Destructor) {
-        let fields = definition.class().and_then(Cursor::ty).map(|class| class.fields()).unwrap_or_default();
-        classes.extend(fields.iter().filter_map(|field| field.ty()).flat_map(traits::owned_classes));
+
+    fn becomes_inline(&self) -> bool {
+        self.declaration.path != self.definition.path
+            && self.declaration.class().is_none()
+            && !ast::is_templated(self.declaration.function)
     }
-    let words = || code::pieces(text, definition.parameters.join(body)).filter(|piece| piece.is_word());
-    let is_shorthand = |it: Cursor<'u>| match it.kind() {
-        Kind::UsingDirective => !sight.sees_exactly(it),
-        Kind::UsingDeclaration => !sight.sees_exactly(it) && words().any(|word| word.text == it.spelling()),
-        _ => false,
-    };
-    let namespaces =
-        selection.path.iter().filter(|node| node.kind == Kind::Namespace).map(|node| node.cursor);
-    let mut distinct = FxHashSet::default();
-    let mut macros = (words().filter(|word| distinct.insert(word.text)))
-        .filter_map(|word| selection.file.cursor_at(word.span.start))
-        .filter(|cursor| cursor.kind() == Kind::MacroExpansion)
-        .filter_map(Cursor::referenced);
-    classes.into_iter().all(|class| is_local(class) || sight.sees_whole(class))
-        && namespaces
-            .chain([selection.file.unit.cursor()])
-            .all(|scope| scope.find_child(is_shorthand).is_none())
-        && macros.all(|definition| sight.sees_exactly(definition))
+
+    /// What the definition uses, by name or not, and the declaration's place does not know.
+    fn first_unknown(&self) -> Option<Cursor<'u>> {
+        let (function, visibility) = (self.definition.function, &self.visibility);
+        let mut needed_whole = Vec::new();
+        for node in Subtree::of(function).nodes() {
+            let is_own = |it: Cursor| ast::is_local(it) || it.kind().is_template_parameter();
+            let mut targets = ast::targets(node.cursor()).into_iter();
+            if let Some(unknown) = targets.find(|&it| !is_own(it) && !visibility.knows(it)) {
+                return Some(unknown);
+            }
+            // Clang only warns when it deletes an incomplete class, and skips the destructor.
+            let is_deleted = node.parent().is_some_and(|it| it.kind() == Kind::CXXDeleteExpr);
+            let ty = node.ty().and_then(|it| if is_deleted { it.pointee() } else { Some(it) });
+            let is_object = node.cursor().is_expression() && node.kind() == Kind::CallExpr
+                || node.kind() == Kind::VarDecl;
+            needed_whole.extend(
+                ty.filter(|&it| traits::is_record(it) && (is_deleted || is_object))
+                    .and_then(|it| it.declaration()),
+            );
+        }
+        if matches!(function.kind(), Kind::Constructor | Kind::Destructor) {
+            let parts = self.definition.class().and_then(Cursor::ty).map(traits::parts).unwrap_or_default();
+            let owners = parts
+                .into_iter()
+                .filter(|&it| traits::standard_name(it).is_none_or(|name| name != "shared_ptr"));
+            needed_whole.extend(owners.flat_map(traits::owned_classes));
+        }
+        let is_unknown = |class: &Cursor<'u>| {
+            !ast::is_local(*class) && !visibility.knows_complete(class.template().unwrap_or(*class))
+        };
+        needed_whole.into_iter().find(is_unknown)
+    }
+
+    fn write(self, selection: &Selection<'u>) -> Verdict<Changes> {
+        let (text, Self { definition, declaration, .. }) = (selection.text, &self);
+        self.require_macros_known(selection)?;
+        let mut rewrites = self.renamed_template_parameters(selection)?;
+        if self.depends_on_using(selection) {
+            let (printer, code) = (
+                Printer::inside(selection.file, declaration.function),
+                Span::new(definition.parameters.start, definition.span.end),
+            );
+            rewrites.extend(qualify::edits(selection.file, definition.function, code, &printer));
+        }
+        let moved = |span: Span| {
+            code::edited(
+                text,
+                span,
+                rewrites.iter().filter(|it| span.contains(it.span.start)).cloned().collect(),
+            )
+        };
+
+        let start = code::declaration_start(text, definition.span.start);
+        let comment = Span::new(start, definition.span.start);
+        require(
+            code::pieces(text, comment).next().is_none(),
+            "The definition has an attribute or a linkage of its own.",
+        )?;
+        let comment_start = code::line_start(declaration.text, declaration.span.start)
+            + code::indentation(declaration.text, declaration.span.start).len() as u32;
+        let mut edits = vec![
+            insert(comment_start, comment.of(text)),
+            insert(declaration.lead.start, self.further_specifiers()),
+        ];
+
+        let parameters =
+            ast::parameters(definition.function).into_iter().zip(ast::parameters(declaration.function));
+        let spans = definition.parameter_spans()?.into_iter().zip(declaration.parameter_spans()?);
+        for ((new, old), ((new_span, _), (old_span, _))) in parameters.zip(spans) {
+            let is_const = |it: Cursor| it.ty().is_some_and(|ty| ty.is_const());
+            if new.spelling() != old.spelling() || is_const(new) != is_const(old) {
+                edits.push(replace(old_span, moved(new_span)));
+            }
+        }
+        let semicolon = Span::new(declaration.span.end - 1, declaration.span.end);
+        edits.push(replace(
+            semicolon,
+            format!(" {}", moved(Span::new(definition.end, definition.span.end)).trim_start()),
+        ));
+
+        let removed = code::remove(text, Span::new(start, definition.span.end));
+        Ok(Changes {
+            own: vec![removed],
+            elsewhere: Some(declaration.edit(selection, edits)?),
+            qualifier: None,
+        })
+    }
+
+    /// `inline`, and the attributes that only the definition has.
+    fn further_specifiers(&self) -> String {
+        let (text, declaration) = (self.definition.text, &self.declaration);
+        let is_missing = |word: &str| !code::has_any(declaration.text, declaration.lead, &[word]);
+        let mut own = self.definition.leading();
+        own.retain(|it| it.has_any(&["inline", "__attribute__"]) && declaration.class().is_none());
+        own.retain(|it| code::token_at(text.as_bytes(), it.span.start).is_some_and(is_missing));
+        let needs_inline =
+            self.becomes_inline() && is_missing("inline") && !own.iter().any(|it| it.has_any(&["inline"]));
+        let words = own.iter().map(|it| it.span.of(text)).chain(needs_inline.then_some("inline"));
+        words.map(|word| format!("{word} ")).collect()
+    }
+
+    /// Gives the template parameters in the definition the names that they have at the declaration.
+    fn renamed_template_parameters(&self, selection: &Selection<'u>) -> Verdict<Vec<Edit>> {
+        let first = self.declaration.function;
+        let mut templates: Vec<_> =
+            [first].into_iter().chain(first.scopes()).filter(|it| it.kind().is_template()).collect();
+        templates.reverse();
+        let declared: Vec<_> =
+            templates.into_iter().flat_map(|it| classes::template_parameters(selection.file, it)).collect();
+        let defined = classes::template_parameters(selection.file, self.definition.function);
+        let mut edits = Vec::new();
+        for (old, new) in
+            defined.iter().rev().zip(declared.iter().rev()).filter(|(old, new)| old.name != new.name)
+        {
+            let code = Span::new(self.definition.parameters.start, self.definition.span.end);
+            let uses: Vec<_> = code::pieces(selection.text, code).filter(|it| it.text == old.name).collect();
+            require(new.is_named || uses.is_empty(), "A template parameter has no name at the declaration.")?;
+            edits.extend(uses.iter().map(|it| replace(it.span, &new.name)));
+        }
+        Ok(edits)
+    }
+
+    /// Whether a using-directive or a using-declaration is in force here, but not at the declaration.
+    fn depends_on_using(&self, selection: &Selection<'u>) -> bool {
+        let is_unknown = |it: Cursor<'u>| {
+            matches!(it.kind(), Kind::UsingDirective | Kind::UsingDeclaration)
+                && !self.visibility.knows_exactly(it)
+        };
+        let namespaces =
+            selection.path.iter().filter(|node| node.kind == Kind::Namespace).map(|node| node.cursor);
+        namespaces.chain([selection.file.unit.cursor()]).any(|scope| scope.find_child(is_unknown).is_some())
+    }
+
+    fn require_macros_known(&self, selection: &Selection<'u>) -> Verdict {
+        let mut distinct = FxHashSet::default();
+        let code = Span::new(self.definition.parameters.start, self.definition.span.end);
+        let words = code::pieces(selection.text, code).filter(|it| it.is_word() && distinct.insert(it.text));
+        let uses = words
+            .filter_map(|it| selection.file.cursor_at(it.span.start))
+            .filter(|it| it.kind() == Kind::MacroExpansion);
+        match uses.filter_map(Cursor::referenced).find(|&it| !self.visibility.knows_exactly(it)) {
+            Some(unknown) => {
+                Err(format!("'{}' is not defined at the declaration.", unknown.spelling()).into())
+            }
+            None => Ok(()),
+        }
+    }
 }

@@ -3,129 +3,159 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::code::{self, Piece};
-use super::selection::{Selection, is_in_template, is_local, is_written};
-use super::{Plan, require, sight};
-use crate::clang::{Cursor, Kind};
-use crate::features::types;
+use super::selection::{self, Selection};
+use super::{FROM_MACRO, HAS_DIRECTIVE, HAS_ERROR, Verdict, ast, code, require, visibility};
+use crate::clang::{Cursor, File, Kind, Place};
+use crate::features::hover::expansion;
 use crate::parse::ParsedFile;
+use crate::protocol::changes::FileEdits;
+use crate::syntax::keywords::is_keyword;
 use crate::syntax::lexer::BYTE_ORDER_MARK;
 use crate::syntax::tree::{Node, Tree};
 use crate::text::{Edit, Span};
 
-/// What a definition must repeat after the parameters.
-const REPEATED: [&str; 6] = ["const", "volatile", "&", "&&", "noexcept", "throw"];
-
 pub struct Head<'u> {
+    file: &'u ParsedFile,
+    source: File<'u>,
     pub function: Cursor<'u>,
     pub path: PathBuf,
     /// The whole file's.
     pub text: &'u str,
-    /// From the first specifier to the end of the body or the semicolon.
+    /// From the first token to the end of the body or the semicolon.
     pub span: Span,
+    /// The specifiers and the result type, which follow any `template <…>`.
+    pub lead: Span,
     /// What is written before the name, such as `A::B::`.
     pub qualifier: Span,
     pub name: Span,
     /// With the parentheses.
     pub parameters: Span,
-    /// What a definition must repeat after the parameters, such as ` const noexcept`.
-    pub suffix: String,
     /// The end of the last token before the body or the semicolon.
     pub end: u32,
     /// With a constructor's initialisers.
     pub body: Option<Span>,
 }
 
+/// A word of a head with any parentheses after it, or an attribute in double brackets.
+pub struct Specifier {
+    pub span: Span,
+    /// Its tokens, or for a macro those of its expansion.
+    pub meaning: String,
+    pub is_macro: bool,
+}
+
+impl Specifier {
+    pub fn has_any(&self, words: &[&str]) -> bool {
+        code::has_any(&self.meaning, Span::from(0..self.meaning.len()), words)
+    }
+}
+
+/// The function whose head the selection is in, or that is selected whole.
+pub fn selected<'u>(selection: &Selection<'u>) -> Option<selection::Node<'u>> {
+    let function = selection.innermost(Kind::is_function).filter(|it| ast::is_written(it.cursor))?;
+    let is_in_body =
+        code::has_any(selection.text, Span::new(function.span.start, selection.span.end), &["{"]);
+    let is_special = function.cursor.is_deleted() || function.cursor.is_defaulted();
+    ((!is_in_body || selection.span.covers(function.span)) && !is_special).then_some(function)
+}
+
 impl<'u> Head<'u> {
-    /// The function whose head the selection is in.
-    pub fn selected(selection: &Selection<'u>) -> Option<Self> {
-        let function = selection.innermost(Kind::is_function)?;
-        require(!code::has_any(selection.text, Span::new(function.span.start, selection.span.end), &["{"]))?;
-        Self::of(selection.file, function.cursor).filter(|head| selection.span.end <= head.end)
+    pub fn of(file: &'u ParsedFile, function: Cursor<'u>) -> Verdict<Self> {
+        require(ast::is_written(function), FROM_MACRO)?;
+        require(!function.is_invalid_declaration(), HAS_ERROR)?;
+        let head = Self::read(file, function).ok_or("The function is declared in an unusual way.")?;
+        require(!code::has_directive(head.text, Span::new(head.span.start, head.end)), HAS_DIRECTIVE)?;
+        Ok(head)
     }
 
-    /// `None` for all that cannot be defined apart from its declaration, or that is written in an unusual way.
-    pub fn of(file: &'u ParsedFile, function: Cursor<'u>) -> Option<Self> {
-        require(is_written(function) && !function.is_invalid_declaration())?;
-        require(
-            !is_in_template(function)
-                && !is_local(function)
-                && !function.is_deleted()
-                && !function.is_defaulted(),
-        )?;
+    fn read(file: &'u ParsedFile, function: Cursor<'u>) -> Option<Self> {
         let (source, name) = function.name_range().place()?;
-        let (text, start) =
-            (str::from_utf8(file.contents(source)).ok()?, function.extent().start().expansion()?);
-        let rest = Tree::of_head(text.as_bytes(), name.end);
-        let open = rest.first().filter(|it| it.is("(") && start.file == source)?;
-        let (parameters, stop) = (open.span().join(open.partner()?.span()), open.head_end()?);
-        let specifiers = open.onwards().take_while(|it| *it != stop);
-        let is_unusual = |it: Node| it.is_any(&["=", "try", "requires", "asm", "__asm__", "["]);
-        require(!stop.is(",") && !specifiers.clone().any(is_unusual))?;
-        let mut suffix = String::new();
-        for word in specifiers.take_while(|it| !it.is("->")).filter(|it| it.is_any(&REPEATED)) {
-            let last = word.next().filter(|next| next.is("(")).unwrap_or(word).group_end()?;
-            suffix = format!("{suffix} {}", word.span().join(last.span()).of(text));
-        }
+        let text = str::from_utf8(file.contents(source)).ok()?;
+        let place = function.extent().start().expansion().filter(|it| it.file == source)?;
+        let start = outer_template_start(text, function).map_or(place.offset, |it| it.min(place.offset));
+        let tokens = Tree::of_head(text.as_bytes(), start);
+
+        let open = tokens.first_from(name.end).filter(|it| it.is("("))?;
+        let outermost = open.ancestors().last().unwrap_or(open);
+        let mut rest = std::iter::successors(Some(outermost), |it| it.name_end().next_sibling());
+        let stop = rest.find(|it| it.is_any(&["{", ":", "try", ";", ","])).filter(|it| !it.is(","))?;
         let body = match stop.text() {
             ";" => None,
             _ => Some(Span::new(stop.span().start, function.extent().place()?.1.end)),
         };
-        require(body.is_none_or(|body| body.of(text).ends_with('}')))?;
-        // A macro may hide what the definition must repeat.
-        let never_throws = function.ty()?.canonical().spelling().ends_with(" noexcept")
-            && function.kind() != Kind::Destructor;
-        if never_throws && !suffix.contains("noexcept") && !suffix.contains("throw") {
-            suffix.push_str(" noexcept");
-        }
 
-        // Callers need the body of a function that is constant, or whose result is deduced.
-        let printed = function.printed();
-        require(!printed.contains("constexpr ") && !printed.contains("consteval "))?;
-        require(types::placeholder(function.result_type()?).is_none())?;
-        let lead = Tree::new(text.as_bytes(), Span::new(start.offset, name.start));
-        require(!lead.nodes().any(|it| it.is_any(&["friend", "template", ";", "("])))?;
-        let outermost = lead.last().and_then(|it| it.qualifier().last());
-        let qualifier = Span::new(outermost.map_or(name.start, |it| it.span().start), name.start);
-        let (span, end) =
-            (Span::new(start.offset, body.unwrap_or(stop.span()).end), stop.previous()?.span().end);
-        require(!code::has_directive(text, Span::new(span.start, stop.span().start)))?;
-        Some(Self {
+        let mut first = tokens.first()?;
+        while first.is("template") {
+            first = first.name_end().next()?;
+        }
+        let scope = tokens.last_before(name.start).and_then(|it| it.qualifier().last());
+        let qualifier = Span::new(scope.map_or(name.start, |it| it.span().start), name.start);
+        let is_alone =
+            !first.onwards().take_while(|it| it.span().start < name.start).any(is_comma_between_declarators);
+        let has_plain_body = body.is_none_or(|it| it.start < it.end && it.of(text).ends_with('}'));
+        (is_alone && has_plain_body).then_some(Self {
+            file,
+            source,
             function,
-            path: sight::path_of(file, start),
+            path: visibility::path_of(file, place),
             text,
-            span,
+            span: Span::new(start, body.unwrap_or(stop.span()).end),
+            lead: Span::new(first.span().start, qualifier.start),
             qualifier,
             name,
-            parameters,
-            suffix,
-            end,
+            parameters: open.span().join(open.partner()?.span()),
+            end: stop.previous()?.span().end,
             body,
         })
     }
 
-    /// The specifiers and the result type.
-    pub fn lead(&self) -> impl Iterator<Item = Piece<'u>> {
-        code::pieces(self.text, Span::new(self.span.start, self.qualifier.start))
+    /// Those before the name. The words of the result type are among them.
+    pub fn leading(&self) -> Vec<Specifier> {
+        self.specifiers(self.lead)
+    }
+
+    /// Those after the parameters.
+    pub fn trailing(&self) -> Vec<Specifier> {
+        self.specifiers(Span::new(self.parameters.end, self.end))
+    }
+
+    fn specifiers(&self, span: Span) -> Vec<Specifier> {
+        let tokens = Tree::new(self.text.as_bytes(), span);
+        let read = |first: Node| {
+            let is_attribute = first.is("[") && first.next()?.is("[");
+            let last = first.next().filter(|it| first.is_word() && it.is("(") && it.partner().is_some());
+            let span = first.span().join(last.unwrap_or(first).group_end()?.span());
+            let place = Place { file: self.source, offset: span.start };
+            let may_be_macro = first.is_word() && !is_keyword(first.bytes());
+            let expanded = may_be_macro.then(|| expansion::expand_in_any_file(self.file, place)).flatten();
+            let (is_macro, meaning) =
+                (expanded.is_some(), expanded.unwrap_or_else(|| span.of(self.text).to_owned()));
+            (first.is_word() || is_attribute).then_some(Specifier { span, meaning, is_macro })
+        };
+        tokens.nodes().filter(|it| it.parent().is_none()).filter_map(read).collect()
     }
 
     pub fn class(&self) -> Option<Cursor<'u>> {
         self.function.semantic_parent().filter(|parent| parent.kind().is_record())
     }
 
-    /// Each parameter, and its part before any default argument.
-    pub fn parameter_spans(&self) -> Option<Vec<(Span, Span)>> {
+    /// Each parameter's part before any default argument, and that argument with its `=`.
+    pub fn parameter_spans(&self) -> Verdict<Vec<(Span, Span)>> {
         let split = |parameter: Cursor| {
             let whole = parameter.extent().place().filter(|(_, span)| self.parameters.covers(*span))?.1;
             let declared = code::pieces(self.text, whole).take_while(|piece| piece.text != "=").last()?;
-            Some((whole, Span::new(whole.start, declared.span.end)))
+            let sign = code::pieces(self.text, whole)
+                .find(|piece| piece.text == "=")
+                .map_or(whole.end, |it| it.span.start);
+            let default = Span::new(code::before(self.text, sign).trim_end().len() as u32, whole.end);
+            Some((Span::new(whole.start, declared.span.end), default))
         };
-        self.function.arguments().map(split).collect()
+        Ok(ast::parameters(self.function).into_iter().map(split).collect::<Option<_>>().ok_or(FROM_MACRO)?)
     }
 
-    /// Adds edits of this head's file to a plan. They are moved to fit the editor's text, if that differs from
+    /// Edits of this head's file. They are moved to fit the editor's text, if that differs from
     /// what Clang read but has the head once.
-    pub fn edit(&self, selection: &Selection, plan: Plan, mut edits: Vec<Edit>) -> Option<Plan> {
+    pub fn edit(&self, selection: &Selection, mut edits: Vec<Edit>) -> Verdict<FileEdits> {
         let open = selection.setting.buffers.iter().find(|buffer| buffer.path == self.path);
         let text = match open {
             _ if self.path == selection.file.path() => selection.file.input.text.clone(),
@@ -139,11 +169,26 @@ impl<'u> Head<'u> {
             anchor.start - BYTE_ORDER_MARK.len() as u32
         } else {
             let mut found = text.match_indices(anchor.of(self.text));
-            found.next().filter(|_| found.next().is_none())?.0 as u32
+            let only = found.next().filter(|_| found.next().is_none());
+            only.ok_or("The declaration has unsaved changes.")?.0 as u32
         };
         for Edit { span, .. } in &mut edits {
             *span = Span::new(span.start - anchor.start + start, span.end - anchor.start + start);
         }
-        Some(plan.and_in(selection.file, self.path.clone(), text, edits))
+        Ok(FileEdits { path: self.path.clone(), text, edits })
     }
+}
+
+/// The extent of a member template's definition leaves out the `template <…>` of its class.
+fn outer_template_start(text: &str, function: Cursor<'_>) -> Option<u32> {
+    let parameters = function.children().into_iter().filter(|it| it.kind().is_template_parameter());
+    let first = parameters.filter_map(|it| it.extent().start().expansion()).map(|it| it.offset).min()?;
+    code::before(text, first).rfind("template").map(|start| start as u32)
+}
+
+fn is_comma_between_declarators(token: Node<'_>) -> bool {
+    let is_around = |open: Node| {
+        open.is("<") && open.angle_partner().is_some_and(|it| it.span().start > token.span().start)
+    };
+    token.is(",") && !token.backwards().any(is_around)
 }

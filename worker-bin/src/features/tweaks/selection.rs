@@ -1,14 +1,19 @@
 //! The user's selection, and the nodes of the AST around it.
 
-use super::code;
+use std::cell::OnceCell;
+
+use super::{HAS_ERROR, Verdict, ast, code, require};
 use crate::clang::{Cursor, Kind, Visit};
 use crate::features;
+use crate::features::hover::expansion;
+use crate::features::names::is_instantiation;
 use crate::headers::standard;
 use crate::parse::ParsedFile;
 use crate::protocol::changes::TweaksQuery;
 use crate::protocol::diagnostic::Severity;
-use crate::syntax::lexer::word_at;
-use crate::text::{Edit, Span};
+use crate::syntax::lexer::{TokenKind, word_at};
+use crate::syntax::tree::Tree;
+use crate::text::Span;
 
 /// Nothing is offered in code nested more deeply than this.
 const DEEPEST: usize = 256;
@@ -30,17 +35,22 @@ pub struct Selection<'u> {
     pub word: Span,
     /// The nodes that cover it, outermost first.
     pub path: Vec<Node<'u>>,
+    /// Where the file's errors start.
+    errors: OnceCell<Vec<u32>>,
 }
 
 impl<'u> Selection<'u> {
     pub fn new(file: &'u ParsedFile, at: Span, setting: &'u TweaksQuery) -> Option<Self> {
         let text = file.text();
         // A focused parse knows nothing true about the rest of the file.
-        super::require(file.input.focus.is_none() || file.region.covers(at))?;
+        if file.input.focus.is_some() && !file.region.covers(at) {
+            return None;
+        }
         let span =
             code::pieces(text, at).map(|piece| piece.span).reduce(Span::join).unwrap_or(Span::at(at.start));
         let word = word_at(text.as_bytes(), span.start);
-        let mut selection = Self { file, text, setting, span, word, path: Vec::new() };
+        let mut selection =
+            Self { file, text, setting, span, word, path: Vec::new(), errors: OnceCell::new() };
         let on_token = if word.is_empty() { Span::new(span.start, span.start + 1) } else { word };
         let wanted = if span.is_empty() { on_token } else { span };
         // A statement's node may end before its semicolon.
@@ -51,7 +61,9 @@ impl<'u> Selection<'u> {
         selection.path = selection.outer_declarations(wanted);
         let mut parent = selection.path.last().map_or_else(|| file.unit.cursor(), |node| node.cursor);
         while let Some(node) = selection.child_covering(parent, wanted) {
-            super::require(selection.path.len() < DEEPEST)?;
+            if selection.path.len() == DEEPEST {
+                return None;
+            }
             selection.path.push(node);
             parent = node.cursor;
         }
@@ -90,6 +102,7 @@ impl<'u> Selection<'u> {
             if is_code
                 && let Some(node) = self.node(child).filter(|node| node.span.covers(wanted))
                 && best.is_none_or(|best| node.span.len() < best.span.len())
+                && !(child.is_declaration() && is_instantiation(child))
             {
                 best = Some(node);
             }
@@ -111,35 +124,15 @@ impl<'u> Selection<'u> {
         self.path.iter().rfind(|node| accept(node.kind)).copied()
     }
 
-    /// The class whose head, from its keyword to its brace, holds the selection.
-    pub fn class_head(&self) -> Option<Node<'u>> {
-        let class = self.innermost(Kind::is_record).filter(|class| class.cursor.is_definition())?;
-        let is_in_head = !code::has_any(self.text, Span::new(class.span.start, self.span.end), &["{"]);
-        (is_in_head
-            && self.standard() >= 11
-            && is_written(class.cursor)
-            && class.span.of(self.text).ends_with('}'))
-        .then_some(class)
-    }
-
-    /// The edit that adds public members at the end of a class.
-    pub fn add_public(&self, class: Node<'u>, members: &str) -> Edit {
-        let children = self.children(class);
-        let label = children.iter().rfind(|child| child.kind == Kind::CXXAccessSpecifier);
-        let is_public = match label {
-            Some(label) => label.span.of(self.text).starts_with("public"),
-            None => class.kind == Kind::StructDecl || class.cursor.templated_kind() == Kind::StructDecl,
-        };
-        let label = if is_public { "" } else { "public:\n" };
-        self.add_last(class.span, &format!("\n{label}{members}"))
-    }
-
-    /// The edit that adds lines before the brace that ends `block`.
-    pub fn add_last(&self, block: Span, lines: &str) -> Edit {
-        let brace = block.end - 1;
-        let end = code::before(self.text, brace).trim_end().len() as u32;
-        let is_on_own_line = Span::new(end, brace).of(self.text).contains('\n');
-        super::insert(end, format!("\n{lines}{}", if is_on_own_line { "" } else { "\n" }))
+    /// Clang drops broken code from the AST, so nothing can be concluded from the AST there.
+    pub fn require_no_error(&self, span: Span) -> Verdict {
+        let is_warning = |code: &Option<String>| code.as_ref().is_some_and(|code| code.starts_with("-W"));
+        let errors = self.errors.get_or_init(|| {
+            let problems = features::diagnostics::collect(self.file).into_iter();
+            let errors = problems.filter(|it| it.severity == Severity::Error && !is_warning(&it.code));
+            errors.map(|it| it.span.start).collect()
+        });
+        require(!errors.iter().any(|&offset| span.touches(offset)), HAS_ERROR)
     }
 
     /// The year of the C++ standard in two digits, or 0 for C.
@@ -151,55 +144,67 @@ impl<'u> Selection<'u> {
         self.file.input.command.is_header || self.file.input.includer.is_some()
     }
 
-    /// Clang drops broken code from the AST, so nothing can be concluded from the AST there.
-    pub fn has_error_in(&self, span: Span) -> bool {
-        let problems = features::diagnostics::collect(self.file);
-        let is_warning = |code: &Option<String>| code.as_ref().is_some_and(|code| code.starts_with("-W"));
-        problems
-            .iter()
-            .any(|it| it.severity == Severity::Error && !is_warning(&it.code) && span.touches(it.span.start))
+    /// A statement's span with the semicolon that Clang leaves out of some. `None` if a macro hides where it ends.
+    pub fn statement_span(&self, statement: Cursor<'u>) -> Option<Span> {
+        let mut span = self.file.span(statement.extent())?;
+        let mut last = statement;
+        while ends_in_statement(last.kind()) {
+            last = last.children().pop()?;
+        }
+        let is_complete = matches!(last.kind(), Kind::CompoundStmt | Kind::CXXTryStmt | Kind::DeclStmt)
+            && span.of(self.text).ends_with([';', '}'])
+            || span.of(self.text).ends_with(';');
+        let semicolon = code::pieces_from(self.text, span.end).next().filter(|it| it.text == ";");
+        if let Some(semicolon) = semicolon.filter(|_| !is_complete) {
+            span.end = semicolon.span.end;
+        }
+        code::is_balanced(self.text, span).then_some(span)
     }
 
-    /// The operator between the two operands of a built-in binary expression, unless a macro supplies it.
-    pub fn operator(&self, binary: Node<'u>) -> Option<&'u str> {
-        let [left, right] = self.children(binary)[..] else { return None };
-        let mut between = code::pieces(self.text, Span::new(left.span.end, right.span.start));
-        between.next().filter(|piece| !piece.is_word() && between.next().is_none()).map(|piece| piece.text)
+    /// The innermost statement that holds the selection, and the node that it is a statement of.
+    pub fn statement(&self) -> Option<(Node<'u>, Node<'u>)> {
+        let function = self.path.iter().rposition(|node| node.kind.is_function())?;
+        let is_own = |pair: &&[Node<'u>]| self.is_substatement(pair[0], pair[1]);
+        self.path[function..].windows(2).rfind(is_own).map(|pair| (pair[1], pair[0]))
+    }
+
+    /// Whether `span` can move as one operand. A macro at one of its ends may hold an operator that binds less
+    /// tightly than those in it.
+    pub fn has_whole_macros(&self, span: Span) -> bool {
+        let tokens = Tree::new(self.text.as_bytes(), span);
+        let last =
+            tokens.last().and_then(|it| if it.is(")") { it.group_start().previous() } else { Some(it) });
+        let is_one_operand = |expanded: &str| {
+            let tokens = Tree::of(expanded.as_bytes());
+            let mut rest = tokens.first().into_iter().flat_map(|it| it.onwards()).skip(1);
+            rest.all(|it| it.kind() != TokenKind::Punctuation || it.is_any(&["(", "[", "{", ".", "->", "::"]))
+        };
+        let words = [tokens.first(), last].into_iter().flatten().filter(|it| it.is_word());
+        let mut expansions = words.filter_map(|it| expansion::expand(self.file, it.span().start));
+        tokens.is_balanced() && expansions.all(|it| span.covers(it.span) && is_one_operand(&it.text))
+    }
+
+    /// Whether `child` is a statement of `parent`'s own, as opposed to a part of its condition.
+    pub fn is_substatement(&self, parent: Node<'u>, child: Node<'u>) -> bool {
+        let before = || code::pieces(self.text, Span::new(parent.span.start, child.span.start));
+        match parent.kind {
+            Kind::CompoundStmt | Kind::LabelStmt | Kind::DefaultStmt => ast::is_spelled(parent.cursor),
+            Kind::CaseStmt | Kind::DoStmt if !ast::is_spelled(parent.cursor) => false,
+            Kind::CaseStmt => self.children(parent).last().is_some_and(|last| last.span == child.span),
+            Kind::DoStmt => self.children(parent).first().is_some_and(|first| first.span == child.span),
+            kind if ends_in_statement(kind) && kind != Kind::UnexposedStmt => {
+                // The parentheses are closed, also where a macro stands for the head.
+                let depth = before().map(|it| i32::from(it.text == "(") - i32::from(it.text == ")"));
+                depth.sum::<i32>() == 0 && parent.span.start < child.span.start
+            }
+            _ => false,
+        }
     }
 }
 
-/// Whether a node's first token, or a declaration's name, has nothing to do with a macro.
-pub fn is_written(cursor: Cursor<'_>) -> bool {
-    let start = if cursor.is_declaration() { cursor.location() } else { cursor.extent().start() };
-    start.spelling() == start.place() && start.expansion() == start.place()
-}
-
-/// A cursor and all below it, each with its parent. The root stands as its own parent.
-pub fn subtree(root: Cursor<'_>) -> Vec<(Cursor<'_>, Cursor<'_>)> {
-    let mut found = vec![(root, root)];
-    root.walk(|cursor, parent| {
-        found.push((cursor, parent));
-        Visit::Enter
-    });
-    found
-}
-
-/// The declarations that an expression or a reference names.
-pub fn targets(cursor: Cursor<'_>) -> Vec<Cursor<'_>> {
-    let is_use = cursor.is_reference()
-        || matches!(cursor.kind(), Kind::DeclRefExpr | Kind::MemberRefExpr | Kind::CallExpr);
-    match is_use.then(|| cursor.referenced()).flatten() {
-        Some(set) if set.kind() == Kind::OverloadedDeclRef => set.overloads().collect(),
-        target => target.into_iter().filter(|target| target.is_declaration()).collect(),
-    }
-}
-
-/// Whether a declaration is in a function.
-pub fn is_local(declaration: Cursor<'_>) -> bool {
-    declaration.scopes().any(|scope| scope.kind().is_function())
-}
-
-pub fn is_in_template(declaration: Cursor<'_>) -> bool {
-    let is_generic = |it: Cursor| it.kind().is_template() || it.template().is_some();
-    is_generic(declaration) || declaration.scopes().any(is_generic)
+/// Whether the last part of such a statement is another statement.
+fn ends_in_statement(kind: Kind) -> bool {
+    use Kind::*;
+    ast::is_label(kind)
+        || matches!(kind, IfStmt | SwitchStmt | ForStmt | WhileStmt | CXXForRangeStmt | UnexposedStmt)
 }

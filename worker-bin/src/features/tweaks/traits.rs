@@ -34,6 +34,22 @@ pub fn is_array(ty: Type<'_>) -> bool {
     ty.canonical().element().is_some()
 }
 
+pub fn is_integer(ty: Type<'_>) -> bool {
+    use TypeKind::*;
+    is_arithmetic(ty) && !matches!(ty.canonical().kind(), Enum | Float | Double | LongDouble)
+}
+
+/// Whether an expression's type is unknown until a template is instantiated.
+pub fn is_dependent(ty: Type<'_>) -> bool {
+    matches!(ty.canonical().kind(), TypeKind::Dependent | TypeKind::Auto) || ty.is_dependent()
+}
+
+/// A class that has only been declared. A template that is not instantiated yet may still be.
+pub fn is_incomplete(ty: Type<'_>) -> bool {
+    let class = ty.canonical().declaration().filter(|_| is_record(ty));
+    class.is_some_and(|class| class.template().unwrap_or(class).definition().is_none() && ty.size().is_none())
+}
+
 pub fn is_standard(declaration: Cursor<'_>) -> bool {
     declaration
         .scopes()
@@ -115,6 +131,12 @@ fn is_copyable_within(ty: Type<'_>, depth: u32) -> bool {
     }
 }
 
+/// The types of a class's fields and bases.
+pub fn parts(ty: Type<'_>) -> Vec<Type<'_>> {
+    let members = ty.canonical().declaration().map(members).unwrap_or_default();
+    ty.canonical().fields().iter().filter_map(|field| field.ty()).chain(bases(&members)).collect()
+}
+
 /// Whether a field needs no initialiser in a constructor.
 pub fn can_be_left_out(field: Cursor<'_>) -> bool {
     can_be_left_out_within(field, DEEPEST)
@@ -175,4 +197,22 @@ pub fn classes_in<'u>(ty: Type<'u>, found: &mut impl FnMut(Cursor<'u>) -> bool) 
 pub fn owned_classes(ty: Type<'_>) -> Vec<Cursor<'_>> {
     let arguments = type_arguments(ty).filter(|&argument| is_record(argument));
     arguments.flat_map(|it| it.declaration().into_iter().chain(owned_classes(it))).collect()
+}
+
+/// Whether a class has a move constructor of its own.
+pub fn is_movable(ty: Type<'_>) -> bool {
+    let members = ty.canonical().declaration().map(members).unwrap_or_default();
+    members
+        .iter()
+        .any(|it| it.is_move_constructor() && !it.is_deleted() && it.access() == Some(Access::Public))
+}
+
+/// Whether `return {};` suits a result of this type. Library classes that are not instantiated yet go by their names.
+pub fn can_return_empty_braces(ty: Type<'_>) -> bool {
+    const EMPTY_BY_DEFAULT: &str = "basic_string basic_string_view deque function list map optional set shared_ptr span \
+        unique_ptr unordered_map unordered_set vector weak_ptr";
+    let members = ty.canonical().declaration().filter(|_| is_record(ty)).map(members).unwrap_or_default();
+    standard_name(ty).is_some_and(|name| EMPTY_BY_DEFAULT.split(' ').any(|it| it == name))
+        || is_default_constructible(ty)
+            && !members.iter().any(|it| it.is_default_constructor() && it.is_explicit())
 }

@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::head::Head;
 use super::selection::Selection;
-use super::{code, require};
+use super::{ast, code};
 use crate::clang::Cursor;
 use crate::syntax::conditionals::Conditionals;
 use crate::syntax::directives::Directive;
@@ -13,9 +12,9 @@ use crate::syntax::file_kinds::source_extensions;
 use crate::syntax::lexer::word_at;
 use crate::syntax::scopes::Block;
 use crate::syntax::tree::{Node, Tree};
-use crate::text::{Language, Span};
+use crate::text::Language;
 
-pub struct Partner {
+pub struct SourceFile {
     pub path: PathBuf,
     pub text: Arc<str>,
 }
@@ -44,7 +43,7 @@ fn namespace_path(brace: Node<'_>) -> Option<Vec<&str>> {
     })
 }
 
-impl Partner {
+impl SourceFile {
     /// A source file with the header's stem that includes it.
     pub fn of(selection: &Selection) -> Option<Self> {
         let header = selection.file.input.command.name_of(selection.file.path());
@@ -60,7 +59,7 @@ impl Partner {
             folders(header).into_iter().flat_map(|folder| names.iter().map(move |name| folder.join(name)));
         let open = selection
             .setting
-            .namesakes
+            .same_stem
             .iter()
             .filter(|path| names.iter().any(|name| path.ends_with(name)))
             .cloned();
@@ -70,7 +69,7 @@ impl Partner {
                 Some(buffer) => buffer.text.clone(),
                 None => std::fs::read_to_string(&path).ok()?.trim_start_matches('\u{feff}').into(),
             };
-            Some(Self { path, text }).filter(|partner| partner.includes(header))
+            Some(Self { path, text }).filter(|source| source.includes(header))
         })
     }
 
@@ -94,33 +93,39 @@ impl Partner {
         let tree = Some(Tree::of(text.as_bytes())).filter(Tree::is_balanced)?;
         let place = |brace: Node| {
             let (names, end) = (namespace_path(brace)?, brace.partner()?.span().start);
-            require(names.len() <= namespaces.len() && names.iter().zip(namespaces).all(is_named))?;
-            Conditionals::at(text.as_bytes(), end).open().is_empty().then_some((end, names.len()))
+            let fits = names.len() <= namespaces.len() && names.iter().zip(namespaces).all(is_named);
+            (fits && Conditionals::at(text.as_bytes(), end).open().is_empty()).then_some((end, names.len()))
         };
         let best =
             tree.nodes().filter(|it| it.is("{")).filter_map(place).max_by_key(|&(end, depth)| (depth, end));
         Some(best.unwrap_or((text.len() as u32, 0)))
     }
+}
 
-    /// Whether it seems to define a function of this name with as many parameters.
-    pub fn defines(&self, head: &Head) -> bool {
-        let (text, class) = (&*self.text, head.class().map(Cursor::spelling));
-        let mut name: Vec<&str> = class.iter().flat_map(|class| [class.as_str(), "::"]).collect();
-        name.extend(code::pieces(head.text, head.name).map(|piece| piece.text));
-        let count = |text: &str, list: Span| {
-            let items = Tree::of_bracket(text.as_bytes(), list.start).first()?.items()?;
-            Some(items.iter().filter(|item| item.of(text) != "void").count())
-        };
-        let is_definition = |mention: Span| {
-            let tree = Tree::of_head(text.as_bytes(), mention.start);
-            let mut rest = tree.nodes();
-            require(name.iter().all(|&word| rest.next().is_some_and(|it| it.is(word))))?;
-            let list = rest.next().filter(|it| it.is("("))?;
-            let next = list.onwards().skip(1).find(|it| !it.is_word() && !it.is_any(&["&", "&&"]))?;
-            let starts_body = next.is_any(&["{", ":", "=", "->", "("]);
-            require(starts_body && count(text, list.span()) == count(head.text, head.parameters))
-        };
-        name.first()
-            .is_some_and(|first| code::mentions(text, first).any(|mention| is_definition(mention).is_some()))
-    }
+/// Whether `text` seems to define a function of this name and with such parameters.
+pub fn seems_to_define(text: &str, function: Cursor<'_>) -> bool {
+    let name = function.spelling();
+    let class = function.semantic_parent().filter(|it| it.kind().is_record()).map(|it| it.spelling() + "::");
+    let is_definition = |start: usize| {
+        let is_qualified = text[..start].ends_with(class.as_deref().unwrap_or_default());
+        let is_whole_word = word_at(text.as_bytes(), start as u32).start as usize >= start;
+        let head = (is_qualified && is_whole_word)
+            .then(|| Tree::of_head(text.as_bytes(), (start + name.len()) as u32))?;
+        let list = head.first().filter(|it| it.is("("))?;
+        let next = list.onwards().skip(1).find(|it| !it.is_word() && !it.is_any(&["&", "&&"]))?;
+        let mut items = list.items()?;
+        items.retain(|item| !matches!(item.of(text), "void" | "..."));
+        let parameters = ast::parameters(function);
+        let are_alike = items.len() == parameters.len()
+            && items.iter().zip(parameters).all(|(item, parameter)| has_type_of(item.of(text), parameter));
+        Some(next.is_any(&["{", ":", "=", "->", "("]) && are_alike)
+    };
+    memchr::memmem::find_iter(text.as_bytes(), &name).any(|start| is_definition(start) == Some(true))
+}
+
+/// Goes by the last word of the type, since the others may be qualified in another way.
+fn has_type_of(written: &str, parameter: Cursor<'_>) -> bool {
+    let ty = parameter.ty().map(|it| it.spelling()).unwrap_or_default();
+    let words = code::pieces_from(&ty, 0).filter(|it| it.is_word() && !matches!(it.text, "const" | "int"));
+    code::mentions(written, words.last().map_or("int", |it| it.text)).next().is_some()
 }

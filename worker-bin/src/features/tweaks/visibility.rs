@@ -7,9 +7,8 @@ use rustc_hash::FxHashSet;
 use crate::clang::{Cursor, Kind, Place};
 use crate::features::includes;
 use crate::parse::ParsedFile;
-use crate::syntax::directives::{Directive, DirectiveKind};
 
-pub struct Sight<'u> {
+pub struct Visibility<'u> {
     file: &'u ParsedFile,
     path: PathBuf,
     end: u32,
@@ -24,7 +23,7 @@ pub fn outermost(declaration: Cursor<'_>) -> Cursor<'_> {
     parents.last().unwrap_or(declaration)
 }
 
-impl<'u> Sight<'u> {
+impl<'u> Visibility<'u> {
     /// What a declaration put in place of `declaration` can name.
     pub fn of_declaration(file: &'u ParsedFile, declaration: Cursor<'u>) -> Option<Self> {
         Self::new(file, declaration.extent().start().expansion()?)
@@ -37,38 +36,36 @@ impl<'u> Sight<'u> {
 
     fn new(file: &'u ParsedFile, place: Place<'u>) -> Option<Self> {
         let path = path_of(file, place);
-        let is_include = |it: &Directive| it.kind == DirectiveKind::Include;
-        let last_include = Directive::all(file.contents(place.file)).filter(is_include).last();
-        super::require(last_include.is_none_or(|it| it.span.start < place.offset))?;
-        let headers = match file.is_own(place.file) {
-            true => None,
-            false => Some(includes::reached_from(file.survey()?, &path)?),
-        };
+        let survey = file.survey().filter(|_| !file.is_own(place.file));
+        let headers = survey.and_then(|survey| includes::reached_from(survey, &path));
         Some(Self { file, path, end: place.offset, headers })
     }
 
     /// Whether this very declaration comes before the place.
-    pub fn sees_exactly(&self, declaration: Cursor<'u>) -> bool {
+    pub fn knows_exactly(&self, declaration: Cursor<'u>) -> bool {
         let Some(place) = declaration.location().expansion() else { return true };
         let path = path_of(self.file, place);
         if path == self.path {
             return place.offset < self.end;
         }
+        if self.file.is_own(place.file) {
+            return false;
+        }
         self.headers.as_ref().is_none_or(|headers| headers.contains(path.as_path()))
     }
 
-    pub fn sees(&self, declaration: Cursor<'u>) -> bool {
+    pub fn knows(&self, declaration: Cursor<'u>) -> bool {
         // Only the first block of a namespace can be asked for, and what is named in it is checked anyway.
         declaration.kind() == Kind::Namespace
             || [Some(declaration), Some(declaration.canonical()), declaration.definition()]
                 .into_iter()
                 .flatten()
-                .any(|it| self.sees_exactly(it))
+                .any(|it| self.knows_exactly(it))
     }
 
     /// Whether a class is as complete there as it is here.
-    pub fn sees_whole(&self, class: Cursor<'u>) -> bool {
-        class.definition().map_or_else(|| self.sees(class), |definition| self.sees_exactly(definition))
+    pub fn knows_complete(&self, class: Cursor<'u>) -> bool {
+        class.definition().map_or_else(|| self.knows(class), |definition| self.knows_exactly(definition))
     }
 }
 

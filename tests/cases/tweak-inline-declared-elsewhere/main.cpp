@@ -1,0 +1,2 @@
+int two();
+int main() { return two() - 2; }

@@ -1,0 +1,2 @@
+#include "two.h"
+int two() { return 2; }
