@@ -38,7 +38,7 @@ pub struct FileProposal {
 }
 
 /// The caveat about units that no parse has covered, if there are any.
-pub fn unchecked(units: &[Arc<Path>]) -> Option<String> {
+pub(super) fn unchecked(units: &[Arc<Path>]) -> Option<String> {
     let names: Vec<_> = units.iter().map(|unit| unit.display().to_string()).collect();
     (!names.is_empty()).then(|| format!("the edit could not be checked in {}", listed(&names)))
 }

@@ -21,6 +21,9 @@ use crate::session::{Batch, Outcome, Session, Step};
 /// How long one round of parses may take. What is left then is put to the user.
 pub const TIME_LIMIT: Duration = Duration::from_secs(30);
 
+/// How the error about a refactoring or a fix starts.
+pub const REFUSAL: &str = "Nothing was changed";
+
 pub struct Check {
     pub kind: ChangeKind,
     /// The document in which the user asked.
@@ -47,6 +50,16 @@ pub enum Checked {
     Passed { unchecked: Vec<Arc<Path>> },
     /// What would go wrong, and where.
     Failed(String),
+}
+
+impl Checked {
+    /// What to tell the user of an edit that passed. For one that failed, the error, which starts with `refusal`.
+    pub fn caveats(self, refusal: &str) -> Result<Vec<String>, ResponseError> {
+        match self {
+            Checked::Passed { unchecked } => Ok(Vec::from_iter(consent::unchecked(&unchecked))),
+            Checked::Failed(why) => Err(ResponseError::failed(format!("{refusal}: {why}"))),
+        }
+    }
 }
 
 impl Affected {

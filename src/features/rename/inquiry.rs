@@ -149,7 +149,7 @@ impl Inquiry {
     }
 
     fn second_round(&self) -> Round {
-        let (is_unique, family) = (self.is_unique(), self.extended_family());
+        let (with_rivals, family) = (self.units_with_rivals(), self.extended_family());
         let expanding = self.readers.cover(&self.survey.rival_expansions);
         let has_rivals = !self.survey.family.rivals.is_empty();
         let mut round = Round::default();
@@ -159,23 +159,33 @@ impl Inquiry {
             match word.question {
                 Some(Question::Template) if is_own && has_rivals => round.add(id, others.cloned()),
                 Some(Question::MacroBody) if is_own => round.add(id, self.reading(&expanding, file)),
-                Some(Question::UnlessUnique) if !is_unique => round.add(id, self.one_reader(file, &round)),
+                Some(Question::UnlessUnique) if !self.is_unique_in(file, &with_rivals) => {
+                    round.add(id, self.one_reader(file, &round))
+                }
                 _ => {}
             }
         }
         round
     }
 
-    /// Whether no header that the index lacks may declare the name as something else.
-    fn is_unique(&self) -> bool {
+    /// The units that read a header which the index lacks, and which may declare the name as something else.
+    fn units_with_rivals(&self) -> FxHashSet<Arc<Path>> {
         let family = self.extended_family();
-        let is_rival = |(id, file, word): (WordId, &File, &Word)| {
+        let is_rival = |&(id, _, word): &(WordId, &File, &Word)| {
             word.question == Some(Question::Uncompiled)
-                && !is_implementation(&file.path)
                 && triage::may_declare(&self.survey.family, &word.spelling, false)
                 && self.senses(id, &family) != [Sense::Own]
         };
-        self.survey.unindexed.iter().all(|path| is_implementation(path)) && !self.words().any(is_rival)
+        let declaring = self.words().filter(is_rival).map(|(_, file, _)| &file.path);
+        let mut headers: Vec<_> =
+            declaring.chain(&self.survey.unindexed).filter(|path| !is_implementation(path)).collect();
+        headers.dedup();
+        self.readers.of_any(headers)
+    }
+
+    /// Whether none of `units_with_rivals` reads the file.
+    fn is_unique_in(&self, file: &File, units_with_rivals: &FxHashSet<Arc<Path>>) -> bool {
+        !self.readers.of(&file.path).iter().any(|unit| units_with_rivals.contains(unit))
     }
 
     fn ask(
@@ -256,8 +266,8 @@ impl Inquiry {
     }
 
     fn conclude(mut self) -> Result<Survey, String> {
-        let (family, is_unique, name) =
-            (self.extended_family(), self.is_unique(), &self.survey.family.symbol.name);
+        let (family, with_rivals, name) =
+            (self.extended_family(), self.units_with_rivals(), &self.survey.family.symbol.name);
         let (mut decisions, mut has_unused_template) = (Vec::new(), false);
         for (id, file, word) in self.words() {
             let Some(question) = word.question else { continue };
@@ -273,7 +283,7 @@ impl Inquiry {
                 [Sense::Own] if !is_partial || word.decision == Decision::Edit => Decision::Edit,
                 [Sense::Other] if !is_partial => Decision::Leave,
                 [] if is_uncompiled && self.one_reader(file, &Round::default()).is_none() => Decision::Leave,
-                [] if is_uncompiled && !is_unique => Decision::Doubt,
+                [] if is_uncompiled && !self.is_unique_in(file, &with_rivals) => Decision::Doubt,
                 [] if is_partial && word.decision == Decision::Leave => Decision::Doubt,
                 [] => {
                     // A template's signature is not walked, so only a check shows whether that uses the symbol.

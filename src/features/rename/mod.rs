@@ -25,9 +25,9 @@ use serde::Deserialize;
 use self::survey::{Request, Subject, Survey};
 use self::words::{Decision, File, Word};
 use crate::documents::{Document, Need};
-use crate::features::checker::consent::{self, FileProposal, Proposal};
+use crate::features::checker::consent::{FileProposal, Proposal};
 use crate::features::checker::units::Origin;
-use crate::features::checker::{self, Affected, Check, Checked, Revisions};
+use crate::features::checker::{self, Affected, Check, Revisions};
 use crate::features::merged_index::consult;
 use crate::lsp::rpc::{Params, ResponseError};
 use crate::lsp::types::{self, PrepareRenamePlaceholder, RenameOptions, TextEdit, WorkspaceEdit};
@@ -192,12 +192,9 @@ impl Renaming {
         };
         let changes = plan.files.iter().map(change).filter(|change| !change.edits.is_empty()).collect();
         let check = Check { kind: ChangeKind::Rename, origin: self.id, changes, affected };
-        checker::check(session, check, |session, checked| match checked {
-            Checked::Failed(why) => Err(refusal(why)),
-            Checked::Passed { unchecked } => {
-                plan.caveats.extend(consent::unchecked(&unchecked));
-                self.submit(session, plan)
-            }
+        checker::check(session, check, |session, checked| {
+            plan.caveats.extend(checked.caveats(REFUSAL)?);
+            self.submit(session, plan)
         })
     }
 

@@ -171,26 +171,22 @@ impl Survey {
         Ok(())
     }
 
-    /// Reads the files that are not indexed, but for those that cannot see the symbol.
+    /// Reads the files that are not indexed. Those that cannot see the symbol stay in `unindexed`.
     pub fn read_unindexed(&mut self, readers: &Readers) -> Result<(), String> {
         let (family, seers) = (&self.family, readers.of_any(&self.family.declaring_files));
-        let may_see = |path: &Path| {
-            let is_beside = family.declaring_files.iter().any(|it| it.parent() == path.parent());
-            // A header may rely on what its includer has read.
-            let may_be_given = match FileKind::of(path) {
-                FileKind::Source(_) => false,
-                FileKind::Header(_) => !search::is_assembly(path) && (is_beside || family.rivals.is_empty()),
-                FileKind::Fragment => true,
-            };
-            family.is_linked()
-                || readers.of(path).iter().any(|unit| seers.contains(unit))
-                || may_be_given && family.is_declared_in_header()
+        let is_read_with_it = |path: &Path| readers.of(path).iter().any(|unit| seers.contains(unit));
+        let may_see = |path: &PathBuf| {
+            is_read_with_it(path) || family.is_linked() || may_rely_on_includer(family, path)
         };
-        let (seeing, blind): (Vec<_>, Vec<_>) = self.unindexed.drain(..).partition(|path| may_see(path));
+        let (seeing, mut blind): (Vec<_>, Vec<_>) = self.unindexed.drain(..).partition(may_see);
         for path in seeing.iter().take(MOST_UNINDEXED) {
             let Some(mut file) = self.request.file(path) else { continue };
             file.words = triage::words(family, &file, None, self.hazards.is_used_by_library)?;
-            self.files.extend((is_involved(&file) && !file.is_generated).then_some(file));
+            if is_read_with_it(path) || may_mean_it_unread(family, &file) {
+                self.files.extend((is_involved(&file) && !file.is_generated).then_some(file));
+            } else {
+                blind.push(file.path);
+            }
         }
         if let Some(more) = seeing.len().checked_sub(MOST_UNINDEXED).filter(|&more| more > 0) {
             self.caveats.push(format!(
@@ -217,6 +213,26 @@ impl Survey {
             None => Ok(()),
         }
     }
+}
+
+/// Whether a header may be meant to come after one that declares the symbol.
+fn may_rely_on_includer(family: &Family, path: &Path) -> bool {
+    let is_beside = family.declaring_files.iter().any(|it| it.parent() == path.parent());
+    let is_likely = match FileKind::of(path) {
+        FileKind::Source(_) => false,
+        FileKind::Header(_) => !search::is_assembly(path) && (is_beside || family.rivals.is_empty()),
+        FileKind::Fragment => true,
+    };
+    is_likely && family.is_declared_in_header()
+}
+
+/// Whether a file that reads no declaration of the symbol can mean it all the same. It must then declare it again, in
+/// its namespace, or else not declare the name at all.
+fn may_mean_it_unread(family: &Family, file: &File) -> bool {
+    let namespace = family.symbol.scope.trim_end_matches(':').rsplit(':').next().unwrap_or_default();
+    let declares = file.words.iter().any(|word| word.spelling.may_declare);
+    family.is_linked() && (namespace.is_empty() || search::spells(&file.text, namespace))
+        || !declares && may_rely_on_includer(family, &file.path)
 }
 
 fn is_involved(file: &File) -> bool {

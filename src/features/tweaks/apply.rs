@@ -8,14 +8,12 @@ use serde_json::Value;
 use super::edits::with_edits;
 use super::{Argument, affected};
 use crate::documents::Text;
-use crate::features::checker::consent::{self, FileProposal, Proposal};
-use crate::features::checker::{self, Check, Checked, Revisions};
+use crate::features::checker::consent::{FileProposal, Proposal};
+use crate::features::checker::{self, Check, REFUSAL, Revisions};
 use crate::features::{commands, formatting};
 use crate::lsp::rpc::ResponseError;
 use crate::lsp::types::InputRange;
 use crate::session::{Outcome, Session, Step};
-
-const REFUSAL: &str = "Nothing was changed";
 
 pub fn apply(session: &mut Session, argument: Value) -> Outcome {
     let Argument { file, selection, tweak } =
@@ -29,13 +27,10 @@ pub fn apply(session: &mut Session, argument: Value) -> Outcome {
             let change = |file: &FileEdits| FileChange { path: file.path.clone(), edits: file.edits.clone() };
             let changes = unformatted.iter().map(change).collect();
             let check = Check { kind: ChangeKind::Refactoring, origin, changes, affected };
-            checker::check(session, check, |session, checked| match checked {
-                Checked::Failed(why) => Err(ResponseError::failed(format!("{REFUSAL}: {why}"))),
-                Checked::Passed { unchecked } => {
-                    let caveats = Vec::from_iter(consent::unchecked(&unchecked));
-                    let proposal = Proposal { refusal: REFUSAL, files: Vec::new(), caveats };
-                    Application { unformatted, proposal, revisions }.advance(session)
-                }
+            checker::check(session, check, |session, checked| {
+                let proposal =
+                    Proposal { refusal: REFUSAL, files: Vec::new(), caveats: checked.caveats(REFUSAL)? };
+                Application { unformatted, proposal, revisions }.advance(session)
             })
         })
     })

@@ -96,6 +96,13 @@ fn a_body_is_parsed_with_the_declarations_before_it() {
 }
 
 #[test]
+fn a_warning_about_a_missing_definition_goes_when_a_body_changes() {
+    let typed = Typed::new("static int g(); int f() { return $0(g()); }", "(int)sizeof");
+    assert_eq!(typed.diagnostics.len(), 1);
+    assert_eq!(typed.shown_unnarrowed(), NOTHING);
+}
+
+#[test]
 fn a_long_body_keeps_the_declarations_that_the_edit_needs() {
     let typed = Typed::new(
         "int f(int p) { int a = p; int b = a; int c = b; p = c; if (p) { int d = c; p = d; $0 FILLER } FILLER return p; }",
