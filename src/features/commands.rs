@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::features::contexts::{SWITCH_CONTEXT, switch_context};
-use crate::features::{rename, tweaks};
+use crate::features::{actions, rename, tweaks};
 use crate::lsp::rpc::{Params, ResponseError};
 use crate::lsp::types::{self, DocumentIdentifier, ExecuteCommandOptions, InputPosition};
 use crate::session::{Feature, Outcome, Session, Step, reply};
@@ -23,8 +23,9 @@ pub const FEATURE: Feature = Feature {
 
 pub const APPLY_FIX: &str = "clangd.applyFix";
 pub const APPLY_TWEAK: &str = "clangd.applyTweak";
+pub const APPLY_CHECKED_FIX: &str = "cofferd.applyCheckedFix";
 const APPLY_RENAME: &str = "clangd.applyRename";
-pub const ALL: [&str; 4] = [APPLY_FIX, APPLY_RENAME, APPLY_TWEAK, SWITCH_CONTEXT];
+pub const ALL: [&str; 5] = [APPLY_FIX, APPLY_RENAME, APPLY_TWEAK, APPLY_CHECKED_FIX, SWITCH_CONTEXT];
 
 fn execute(session: &mut Session, params: Params) -> Outcome {
     #[derive(Deserialize)]
@@ -40,6 +41,7 @@ fn execute(session: &mut Session, params: Params) -> Outcome {
     match command.as_str() {
         APPLY_FIX => apply_edit(argument?, "Fix applied."),
         APPLY_TWEAK => tweaks::apply(session, argument?),
+        APPLY_CHECKED_FIX => actions::fixes::apply(session, argument?),
         APPLY_RENAME => rename(session, argument?),
         SWITCH_CONTEXT => switch_context(session, argument?),
         _ => Err(ResponseError::invalid_params(format!("unknown command: {command}"))),

@@ -37,6 +37,8 @@ pub struct Supports {
     /// Edits that the editor asks the user about.
     pub change_annotations: bool,
     pub code_action_literals: bool,
+    /// Code actions whose edit is asked for once the user has chosen one.
+    pub late_action_edits: bool,
     pub disabled_actions: bool,
     pub prepare_rename: bool,
     pub related_information: bool,
@@ -82,6 +84,9 @@ impl Supports {
                 && given.has("/workspace/workspaceEdit/documentChanges"),
             code_action_literals: given.has("/textDocument/codeAction/codeActionLiteralSupport"),
             disabled_actions: given.has("/textDocument/codeAction/disabledSupport"),
+            late_action_edits: given.has("/textDocument/codeAction/codeActionLiteralSupport")
+                && given.has("/textDocument/codeAction/dataSupport")
+                && given.list("/textDocument/codeAction/resolveSupport/properties").contains(&"edit"),
             prepare_rename: given.has("/textDocument/rename/prepareSupport"),
             related_information: given.has("/textDocument/publishDiagnostics/relatedInformation"),
             diagnostic_categories: given.has("/textDocument/publishDiagnostics/categorySupport"),

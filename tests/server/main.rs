@@ -2,6 +2,7 @@
 
 mod caches;
 mod changes;
+mod checker;
 mod cli;
 mod completion;
 mod editing;

@@ -1,5 +1,6 @@
 //! Lists the code actions at a place: fixes, refactorings and compilation contexts.
 
+pub mod fixes;
 mod unknown_names;
 
 use cofferd_worker::protocol::changes::TweakOffer;
@@ -20,11 +21,13 @@ use crate::session::{Feature, Outcome, Session, Step, reply};
 pub const FEATURE: Feature = Feature {
     route: |method| match method {
         "textDocument/codeAction" => Some(list),
+        "codeAction/resolve" => Some(fixes::resolve),
         _ => None,
     },
     advertise: |client, server| {
         let code_action_kinds = Some(vec![QUICK_FIX.into(), REFACTOR.into(), SOURCE.into()]);
-        let options = CodeActionOptions { code_action_kinds, ..Default::default() };
+        let resolve_provider = client.supports.late_action_edits.then_some(true);
+        let options = CodeActionOptions { code_action_kinds, resolve_provider, ..Default::default() };
         server.lsp.code_action_provider =
             Some(if client.supports.code_action_literals { options.into() } else { true.into() });
     },
@@ -158,9 +161,11 @@ impl Listing {
 
         let fix = |&(fix, diagnostic): &(&Fix, &Diagnostic)| {
             let action = diagnostics::quick_fix(session, document, fix, fixes.len() == 1);
+            let action = fixes::defer(session, document, (fix, diagnostic), action);
             if !is_literal {
                 let title = format!("Apply fix: {}", fix.title);
-                return Action::Command(types::command(title, commands::APPLY_FIX, action.edit));
+                let as_it_is = || types::command(title, commands::APPLY_FIX, action.edit);
+                return Action::Command(action.command.unwrap_or_else(as_it_is));
             }
             Action::Fix { action, diagnostics: vec![diagnostics::one(session, document, diagnostic)] }
         };
