@@ -43,7 +43,7 @@ pub(super) fn unchecked(units: &[Arc<Path>]) -> Option<String> {
     (!names.is_empty()).then(|| format!("the edit could not be checked in {}", listed(&names)))
 }
 
-fn listed(places: &[String]) -> String {
+pub fn listed(places: &[String]) -> String {
     let (shown, rest) = places.split_at(places.len().min(PLACES_SHOWN));
     let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
     shown.join(", ") + &more

@@ -77,6 +77,7 @@ fn is_used_by_library(index: &MergedIndex, request: &Request, family: &Family) -
         _ if is_macro => true,
         Access::Plain => !is_member && word.is_called && !word.may_declare,
         Access::Member => is_member,
+        Access::Tag => false,
         Access::Qualified => is_member && !Span::new(0, word.span.start).of_bytes(text).ends_with(b"std::"),
     };
     let uses_name = |text: &[u8]| {
@@ -116,7 +117,8 @@ fn with_pasted_names(index: &MergedIndex, family: &Family) -> Vec<PathBuf> {
 fn spelling_new_name(request: &Request, family: &Family) -> Vec<PathBuf> {
     let spells_it = |path: &PathBuf| {
         request.file(path).is_some_and(|file| {
-            let may_hide = |it: &Spelling| it.access == Access::Plain || family.has_macro();
+            let may_hide =
+                |it: &Spelling| matches!(it.access, Access::Plain | Access::Tag) || family.has_macro();
             search::spells(&file.text, &request.new_name)
                 && file.spellings(&request.new_name).iter().any(may_hide)
         })

@@ -17,6 +17,7 @@ use super::survey::Survey;
 use super::words::{Decision, File, Question, Word};
 use super::{refusal, triage};
 use crate::features::checker::TIME_LIMIT;
+use crate::features::checker::consent::listed;
 use crate::features::checker::units::{self, Units};
 use crate::project::Projects;
 use crate::project::scan::Readers;
@@ -268,7 +269,7 @@ impl Inquiry {
     fn conclude(mut self) -> Result<Survey, String> {
         let (family, with_rivals, name) =
             (self.extended_family(), self.units_with_rivals(), &self.survey.family.symbol.name);
-        let (mut decisions, mut has_unused_template) = (Vec::new(), false);
+        let (mut decisions, mut undecided, mut has_unused_template) = (Vec::new(), Vec::new(), false);
         for (id, file, word) in self.words() {
             let Some(question) = word.question else { continue };
             let is_partial = self.answers.get(&id).is_some_and(|it| it.is_partial);
@@ -280,11 +281,10 @@ impl Inquiry {
                         file.shown(word)
                     ));
                 }
-                [Sense::Own] if !is_partial || word.decision == Decision::Edit => Decision::Edit,
-                [Sense::Other] if !is_partial => Decision::Leave,
+                [Sense::Own] => Decision::Edit,
+                [Sense::Other] => Decision::Leave,
                 [] if is_uncompiled && self.one_reader(file, &Round::default()).is_none() => Decision::Leave,
                 [] if is_uncompiled && !self.is_unique_in(file, &with_rivals) => Decision::Doubt,
-                [] if is_partial && word.decision == Decision::Leave => Decision::Doubt,
                 [] => {
                     // A template's signature is not walked, so only a check shows whether that uses the symbol.
                     has_unused_template |= question == Question::Template
@@ -294,12 +294,21 @@ impl Inquiry {
                 }
                 _ => Decision::Doubt,
             };
+            // A unit that was not parsed may have given it another meaning, unless nothing else has the name.
+            if is_partial && !is_uncompiled && word.decision != Decision::Edit {
+                undecided.push(file.shown(word));
+            }
             decisions.push((id, decision));
         }
         for ((file, word), decision) in decisions {
             if let Some(word) = self.survey.files.get_mut(file).and_then(|file| file.words.get_mut(word)) {
                 (word.decision, word.question) = (decision, None);
             }
+        }
+        if !undecided.is_empty() {
+            self.survey
+                .caveats
+                .push(format!("not every use of the code at {} could be parsed", listed(&undecided)));
         }
         if has_unused_template {
             self.survey.hazards.check_everywhere(&self.survey.family);

@@ -164,7 +164,9 @@ impl Triage<'_> {
     fn uncompiled(&self, word: &Spelling, around: Option<&Symbol>) -> Ruling {
         let own = self.best(&self.family.members, word, around);
         let other = self.best(&self.family.rivals, word, around);
-        let is_unique = !self.has_rival(word) && !self.has_others;
+        // C often names a variable after its struct.
+        let may_be_local = self.has_others && word.access != Access::Tag;
+        let is_unique = !self.has_rival(word) && !may_be_local;
         match (own, other) {
             _ if self.may_declare => {
                 let is_declaring = may_declare(self.family, word, self.records.is_some());
@@ -247,6 +249,7 @@ impl Triage<'_> {
             _ if is_out_of_sight => Fit::None,
             _ if symbol.kind == SymbolKind::Macro => Fit::Innermost,
             (Access::Member, _) if !is_member => Fit::None,
+            (Access::Tag, _) if !symbol.kind.is_record() && symbol.kind != SymbolKind::Enum => Fit::None,
             (Access::Plain, Some(around))
                 if is_member && word.context == Context::Code && !word.may_declare =>
             {

@@ -139,6 +139,24 @@ int plain() { return @0start(2); }
 }
 
 #[test]
+fn a_struct_is_told_from_the_variables_and_members_of_its_name() {
+    check(
+        "//- main.cpp
+#include \"file.h\"
+int size(struct @0file* file, struct slot slot) { return file->size + FILE_OF(slot)->size; }
+//- file.h
+#define FILE_OF(slot) ((struct @0file*)(slot).file)
+struct @0file { int size; };
+struct slot { void* file; };
+//- unlisted/other.c
+#include \"../file.h\"
+int other(struct @0file* file) { return file->size; }
+",
+        &["struct $0file*"],
+    );
+}
+
+#[test]
 fn a_parameter_is_renamed_in_its_documentation_and_its_callers_comments() {
     check(
         "//- main.cpp

@@ -70,6 +70,8 @@ pub enum Access {
     Member,
     /// After `::`.
     Qualified,
+    /// After `struct`, `union` or `enum`.
+    Tag,
 }
 
 /// What the strings inside a bracket are.
@@ -218,11 +220,14 @@ impl<'a> Finder<'a> {
         let access = match previous {
             b"." | b"->" => Access::Member,
             b"::" => Access::Qualified,
+            b"struct" | b"union" | b"enum" => Access::Tag,
             _ => Access::Plain,
         };
         let follows_word = previous.first().is_some_and(|&it| it.is_ascii_alphabetic() || it == b'_');
-        let may_declare =
-            follows_word && !introduces_name(previous) || matches!(previous, b"*" | b"&" | b"&&" | b">");
+        let may_declare = match access {
+            Access::Tag => matches!(next, b"{" | b":" | b"final"),
+            _ => follows_word && !introduces_name(previous) || matches!(previous, b"*" | b"&" | b"&&" | b">"),
+        };
         self.found.push(Spelling {
             span,
             context,

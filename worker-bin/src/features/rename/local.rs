@@ -82,10 +82,18 @@ fn unexplained(source: &Source, subject: &Declared, scope: Span) -> Vec<Span> {
         (Context::AssemblyLabel, _) => is_label,
         (Context::Code | Context::Pragma, Access::Plain) => true,
         (Context::Code | Context::Pragma, Access::Member) => is_member,
+        (Context::Code, Access::Tag) => subject.kind.is_record() || subject.kind == SymbolKind::Enum,
         _ => false,
+    };
+    // An argument that a macro only pastes into another name is neither known nor unresolved.
+    let is_pasted = |it: &Spelling| {
+        it.context == Context::Code
+            && source.expansions.iter().any(|(&start, &end)| Span::new(start, end).covers(it.span))
+            && source.unresolved.iter().all(|word| word.span != it.span)
     };
     let mut open = spellings::in_source(source.text, scope, &subject.name);
     open.retain(|it| fits(it) && known.binary_search_by_key(&it.span, |mention| mention.span).is_err());
+    open.retain(|it| !is_pasted(it));
     // A label is known in all of its function, and an old-style parameter is listed before it is declared.
     if open.is_empty() || known.iter().all(|it| it.declared.id == subject.id) {
         let declared_at = known.first().map_or(0, |it| it.span.start);

@@ -20,6 +20,7 @@ fn a_local_symbol_is_renamed_also_where_the_compiler_does_not_look() {
         "void f() { int «$0n» = 0;\n#pragma omp parallel reduction(+ : «n»)\n{ int n;\n#pragma omp flush(n)\n} }",
         "void f(int «$0n») { [[assume(0 < «n»)]]; asm(\"inc %[n]\" : [n] \"+r\"(«n»));\n#if 0\n«n»++;\n#endif\n}",
         "/// Counts to n.\n/// @param «n» The end.\nvoid f(int «$0n»);",
+        "#define MAKE(kind) kind##_t\ntypedef int fd_t; void f(int «$0fd») { MAKE(fd) copy = «fd»; }",
         "#define n 1\n#define TWICE(«n», m) («$0n» + «n»##m + #«n»)",
     ] {
         let (fixture, facts) = rename(source, "fresh");
