@@ -287,6 +287,8 @@ impl Scheduler {
         (worker.last_active, worker.jobs_done) = (now, worker.jobs_done.saturating_add(1));
         self.failed_starts = 0;
         let task = self.tasks.get(id)?;
+        let (name, took) = (task.job.name(), (now - run.started).as_millis());
+        log::debug!("the job '{name}' for {} took {took} ms", task.subject.display());
         if result.is_ok() {
             self.blame.acquit(task);
         } else if matches!(result, Err(JobError::Crashed)) {
