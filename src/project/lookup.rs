@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use cofferd_worker::os::lock;
 use cofferd_worker::protocol::input::CompileCommand;
 use rustc_hash::FxHashMap;
 
@@ -35,6 +36,10 @@ pub(super) struct Lookup<'a> {
     pub projects: &'a Projects,
     pub findings: Findings,
     pub root: Option<PathBuf>,
+    /// The one source file that the question is about, if that is all.
+    pub source: Option<NamedFile>,
+    /// The part of a database that was read for `source`.
+    part: Option<Found>,
     user_config: Option<Arc<ConfigFile>>,
     /// The files that govern each folder, outermost first.
     config_files: FxHashMap<PathBuf, Rc<[Arc<ConfigFile>]>>,
@@ -50,6 +55,8 @@ impl<'a> Lookup<'a> {
             projects,
             findings: Findings::default(),
             root: projects.options.root.as_deref().map(resolved),
+            source: None,
+            part: None,
             user_config: None,
             config_files: FxHashMap::default(),
             resolver: Resolver::default(),
@@ -155,6 +162,9 @@ impl<'a> Lookup<'a> {
         self.findings.watched.push(path.clone());
         // One database is read once, by whichever links it is reached.
         let path = path.exists().then(|| self.resolver.with_folder_resolved(&path))?;
+        if let Some(part) = self.part_of(&path) {
+            return Some(part);
+        }
         let reading = self.projects.databases.read(&path, |text| Database::parse(&path, text))?;
         if let Some(error) = reading.error {
             let outcome =
@@ -166,6 +176,17 @@ impl<'a> Lookup<'a> {
             self.findings.problems.push(Problem::Warning(message));
         }
         Some(Found { path, database: reading.value? })
+    }
+
+    /// The first file to be opened does not wait for all of a database to load. The others share that one load, so
+    /// that restoring a session does not read it once for each.
+    fn part_of(&mut self, path: &Path) -> Option<Found> {
+        let (source, projects) = (self.source.as_ref()?, self.projects);
+        if !projects.databases.has_value(path) && lock(&projects.databases_read_in_part).insert(path.into()) {
+            self.part = Database::read_part(path, source)
+                .map(|part| Found { path: path.into(), database: part.into() });
+        }
+        self.part.clone().filter(|part| part.path == path)
     }
 
     /// The database above a file as it is spelled, unless only the one above its real path serves it.

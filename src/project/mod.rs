@@ -46,6 +46,7 @@ pub struct Projects {
     options: ProjectOptions,
     configs: Tracked<ConfigFile>,
     databases: Tracked<Database>,
+    databases_read_in_part: Mutex<FxHashSet<PathBuf>>,
     commands: Commands,
     graph: IncludeGraph,
     spellings: Spellings,
@@ -80,6 +81,7 @@ impl Projects {
         Self {
             configs: Tracked::new(CONFIG_LIMIT_MIB),
             databases: Tracked::new(database::SIZE_LIMIT_MIB),
+            databases_read_in_part: Mutex::default(),
             commands: Commands::new(&options),
             graph: IncludeGraph::default(),
             spellings: Spellings::new(options.root.as_deref().map(paths::resolved)),
@@ -108,6 +110,7 @@ impl Projects {
     pub fn resolve(&self, spelled: &Path) -> Resolution {
         may_block();
         let (mut lookup, file) = (Lookup::new(self), NamedFile::new(spelled));
+        lookup.source = file.kind().is_source().then(|| file.clone());
         lookup.learn_listed_spelling(&file);
         let configured_as = lookup.spelling(&file);
         let config = lookup.config(&configured_as);

@@ -423,3 +423,24 @@ fn mistakes_are_placed_and_the_rest_applies() {
     project.write(".clangd", &"- ".repeat(100_000));
     assert!(project.mistakes("a.c")[0].2.contains("levels deep"));
 }
+
+#[test]
+fn the_first_file_of_a_large_database_needs_only_its_own_entries() {
+    let padding = "-DPADDING ".repeat(1000);
+    let mut commands: Vec<_> = (0..200).map(|unit| format!("cc {padding}{unit}.c")).collect();
+    commands.extend(["cc -DONE a.c", "cc -DOTHER sub/a.c", "cc -DTWO a.c", "cc -DB b.c"].map(String::from));
+    let text = database(&commands.iter().map(String::as_str).collect::<Vec<_>>());
+    let is_loaded = |it: &Project| it.projects.databases.has_value(&it.root.join("compile_commands.json"));
+
+    let project = Project::new(&[("compile_commands.json", &text)]);
+    let first = project.resolve("a.c");
+    assert!(!is_loaded(&project) && first.contexts.len() == 2);
+    assert_eq!(project.flags("b.c"), "-DB");
+    assert!(is_loaded(&project));
+    assert_eq!(project.resolve("a.c"), first);
+
+    for (name, text) in [("unlisted.c", text.clone()), ("a.c", format!("// A comment.\n{text}"))] {
+        let project = Project::new(&[("compile_commands.json", &text)]);
+        assert!(project.resolve(name).database.is_some() && is_loaded(&project), "{name}");
+    }
+}

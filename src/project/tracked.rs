@@ -37,6 +37,13 @@ impl<T> Tracked<T> {
         lock(&self.slots).contains_key(path)
     }
 
+    /// Whether [`Tracked::read`] has a value, and would wait for no other thread.
+    pub fn has_value(&self, path: &Path) -> bool {
+        lock(&self.slots)
+            .get(path)
+            .is_some_and(|slot| slot.try_lock().is_ok_and(|it| it.reading.value.is_some()))
+    }
+
     /// `None` if there is no such file.
     pub fn read(&self, path: &Path, parse: impl FnOnce(&str) -> Result<T, String>) -> Option<Reading<T>> {
         let (now, Some(stamp)) = (SystemTime::now(), Stamp::of(path)) else { return None };

@@ -9,11 +9,14 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::command::{Recipe, typed_flags};
-use super::paths::NamedFile;
+use super::paths::{FileKind, NamedFile};
+use super::read_text;
 
 pub const COMMANDS_FILE: &str = "compile_commands.json";
 pub const FLAGS_FILE: &str = "compile_flags.txt";
 pub const SIZE_LIMIT_MIB: u64 = 2048;
+/// In bytes. A database of this size takes about 10 ms to load.
+const LARGE: u64 = 1 << 20;
 
 pub enum Database {
     /// Sorted by path, and then as in the file.
@@ -37,13 +40,31 @@ impl Database {
             let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
             Self::Flags(Recipe::of_flags(folder, lines.flat_map(typed_flags)).into())
         } else {
-            let mut entries = json::parse(folder, text)?;
-            use_header_sources(&mut entries);
-            entries.sort_by(|left, right| left.file.path.as_os_str().cmp(right.file.path.as_os_str()));
-            Self::Entries(entries)
+            Self::of_entries(json::parse(folder, text)?)
         };
         log::info!("Loaded compilation database from {}", path.display());
         Ok(database)
+    }
+
+    /// The part of a large database that one source file needs. `None` if it is small, or lacks that file.
+    pub fn read_part(path: &Path, source: &NamedFile) -> Option<Self> {
+        path.metadata().ok().filter(|file| file.len() > LARGE && path.ends_with(COMMANDS_FILE))?;
+        let names = [source.path.file_name(), source.spelling().file_name()];
+        // A header's entry may tell what a precompiled header was made from.
+        let is_wanted = |file: &Path| names.contains(&file.file_name()) || !FileKind::of(file).is_source();
+        let part = Self::of_entries(json::parse_some(
+            path.parent()?,
+            &read_text(path, SIZE_LIMIT_MIB).ok()?,
+            is_wanted,
+        )?);
+        let has_source = part.entries_of(&source.path).next().is_some();
+        has_source.then_some(part)
+    }
+
+    fn of_entries(mut entries: Vec<Entry>) -> Self {
+        use_header_sources(&mut entries);
+        entries.sort_by(|left, right| left.file.path.as_os_str().cmp(right.file.path.as_os_str()));
+        Self::Entries(entries)
     }
 
     pub fn entries(&self) -> &[Entry] {
