@@ -65,10 +65,12 @@ impl Document {
                 || line.ends_with(['\n', '\r', ';', '/']) && !line.ends_with("//")
                 || line.ends_with("export")
         };
-        let may_have_any = ["import", "module"]
-            .iter()
-            .any(|word| memchr::memmem::find_iter(text.as_bytes(), word).any(starts_statement));
-        if is_cxx && may_have_any { Source::of(text.as_bytes()).modules } else { Vec::new() }
+        let may_have = |word| memchr::memmem::find_iter(text.as_bytes(), word).any(starts_statement);
+        if is_cxx && ["import", "module"].into_iter().any(may_have) {
+            Source::of(text.as_bytes()).modules
+        } else {
+            Vec::new()
+        }
     }
 
     pub fn module_source(&self, name: &str) -> Option<PathBuf> {

@@ -1,7 +1,7 @@
 //! Parsing, and the translation unit that comes of it.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::ffi::{CString, OsStr, c_char, c_uint};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::linked_buffers::overlooked_links;
 use super::skim::{Folders, Skimmer};
+use super::top_level::TopLevel;
 use super::wrap::Wrap;
 use super::{Cursor, File, Library, Place, SourceLocation, SourceRange};
 use crate::os;
@@ -157,12 +158,14 @@ pub struct Unit {
     pub(super) folders: Option<Folders>,
     root: PathBuf,
     directory: PathBuf,
+    pub(super) precompiled: Option<PathBuf>,
     pub(super) links: Vec<FileLink>,
     /// The virtual header of a precompiled preamble, and the file whose top it holds.
     preamble_owner: Option<(PathBuf, PathBuf)>,
     paths: RefCell<FxHashMap<CXFile, PathBuf>>,
     contents: RefCell<FxHashMap<CXFile, (*const c_char, usize)>>,
     lines: RefCell<FxHashMap<CXFile, Rc<Lines>>>,
+    pub(super) top_level: OnceCell<TopLevel>,
 }
 
 // SAFETY: a unit and its own index share nothing with others, and no `Rc` of its caches leaves it.
@@ -207,11 +210,13 @@ impl Unit {
             folders: None,
             root: invocation.command.root.clone(),
             directory: invocation.command.directory.clone(),
+            precompiled: invocation.precompiled.map(Path::to_owned),
             links: invocation.command.links.clone(),
             preamble_owner: None,
             paths: RefCell::default(),
             contents: RefCell::default(),
             lines: RefCell::default(),
+            top_level: OnceCell::new(),
         }
     }
 

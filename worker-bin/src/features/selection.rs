@@ -9,10 +9,10 @@ use crate::text::Span;
 
 /// For each caret: the spans around it from the outermost in, then an empty span at the caret itself.
 pub fn query(file: &ParsedFile, _at: Span, query: &SelectionQuery) -> Vec<Span> {
-    let (top_level, mut found) = (declarations(file), Vec::new());
+    let mut found = Vec::new();
     for &caret in &query.carets {
         let word = word_at(file.text().as_bytes(), caret);
-        let path = descend(file, top_level.clone(), if word.is_empty() { Span::at(caret) } else { word });
+        let path = ancestors(file, if word.is_empty() { Span::at(caret) } else { word });
         let mut chain: Vec<Span> = Vec::new();
         for span in path.into_iter().map(|(_, span)| span).chain([word]).filter(|span| !span.is_empty()) {
             if chain.last().is_none_or(|&outer| outer != span && outer.covers(span)) {
@@ -26,7 +26,9 @@ pub fn query(file: &ParsedFile, _at: Span, query: &SelectionQuery) -> Vec<Span> 
 
 /// The nodes that cover `at` with their spans, from the outermost in.
 pub fn ancestors(file: &ParsedFile, at: Span) -> Vec<(Cursor<'_>, Span)> {
-    descend(file, declarations(file), at)
+    let mut outermost = file.top_level_near(at);
+    outermost.retain(|&it| is_written(it));
+    descend(file, outermost, at)
 }
 
 /// The end of [`ancestors`], from the declaration that holds `expression` in. This spares a walk over the file.

@@ -116,7 +116,9 @@ impl Worker {
         if let Ok(mut memory) = self.index.try_lock() {
             *memory = index::Memory::default();
         }
-        self.evict(units::RESTING_WEIGHT)
+        let evicted = self.evict(units::RESTING_WEIGHT);
+        self.units.return_mapped_pages();
+        evicted
     }
 
     fn evict(&self, weight: u64) -> Vec<DocumentId> {

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use lru::LruCache;
 use rustc_hash::FxBuildHasher;
 
+use crate::clang::Unit;
 use crate::os::lock;
 use crate::parse::ParsedFile;
 use crate::protocol::analysis::ParseId;
@@ -15,8 +16,8 @@ use crate::protocol::input::DocumentId;
 /// How many documents a worker keeps parsed. The master answers most requests on the others from their spans.
 const DOCUMENT_LIMIT: usize = 3;
 
-/// How much their ASTs may weigh together once the worker is idle.
-pub const RESTING_WEIGHT: u64 = 64 << 20;
+/// How much their ASTs may weigh together once the worker is idle: two of a C++ file with heavy headers.
+pub const RESTING_WEIGHT: u64 = 144 << 20;
 
 pub type SharedFile = Arc<Mutex<ParsedFile>>;
 
@@ -89,6 +90,16 @@ impl Units {
     pub fn remove(&self, document: DocumentId) {
         let removed = lock(&self.0).pop(&document);
         drop(removed);
+    }
+
+    /// Gives back the pages of the preambles that the ASTs map, which are half of their weight.
+    pub fn return_mapped_pages(&self) {
+        let all = |it: &Document| {
+            it.full.iter().chain(&it.focused).map(|(_, file)| file.clone()).collect::<Vec<_>>()
+        };
+        let shared: Vec<_> = lock(&self.0).iter().flat_map(|(_, document)| all(document)).collect();
+        let idle: Vec<_> = shared.iter().filter_map(|file| file.try_lock().ok()).collect();
+        Unit::return_mapped_pages(&idle.iter().map(|file| &file.unit).collect::<Vec<_>>());
     }
 
     /// Keeps the document used last, and those before it that fit in `weight` and the limit.

@@ -1,6 +1,7 @@
 //! What only Linux offers: inotify, Landlock, `/proc`, larger pipes, and a priority for each thread.
 
 use std::ffi::{CStr, OsStr};
+use std::ops::Range;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
@@ -144,6 +145,26 @@ pub fn return_free_memory() {
     unsafe {
         libc::malloc_trim(0);
     }
+}
+
+/// The addresses at which this process maps a file for reading only.
+pub fn mappings_of(file: &Path) -> Vec<Range<usize>> {
+    let (maps, real) = (fs::read_to_string("/proc/self/maps").unwrap_or_default(), file.canonicalize());
+    let addresses = |line: &str| {
+        let (range, rest) = line.split_once(" r--p ")?;
+        rest.find('/').filter(|&name| real.as_ref().is_ok_and(|real| real.as_os_str() == &rest[name..]))?;
+        let (start, end) = range.split_once('-')?;
+        Some(usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?)
+    };
+    maps.lines().filter_map(addresses).collect()
+}
+
+/// # Safety
+///
+/// The addresses are of [`mappings_of`], and stay mapped during the call. Anything else would lose its content.
+pub unsafe fn return_pages(addresses: Range<usize>) {
+    // SAFETY: the kernel reads the pages from the file again when they are next touched.
+    unsafe { libc::madvise(addresses.start as *mut _, addresses.len(), libc::MADV_DONTNEED) };
 }
 
 /// What a process and all below it have used.

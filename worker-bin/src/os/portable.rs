@@ -75,3 +75,12 @@ pub fn allow_only_programs(_: &[&Path]) -> io::Result<()> {
 }
 
 pub fn return_free_memory() {}
+
+pub fn mappings_of(_: &Path) -> Vec<std::ops::Range<usize>> {
+    Vec::new()
+}
+
+/// # Safety
+///
+/// It does nothing here.
+pub unsafe fn return_pages(_: std::ops::Range<usize>) {}

@@ -107,23 +107,60 @@ impl ParsedFile {
     /// The outermost cursors of this file that overlap the region, preprocessor ones first.
     pub fn top_level(&self) -> Vec<Cursor<'_>> {
         let mut found = Vec::new();
-        self.unit.cursor().walk(|cursor, _| {
-            let Some(place) = cursor.location().expansion() else { return Visit::Skip };
-            if !self.is_own(place.file) {
-                // An includer may include the file in the middle of any of its declarations.
-                let is_host = self.input.includer.is_some() && !cursor.location().is_in_system_header();
-                return if is_host && cursor.kind() != Kind::MacroDefinition {
-                    Visit::Enter
-                } else {
-                    Visit::Skip
-                };
-            }
-            if self.overlaps_region(cursor) {
-                found.push(cursor);
-            }
-            Visit::Skip
-        });
+        self.unit.cursor().walk(|cursor, _| self.collect_top_level(cursor, &mut found));
         found
+    }
+
+    /// Those of [`Self::top_level`] that may touch `span`. Only the first call takes long in a long file.
+    pub fn top_level_near(&self, span: Span) -> Vec<Cursor<'_>> {
+        let mut found = Vec::new();
+        self.walk_near(span, |cursor, _| self.collect_top_level(cursor, &mut found));
+        found
+    }
+
+    /// Walks the unit, but for the top-level cursors that are certainly away from `span` of this file.
+    pub fn walk_near<'u>(&'u self, span: Span, visit: impl FnMut(Cursor<'u>, Cursor<'u>) -> Visit) {
+        self.unit.walk_near(span, |cursor| self.reach(cursor), visit);
+    }
+
+    /// The part of this file for which a top-level cursor can matter.
+    fn reach(&self, cursor: Cursor<'_>) -> Option<Span> {
+        const EVERYWHERE: Span = Span { start: 0, end: u32::MAX };
+        let own_offset = |location: SourceLocation| {
+            location.expansion().filter(|place| self.is_own(place.file)).map(|place| place.offset)
+        };
+        let (extent, name) = (cursor.extent(), own_offset(cursor.location()));
+        match cursor.kind() {
+            Kind::MacroDefinition | Kind::MacroExpansion => {
+                name.map(|name| Span::at(name).join(self.span(extent).unwrap_or(EVERYWHERE)))
+            }
+            // An instantiation tells what the names in its template mean, and another file's code may include this one.
+            Kind::InclusionDirective => Some(EVERYWHERE),
+            _ if name.is_none() || cursor.template().is_some() => Some(EVERYWHERE),
+            _ => {
+                // An extent that ends in a macro's argument may hold later arguments too.
+                let end = own_offset(extent.end()).filter(|&end| self.offset(extent.end()) == Some(end));
+                let start = own_offset(extent.start()).unwrap_or(0);
+                Some(Span::at(start).join(Span::at(end.unwrap_or(u32::MAX))).join(Span::at(name?)))
+            }
+        }
+    }
+
+    fn collect_top_level<'u>(&'u self, cursor: Cursor<'u>, found: &mut Vec<Cursor<'u>>) -> Visit {
+        let Some(place) = cursor.location().expansion() else { return Visit::Skip };
+        if !self.is_own(place.file) {
+            // An includer may include the file in the middle of any of its declarations.
+            let is_host = self.input.includer.is_some() && !cursor.location().is_in_system_header();
+            return if is_host && cursor.kind() != Kind::MacroDefinition {
+                Visit::Enter
+            } else {
+                Visit::Skip
+            };
+        }
+        if self.overlaps_region(cursor) {
+            found.push(cursor);
+        }
+        Visit::Skip
     }
 
     /// False only for a cursor that is certainly outside the region, which a walk can skip.

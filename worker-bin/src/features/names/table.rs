@@ -126,7 +126,10 @@ impl<'u, 'a> Table<'u, 'a> {
 
     /// Like [`Table::fill`], but takes trouble over one word only.
     pub fn fill_at(&mut self, word: Span) {
-        self.walk_unit();
+        match self.wanted {
+            Wanted::Region(file, region) => self.walk_near(file, region),
+            Wanted::Files(_) => self.walk_unit(),
+        }
         self.fill_gaps(Some(word));
     }
 

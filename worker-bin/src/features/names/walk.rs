@@ -12,7 +12,9 @@ use crate::features::targets::deduced;
 use crate::protocol::names::{Modifiers, Roles, SymbolFlags, SymbolId, SymbolKind, Token, TokenType};
 use crate::syntax::keywords::is_reserved;
 
+use crate::parse::ParsedFile;
 use crate::syntax::lexer::is_word_byte;
+use crate::text::Span;
 
 /// A cursor that the walk is inside.
 #[derive(Clone, Copy)]
@@ -51,8 +53,20 @@ impl<'u> Table<'u, '_> {
     }
 
     fn walk_below(&mut self, root: Frame<'u>) {
+        root.cursor.walk(self.visitor(root));
+    }
+
+    /// Like [`Table::walk_unit`], but quick if `region` is a small part of a long file.
+    pub(super) fn walk_near(&mut self, file: &'u ParsedFile, region: Span) {
+        file.walk_near(
+            region,
+            self.visitor(Frame::outermost(file.unit.cursor(), Kind::TranslationUnit, None)),
+        );
+    }
+
+    fn visitor(&mut self, root: Frame<'u>) -> impl FnMut(Cursor<'u>, Cursor<'u>) -> Visit {
         let (mut stack, mut count) = (vec![root], 0u32);
-        root.cursor.walk(|cursor, parent| {
+        move |cursor, parent| {
             count = count.wrapping_add(1);
             if count.is_multiple_of(NODES_BETWEEN_STOPS) && (self.should_stop)() {
                 return Visit::Stop;
@@ -70,7 +84,7 @@ impl<'u> Table<'u, '_> {
                 stack.push(frame);
                 Visit::Enter
             })
-        });
+        }
     }
 
     /// Notes what `cursor` names. `None` if nothing below it is wanted.

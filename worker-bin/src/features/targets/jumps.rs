@@ -29,7 +29,7 @@ pub fn related_keywords(file: &ParsedFile, offset: u32) -> Option<Vec<Span>> {
     let text = file.text().as_bytes();
     let word = word_at(text, offset);
     let mut around = Vec::new();
-    file.unit.cursor().walk(|cursor, _| {
+    file.walk_near(word, |cursor, _| {
         let is_inside = file.span(cursor.extent()).is_some_and(|extent| extent.covers(word));
         around.extend(is_inside.then_some(cursor));
         if is_inside { Visit::Enter } else { Visit::Skip }
