@@ -28,6 +28,7 @@ const RULES: &[Rule] = &[
             "src/builds",
             "src/documents",
             "src/features/completion/planner",
+            "src/features/tidy/planner.rs",
             "src/index/jobs.rs",
             "src/index/machine.rs",
             "src/index/queue.rs",

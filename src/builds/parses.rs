@@ -39,7 +39,7 @@ impl Builds {
         let work = Work::new(job, Priority::High, document.path.clone(), identity);
         self.commands.push_back(Command::Submit(build, work));
         let parse = Parse { id: parse_id(build), revision: document.revision(), focus: window, base };
-        documents.get_mut(id).ok()?.parse_started(parse, build);
+        documents.get_mut(id).ok()?.parse_started(parse, build, now);
         if is_full {
             self.load_snapshot(documents, id);
         }
@@ -58,6 +58,7 @@ impl Builds {
         let failure = result.map(|compiled| take_output(documents, build, compiled, began, now)).err();
         let Ok(document) = documents.get_mut(id) else { return };
         let Some(parse) = document.parses.ended(parse_id(build)) else { return };
+        document.typing.note_parse_time(now - began);
         if let Some(failure) = failure {
             return take_failure(document, &parse, failure);
         }

@@ -12,6 +12,7 @@ use crate::cache::Lease;
 
 /// After this many preambles in a row that Clang could not load, the file is parsed without one.
 const ATTEMPTS: u32 = 2;
+const MANY_HEADERS: usize = 20;
 
 pub struct ReadyPreamble {
     /// The directives that it stands for.
@@ -27,6 +28,11 @@ impl ReadyPreamble {
         overlays.retain(|overlay| preamble.inputs.binary_search(&overlay.path).is_ok());
         let lease = Lease::new(preamble.image.clone(), preamble.record.clone());
         Self { text, preamble, overlays, lease }
+    }
+
+    /// With few, to read them again costs next to nothing.
+    pub fn has_many_headers(&self) -> bool {
+        self.preamble.inputs.len() >= MANY_HEADERS
     }
 
     pub fn is(&self, base: &Base) -> bool {

@@ -17,6 +17,7 @@ use super::BuildId;
 use super::base::Bases;
 use super::imports::Imports;
 use super::parses::{Parse, Parses};
+use super::typing::Typing;
 use super::{Change, Contexts, History, ParseBase, Revision, SkimTiming, Text};
 use crate::cache::Snapshot;
 use crate::lsp::types::Range;
@@ -50,6 +51,7 @@ pub struct Document {
     /// The files that the parses read or missed, and the folders above them.
     pub(super) dependencies: FxHashSet<PathBuf>,
     pub(crate) changed_at: Option<Instant>,
+    pub(crate) typing: Typing,
     pub(super) rebuild_at: Option<Instant>,
     /// How long the last full parse took.
     pub(crate) parse_time: Duration,
@@ -87,6 +89,7 @@ impl Document {
             preamble_end: 0,
             dependencies: FxHashSet::default(),
             changed_at: None,
+            typing: Typing::default(),
             rebuild_at: None,
             parse_time: Duration::ZERO,
             diagnose_at_once: None,
@@ -171,6 +174,9 @@ impl Document {
             let structure = &self.parses.analysis().structure;
             self.findings.retain(|finding| !may_cure(change.inserted(), finding, structure));
             self.changed_at = Some(now);
+        }
+        if let Some(last) = changes.last() {
+            self.typing.note_edit(last.inserted().of(self.text.as_str()), last.replaced.len(), now);
         }
         self.set_saved(self.saved);
         self.find_preamble_end();
@@ -307,7 +313,8 @@ impl Document {
     }
 
     /// Notes a parse that was sent to a worker.
-    pub(crate) fn parse_started(&mut self, parse: Parse, build: BuildId) {
+    pub(crate) fn parse_started(&mut self, parse: Parse, build: BuildId, now: Instant) {
+        self.typing.note_parse_start(now);
         if parse.focus.is_none() && self.parse_time > SLOW_PARSE && !self.can_focus() {
             self.parses.withdraw_cured(&self.history);
         }

@@ -11,6 +11,7 @@ mod parses;
 mod plan;
 mod reductions;
 mod text;
+mod typing;
 mod view;
 
 use std::collections::BTreeMap;

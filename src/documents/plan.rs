@@ -18,6 +18,7 @@ const UNFOCUSED_DELAY: Duration = Duration::from_millis(50);
 /// The pause in typing after which exact results are made. It grows with the time that a full parse takes.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+const LONG_PARSE: Duration = Duration::from_millis(500);
 
 /// What someone is waiting for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +66,9 @@ impl Document {
         if self.contexts.current().is_none() || self.failure().is_some() {
             return Vec::new();
         }
-        let base = self.bases.next_base(self.directives());
+        let is_worth_a_parse =
+            |base: &ParseBase| matches!(base, ParseBase::Exact(_)) || !self.outweighs_headers();
+        let base = self.bases.next_base(self.directives()).filter(is_worth_a_parse);
         let situation = Situation { document: self, needs, base, is_job_awaited, now };
         if let Some(due) = self.rebuild_at.filter(|&due| due > now && !self.is_urgent(needs)) {
             return vec![Next::Wait(due)];
@@ -77,6 +80,11 @@ impl Document {
     pub(crate) fn preamble_priority(&self, needs: &[Need]) -> Priority {
         let is_rebuild = self.bases.is_suspect();
         if is_rebuild && !self.is_urgent(needs) { Priority::Low } else { Priority::High }
+    }
+
+    /// Whether its preamble is built in far less time than a parse over a stopgap would take.
+    fn outweighs_headers(&self) -> bool {
+        self.parse_time > LONG_PARSE && self.bases.ready().is_some_and(|ready| !ready.has_many_headers())
     }
 
     fn is_urgent(&self, needs: &[Need]) -> bool {
@@ -123,6 +131,11 @@ impl Situation<'_> {
         let Some(base) = self.base.as_ref().filter(|_| document.imports.is_settled()) else {
             return [None, None];
         };
+        // Highlighting and hints are asked for during a burst too, and the next key would outdate them.
+        let is_awaited = self.needs.iter().any(|&need| need != Need::Analysis) || document.is_urgent(&[]);
+        if let Some(due) = document.typing.holds_parses_until().filter(|&due| due > self.now && !is_awaited) {
+            return [Some(Next::Wait(due)), None];
+        }
         // The edits come first. A query elsewhere gets a parse of its own after them.
         let query = if document.is_analysed() { self.query() } else { None };
         match document.focus(query) {

@@ -1,6 +1,6 @@
 //! Chooses how little of a document a parse or a completion must read.
 
-use cofferd_worker::protocol::completion::Surroundings;
+use cofferd_worker::protocol::completion::{Pruning, Surroundings};
 use cofferd_worker::protocol::query::Needs;
 use cofferd_worker::protocol::structure::Focus;
 use cofferd_worker::reduce::completion::spelled_surroundings;
@@ -59,13 +59,15 @@ impl Document {
     /// `None` unless `offset` and the edits are all in one known body.
     pub(super) fn focus_for_completion(&self, offset: u32) -> Option<Focus> {
         let (known, span) = self.known_around(Some(Span::at(offset)))?;
-        known.focus_for_completion(span)
+        // Statements cost little in C, which instantiates nothing.
+        let lead_in = self.is_cxx().then(|| known.lead_in(span)).flatten();
+        Some(Focus { lead_in, ..known.focus_for_completion(span)? })
     }
 
-    /// The statements that a completion at `offset` can do without, if it offers only such locals.
-    pub(crate) fn statements_to_prune(&self, offset: u32, is_offered: impl Fn(&str) -> bool) -> Vec<Span> {
+    /// What a completion at `offset` can do without, if it offers only such locals.
+    pub(crate) fn pruning(&self, offset: u32, is_offered: impl Fn(&str) -> bool) -> Pruning {
         let known = self.known_around(Some(Span::at(offset)));
-        known.map(|(known, span)| known.statements_to_prune(span, offset, is_offered)).unwrap_or_default()
+        known.map(|(known, span)| known.pruning(span, offset, is_offered)).unwrap_or_default()
     }
 
     pub(crate) fn surroundings(&self, offset: u32) -> Surroundings {

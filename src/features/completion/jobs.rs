@@ -3,12 +3,13 @@
 use std::path::Path;
 use std::time::Instant;
 
-use cofferd_worker::protocol::completion::{CompleteJob, ParkJob, may_match};
+use cofferd_worker::protocol::completion::{CompleteJob, ParkJob, Pruning, may_match};
 use cofferd_worker::protocol::input::{Base, Digest, DocumentId, ParseInput};
 use cofferd_worker::text::{Lead, Site};
 use rustc_hash::FxHashMap;
 
 use super::Question;
+use super::next_word::NextWord;
 use super::planner::{Command, Event, JobKey, Planner, Word};
 use super::word_list::{WordKey, includes_of};
 use crate::documents::Document;
@@ -22,7 +23,11 @@ pub fn observe(session: &mut Session, announcement: &Announcement) {
     match *announcement {
         Announcement::Opened(id) => tell(session, Event::Opened(id)),
         Announcement::Edited(id, ref changes) => {
-            tell(session, Event::Edited(id, changes.last().map(|change| change.inserted().end)))
+            if let (Some(change), Ok(document)) = (changes.last(), session.documents().get(id)) {
+                let (caret, next_word) =
+                    (change.inserted().end, NextWord::after(*change, document.text.as_str()));
+                tell(session, Event::Edited { document: id, caret, next_word });
+            }
         }
         Announcement::Closed(id) => tell(session, Event::Closed(id)),
         Announcement::Analysed(id) => _ = preload(session, id),
@@ -118,7 +123,9 @@ pub fn list(session: &mut Session, question: &Question, input: ParseInput, prior
 
 fn prefetch(session: &mut Session, id: DocumentId, caret: u32) -> Option<()> {
     let question = Question::at(session.documents().get(id).ok()?, caret)?;
-    if question.site == (Site { start: caret, lead: Lead::Plain }) {
+    let is_code =
+        matches!(question.site.lead, Lead::Plain | Lead::Case | Lead::Member(_) | Lead::Qualifier(_));
+    if is_code && question.site.start == caret {
         // Outside a function body it costs too much to do on a guess.
         let input = input(session, id, question.site).filter(|input| input.focus.is_some())?;
         list(session, &question, input, Priority::Low);
@@ -126,9 +133,10 @@ fn prefetch(session: &mut Session, id: DocumentId, caret: u32) -> Option<()> {
     Some(())
 }
 
-/// Lists the scope in the middle of a document, in which most of it is likely to lie.
+/// Lists the scope in the middle of a document in view, in which most of it is likely to lie.
 fn preload(session: &mut Session, id: DocumentId) -> Option<()> {
     let document = session.documents().get(id).ok().filter(|document| document.takes_shortcuts())?;
+    session.documents().view.since(id)?;
     let preamble = Base::Preamble(document.bases.ready()?.preamble.record.clone());
     if session.state::<Planner>().is_some_and(|planner| planner.has_preloaded(id, &preamble)) {
         return None;
@@ -145,8 +153,8 @@ fn preload(session: &mut Session, id: DocumentId) -> Option<()> {
 fn job(document: &Document, input: ParseInput, site: Site, initial: Option<u8>) -> CompleteJob {
     let offers_locals = matches!(site.lead, Lead::Plain | Lead::Case);
     let is_offered = |name: &str| offers_locals && initial.is_none_or(|initial| may_match(name, initial));
-    let pruned =
-        if input.focus.is_some() { document.statements_to_prune(site.start, is_offered) } else { Vec::new() };
+    let pruning =
+        if input.focus.is_some() { document.pruning(site.start, is_offered) } else { Pruning::default() };
     let surroundings = document.surroundings(site.start);
-    CompleteJob { input, site, initial, known: Vec::new(), pruned, surroundings }
+    CompleteJob { input, site, initial, known: Vec::new(), pruning, surroundings }
 }

@@ -6,6 +6,7 @@
 pub mod fuzzy;
 mod items;
 mod jobs;
+mod next_word;
 mod planner;
 mod question;
 mod ranking;

@@ -63,7 +63,7 @@ fn ask_clang(session: &mut Session, id: DocumentId, caret: u32, declared: Vec<Si
         if let Some(found) = key.and_then(|key| session.state::<Planner>()?.signatures(key)) {
             return reply(&render(session, found, format));
         }
-        let pruned = document.statements_to_prune(caret.start, |_| false);
+        let pruned = document.pruning(caret.start, |_| false).statements;
         let digest = Digest::of(&("signatures", &input, caret, declared.len()));
         jobs::with_planner(session, |planner, now| _ = planner.note_parked(id, &input, now));
         let job = SignatureJob { input, offset: caret.start, declared, pruned };

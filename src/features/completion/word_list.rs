@@ -23,12 +23,16 @@ pub struct WordKey {
 
 impl WordKey {
     pub fn of(question: &Question, input: &ParseInput) -> Self {
-        let before = Span::new(0, question.site.start).of(question.text.as_str());
+        let mut before = Span::new(0, question.site.start).of(question.text.as_str());
+        // So the list that is made at a comma serves after the blank. A header's name may hold blanks.
+        if !matches!(question.site.lead, Lead::Include(_)) {
+            before = before.trim_ascii_end();
+        }
         let texts = [before, question.rest()].map(|text| Digest::of_content(text.as_bytes()));
         Self {
             surroundings: Digest::of(&(
                 question.document,
-                question.site,
+                question.site.lead,
                 texts,
                 &input.base,
                 &input.command,

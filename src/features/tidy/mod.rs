@@ -18,9 +18,6 @@ use crate::session::{Announcement, Feature, Session, Task, Timer};
 
 pub const FEATURE: Feature = Feature { observe, flush: advance, ..Feature::EMPTY };
 
-/// With fewer headers than this, a whole run is about as quick as one over the preamble.
-const MANY_HEADERS: usize = 20;
-
 #[derive(Default)]
 struct State {
     planner: Planner,
@@ -100,7 +97,7 @@ fn job(session: &Session, id: DocumentId, reason: Reason) -> Option<TidyJob> {
     if document.failure().is_some() || config.suppresses(None) || session.state::<State>()?.is_not_installed {
         return None;
     }
-    let has_many_headers = document.bases.ready().is_some_and(|it| it.preamble.inputs.len() >= MANY_HEADERS);
+    let has_many_headers = document.bases.ready().is_some_and(|it| it.has_many_headers());
     let uses_preamble = has_many_headers && document.takes_shortcuts() && reason != Reason::LeftOut;
     let base = document.exact_base().flatten().filter(|_| uses_preamble);
     let input = document.input(base, None, session.documents().overlays_for(document))?;

@@ -22,7 +22,7 @@ use crate::text::Span;
 
 /// The size of precompiled header up to which "did you mean" costs a few milliseconds.
 const QUICK_TO_SPELL_CHECK: u64 = 4 << 20;
-const NO_SPELL_CHECKING: &str = "-fno-spell-checking";
+pub const NO_SPELL_CHECKING: &str = "-fno-spell-checking";
 
 pub fn parse(input: &ParseInput) -> Result<ParsedFile, JobError> {
     let preamble = preamble_of(input)?;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::input::{Digest, ParseInput};
 use super::names::SymbolKind;
+use super::structure::Variable;
 use crate::text::{Site, Span, spanned};
 
 /// Lists what may be written at a site.
@@ -15,9 +16,16 @@ pub struct CompleteJob {
     pub initial: Option<u8>,
     /// The scopes that the master has already.
     pub known: Vec<Digest>,
-    /// Statements before the site that cannot change the result.
-    pub pruned: Vec<Span>,
+    pub pruning: Pruning,
     pub surroundings: Surroundings,
+}
+
+/// What Clang need not read before the site.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Pruning {
+    pub statements: Vec<Span>,
+    /// The variables that those declare and that are offered all the same, outermost first.
+    pub locals: Vec<Variable>,
 }
 
 /// Code that sees the same precompiled names as a site does, and declares none.
@@ -188,7 +196,7 @@ pub struct SignatureJob {
     pub offset: u32,
     /// The callee's declarations, if they are known.
     pub declared: Vec<Signature>,
-    /// As in [`CompleteJob::pruned`].
+    /// As in [`Pruning::statements`].
     pub pruned: Vec<Span>,
 }
 

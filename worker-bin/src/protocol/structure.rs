@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::{Span, spanned};
+use crate::text::{Span, Spanned, spanned};
 
 /// The facts that reductions rest on. What is not listed here is not known, and is never left out.
 /// Each list is sorted by the start of its items' `span`.
@@ -58,15 +58,39 @@ pub struct Statement {
     /// False if it holds a label, an error or half a conditional, or declares anything but variables.
     pub is_omissible: bool,
 }
-spanned!(Statement { span });
+spanned!(Statement { span, kind });
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum StatementKind {
     Simple,
     /// It ends in another statement, so an `else` or a `catch` may continue it.
     Control,
-    /// With the names of its variables.
-    Declaration(Vec<String>),
+    /// Its variables are visible until the end of `block`.
+    Declaration {
+        variables: Vec<Variable>,
+        block: Span,
+    },
+}
+
+impl StatementKind {
+    pub fn variables(&self) -> &[Variable] {
+        if let Self::Declaration { variables, .. } = self { variables } else { &[] }
+    }
+}
+
+impl Spanned for StatementKind {
+    fn visit_spans(&mut self, visit: &mut impl FnMut(&mut Span)) {
+        if let Self::Declaration { block, .. } = self {
+            visit(block);
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Variable {
+    pub name: String,
+    /// `None` unless this and the name are all that a completion tells of it.
+    pub ty: Option<String>,
 }
 
 /// Something that changes which namespaces' names are visible in `span`.
@@ -104,6 +128,16 @@ pub struct Focus {
     pub narrowing: Option<Narrowing>,
     /// Whether Clang must look for corrections even where that is slow.
     pub corrects_spelling: bool,
+    /// For a completion only.
+    pub lead_in: Option<LeadIn>,
+}
+
+/// The statements of the focused body before the one that is being typed. A parked completion reads them ahead.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct LeadIn {
+    pub end: u32,
+    /// Those that declare nothing for the code after them.
+    pub pruned: Vec<Span>,
 }
 
 impl Focus {
@@ -116,6 +150,7 @@ impl Focus {
             hidden: Vec::new(),
             narrowing: None,
             corrects_spelling: false,
+            lead_in: None,
         }
     }
 }

@@ -5,9 +5,9 @@
 
 use super::focus::Known;
 use super::starting_in;
-use crate::protocol::completion::Surroundings;
-use crate::protocol::structure::{Focus, Lookup, LookupKind};
-use crate::syntax::lexer::Lexer;
+use crate::protocol::completion::{Pruning, Surroundings};
+use crate::protocol::structure::{Focus, LeadIn, Lookup, LookupKind, Statement, StatementKind};
+use crate::syntax::lexer::{Lexer, Token, TokenKind, word_at};
 use crate::syntax::scopes::Block;
 use crate::syntax::tree::{Node, Tree};
 use crate::text::Span;
@@ -17,19 +17,73 @@ impl Known<'_> {
     pub fn focus_for_completion(&self, span: Span) -> Option<Focus> {
         let body = self.structure.body_around(span)?;
         let mut focus = self.around(body);
-        let others = self.others(body, focus.part);
+        // Only a template's body can tell what a generic lambda is called with.
+        let others = self.others(body, focus.part).filter(|it| !it.is_template);
         focus.omitted =
             others.map(|it| if it.declares.is_empty() { it.omissible } else { it.inside() }).collect();
         Some(focus)
     }
 
-    /// The statements that cannot change the result at `site`. Most of a completion's time would go into
-    /// instantiating what they use. `is_offered` tells the locals to keep.
-    pub fn statements_to_prune(&self, span: Span, site: u32, is_offered: impl Fn(&str) -> bool) -> Vec<Span> {
-        let Some(body) = self.structure.body_around(span) else { return Vec::new() };
+    /// The statements before `span`, which holds the caret and the edits.
+    pub fn lead_in(&self, span: Span) -> Option<LeadIn> {
+        let body = self.structure.body_around(span)?;
+        let statements = starting_in(&self.structure.statements, body.span, |it| it.span);
+        let kept = self.with_continued(statements, span);
+        let earlier = || statements.iter().filter(|it| it.span.end < kept.start);
+        let mut pruned: Vec<Span> = Vec::new();
+        for statement in earlier().filter(|it| it.is_omissible && it.kind.variables().is_empty()) {
+            if pruned.last().is_none_or(|outer| outer.end <= statement.span.start) {
+                pruned.push(statement.span);
+            }
+        }
+        Some(LeadIn { end: earlier().map(|it| it.span.end).max()?, pruned })
+    }
+
+    /// What a completion at `site` can do without. Most of its time would go into instantiating what those statements
+    /// use. `is_offered` tells the locals that it must list.
+    pub fn pruning(&self, span: Span, site: u32, is_offered: impl Fn(&str) -> bool) -> Pruning {
+        let Some(body) = self.structure.body_around(span) else { return Pruning::default() };
         let statements = starting_in(&self.structure.statements, body.span, |it| it.span);
         let kept = self.with_continued(statements, Span::new(span.start, body.span.end));
-        self.unneeded(statements, kept, site, is_offered).spans
+        // No type is expected at a statement's start, so Clang would tell nothing new of a local there.
+        let is_at_start = self.starts_statement(statements, span, site);
+        let comments =
+            if is_at_start { self.comments_with_gaps(Span::new(body.span.start, site)) } else { Vec::new() };
+        let is_known = |statement: &Statement| {
+            let Span { start, end } = statement.span;
+            is_at_start
+                && statement.kind.variables().iter().all(|variable| variable.ty.is_some())
+                && !comments.iter().any(|comment| comment.start <= end && start <= comment.end)
+        };
+        let is_wanted = |statement: &Statement, name: &str| is_offered(name) && !is_known(statement);
+        let pruned = self.unneeded(statements, kept, site, is_wanted).spans;
+        let is_visible = |it: &&Statement| {
+            matches!(it.kind, StatementKind::Declaration { block, .. } if block.contains(site))
+                && pruned.binary_search(&it.span).is_ok()
+        };
+        let variables = statements.iter().filter(is_visible).flat_map(|it| it.kind.variables());
+        let locals = variables.filter(|variable| is_offered(&variable.name)).cloned().collect();
+        Pruning { statements: pruned, locals }
+    }
+
+    /// Whether `site` is next to a known statement, with no edit before it but to white space.
+    fn starts_statement(&self, statements: &[Statement], edited: Span, site: u32) -> bool {
+        let is_blank =
+            |start, end| start <= end && Span::new(start, end).of(self.text).trim_ascii().is_empty();
+        let word = word_at(self.text.as_bytes(), site);
+        let is_next = |it: &Statement| is_blank(it.span.end, site) || is_blank(word.end, it.span.start);
+        is_blank(edited.start, site) && statements.iter().any(is_next)
+    }
+
+    /// Each comment in `span`, stretched to the code that Clang may take it to be about.
+    fn comments_with_gaps(&self, span: Span) -> Vec<Span> {
+        let stretched = |comment: Token| {
+            let before = Span::new(0, comment.span.start).of(self.text).trim_end_matches([' ', '\t']);
+            let after = Span::new(comment.span.end, self.text.len() as u32).of(self.text).trim_ascii_start();
+            Span::from(before.len()..self.text.len() - after.len())
+        };
+        let tokens = Lexer::within(self.text.as_bytes(), span);
+        tokens.filter(|token| token.kind == TokenKind::Comment).map(stretched).collect()
     }
 
     /// Code that sees the same precompiled names as `site` does. `None` if one of the `edited` spans may have
@@ -107,7 +161,7 @@ pub fn spelled_surroundings(text: &str, site: u32) -> Surroundings {
     surroundings
 }
 
-/// Blanks statements that [`Known::statements_to_prune`] chose.
+/// Blanks statements that [`Known::pruning`] or [`Known::lead_in`] chose.
 pub fn prune(text: &mut [u8], statements: &[Span]) {
     statements.iter().for_each(|&span| super::omit(text, span));
 }

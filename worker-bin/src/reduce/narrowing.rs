@@ -30,12 +30,13 @@ impl Known<'_> {
         let mut kept = self.with_continued(statements, edited);
         // A changed declaration may change the meaning of all that follows.
         let is_changed = |it: &Statement| it.span.start <= edited.end && edited.start <= it.span.end;
-        if statements.iter().any(|it| is_changed(it) && matches!(it.kind, StatementKind::Declaration(_))) {
+        if statements.iter().any(|it| is_changed(it) && matches!(it.kind, StatementKind::Declaration { .. }))
+        {
             kept.end = body.span.end;
         } else if let Some(next) = self.swallowed(statements, edited) {
             kept.end = next.span.start;
         }
-        let unneeded = self.unneeded(statements, kept, body.span.end, |_| false);
+        let unneeded = self.unneeded(statements, kept, body.span.end, |_, _| false);
         if length(&unneeded.spans) > LEAST_SAVING {
             focus.omitted.extend(unneeded.spans);
             focus.omitted.sort_unstable();
@@ -68,7 +69,7 @@ impl Known<'_> {
         statements: &[Statement],
         kept: Span,
         mut end: u32,
-        is_wanted: impl Fn(&str) -> bool,
+        is_wanted: impl Fn(&Statement, &str) -> bool,
     ) -> Unneeded {
         let mut candidates: Vec<&Statement> = Vec::new();
         for statement in statements.iter().filter(|it| it.is_omissible && it.span.end <= end) {
@@ -80,14 +81,13 @@ impl Known<'_> {
         let (mut unneeded, mut spelled) = (Unneeded::default(), FxHashSet::default());
         for statement in candidates.into_iter().rev() {
             spelled.extend(words(self.text, Span::new(statement.span.end, end)));
-            let names =
-                if let StatementKind::Declaration(names) = &statement.kind { &names[..] } else { &[] };
-            if names.iter().any(|name| spelled.contains(name.as_str()) || is_wanted(name)) {
+            let names = || statement.kind.variables().iter().map(|variable| &variable.name);
+            if names().any(|name| spelled.contains(name.as_str()) || is_wanted(statement, name)) {
                 end = statement.span.end;
             } else {
                 end = statement.span.start;
                 unneeded.spans.push(statement.span);
-                unneeded.names.extend(names.iter().filter(|name| !name.is_empty()).cloned());
+                unneeded.names.extend(names().filter(|name| !name.is_empty()).cloned());
             }
         }
         unneeded.spans.reverse();

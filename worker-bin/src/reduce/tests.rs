@@ -238,7 +238,7 @@ fn a_completion_keeps_what_it_offers_and_what_its_statement_needs() {
         "#define LOGGER(x) int logger = *x\nvoid f(int p) { int a = p; LOGGER(\"x\"); int wanted; int b = a; p++; $0 p--; }",
         "{ g(b, logger.",
     );
-    let pruned = typed.known().statements_to_prune(typed.edited, typed.edited.end, |name| name == "wanted");
+    let pruned = typed.known().pruning(typed.edited, typed.edited.end, |name| name == "wanted").statements;
     assert_eq!(pruned.iter().map(|span| span.of(&typed.text)).collect::<Vec<_>>(), ["p++;"]);
 }
 

@@ -3,8 +3,8 @@
 //! Nothing here does I/O or reads a clock. Events and the time go in, and commands come out.
 //!
 //! Three kinds of work are done before anyone asks. A document's usual scope is *preloaded* once it has a preamble.
-//! Just after an edit a worker *parks* a completion in the edited function. And in a pause the list for a word that
-//! may start at the caret is *prefetched*.
+//! Just after an edit a worker *parks* a completion in the edited function. And the list for a word that may start at
+//! the caret is *prefetched*: at once if one is likely, and else in a pause.
 
 #[cfg(test)]
 mod tests;
@@ -22,6 +22,7 @@ use lru::LruCache;
 use rustc_hash::FxHashMap;
 
 use super::Question;
+use super::next_word::NextWord;
 use super::word_list::{WordKey, WordList};
 use crate::schedule::{Failure, Priority};
 
@@ -29,7 +30,7 @@ use crate::schedule::{Failure, Priority};
 const LOOKUP_TIME: Duration = Duration::from_millis(400);
 /// By this long after an edit, the request that goes with it has come, if there is one.
 const PARKING_DELAY: Duration = Duration::from_millis(20);
-const PREFETCH_DELAY: Duration = Duration::from_millis(100);
+const PREFETCH_DELAY: Duration = Duration::from_millis(300);
 /// How often a parked completion is renewed during typing.
 const PARKING_INTERVAL: Duration = Duration::from_secs(1);
 /// Each takes a few megabytes in a file that includes much.
@@ -40,8 +41,11 @@ pub struct JobKey(u64);
 
 pub enum Event {
     Opened(DocumentId),
-    /// With the offset at which the edit ends, if it changed anything.
-    Edited(DocumentId, Option<u32>),
+    Edited {
+        document: DocumentId,
+        caret: u32,
+        next_word: NextWord,
+    },
     Closed(DocumentId),
     Done(JobKey, Result<Candidates, Failure>),
     /// The time of a [`Command::WakeAt`] has come.
@@ -136,13 +140,21 @@ impl Planner {
     pub fn handle(&mut self, event: Event, now: Instant) {
         match event {
             Event::Opened(id) => drop(self.opened.insert(id, now)),
-            Event::Edited(document, caret) => {
-                let (park_at, prefetch_at) = (Some(now + PARKING_DELAY), Some(now + PREFETCH_DELAY));
-                self.last_edit = caret.map(|caret| LastEdit { document, caret, park_at, prefetch_at });
-                self.commands.extend(caret.and(park_at).map(Command::WakeAt));
+            Event::Edited { document, caret, next_word } => {
+                let park_at = now + PARKING_DELAY;
+                let prefetch_at = match next_word {
+                    NextWord::Likely => Some(park_at),
+                    NextWord::Possible => Some(now + PREFETCH_DELAY),
+                    NextWord::Unlikely => None,
+                };
+                self.last_edit = Some(LastEdit { document, caret, park_at: Some(park_at), prefetch_at });
+                self.commands.push_back(Command::WakeAt(park_at));
             }
             Event::Closed(id) => self.close(id),
-            Event::Done(job, result) => self.finish(job, result),
+            Event::Done(job, result) => {
+                self.finish(job, result);
+                self.work_ahead(now);
+            }
             Event::Woken => self.work_ahead(now),
         }
     }
@@ -185,14 +197,15 @@ impl Planner {
         self.preloaded.get(&id).is_some_and(|(over, _)| over.as_ref() == Some(base))
     }
 
-    /// Runs a job only for the scope that it lists. What the document had over other bases is dropped.
+    /// Runs a job only for the scope that it lists, in place of any other such job. What the document had over other
+    /// bases is dropped.
     pub fn preload(&mut self, id: DocumentId, job: CompleteJob) {
         let base = job.input.base.clone();
         self.drop_scopes(|cached| cached.document == id && cached.base != base);
+        let unfinished = self.preloaded.extract_if(|_, (_, job)| self.running.contains_key(job));
+        unfinished.collect::<Vec<_>>().into_iter().for_each(|(_, (_, job))| self.cancel(job));
         let job = self.start(id, job, Priority::Low);
-        if let Some((_, outdated)) = self.preloaded.insert(id, (base, job)) {
-            self.cancel(outdated);
-        }
+        self.preloaded.insert(id, (base, job));
     }
 
     /// Parks a completion in the function that `input` is focused on, unless another job leaves one there.
@@ -225,13 +238,14 @@ impl Planner {
 
     fn work_ahead(&mut self, now: Instant) {
         let Some(edit) = &mut self.last_edit else { return };
+        // A prefetch would cancel the list being made, for which a request may be waiting.
+        if self.listing.is_none() && edit.prefetch_at.take_if(|at| *at <= now).is_some() {
+            self.commands.push_back(Command::OfferPrefetch(edit.document, edit.caret));
+        }
+        // This comes second, since a prefetch leaves a completion parked too.
         if edit.park_at.take_if(|at| *at <= now).is_some() {
             self.commands.push_back(Command::OfferParking(edit.document, edit.caret));
-            self.commands.extend(edit.prefetch_at.map(Command::WakeAt));
-        }
-        // A prefetch would cancel the list being made, for which a request may be waiting.
-        if edit.prefetch_at.take_if(|at| *at <= now).is_some() && self.listing.is_none() {
-            self.commands.push_back(Command::OfferPrefetch(edit.document, edit.caret));
+            self.commands.extend(edit.prefetch_at.filter(|&at| at > now).map(Command::WakeAt));
         }
     }
 

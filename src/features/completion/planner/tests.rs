@@ -37,7 +37,7 @@ fn input(body: u32) -> ParseInput {
 
 fn job(input: ParseInput) -> CompleteJob {
     let (site, surroundings) = (Site { start: 0, lead: Lead::Plain }, Surroundings::default());
-    CompleteJob { input, site, initial: None, known: Vec::new(), pruned: Vec::new(), surroundings }
+    CompleteJob { input, site, initial: None, known: Vec::new(), pruning: Default::default(), surroundings }
 }
 
 /// The last word of `text`, with the caret after it.
@@ -98,6 +98,10 @@ impl World {
         }
         self.now = end;
         told
+    }
+
+    fn edit(&mut self, caret: u32, next_word: NextWord) {
+        self.tell(Event::Edited { document: FILE, caret, next_word });
     }
 
     fn list(&mut self, text: &str, priority: Priority) -> Vec<String> {
@@ -162,9 +166,9 @@ fn the_next_word_cancels_the_list_of_the_last_and_its_late_answer_is_ignored() {
 #[test]
 fn work_ahead_waits_for_a_pause_after_the_last_edit() {
     let mut world = World::new();
-    world.tell(Event::Edited(FILE, Some(5)));
+    world.edit(5, NextWord::Possible);
     assert_eq!(world.wait(PARKING_DELAY - INSTANT), NOTHING);
-    world.tell(Event::Edited(FILE, Some(6)));
+    world.edit(6, NextWord::Possible);
     assert_eq!(world.wait(PARKING_DELAY - INSTANT), NOTHING);
     assert_eq!(world.wait(INSTANT), ["offer parking at 6"]);
     assert_eq!(world.wait(PREFETCH_DELAY - PARKING_DELAY - INSTANT), NOTHING);
@@ -176,10 +180,37 @@ fn work_ahead_waits_for_a_pause_after_the_last_edit() {
 #[test]
 fn work_ahead_never_displaces_a_list_that_is_being_made() {
     let mut world = World::new();
-    world.tell(Event::Edited(FILE, Some(1)));
+    world.edit(1, NextWord::Possible);
     world.list("a", Priority::High);
     assert_eq!(world.wait(PREFETCH_DELAY), ["offer parking at 1"]);
     assert_eq!(world.park(0), NOTHING);
+    assert_eq!(world.finish_last(Ok(Candidates::default())), ["offer prefetch at 1"]);
+}
+
+#[test]
+fn a_likely_word_is_prefetched_without_a_pause_and_an_unlikely_one_never() {
+    let mut world = World::new();
+    world.edit(1, NextWord::Likely);
+    assert_eq!(world.wait(PARKING_DELAY), ["offer prefetch at 1", "offer parking at 1"]);
+    world.edit(2, NextWord::Unlikely);
+    assert_eq!(world.wait(Duration::from_secs(60)), ["offer parking at 2"]);
+}
+
+#[test]
+fn a_list_serves_after_more_white_space() {
+    let mut world = World::new();
+    world.list("f(a, ", Priority::Low);
+    world.finish_last(Ok(Candidates::default()));
+    assert!(world.has_list("f(a,\n   b") && !world.has_list("f(a, 1, b"));
+}
+
+#[test]
+fn only_the_last_file_s_scope_goes_on_being_preloaded() {
+    let mut world = World::new();
+    world.preload("first");
+    world.planner.preload(DocumentId(2), job(input(0)));
+    assert_eq!(world.commands(), ["cancel 1", "start 2 Low"]);
+    assert!(!world.planner.has_preloaded(FILE, &preamble("first").unwrap()));
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use lru::LruCache;
 
+use super::dependent::ParameterMembers;
 use super::parking::{self, Runner, Spot, SpotKind};
 use super::signature_help::TemplateMembers;
 use crate::clang::completion::{Completions, Options};
@@ -29,6 +30,7 @@ struct Kept {
     /// Parked at the top of the file.
     at_top: Option<Runner>,
     template_members: TemplateMembers,
+    parameter_members: ParameterMembers,
 }
 
 impl Default for Cache {
@@ -51,6 +53,7 @@ pub struct Completer<'a> {
     pub input: &'a ParseInput,
     invocation: Invocation<'a>,
     kept: Kept,
+    /// Where the completion that is parked in the function must be, to serve for this text.
     spot: Option<Spot>,
     key: Digest,
 }
@@ -74,13 +77,19 @@ impl<'a> Completer<'a> {
                 in_function: runner(&invocation)?,
                 at_top: None,
                 template_members: TemplateMembers::default(),
+                parameter_members: ParameterMembers::default(),
             },
         };
-        Ok(Self { input, spot: Spot::of_body(input, &invocation), invocation, kept, key })
+        let spot = Spot::of_body(input, &invocation, kept.in_function.parked_offset());
+        Ok(Self { input, spot, invocation, kept, key })
     }
 
     pub fn template_members(&self) -> &TemplateMembers {
         &self.kept.template_members
+    }
+
+    pub fn parameter_members(&self) -> &ParameterMembers {
+        &self.kept.parameter_members
     }
 
     /// Parks a completion at the top of the file, which serves the first one in any other function.
@@ -108,7 +117,11 @@ impl<'a> Completer<'a> {
         if self.kept.at_top.is_some() {
             self.park_at_top();
         }
-        if let Some(spot) = self.spot {
+        let lead_in = self.input.focus.as_ref().and_then(|focus| focus.lead_in.as_ref());
+        if let Some(spot) = Spot::of_body(self.input, &self.invocation, lead_in.map(|it| it.end)) {
+            if let Some(lead_in) = lead_in.filter(|_| spot.kind == SpotKind::Statement) {
+                reduce::completion::prune(self.invocation.unsaved[0].1.to_mut(), &lead_in.pruned);
+            }
             let files =
                 || self.invocation.unsaved.drain(..).map(|(path, text)| (path.into(), text.into())).collect();
             let Ok(runner) = self.kept.in_function.park(spot, files) else { return };

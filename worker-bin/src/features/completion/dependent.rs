@@ -1,5 +1,7 @@
 //! Completes the members of an object whose type depends on a template parameter, where Clang finds none.
 
+use std::cell::RefCell;
+
 use super::{Completer, PROBE};
 use super::{candidates, templates};
 use crate::clang::completion::Options;
@@ -7,29 +9,75 @@ use crate::clang::{Access, Place, Unit};
 use crate::features::dependent::Resolver;
 use crate::parse;
 use crate::protocol::completion::{Candidate, CompleteJob};
-use crate::protocol::input::ParseInput;
+use crate::protocol::input::{Digest, ParseInput};
 use crate::protocol::job::JobError;
+use crate::protocol::structure::{Focus, Part};
 use crate::syntax::lexer::word_at;
-use crate::syntax::tree::Tree;
+use crate::syntax::tree::{Node, Tree};
 use crate::text::{Lead, Span};
+
+/// The members that were found for the parameters of generic lambdas, by [`parameter_key`].
+#[derive(Default)]
+pub struct ParameterMembers(RefCell<Vec<(Digest, Vec<Candidate>)>>);
+
+const ANSWERS_KEPT: usize = 8;
 
 pub fn members(completer: &Completer, job: &CompleteJob) -> Result<Vec<Candidate>, JobError> {
     let tree = Tree::new(completer.text(), Span::new(0, job.site.start));
     if !job.input.command.language.is_cxx() || !templates::is_generic(&tree) {
         return Ok(Vec::new());
     }
-    let found = through_primary_template(completer, job, &templates::replacements(completer.text(), &tree))?;
-    if !found.is_empty() {
-        return Ok(found);
+    let (key, mut kept) = (parameter_key(job), completer.parameter_members().0.borrow_mut());
+    if let Some((_, found)) = kept.iter().find(|(known, _)| Some(*known) == key) {
+        return Ok(found.clone());
     }
-    let found = through_declarations(job)?;
-    if found.is_empty() { through_instantiation(completer, job) } else { Ok(found) }
+    let mut found =
+        through_primary_template(completer, job, &templates::replacements(completer.text(), &tree))?;
+    if found.is_empty() {
+        found = through_declarations(job)?;
+    }
+    if found.is_empty() {
+        found = through_instantiation(completer, job)?;
+    }
+    if let Some(key) = key.filter(|_| !found.is_empty()) {
+        kept.insert(0, (key, found.clone()));
+        kept.truncate(ANSWERS_KEPT);
+    }
+    Ok(found)
+}
+
+/// All that the members depend on, if the object is a lambda's parameter or a chain of its members. That leaves out
+/// what is typed in the lambda before the object.
+fn parameter_key(job: &CompleteJob) -> Option<Digest> {
+    let (text, body) = (job.input.text.as_bytes(), job.input.focus.as_ref()?.region);
+    let tree = Tree::new(text, Span::new(body.start, job.site.start));
+    let is_access = |it: &Node| it.is_any(&[".", "->"]);
+    let object = tree.last().filter(is_access)?.previous();
+    let root = std::iter::successors(object, |name| name.previous().filter(is_access)?.previous())
+        .last()
+        .filter(|root| root.is_name())?;
+    let is_root = |it: &Node| it.text() == root.text();
+    let declares_root = |brace: &Node| {
+        let head = brace.head();
+        let has_parameter = |pair: &[Node]| pair[0].is("[") && pair[1].children().any(|it| is_root(&it));
+        head.windows(2).any(has_parameter)
+    };
+    let lambda = tree.open_braces().into_iter().rfind(declares_root)?.span();
+    // A use that is no member access may declare the name again.
+    let mut uses = tree.nodes().filter(|it| it.span() > lambda && is_root(it));
+    let is_same_variable = uses.all(|it| it.next().is_some_and(|next| is_access(&next)));
+    let rest = Span::new(word_at(text, job.site.start).end, text.len() as u32);
+    let parts = [Span::new(0, lambda.end), Span::new(root.span().start, job.site.start), rest];
+    let texts = parts.map(|part| Digest::of_content(part.of_bytes(text)));
+    is_same_variable.then(|| Digest::of(&(texts, &job.input.overlays)))
 }
 
 /// Parses the file with a member that no class has at the site.
 fn probe(job: &CompleteJob, input: &ParseInput) -> Result<Option<(Unit, Vec<u8>)>, JobError> {
     let preamble = parse::preamble_of(input)?;
     let mut invocation = parse::invocation(input, preamble.as_deref());
+    // Clang would search every name that it knows for one like the probe's.
+    invocation.extra_flags.push(parse::NO_SPELL_CHECKING.into());
     let Some((_, text)) = invocation.unsaved.iter_mut().find(|(path, _)| *path == input.path) else {
         return Ok(None);
     };
@@ -80,8 +128,17 @@ fn through_primary_template(
 fn through_instantiation(completer: &Completer, job: &CompleteJob) -> Result<Vec<Candidate>, JobError> {
     const MOST_CLASSES: usize = 4;
     let Lead::Member(_) = job.site.lead else { return Ok(Vec::new()) };
-    // Instantiations may be anywhere, so nothing is left out of this parse.
-    let Some((unit, whole)) = probe(job, &ParseInput { focus: None, ..job.input.clone() })? else {
+    // A template may be instantiated anywhere, but a lambda in a plain function only there and in templates.
+    let is_plain = |focus: &Focus| {
+        !templates::is_generic(&Tree::new(completer.text(), Span::new(0, focus.region.start + 1)))
+    };
+    let mut focus = job.input.focus.clone().filter(is_plain);
+    if let Some(focus) = &mut focus
+        && Span::new(focus.region.end, job.input.text.len() as u32).of(&job.input.text).contains("template")
+    {
+        focus.part = Part::Declarations;
+    }
+    let Some((unit, whole)) = probe(job, &ParseInput { focus, ..job.input.clone() })? else {
         return Ok(Vec::new());
     };
     let mut classes: Vec<_> = unit.reports().filter_map(|it| lacking_class(&it.message())).collect();

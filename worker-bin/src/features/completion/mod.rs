@@ -43,7 +43,8 @@ pub fn complete(cache: &mut Cache, job: &CompleteJob) -> Result<Candidates, JobE
     let preamble = parse::preamble_of(&job.input)?;
     let mut completer = Completer::new(cache, &job.input, preamble.as_deref())?;
     let is_nothing = |found: &Candidates| found.near.is_empty() && found.visible.is_none();
-    let mut found = completer.with_pruned(&job.pruned, |completer| list(completer, job), is_nothing);
+    let mut found =
+        completer.with_pruned(&job.pruning.statements, |completer| list(completer, job), is_nothing);
     found.iter_mut().for_each(|found| found.near.retain(|it| &*it.name != PROBE));
     match job.initial {
         Some(CompleteJob::NO_NAME) => {

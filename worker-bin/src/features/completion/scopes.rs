@@ -10,6 +10,7 @@ use crate::protocol::completion::{
 use crate::protocol::input::Digest;
 use crate::protocol::job::JobError;
 use crate::protocol::names::SymbolKind;
+use crate::protocol::structure::Variable;
 use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::tree::Tree;
 use crate::text::{Lead, Span};
@@ -62,6 +63,7 @@ fn near(completions: &Completions, job: &CompleteJob) -> Candidates {
 pub fn unqualified(completer: &Completer, job: &CompleteJob) -> Result<Candidates, JobError> {
     let completions = completer.in_function(completer.text(), job.site.start, near_options(job))?;
     let mut found = near(&completions, job);
+    add_pruned_locals(&mut found.near, &job.pruning.locals);
     let sorts = candidates::sorts(completions.contexts());
     // A switch over an enumeration is offered just the enumerators that it lacks.
     let is_over_enum = job.site.lead == Lead::Case
@@ -75,6 +77,20 @@ pub fn unqualified(completer: &Completer, job: &CompleteJob) -> Result<Candidate
         found.visible = Some(VisibleScopes { around, offered: lists_apart(job).then_some(offered), sorts });
     }
     Ok(found)
+}
+
+/// Each hides a parameter of its name, but not a variable that Clang has read.
+fn add_pruned_locals(near: &mut Vec<Candidate>, locals: &[Variable]) {
+    const VARIABLE: CandidateKind = CandidateKind::Symbol(SymbolKind::Variable);
+    for Variable { name, ty } in locals.iter().rev() {
+        let is_local =
+            |it: &Candidate| *it.name == *name && it.kind == VARIABLE && it.traits.contains(Traits::LOCAL);
+        if !near.iter().any(is_local) {
+            near.retain(|it| *it.name != *name || !it.traits.contains(Traits::LOCAL));
+            let ty = ty.as_deref().unwrap_or_default().into();
+            near.push(Candidate { ty, traits: Traits::LOCAL, ..Candidate::new(name.as_str(), VARIABLE) });
+        }
+    }
 }
 
 /// C keeps its tags apart from other names, and lists them only after their keyword.

@@ -1,8 +1,8 @@
 use super::*;
 use crate::fixture::{self, Fixture};
-use crate::protocol::completion::{BLANK_END, BLANK_START, SignatureJob, Traits};
+use crate::protocol::completion::{BLANK_END, BLANK_START, Pruning, SignatureJob, Traits};
 use crate::protocol::input::ParseInput;
-use crate::protocol::structure::Structure;
+use crate::protocol::structure::{Focus, Part, Structure};
 use crate::reduce::focus::Known;
 use crate::syntax::site;
 
@@ -16,12 +16,13 @@ fn job_at(fixture: &Fixture, structure: &Structure, caret: u32) -> CompleteJob {
     let known = Known { text: &fixture.input.text, structure, diagnostics: &[] };
     let site = site::at(known.text.as_bytes(), 0, caret).unwrap();
     let (start, offers_locals) = (Span::at(site.start), matches!(site.lead, Lead::Plain | Lead::Case));
+    let focus = known.focus_for_completion(start).map(|it| Focus { lead_in: known.lead_in(start), ..it });
     CompleteJob {
-        input: ParseInput { focus: known.focus_for_completion(start), ..fixture.input.clone() },
+        input: ParseInput { focus, ..fixture.input.clone() },
         site,
         initial: None,
         known: Vec::new(),
-        pruned: known.statements_to_prune(start, site.start, |_| offers_locals),
+        pruning: known.pruning(start, site.start, |_| offers_locals),
         surroundings: known.surroundings(site.start, &[]).unwrap(),
     }
 }
@@ -268,6 +269,16 @@ fn parking_changes_no_result() {
             a.early($0);
         #endif
             CHECK(a.$0, 2);
+        }}
+        void g(A a, int n) {{
+            A b = a;
+            if (n) {{ lib::Box b; b.open(); b.$0; }} else {{ n++; b.$0; }}
+            if (n) n--;
+            else a.early(&b.$0);
+        #if 1
+            n++;
+        #endif
+            b.$0;
         }}{LIBRARY}"
     ));
     let structure = structure_of(&fixture);
@@ -286,7 +297,7 @@ fn parking_changes_no_result() {
             assert_eq!(names(&cold), names(&warm), "{caret}");
             let (mut from_top, unfocused) = (
                 Cache::default(),
-                CompleteJob { input: fixture.input.clone(), pruned: Vec::new(), ..job.clone() },
+                CompleteJob { input: fixture.input.clone(), pruning: Pruning::default(), ..job.clone() },
             );
             park(&mut from_top, &ParkJob(fixture.input.clone())).unwrap();
             assert_eq!(names(&cold), names(&complete(&mut from_top, &unfocused).unwrap().near), "{caret}");
@@ -396,4 +407,67 @@ template <class T, class... Parts> T *make(Parts... parts);
 fn a_class_that_is_cut_short_has_no_signatures() {
     let found = helps("template <class T> struct Bag { T item; Bag(T t) : item(t) {$0}");
     assert_eq!(found, [""]);
+}
+
+#[test]
+fn the_locals_of_pruned_statements_are_offered_as_clang_would() {
+    let fixture = Fixture::new(
+        "namespace n { template <class T> struct List { struct Item {}; Item first(); }; using Count = int; }
+        struct A { int hidden; void f(int parameter); };
+        void A::f(int parameter) {
+            n::List<n::Count> list, *pointer = &list;
+            const auto &item = list.first();
+            auto lambda = [] {};
+            int array[2], (*function)(int);
+            /// Documented.
+            long commented;
+            [[deprecated]] int old;
+            if (parameter) {
+                char other_branch;
+            } else {
+                float hidden, array;
+                parameter++;
+                $0
+            }
+            $0
+            int later;
+        }",
+    );
+    let structure = structure_of(&fixture);
+    for &caret in &fixture.main().carets {
+        let job = job_at(&fixture, &structure, caret);
+        assert!(job.pruning.locals.len() >= 5, "{:?}", job.pruning.locals);
+        let whole = CompleteJob { pruning: Pruning::default(), ..job.clone() };
+        let [pruned, whole] = [job, whole].map(|job| {
+            let mut near = fixture::run(|_| complete(&mut Cache::default(), &job)).0.unwrap().near;
+            near.retain(|it| matches!(it.kind, CandidateKind::Symbol(kind) if kind.is_variable()));
+            near.sort_by_key(|it| (it.name.clone(), it.ty.clone()));
+            near
+        });
+        assert_eq!(names(&pruned), names(&whole));
+        pruned.iter().zip(&whole).for_each(|(pruned, whole)| assert_eq!(pruned, whole));
+    }
+}
+
+#[test]
+fn a_lambda_s_parameter_is_looked_into_once_while_the_lambda_is_typed() {
+    let source = "//- main.cpp\n#include \"p.h\"\ntemplate <class F> void call(F f) { f(P()); }
+            void g() { call([](const auto &p) { p.$0; }); }\n//- p.h\nstruct P { int age; }; struct Q { int other; };";
+    let (fixture, mut cache) = (Fixture::new(source), Cache::default());
+    let mut offered = |typed: &str| {
+        let mut job = job_at(&fixture, &structure_of(&fixture), fixture.main().carets[0]);
+        let (at, added) = (job.site.start - 2, typed.len() as u32);
+        let mut text = job.input.text.to_string();
+        text.insert_str(at as usize, typed);
+        job.site = site::at(text.as_bytes(), 0, job.site.start + added).unwrap();
+        job.input.text = text.into();
+        let focus = job.input.focus.as_mut().unwrap();
+        let Part::Body { end, .. } = &mut focus.part else { unreachable!() };
+        (focus.region.end, *end) = (focus.region.end + added, *end + added);
+        names(&fixture::run(|_| complete(&mut cache, &job)).0.unwrap().near).join(" ")
+    };
+    assert_eq!(offered(""), "age");
+    // No instantiation gets past this, so only the kept answer can serve.
+    assert_eq!(offered("p.age = 1; static_assert(false); int broken = ("), "age");
+    assert_eq!(offered("{ Q p; "), "other");
 }

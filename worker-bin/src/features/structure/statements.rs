@@ -2,7 +2,7 @@
 
 use super::Finder;
 use crate::clang::{Cursor, Kind};
-use crate::protocol::structure::{Statement, StatementKind};
+use crate::protocol::structure::{Statement, StatementKind, Variable};
 use crate::syntax::conditionals::directives_stay_in;
 use crate::syntax::lexer::Lexer;
 use crate::text::Span;
@@ -23,17 +23,17 @@ impl Labels {
 impl<'u> Finder<'u> {
     pub(super) fn block(&mut self, block: Cursor<'u>) -> Labels {
         let (mut labels, mut statements) = (Labels::default(), Vec::<Statement>::new());
+        let braces = self.written(block.extent()).unwrap_or_default();
         for child in block.children() {
             let own = self.blocks_in(child);
             labels = labels.and(own);
-            let Some(statement) = self.statement(child, own) else { continue };
+            let Some(statement) = self.statement(child, own, braces) else { continue };
             match statements.last_mut().filter(|last| statement.span.start < last.span.end) {
                 Some(last) => join(last, statement),
                 None => statements.push(statement),
             }
         }
         // A macro that opens or closes the block may hold statements too.
-        let braces = self.written(block.extent()).unwrap_or_default();
         let is_apart = |it: &Statement| braces.start < it.span.start && it.span.end < braces.end;
         let is_finished = |it: &Statement| it.span.of(self.file.text()).ends_with([';', '}']);
         statements.retain(|it| is_apart(it) && is_finished(it));
@@ -59,7 +59,7 @@ impl<'u> Finder<'u> {
         Labels { of_switch: labels.of_switch && kind != Kind::SwitchStmt, ..labels }
     }
 
-    fn statement(&self, cursor: Cursor<'u>, labels: Labels) -> Option<Statement> {
+    fn statement(&self, cursor: Cursor<'u>, labels: Labels, block: Span) -> Option<Statement> {
         let text = self.file.text().as_bytes();
         let mut span = self.written(cursor.extent())?;
         // Most extents stop short of their semicolon.
@@ -71,7 +71,10 @@ impl<'u> Finder<'u> {
         }
         let declared = if cursor.kind() == Kind::DeclStmt { cursor.children() } else { Vec::new() };
         let kind = match cursor.kind() {
-            Kind::DeclStmt => StatementKind::Declaration(declared.iter().map(|it| it.spelling()).collect()),
+            Kind::DeclStmt => StatementKind::Declaration {
+                variables: declared.iter().map(|&it| self.variable(it)).collect(),
+                block,
+            },
             Kind::ReturnStmt | Kind::NullStmt | Kind::CompoundStmt => StatementKind::Simple,
             _ if cursor.is_statement() => StatementKind::Control,
             _ => StatementKind::Simple,
@@ -84,6 +87,14 @@ impl<'u> Finder<'u> {
             && directives_stay_in(text, span);
         Some(Statement { span, kind, is_omissible })
     }
+
+    /// A declaration in C costs a completion next to nothing, so its type is not kept.
+    fn variable(&self, declared: Cursor<'u>) -> Variable {
+        let is_plain = self.file.is_cxx() && declared.find_child(Cursor::is_attribute).is_none();
+        // A class without a name is spelled by its place.
+        let ty = declared.ty().filter(|_| is_plain).map(|ty| ty.spelling()).filter(|ty| !ty.contains(" at "));
+        Variable { name: declared.spelling(), ty }
+    }
 }
 
 /// The statements that one macro makes can go only together.
@@ -92,10 +103,13 @@ fn join(first: &mut Statement, second: Statement) {
     first.is_omissible &= second.is_omissible;
     match (&mut first.kind, second.kind) {
         (_, StatementKind::Simple) => {}
-        (StatementKind::Declaration(names), StatementKind::Declaration(more)) => names.extend(more),
+        (
+            StatementKind::Declaration { variables, .. },
+            StatementKind::Declaration { variables: more, .. },
+        ) => variables.extend(more),
         // The merged statement is both a declaration and a control statement. No kind says that, so it always
         // stays.
-        (StatementKind::Declaration(_), StatementKind::Control) => first.is_omissible = false,
+        (StatementKind::Declaration { .. }, StatementKind::Control) => first.is_omissible = false,
         (_, kind) => first.kind = kind,
     }
 }

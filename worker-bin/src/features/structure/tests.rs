@@ -1,6 +1,6 @@
 use crate::features::diagnostics;
 use crate::fixture::Fixture;
-use crate::protocol::structure::{StatementKind, Structure};
+use crate::protocol::structure::Structure;
 use crate::text::Span;
 
 fn structure(fixture: &Fixture) -> Structure {
@@ -185,5 +185,6 @@ fn a_macro_s_statements_go_together_or_not_at_all() {
         #define CALL(x) x
         void f() { «TWO(a);» «CALL(f());» LOOP; «break;» END_LOOP }",
     );
-    assert_eq!(found.statements[0].kind, StatementKind::Declaration(vec!["one_a".into(), "two_a".into()]));
+    let names: Vec<_> = found.statements[0].kind.variables().iter().map(|it| &it.name).collect();
+    assert_eq!(names, ["one_a", "two_a"]);
 }

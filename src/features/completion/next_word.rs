@@ -1,0 +1,57 @@
+//! Guesses from an edit whether a word comes next, so that its list can be made before its first key.
+
+use cofferd_worker::syntax::keywords::introduces_name;
+use cofferd_worker::syntax::lexer::{is_word_byte, word_at};
+use cofferd_worker::text::Span;
+
+use crate::documents::Change;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NextWord {
+    Likely,
+    Possible,
+    /// The user is deleting, or is in a word.
+    Unlikely,
+}
+
+impl NextWord {
+    /// `text` is as the change has left it.
+    pub fn after(change: Change, text: &str) -> Self {
+        let before = Span::new(0, change.inserted().end).of_bytes(text.as_bytes());
+        let code = before.trim_ascii_end();
+        let is_after_blank = code.len() < before.len();
+        match code {
+            _ if change.length == 0 => Self::Unlikely,
+            [.., b'.' | b'(' | b'[' | b','] | [.., b'-', b'>'] | [.., b':', b':'] => Self::Likely,
+            [.., last] if is_word_byte(*last) => match word_at(code, code.len() as u32).of_bytes(code) {
+                _ if !is_after_blank => Self::Unlikely,
+                word if introduces_name(word) => Self::Likely,
+                _ => Self::Possible,
+            },
+            [.., b')' | b']'] => Self::Possible,
+            // Until a blank ends it, an operator may get longer.
+            _ if is_after_blank => Self::Likely,
+            _ => Self::Possible,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn after(text: &str) -> NextWord {
+        NextWord::after(Change { replaced: Span::at(text.len() as u32 - 1), length: 1 }, text)
+    }
+
+    #[test]
+    fn a_word_is_likely_after_a_finished_operator_or_statement() {
+        for text in ["a.", "a->", "a::", "f(", "f(a,", "f(a, ", "a = ", "a;\n  ", "return "] {
+            assert_eq!(after(text), NextWord::Likely, "{text}");
+        }
+        for text in ["a-", "a =", "a ", "f(a)", "f(a) ", "a;"] {
+            assert_eq!(after(text), NextWord::Possible, "{text}");
+        }
+        assert_eq!(after("return"), NextWord::Unlikely);
+    }
+}
