@@ -1,8 +1,10 @@
 //! Small questions to the AST, and a copy of a part of it that can be climbed.
 
 use super::code;
-use crate::clang::{Cursor, Kind, Type, Visit};
+use crate::clang::{Cursor, Kind, Type, TypeKind, Visit};
 use crate::parse::ParsedFile;
+use crate::syntax::lexer::word_at;
+use crate::syntax::tree::Tree;
 use crate::text::Span;
 
 /// A cursor and all below it. libclang gives no parent of a statement or an expression, so this keeps them.
@@ -95,7 +97,8 @@ impl<'t, 'u> SubNode<'t, 'u> {
 
     /// What is inside its parentheses and implicit conversions.
     pub fn stripped(self) -> Self {
-        let is_wrapper = matches!(self.kind(), Kind::UnexposedExpr | Kind::ParenExpr);
+        let is_wrapper =
+            matches!(self.kind(), Kind::UnexposedExpr | Kind::ParenExpr) || is_elided_copy(self.cursor());
         let mut children = self.children();
         match (children.next(), children.next()) {
             (Some(only), None) if is_wrapper => only.stripped(),
@@ -230,4 +233,30 @@ pub fn unlabelled(mut statement: Cursor<'_>) -> Cursor<'_> {
         statement = inner;
     }
     statement
+}
+
+/// A node's span in this file. In a macro's argument, libclang ends a node before any macro that it ends with.
+pub fn span(file: &ParsedFile, cursor: Cursor<'_>) -> Option<Span> {
+    let (extent, text) = (cursor.extent(), file.text().as_bytes());
+    let span = file.span(extent)?;
+    let next_word = word_at(text, span.end);
+    if next_word.end == span.end || extent.end().spelling() == extent.end().place() {
+        return Some(span);
+    }
+    let arguments =
+        (code::token_at(text, next_word.end) == Some("(")).then(|| Tree::of_bracket(text, next_word.end));
+    Some(span.join(arguments.as_ref().and_then(Tree::last).map_or(next_word, |close| close.span())))
+}
+
+/// Whether it is a copy of a temporary that the compiler leaves out. Before C++17 it has a node, but no callee.
+pub fn is_elided_copy(cursor: Cursor<'_>) -> bool {
+    let class = |it: Cursor| {
+        it.ty()
+            .map(|ty| ty.canonical().unqualified())
+            .filter(|ty| ty.kind() == TypeKind::Record)
+            .map(|ty| ty.spelling())
+    };
+    cursor.kind() == Kind::CallExpr
+        && cursor.referenced().is_none()
+        && matches!(cursor.children()[..], [source] if class(cursor).is_some() && class(source) == class(cursor))
 }

@@ -144,10 +144,8 @@ pub fn template_header<'u>(file: &'u ParsedFile, class: Cursor<'u>) -> Option<St
 
 pub fn require_room_for_constructor<'u>(selection: &Selection<'u>, class: Node<'u>) -> Verdict {
     require(has_own_name(selection, class), "The class has no name to give a constructor.")?;
-    require(
-        !class.cursor.scopes().any(|it| it.kind() == Kind::LinkageSpec),
-        "C could no longer read the class.",
-    )?;
+    let is_for_c = selection.is_header() && class.cursor.scopes().any(|it| it.kind() == Kind::LinkageSpec);
+    require(!is_for_c, "C could no longer read the class.")?;
     selection.require_no_error(class.span)
 }
 

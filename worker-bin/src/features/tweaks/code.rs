@@ -44,10 +44,14 @@ pub fn mentions<'t>(text: &'t str, word: &'t str) -> impl Iterator<Item = Span> 
     found.filter(|&span| word_at(text.as_bytes(), span.start) == span)
 }
 
-/// `base`, or that with a number, so that none of `texts` has it.
-pub fn fresh_name(base: &str, texts: &[&str]) -> String {
+pub fn has_word(text: &str, word: &str) -> bool {
+    mentions(text, word).next().is_some()
+}
+
+/// `base`, or that with a number.
+pub fn fresh_name(base: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let mut names = [base.to_owned()].into_iter().chain((2..).map(|number| format!("{base}{number}")));
-    names.find(|name| texts.iter().all(|text| mentions(text, name).next().is_none())).unwrap_or_default()
+    names.find(|name| !is_taken(name)).unwrap_or_default()
 }
 
 pub fn before(text: &str, offset: u32) -> &str {

@@ -98,8 +98,8 @@ fn is_signal<'u>(selection: &Selection<'u>, method: Cursor<'u>) -> bool {
     };
     let text = selection.text;
     let is_marked = code::before(text, start)[code::line_start(text, start) as usize..].contains("Q_SIGNAL ");
-    let may_have_signals = class.kind().is_record()
-        && ["signals", "Q_SIGNALS"].iter().any(|it| code::mentions(text, it).next().is_some());
+    let may_have_signals =
+        class.kind().is_record() && ["signals", "Q_SIGNALS"].iter().any(|it| code::has_word(text, it));
     let labels = may_have_signals
         .then(|| class.children())
         .into_iter()

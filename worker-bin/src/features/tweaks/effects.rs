@@ -121,14 +121,16 @@ pub struct Effects<'u> {
     /// It calls a `const` method whose body is unknown. That is taken to change nothing, but may not give the same
     /// result twice.
     is_opaque: bool,
-    /// It may leave by `return`, `goto`, `break` or `continue`.
-    pub jumps: bool,
+    /// It has a `return`, a `goto` or a `continue`.
+    leaves: bool,
+    /// It has a `break` for a statement around it.
+    breaks: bool,
     /// The pointer variables that it follows.
     followed: FxHashSet<Cursor<'u>>,
     /// It may crash for another reason.
     may_trap: bool,
-    /// Some of it may be skipped.
-    branches: bool,
+    /// Those of them that it follows on every path.
+    always_followed: FxHashSet<Cursor<'u>>,
 }
 
 impl<'u> Effects<'u> {
@@ -144,7 +146,7 @@ impl<'u> Effects<'u> {
     fn add(&mut self, file: &'u ParsedFile, node: SubNode<'_, 'u>, depth: u32) {
         use Kind::*;
         let cursor = node.cursor();
-        let operand = node.children().next();
+        let (operand, broke_before) = (node.children().next(), self.breaks);
         match node.kind() {
             UnaryExpr => return,
             DeclRefExpr | VariableRef => self.add_variable(file, node),
@@ -162,12 +164,12 @@ impl<'u> Effects<'u> {
                 self.may_trap |=
                     !matches!(divisor, Some(Value::Signed(1..) | Value::Unsigned(1..) | Value::Float(_)));
             }
-            BinaryOperator => self.branches |= matches!(&*ast::operator(file, cursor), "&&" | "||"),
-            ConditionalOperator | IfStmt => self.branches = true,
+
             UnexposedExpr if is_changing_builtin(file, node) => self.writes_memory = true,
-            CallExpr => self.add_call(file, cursor, depth),
+            CallExpr if !ast::is_elided_copy(cursor) => self.add_call(file, cursor, depth),
             CXXNewExpr | CXXDeleteExpr | CXXThrowExpr | AsmStmt => self.writes_memory = true,
-            ReturnStmt | GotoStmt | IndirectGotoStmt | BreakStmt | ContinueStmt => self.jumps = true,
+            ReturnStmt | GotoStmt | IndirectGotoStmt | ContinueStmt => self.leaves = true,
+            BreakStmt => self.breaks = true,
             _ => {}
         }
         // A lambda's body does not run yet, but what it names is captured.
@@ -175,7 +177,19 @@ impl<'u> Effects<'u> {
             LambdaExpr => node.descendants().filter(|it| it.kind() == DeclRefExpr).collect(),
             _ => node.children().collect(),
         };
-        parts.into_iter().for_each(|part| self.add(file, part, depth));
+        let branches = cursor.is_statement()
+            || node.kind() == ConditionalOperator
+            || node.kind() == BinaryOperator && matches!(&*ast::operator(file, cursor), "&&" | "||");
+        for (index, part) in parts.into_iter().enumerate() {
+            let certain = (branches && index > 0).then(|| self.always_followed.clone());
+            self.add(file, part, depth);
+            if let Some(certain) = certain {
+                self.always_followed = certain;
+            }
+        }
+        if ast::is_loop(node.kind()) || node.kind() == SwitchStmt {
+            self.breaks = broke_before;
+        }
     }
 
     fn add_variable(&mut self, file: &'u ParsedFile, name: SubNode<'_, 'u>) {
@@ -206,7 +220,8 @@ impl<'u> Effects<'u> {
         }
         match pointer.map(SubNode::stripped) {
             Some(name) if name.kind() == Kind::DeclRefExpr => {
-                self.followed.extend(name.cursor().referenced())
+                self.followed.extend(name.cursor().referenced());
+                self.always_followed.extend(name.cursor().referenced());
             }
             Some(other) => self.may_trap |= other.kind() != Kind::CXXThisExpr,
             None => {}
@@ -268,19 +283,22 @@ impl<'u> Effects<'u> {
         self.may_trap |= inner.may_trap || !inner.followed.is_empty();
     }
 
+    pub fn jumps(&self) -> bool {
+        self.leaves || self.breaks
+    }
+
     pub fn changes_something(&self) -> bool {
         self.writes_memory || self.prints || !self.written.is_empty()
     }
 
     /// Whether running it more often or less often cannot be noticed, as long as it does run.
     pub fn is_pure(&self) -> bool {
-        !self.changes_something() && !self.is_opaque && !self.jumps
+        !self.changes_something() && !self.is_opaque && !self.jumps()
     }
 
     /// Whether it is safe to run even where the program would have skipped it, given that `earlier` has run.
     pub fn can_run_unguarded(&self, earlier: &Self) -> bool {
-        let are_followed_anyway = !earlier.branches && self.followed.is_subset(&earlier.followed);
-        self.is_pure() && !self.may_trap && (self.followed.is_empty() || are_followed_anyway)
+        self.is_pure() && !self.may_trap && self.followed.is_subset(&earlier.always_followed)
     }
 
     /// Whether it may read a local variable that has no value yet.

@@ -125,7 +125,7 @@ fn expand_decltype(selection: &Selection, whole: Span, operand: Span) -> Verdict
     let around = *selection.path.iter().rfind(|it| it.span.covers(whole)).ok_or(HAS_ERROR)?;
     let tree = Subtree::of(around.cursor);
     let mut expressions = tree.nodes().filter(|it| it.cursor().is_expression());
-    let node = expressions.find(|it| file.span(it.cursor().extent()) == Some(operand)).ok_or(HAS_ERROR)?;
+    let node = expressions.find(|it| ast::span(file, it.cursor()) == Some(operand)).ok_or(HAS_ERROR)?;
     let node = if node.kind() == Kind::UnexposedExpr { node.stripped() } else { node };
 
     // A bare name gives the type that it is declared with.

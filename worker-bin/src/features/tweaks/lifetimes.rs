@@ -175,6 +175,7 @@ pub fn holder_of<'u>(file: &'u ParsedFile, mut node: SubNode<'_, 'u>) -> Holder<
             Kind::BinaryOperator if ast::operator(file, cursor) == "=" => {
                 return if can_hold && !node.is_first_child() { Holder::Unknown } else { Holder::Nobody };
             }
+            Kind::CallExpr if ast::is_elided_copy(cursor) => {}
             Kind::CallExpr if may_keep(file, parent, node) => return Holder::Unknown,
             Kind::CallExpr => {
                 let result = ast::callee(cursor).and_then(Cursor::result_type);
@@ -219,5 +220,8 @@ fn may_keep<'u>(file: &'u ParsedFile, call: SubNode<'_, 'u>, argument: SubNode<'
     }
     // By convention an object does not hand itself out, and a reference to `const` is only borrowed.
     let is_borrowed = argument.ty().is_some_and(|it| it.is_const() && !traits::is_pointer(it));
-    !is_object && !is_borrowed && callee.kind() != Kind::Constructor
+    // A string or a container of numbers that a function gets by pointer is where it puts its result.
+    let is_result =
+        !is_method && argument.ty().and_then(Type::pointee).is_some_and(traits::is_plain_container);
+    !is_object && !is_borrowed && !is_result && callee.kind() != Kind::Constructor
 }

@@ -7,6 +7,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use rustc_hash::FxHashSet;
 
 use super::ast::{self, Subtree};
+use super::visibility::Visibility;
 use super::{Verdict, code, qualify, traits};
 use crate::clang::{Access, Cursor, Kind, Type, TypeKind, Value};
 use crate::features::{includes, types};
@@ -24,6 +25,8 @@ pub struct Printer<'u> {
     /// The classes and functions whose private and local names may be used there.
     friends: Vec<Cursor<'u>>,
     members: OnceCell<Members<'u>>,
+    /// What is known at the place, if that is less than the parse has seen.
+    visibility: Option<Visibility<'u>>,
     /// The declaration whose type is being printed. Its text has the names of constants and aliases.
     origin: Cell<Option<Cursor<'u>>>,
     named: RefCell<Vec<Cursor<'u>>>,
@@ -90,7 +93,11 @@ impl<'u> Printer<'u> {
     pub fn outside(file: &'u ParsedFile, member: Cursor<'u>, namespaces: Vec<Cursor<'u>>) -> Self {
         let friends = member.scopes().filter(|it| it.kind().is_record() || it.kind().is_function()).collect();
         let (owners, members, origin, named) = Default::default();
-        Self { file, namespaces, owners, friends, members, origin, named }
+        Self { file, namespaces, owners, friends, members, visibility: None, origin, named }
+    }
+
+    pub fn limited_to(self, visibility: Option<Visibility<'u>>) -> Self {
+        Self { visibility, ..self }
     }
 
     /// The declarations that the types printed so far name.
@@ -279,7 +286,9 @@ impl<'u> Printer<'u> {
             _ => true,
         };
         let mut nested = [declaration].into_iter().chain(declaration.scopes()).zip(declaration.scopes());
-        let is_usable = !is_private_to_library(declaration) && nested.all(is_reachable);
+        let is_known =
+            self.visibility.as_ref().is_none_or(|it| it.knows(declaration.template().unwrap_or(declaration)));
+        let is_usable = is_known && !is_private_to_library(declaration) && nested.all(is_reachable);
         self.named.borrow_mut().extend(is_usable.then_some(declaration));
         is_usable
     }

@@ -4,7 +4,6 @@ use std::cell::OnceCell;
 
 use super::{HAS_ERROR, Verdict, ast, code, require};
 use crate::clang::{Cursor, Kind, Visit};
-use crate::features;
 use crate::features::hover::expansion;
 use crate::features::names::is_instantiation;
 use crate::headers::standard;
@@ -112,7 +111,7 @@ impl<'u> Selection<'u> {
     }
 
     pub fn node(&self, cursor: Cursor<'u>) -> Option<Node<'u>> {
-        Some(Node { cursor, kind: cursor.kind(), span: self.file.span(cursor.extent())? })
+        Some(Node { cursor, kind: cursor.kind(), span: ast::span(self.file, cursor)? })
     }
 
     /// The children that are written in this file.
@@ -126,11 +125,13 @@ impl<'u> Selection<'u> {
 
     /// Clang drops broken code from the AST, so nothing can be concluded from the AST there.
     pub fn require_no_error(&self, span: Span) -> Verdict {
-        let is_warning = |code: &Option<String>| code.as_ref().is_some_and(|code| code.starts_with("-W"));
         let errors = self.errors.get_or_init(|| {
-            let problems = features::diagnostics::collect(self.file).into_iter();
-            let errors = problems.filter(|it| it.severity == Severity::Error && !is_warning(&it.code));
-            errors.map(|it| it.span.start).collect()
+            let errors = self.file.unit.reports().filter(|it| it.severity() == Some(Severity::Error));
+            let is_warning = |flag: Option<String>| flag.is_some_and(|flag| flag.starts_with("-W"));
+            errors
+                .filter(|it| !is_warning(it.flag()))
+                .filter_map(|it| self.file.offset(it.location()))
+                .collect()
         });
         require(!errors.iter().any(|&offset| span.touches(offset)), HAS_ERROR)
     }

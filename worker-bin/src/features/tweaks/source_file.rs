@@ -127,5 +127,5 @@ pub fn seems_to_define(text: &str, function: Cursor<'_>) -> bool {
 fn has_type_of(written: &str, parameter: Cursor<'_>) -> bool {
     let ty = parameter.ty().map(|it| it.spelling()).unwrap_or_default();
     let words = code::pieces_from(&ty, 0).filter(|it| it.is_word() && !matches!(it.text, "const" | "int"));
-    code::mentions(written, words.last().map_or("int", |it| it.text)).next().is_some()
+    code::has_word(written, words.last().map_or("int", |it| it.text))
 }

@@ -21,7 +21,11 @@ const LEVELS: [&[&str]; 9] = [
 ];
 
 pub fn propose<'u>(selection: &'u Selection<'u>) -> Option<Proposal<'u>> {
-    let node = *selection.path.last().filter(|it| it.kind == Kind::BinaryOperator)?;
+    let around = selection.path.iter().rev().take_while(|it| it.cursor.is_expression());
+    around.filter(|it| it.kind == Kind::BinaryOperator).find_map(|it| propose_for(selection, *it))
+}
+
+fn propose_for<'u>(selection: &'u Selection<'u>, node: Node<'u>) -> Option<Proposal<'u>> {
     let [left, right] = selection.children(node)[..] else { return None };
     let between = (left.span.end <= right.span.start).then(|| Span::new(left.span.end, right.span.start))?;
     let sign = code::pieces(selection.text, between).map(|it| it.span).reduce(Span::join)?;
@@ -81,7 +85,7 @@ fn require_any_order<'u>(selection: &Selection<'u>, node: Node<'u>, operator: &s
 /// Operators group to the left, so a left operand of the same level would fall apart on the right.
 fn needs_parentheses<'u>(selection: &Selection<'u>, left: Node<'u>, operator: &str) -> bool {
     let inner = ast::stripped(left.cursor);
-    if inner.kind() != Kind::BinaryOperator || selection.file.span(inner.extent()) != Some(left.span) {
+    if inner.kind() != Kind::BinaryOperator || ast::span(selection.file, inner) != Some(left.span) {
         return false;
     }
     let own = ast::operator(selection.file, inner);

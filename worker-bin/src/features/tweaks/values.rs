@@ -44,6 +44,7 @@ pub fn category<'u>(file: &'u ParsedFile, node: SubNode<'_, 'u>) -> Option<Categ
             _ => PrValue,
         },
         Kind::ParenExpr => category(file, first?)?,
+        Kind::CallExpr if ast::is_elided_copy(cursor) => PrValue,
         Kind::CallExpr => match ast::callee(cursor) {
             Some(callee) => of_result(callee.result_type()?),
             None => of_result(first?.ty()?.pointee()?.result()?),

@@ -59,14 +59,31 @@ impl<'u> Extraction<'u> {
         Ok(Self { selection, function, statements, exit, output, role })
     }
 
-    fn write(self) -> Verdict<Changes> {
+    fn write(mut self) -> Verdict<Changes> {
+        let written = self.write_in_role();
+        // A header may not know the types that a method would take.
+        let is_method = matches!(self.role, Role::OutOfClass(_));
+        if written.is_err() && is_method && require_no_members(self.function.cursor, &self.statements).is_ok()
+        {
+            self.role = Role::Free;
+            return self.write_in_role();
+        }
+        written
+    }
+
+    fn write_in_role(&self) -> Verdict<Changes> {
         let (selection, function, span) = (self.selection, self.function.cursor, self.statements.span);
         let (file, text) = (selection.file, selection.text);
         let before_name = Printer::before_name(file, function);
-        let printer =
-            if let Role::Free = self.role { &before_name } else { &Printer::beside(file, function) };
+        let in_class = Printer::beside(file, function).limited_to(match &self.role {
+            Role::OutOfClass(heads) => Visibility::of_body(file, heads.1.function),
+            _ => None,
+        });
+        let printer = if let Role::Free = self.role { &before_name } else { &in_class };
         let class_text = if let Role::OutOfClass(heads) = &self.role { heads.1.text } else { "" };
-        let name = code::fresh_name("extracted", &[text, class_text]);
+        let name = code::fresh_name("extracted", |name| {
+            printer.hides(name) || [text, class_text].iter().any(|it| code::has_word(it, name))
+        });
 
         let (inputs, locals) =
             (inputs::find(selection, &self.statements, self.function)?, Locals::of(file, function));
@@ -98,18 +115,10 @@ impl<'u> Extraction<'u> {
         if let Role::OutOfClass(heads) = &self.role {
             let (neighbour, signature) = (&heads.1, self.signature(printer, &declarator)?);
             let visibility = Visibility::of_declaration(file, neighbour.function).ok_or(FROM_MACRO)?;
-            let is_in_same_class = |it: Cursor<'u>| it.semantic_parent() == neighbour.class();
-            let unknown = printer.named().into_iter().find(|&it| !visibility.knows(it));
-            if let Some(unknown) = unknown.filter(|&it| !is_in_same_class(it)) {
-                return Err(format!(
-                    "'{}' is not known where the method would be declared.",
-                    unknown.spelling()
-                )
-                .into());
-            }
+            let names_later_member = printer.named().into_iter().any(|it| !visibility.knows(it));
             let line = format!("{}{signature};", if function.is_static_method() { "static " } else { "" });
             changes.elsewhere =
-                Some(neighbour.edit(selection, vec![declare_method(neighbour, &line, unknown.is_some())?])?);
+                Some(neighbour.edit(selection, vec![declare_method(neighbour, &line, names_later_member)?])?);
         }
         Ok(changes)
     }
@@ -173,8 +182,8 @@ impl<'u> Extraction<'u> {
         for Input { variable, uses } in inputs.iter().filter(|it| !it.variable.has_global_storage()) {
             let Some(ty) = variable.ty().filter(|&it| traits::is_record(it)) else { continue };
             for usage in uses {
-                let span = file.span(usage.cursor().extent());
-                let around = usage.ancestors().find(|it| file.span(it.cursor().extent()) != span);
+                let span = ast::span(file, usage.cursor());
+                let around = usage.ancestors().find(|it| ast::span(file, it.cursor()) != span);
                 let Some(span) = span.filter(|_| around.is_some_and(|it| it.kind() == Kind::ReturnStmt))
                 else {
                     continue;
@@ -211,6 +220,12 @@ fn role<'u>(
     if let Some(heads) = (is_method && !first.location().is_in_system_header()).then(heads).flatten() {
         return Ok(Role::OutOfClass(Box::new(heads)));
     }
+    require_no_members(function, statements).map(|()| Role::Free)
+}
+
+/// What a free function before `function` cannot do.
+fn require_no_members<'u>(function: Cursor<'u>, statements: &Statements<'u>) -> Verdict {
+    let first = function.canonical();
     for node in statements.nodes() {
         let is_own_member = node.kind() == Kind::MemberRefExpr && node.children().next().is_none();
         require(
@@ -228,7 +243,7 @@ fn role<'u>(
             )?;
         }
     }
-    Ok(Role::Free)
+    Ok(())
 }
 
 /// Before `neighbour`, or at the end of its class if the signature names a member that comes later.

@@ -93,7 +93,7 @@ impl<'t, 'u> Run<'t, 'u> {
 }
 
 fn span_of(file: &ParsedFile, node: SubNode) -> Option<Span> {
-    file.span(node.cursor().extent())
+    ast::span(file, node.cursor())
 }
 
 /// Whether the node has no text of its own at its span: a conversion, or a macro's operator between two uses of one
@@ -106,6 +106,7 @@ pub fn is_implicit(file: &ParsedFile, node: SubNode) -> bool {
     match node.kind() {
         Kind::UnexposedExpr => alike() == 1 && node.children().count() == 1,
         Kind::CallExpr | Kind::MemberRefExpr if referenced() == Some(Kind::ConversionFunction) => alike() > 0,
+        Kind::CallExpr if ast::is_elided_copy(node.cursor()) => true,
         Kind::CallExpr if referenced() == Some(Kind::Constructor) => alike() > 0 && !names_type(node),
         _ => alike() > 1 && ast::is_spelled(node.cursor()) && !ast::is_written(node.cursor()),
     }

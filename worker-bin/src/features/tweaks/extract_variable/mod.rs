@@ -39,10 +39,10 @@ fn extract<'u>(
     require(!code::has_directive(text, Span::new(start, span.end)), HAS_DIRECTIVE)?;
     selection.require_no_error(statement.span)?;
     require_names_known(selection, expression, Span::new(start, statement.span.end))?;
-    timing::require_can_run_first(selection, expression, function)?;
 
-    let name = code::fresh_name("placeholder", &[function.span.of(text)]);
+    let name = code::fresh_name("placeholder", |name| code::has_word(function.span.of(text), name));
     let variable = Variable::of(selection, expression, function, &name)?;
+    timing::require_can_run_first(selection, expression, function, variable.is_reference)?;
     let needs_block = needs_block(selection, statement, parent, &variable)?;
     let opening = if needs_block { "{\n" } else { "" };
     let mut edits = match expression.is_whole_statement() && start == span.start {

@@ -16,10 +16,11 @@ pub fn require_can_run_first<'u>(
     selection: &Selection<'u>,
     expression: &Expression<'_, 'u>,
     function: Node<'u>,
+    is_reference: bool,
 ) -> Verdict {
     let file = selection.file;
     let (own, locals) = (Effects::of(file, expression.parts()), Locals::of(file, function.cursor));
-    require(!own.jumps, "The expression may jump.")?;
+    require(!own.jumps(), "The expression may jump.")?;
     require_no_tie_to_macro(selection, expression, &own)?;
 
     let mut timings: Vec<_> =
@@ -31,6 +32,7 @@ pub fn require_can_run_first<'u>(
         timings.retain(|it| !it.is_unevaluated);
     }
     require(timings.len() == 1 || own.is_pure(), "The macro runs it more than once.")?;
+    let moved = if is_reference { &Effects::of(file, address_part(expression.node())) } else { &own };
     let always_runs = timings.iter().any(|it| it.guard.is_none());
     for timing in timings {
         if let Some(guard) = timing.guard.filter(|_| !always_runs) {
@@ -45,14 +47,26 @@ pub fn require_can_run_first<'u>(
                 && !Effects::of(file, [repeating]).may_affect(&own, &locals);
             require(is_invariant, "It would run once, and not on each turn of the loop.")?;
         }
-        require(Effects::of(file, timing.sequenced).commutes_with(&own, &locals), REORDERED)?;
+        require(Effects::of(file, timing.sequenced).commutes_with(moved, &locals), REORDERED)?;
         // The program cannot count on the order of these, though its compiler keeps to one.
         let unsequenced = Effects::of(file, timing.unsequenced);
         let are_both_changing = own.changes_something() && unsequenced.changes_something();
-        let conflict = own.assigns_to(&unsequenced) || unsequenced.assigns_to(&own);
+        let conflict = own.assigns_to(&unsequenced) || unsequenced.assigns_to(moved);
         require(!conflict && (!are_both_changing || own.commutes_with(&unsequenced, &locals)), REORDERED)?;
     }
     Ok(())
+}
+
+/// What must be computed to find an object. Naming a variable or its field reads neither.
+fn address_part<'t, 'u>(node: SubNode<'t, 'u>) -> Option<SubNode<'t, 'u>> {
+    match (node.stripped().kind(), node.stripped().children().next()) {
+        (Kind::DeclRefExpr, _) | (Kind::MemberRefExpr, None) => None,
+        (Kind::MemberRefExpr, Some(object)) if object.ty().is_some_and(traits::is_record) => {
+            address_part(object)
+        }
+        (Kind::MemberRefExpr, pointer) => pointer,
+        _ => Some(node),
+    }
 }
 
 /// A macro may quote its argument, and drop it in another build.
@@ -140,7 +154,7 @@ impl<'t, 'u> Timing<'t, 'u> {
             }
             kind if ast::is_loop(kind) => self.follow_loop(file, child, parent, earlier),
             _ => {
-                if Effects::of(file, earlier.clone()).jumps {
+                if Effects::of(file, earlier.clone()).jumps() {
                     self.guard = Some(Vec::new());
                 }
                 self.sequenced.extend(earlier);

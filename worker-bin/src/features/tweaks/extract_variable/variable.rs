@@ -17,6 +17,8 @@ pub struct Variable {
     pub declaration: String,
     /// What takes the expression's place.
     pub usage: String,
+    /// It refers to an object, and is no copy.
+    pub is_reference: bool,
     /// It holds a temporary whose destructor must still run at the end of the statement.
     pub must_die_with_statement: bool,
 }
@@ -99,7 +101,7 @@ impl Variable {
             (_, false) => (format!("{} = ", printer.declare(ty, &format!("&{name}"))?), name.to_owned()),
         };
         let usage = if is_moved { values::moved(file, &printer, ty, name)? } else { usage };
-        Ok(Self { declaration, usage, must_die_with_statement })
+        Ok(Self { declaration, usage, is_reference: !is_copy, must_die_with_statement })
     }
 
     /// In a template, a forwarding reference is right for any type and category.
@@ -114,7 +116,12 @@ impl Variable {
             .is_some_and(|it| matches!(it.kind(), Kind::CallExpr | Kind::VarDecl | Kind::ReturnStmt));
         let is_forwarded = is_argument && node.kind() == Kind::CallExpr;
         let usage = if is_forwarded { values::forwarded(file, name) } else { name.to_owned() };
-        Ok(Self { declaration: format!("auto &&{name} = "), usage, must_die_with_statement: false })
+        Ok(Self {
+            declaration: format!("auto &&{name} = "),
+            usage,
+            is_reference: false,
+            must_die_with_statement: false,
+        })
     }
 }
 
@@ -162,7 +169,7 @@ fn with_conversions<'t, 'u>(file: &'u ParsedFile, node: SubNode<'t, 'u>) -> SubN
     };
     let is_around = |it: &SubNode<'t, 'u>| match it.kind() {
         Kind::UnexposedExpr | Kind::ParenExpr => true,
-        Kind::CallExpr => is_copy(*it) && is_implicit(file, *it),
+        Kind::CallExpr => ast::is_elided_copy(it.cursor()) || is_copy(*it) && is_implicit(file, *it),
         _ => false,
     };
     node.ancestors().take_while(is_around).last().unwrap_or(node)
@@ -224,7 +231,7 @@ fn require_temporaries_unneeded<'u>(
         it.kind() == Kind::CallExpr
             && it.ty().is_some_and(traits::is_record)
             && values::category(file, *it) == Some(Category::PrValue)
-            && file.span(it.cursor().extent()) != Some(expression.span)
+            && ast::span(file, it.cursor()) != Some(expression.span)
             && !it
                 .ancestors()
                 .take_while(|above| *above != node)

@@ -57,7 +57,7 @@ fn no_function_is_made_where_control_or_lifetimes_would_change() {
           «work(__func__);» «a = f(1);» «work»(0);
           «goto end;» end: return a;
         }
-        void A::g() { Later later; «(void)later;» }
+        void A::g() { Later later; «(void)later, g();» }
         void broken(int a) { «work(a + unknown);» }
         template <class T> void h(T t) { «t.go();» }
         //- a.h\nstruct A { void g(); };\n",
@@ -123,5 +123,16 @@ fn a_returned_object_is_still_moved() {
         "#include <memory>\n#include <string>\nstd::unique_ptr<int> make() { auto p = std::make_unique<int>(1); «++*p; return p;» }
         int main() { «std::string text = \"ab\"; text += 'c';» return *make() + text.size(); }",
         &["return std::move(p);", "std::string text = extracted();"],
+    );
+}
+
+#[test]
+fn a_signature_names_only_what_its_header_knows() {
+    check(
+        Tweak::ExtractFunction,
+        "//- main.cpp\n#include \"a.h\"\n#include \"b.h\"\n#define NOTHING do {} while (0)
+        int A::get() { char text[width] = {}; Later later; «text[0] = x;» «later.y = 2;» switch (x) { case 0: x++; «NOTHING;» case 1: break; } return text[0] + later.y; }\nint main() { return A().get(); }
+        //- a.h\nstruct A { int x = 1; int get(); };\n//- b.h\nconst int width = 4; struct Later { int y; };\n",
+        &["void extracted(char (&text)[4]);", "static void extracted(Later &later)", "extracted() { NOTHING; }"],
     );
 }

@@ -59,3 +59,20 @@ fn swapped_operands_give_the_same_result() {
         "#define SUM 1 + 2\nint next(); int f(int a, int *p) { return (a $0- 1) + (p $0&& *p) + (next() $0+ next()) + (a $0* SUM); }",
     );
 }
+
+#[test]
+fn a_macro_s_argument_can_be_rewritten() {
+    let macros =
+        "#define ID(x) (x)\n#define MASK (1 | 2)\n#define TWICE(x) ((x) + (x))\nint main() { int a = 6;";
+    check(
+        Tweak::SwapBinaryOperands,
+        &format!("{macros} return ID(a $0& ~MASK) + ID(TWICE(a) $0> 1) + (-$0a * 2); }}"),
+        &["ID(~MASK & a)", "ID(1 < TWICE(a))", "2 * -a"],
+    );
+    check(Tweak::ExpandMacro, &format!("{macros} return ID($0MASK); }}"), &["ID((1 | 2))"]);
+    check(
+        Tweak::ExtractVariable,
+        &format!("{macros} return ID(«a & MASK»); }}"),
+        &["auto placeholder = a & MASK; return ID(placeholder);"],
+    );
+}

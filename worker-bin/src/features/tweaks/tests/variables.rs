@@ -163,3 +163,14 @@ fn library_objects_are_moved_and_referred_to() {
         &["auto &&placeholder = all.size();", "auto &placeholder = ages[\"a\"];", "use(std::move(placeholder))"],
     );
 }
+
+#[test]
+fn an_elided_copy_is_no_call() {
+    check_with(
+        Tweak::ExtractVariable,
+        &["-std=c++11"],
+        "struct S { int x; ~S() {} }; S make() { return S{2}; } S pass() { return «make»(); } int next() { return 1; }
+        struct T { S s; }; int main() { T t; «t.s».x = next(); return pass().x + t.s.x; }",
+        &["auto placeholder = make(); return placeholder;", "auto &placeholder = t.s;"],
+    );
+}
