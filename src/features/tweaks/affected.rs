@@ -67,7 +67,7 @@ pub fn find(
     then(session, edits, affected)
 }
 
-/// The symbols whose users may notice the refactoring. An enumeration's users may name only its enumerators.
+/// The symbols whose users may notice the refactoring. A type's users may name only its fields or enumerators.
 pub fn subjects(document: &Document, tweak: Tweak, at: Span) -> Vec<SymbolId> {
     let (analysis, Noticed::ByUsers(is_wanted)) = (document.analysis(), noticed(tweak)) else {
         return Vec::new();
@@ -76,7 +76,10 @@ pub fn subjects(document: &Document, tweak: Tweak, at: Span) -> Vec<SymbolId> {
     else {
         return Vec::new();
     };
-    let declaring = if item.kind == SymbolKind::Enum { item.span } else { item.name_span };
+    let parts = analysis.outline.iter().filter(|it| {
+        matches!(it.kind, SymbolKind::Field | SymbolKind::Enumerator) && item.span.covers(it.span)
+    });
+    let names: Vec<_> = parts.chain([item]).map(|it| it.name_span).collect();
     let declarations = analysis.occurrences.iter().filter(|it| it.roles.contains(Roles::DECLARATION));
-    declarations.filter(|it| declaring.overlaps(it.span)).map(|it| it.symbol).collect()
+    declarations.filter(|it| names.iter().any(|name| name.overlaps(it.span))).map(|it| it.symbol).collect()
 }

@@ -83,7 +83,11 @@ impl<'u> Move<'u> {
         let (function, visibility) = (self.definition.function, &self.visibility);
         let mut needed_whole = Vec::new();
         for node in Subtree::of(function).nodes() {
-            let is_own = |it: Cursor| ast::is_local(it) || it.kind().is_template_parameter();
+            let is_own = |it: Cursor| {
+                ast::is_local(it)
+                    || it.kind().is_template_parameter()
+                    || it.spelling().starts_with("__builtin")
+            };
             let mut targets = ast::targets(node.cursor()).into_iter();
             if let Some(unknown) = targets.find(|&it| !is_own(it) && !visibility.knows(it)) {
                 return Some(unknown);

@@ -2,7 +2,8 @@
 
 use std::cell::OnceCell;
 
-use super::{HAS_ERROR, Verdict, ast, code, require};
+use super::ast::{self, Subtree};
+use super::{HAS_ERROR, Verdict, code, require};
 use crate::clang::{Cursor, Kind, Visit};
 use crate::features::hover::expansion;
 use crate::features::names::is_instantiation;
@@ -183,6 +184,35 @@ impl<'u> Selection<'u> {
         let words = [tokens.first(), last].into_iter().flatten().filter(|it| it.is_word());
         let mut expansions = words.filter_map(|it| expansion::expand(self.file, it.span().start));
         tokens.is_balanced() && expansions.all(|it| span.covers(it.span) && is_one_operand(&it.text))
+    }
+
+    /// The name of the outermost macro that has `span` in an argument, and the node that it makes.
+    pub fn macro_around(&self, span: Span) -> Option<(&'u str, Node<'u>)> {
+        let start =
+            self.path.last()?.cursor.extent().start().expansion().filter(|it| it.offset < span.start)?;
+        let is_made = |it: &&Node| it.cursor.extent().start().expansion() == Some(start);
+        let name = word_at(self.text.as_bytes(), start.offset).of(self.text);
+        Some((name, *self.path.iter().find(is_made)?))
+    }
+
+    /// A macro may make a string of its argument. In the message of a failed check, that may follow the code.
+    pub fn require_unquoted(&self, span: Span) -> Verdict {
+        const CHECKS: [&str; 5] = ["assert", "expect", "check", "warn", "bug"];
+        let is_check = |name: &str| CHECKS.iter().any(|it| name.to_lowercase().contains(it));
+        let Some((_, made)) = self.macro_around(span).filter(|(name, _)| !is_check(name)) else {
+            return Ok(());
+        };
+        let dense = |text: &str| text.replace(|it: char| it.is_whitespace() || it == '\\', "");
+        let written = dense(span.of(self.text));
+        let is_quote = |it: Cursor| {
+            it.kind() == Kind::StringLiteral
+                && !ast::is_spelled(it)
+                && dense(&it.spelling()).contains(&written)
+        };
+        require(
+            !Subtree::of(made.cursor).nodes().any(|it| is_quote(it.cursor())),
+            "The macro quotes its argument.",
+        )
     }
 
     /// Whether `child` is a statement of `parent`'s own, as opposed to a part of its condition.

@@ -21,8 +21,28 @@ const LEVELS: [&[&str]; 9] = [
 ];
 
 pub fn propose<'u>(selection: &'u Selection<'u>) -> Option<Proposal<'u>> {
-    let around = selection.path.iter().rev().take_while(|it| it.cursor.is_expression());
-    around.filter(|it| it.kind == Kind::BinaryOperator).find_map(|it| propose_for(selection, *it))
+    let innermost = selection.node(ast::stripped(selection.path.last()?.cursor))?;
+    if innermost.kind == Kind::BinaryOperator {
+        return propose_for(selection, innermost);
+    }
+    // In an operand, it is the nearest operator around that has a mirror image.
+    let mut around = selection.path.iter().rev().take_while(|it| it.cursor.is_expression());
+    let has_mirror = |it: &&Node<'u>| {
+        it.kind == Kind::BinaryOperator && mirrored(&ast::operator(selection.file, it.cursor)).is_some()
+    };
+    propose_for(selection, *around.find(has_mirror)?)
+}
+
+/// The operator that gives the same result from exchanged operands.
+fn mirrored(operator: &str) -> Option<&str> {
+    match operator {
+        "<" => Some(">"),
+        ">" => Some("<"),
+        "<=" => Some(">="),
+        ">=" => Some("<="),
+        "+" | "*" | "==" | "!=" | "&" | "^" | "|" | "&&" | "||" => Some(operator),
+        _ => None,
+    }
 }
 
 fn propose_for<'u>(selection: &'u Selection<'u>, node: Node<'u>) -> Option<Proposal<'u>> {
@@ -32,7 +52,8 @@ fn propose_for<'u>(selection: &'u Selection<'u>, node: Node<'u>) -> Option<Propo
     let operator =
         Some(ast::operator(selection.file, node.cursor)).filter(|it| it == sign.of(selection.text))?;
     let title = (!matches!(&*operator, "=" | ",")).then(|| format!("Swap operands to {operator}"))?;
-    Some(Proposal::written(title, swap(selection, node, [left, right], sign)))
+    let write = move |edits: Vec<Edit>| selection.require_unquoted(node.span).map(|()| edits.into());
+    Some(Proposal::new(title, swap(selection, node, [left, right], sign), write))
 }
 
 fn swap<'u>(
@@ -42,14 +63,7 @@ fn swap<'u>(
     sign: Span,
 ) -> Verdict<Vec<Edit>> {
     let (text, operator) = (selection.text, sign.of(selection.text));
-    let mirrored = match operator {
-        "<" => ">",
-        ">" => "<",
-        "<=" => ">=",
-        ">=" => "<=",
-        "+" | "*" | "==" | "!=" | "&" | "^" | "|" | "&&" | "||" => operator,
-        _ => return Err("That would change the result.".into()),
-    };
+    let mirrored = mirrored(operator).ok_or("That would change the result.")?;
     let is_dependent = [left, right].iter().filter_map(|it| it.cursor.ty()).any(traits::is_dependent);
     require(!is_dependent, "The operator depends on a template's arguments.")?;
     require(!code::has_directive(text, node.span), HAS_DIRECTIVE)?;

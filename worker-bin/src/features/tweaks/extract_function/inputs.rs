@@ -7,6 +7,7 @@ use crate::features::tweaks::effects::{Locals, Use, use_of};
 use crate::features::tweaks::printer::Printer;
 use crate::features::tweaks::selection::{Node, Selection};
 use crate::features::tweaks::{FROM_MACRO, HAS_ERROR, Verdict, code, replace, require, traits};
+use crate::features::types;
 use crate::syntax::tree::{self, Tree};
 use crate::text::{Edit, Span};
 
@@ -42,6 +43,7 @@ pub fn find<'t, 'u>(
             if !ast::is_variable(variable) {
                 return Err(format!("'{}' is only known inside this function.", variable.spelling()).into());
             }
+            require_type_known_outside(variable)?;
             if is_constant(variable) && needs_constant(node) {
                 return Err(format!("As a parameter, '{}' would be no constant.", variable.spelling()).into());
             }
@@ -68,6 +70,17 @@ pub fn find<'t, 'u>(
     }
     inputs.sort_by_key(|it| selection.file.offset(it.variable.location()));
     Ok(inputs)
+}
+
+/// A lambda's type, or a local class, cannot be in the signature of another function.
+pub fn require_type_known_outside(variable: Cursor<'_>) -> Verdict {
+    let class = variable.ty().and_then(|ty| types::layers(ty.canonical()).last()?.declaration());
+    match class.is_some_and(ast::is_local) {
+        true => {
+            Err(format!("The type of '{}' is only known inside this function.", variable.spelling()).into())
+        }
+        false => Ok(()),
+    }
 }
 
 /// What the blocks around `span` declare before it, the nearest first.

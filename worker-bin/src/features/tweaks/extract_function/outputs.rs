@@ -1,6 +1,6 @@
 //! What statements declare for the code after them. In a function of their own, all of that dies sooner.
 
-use super::inputs::is_constant;
+use super::inputs::{is_constant, require_type_known_outside};
 use super::statements::Statements;
 use crate::clang::{Cursor, Kind};
 use crate::features::tweaks::ast::{self, SubNode};
@@ -30,6 +30,7 @@ pub fn find<'u>(selection: &Selection<'u>, statements: &Statements<'u>) -> Verdi
         "Later code uses more than one of the names that the statements declare.",
     )?;
     if let Some(output) = output {
+        require_type_known_outside(output.cursor())?;
         require_returnable(file, output)?;
     }
 

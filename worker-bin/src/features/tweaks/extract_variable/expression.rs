@@ -45,7 +45,9 @@ impl<'t, 'u> Expression<'t, 'u> {
         let run = Run::of(file, uses[0], wanted).filter(|_| uses.len() == 1);
         let operands = run.iter().flat_map(|run| &run.selected).filter_map(|&it| span_of(file, it));
         let span = operands.reduce(Span::join).unwrap_or(span);
-        is_worth_a_name(selection, uses[0]).then_some(Self { span, uses, run })
+        // What a range-for does with its iterators has the place of its colon.
+        let is_written = span.of(selection.text) != ":";
+        (is_written && is_worth_a_name(selection, uses[0])).then_some(Self { span, uses, run })
     }
 
     pub fn node(&self) -> SubNode<'t, 'u> {

@@ -7,7 +7,6 @@ use crate::features::tweaks::effects::{Effects, Locals};
 use crate::features::tweaks::selection::{Node, Selection};
 use crate::features::tweaks::{Verdict, code, require, traits};
 use crate::parse::ParsedFile;
-use crate::syntax::lexer::word_at;
 use crate::text::Span;
 
 const REORDERED: &str = "It would run before code that it depends on, or that depends on it.";
@@ -21,7 +20,9 @@ pub fn require_can_run_first<'u>(
     let file = selection.file;
     let (own, locals) = (Effects::of(file, expression.parts()), Locals::of(file, function.cursor));
     require(!own.jumps(), "The expression may jump.")?;
-    require_no_tie_to_macro(selection, expression, &own)?;
+    let is_asserted = selection.macro_around(expression.span).is_some_and(|(name, _)| name == "assert");
+    require(!is_asserted || !own.changes_something(), "It would run even where assertions are off.")?;
+    selection.require_unquoted(expression.span)?;
 
     let mut timings: Vec<_> =
         expression.uses.iter().map(|&it| Timing::of(file, it)).collect::<Verdict<_>>()?;
@@ -67,33 +68,6 @@ fn address_part<'t, 'u>(node: SubNode<'t, 'u>) -> Option<SubNode<'t, 'u>> {
         (Kind::MemberRefExpr, pointer) => pointer,
         _ => Some(node),
     }
-}
-
-/// A macro may quote its argument, and drop it in another build.
-fn require_no_tie_to_macro(selection: &Selection, expression: &Expression, own: &Effects) -> Verdict {
-    let outer = expression
-        .node()
-        .cursor()
-        .extent()
-        .start()
-        .expansion()
-        .filter(|it| it.offset < expression.span.start);
-    let Some(outer) = outer else { return Ok(()) };
-    let name = word_at(selection.text.as_bytes(), outer.offset).of(selection.text);
-    require(name != "assert" || !own.changes_something(), "It would run even where assertions are off.")?;
-    let is_for_messages =
-        ["assert", "expect", "check", "warn", "bug"].iter().any(|it| name.to_lowercase().contains(it));
-    let written = expression.span.of(selection.text);
-    let is_quote = |it: SubNode| {
-        it.kind() == Kind::StringLiteral
-            && it.cursor().extent().start().spelling().is_none()
-            && it.cursor().spelling().contains(written)
-    };
-    let statement = expression.node().ancestors().last();
-    require(
-        is_for_messages || !statement.is_some_and(|it| it.descendants().any(is_quote)),
-        "The macro quotes its argument.",
-    )
 }
 
 /// When a node runs within its statement.

@@ -56,7 +56,7 @@ fn swapped_operands_give_the_same_result() {
     );
     refuse(
         Tweak::SwapBinaryOperands,
-        "#define SUM 1 + 2\nint next(); int f(int a, int *p) { return (a $0- 1) + (p $0&& *p) + (next() $0+ next()) + (a $0* SUM); }",
+        "#define SUM 1 + 2\n#define SHOW(x) show(#x, x)\nint next(), show(const char *, int); int f(int a, int *p) { SHOW(a $0+ 1); return (a $0- 1) + (p $0&& *p) + (next() $0+ next()) + (a $0* SUM); }",
     );
 }
 

@@ -51,6 +51,7 @@ fn no_variable_is_made_where_that_changes_what_runs() {
         Tweak::ExtractVariable,
         "#define TWICE(x) ((x) + (x))
         #define SUM 1 + 2
+        #define SHOW(x) (use(#x), x)
         struct T { T(); ~T(); const char *text() const; T &add(int); int get(); }; struct Once { Once(); Once(Once &&); };
         int g(); void use(const char *); void take(Once); void none();
         int f(int *p, int a, T t) {
@@ -58,7 +59,7 @@ fn no_variable_is_made_where_that_changes_what_runs() {
           a = a ? «g()» : 0;
           while («g() + 1») a++;
           a = TWICE(«g()») + sizeof(«g() + 1»);
-          a = «a * SUM» * a;
+          a = «a * SUM» * a; SHOW(«a + 1»);
           use(«T().text()»); use(«0»); «none()»;
           t.add(1).add(«t.get()»);
           int b = 1, c = «b + 1»;

@@ -1,0 +1,2 @@
+#include "point.h"
+int more() { return sum({1, 2}); }

@@ -1,0 +1,2 @@
+#include "point.h"
+int sum(Point point) { return point.x + point.y; }

@@ -1,0 +1,5 @@
+#pragma once
+struct Point {
+  int x, y;
+};
+int sum(Point point);

@@ -1,0 +1,2 @@
+#include "point.h"
+int main() { return sum({.y = 0}); }
