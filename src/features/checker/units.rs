@@ -19,7 +19,7 @@ use crate::schedule::Priority;
 use crate::session::{Outcome, Session, Step, Task};
 
 /// No more are parsed in one round.
-const MOST_UNITS: usize = 128;
+pub const MOST_UNITS: usize = 128;
 
 /// What a helper thread needs to know of the editor.
 #[derive(Clone)]

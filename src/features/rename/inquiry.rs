@@ -60,6 +60,8 @@ enum Sense {
 
 pub struct Inquiry {
     survey: Survey,
+    /// So many of the survey's files, from the first on, are indexed.
+    indexed_files: usize,
     readers: Readers,
     /// The units that can see the symbol.
     seers: FxHashSet<Arc<Path>>,
@@ -97,9 +99,10 @@ impl Inquiry {
         let all = involved().chain(&family.declaring_files).chain(&expansions).chain(rival_expansions);
         let open = request.buffers.iter().map(|it| &it.path);
         let readers = request.origin.readers(projects, all, unindexed.iter().chain(open));
+        let indexed_files = survey.files.len();
         survey.read_unindexed(&readers)?;
         let seers = readers.of_any(&survey.family.declaring_files);
-        Ok(Self { survey, readers, seers, answers: FxHashMap::default() })
+        Ok(Self { survey, indexed_files, readers, seers, answers: FxHashMap::default() })
     }
 
     fn words(&self) -> impl Iterator<Item = (WordId, &File, &Word)> {
@@ -195,6 +198,13 @@ impl Inquiry {
         mut round: Round,
         then: impl FnOnce(&mut Session, Self) -> Outcome + 'static,
     ) -> Outcome {
+        // If the user must be asked anyway, they do not wait for files that their build leaves out.
+        if round.units.len() > units::MOST_UNITS {
+            let is_indexed = |&(file, _): &WordId| file < self.indexed_files;
+            round
+                .units
+                .retain(|unit| round.words.get(unit).is_some_and(|words| words.iter().any(is_indexed)));
+        }
         let edited = self.survey.files.iter().map(|file| file.path.clone()).collect();
         let units = Units { paths: std::mem::take(&mut round.units), edited, takes_preambles: false };
         units.prepare(session, move |_, inputs, unprepared| {
