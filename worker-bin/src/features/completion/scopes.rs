@@ -60,6 +60,19 @@ fn near(completions: &Completions, job: &CompleteJob) -> Candidates {
     }
 }
 
+/// Adds the name that each qualified enumerator starts with, since the user may well type that first.
+fn add_qualifiers(enumerators: &mut Vec<Candidate>) {
+    let qualifier = |it: &Candidate| {
+        let (first, rest) = it.prefix.split_once("::")?;
+        let is_own_type = rest.is_empty() && it.ty.rsplit("::").next() == Some(first);
+        let kind = if is_own_type { SymbolKind::Enum } else { SymbolKind::Namespace };
+        (!first.is_empty()).then(|| Candidate::new(first, CandidateKind::Symbol(kind)))
+    };
+    let mut qualifiers: Vec<_> = enumerators.iter().filter_map(qualifier).collect();
+    qualifiers.dedup_by(|a, b| a.name == b.name);
+    enumerators.append(&mut qualifiers);
+}
+
 pub fn unqualified(completer: &Completer, job: &CompleteJob) -> Result<Candidates, JobError> {
     let completions = completer.in_function(completer.text(), job.site.start, near_options(job))?;
     let mut found = near(&completions, job);
@@ -70,6 +83,7 @@ pub fn unqualified(completer: &Completer, job: &CompleteJob) -> Result<Candidate
         && completions.iter().all(|it| matches!(it.kind, Kind::EnumConstantDecl | Kind::MacroDefinition));
     if is_over_enum {
         found.near.retain(|it| it.kind != CandidateKind::Symbol(SymbolKind::Macro));
+        add_qualifiers(&mut found.near);
     } else if !sorts.is_empty() {
         let around = scope(completer, job, "", &mut found)?;
         let keyword = tag_keyword(completer, job).filter(|_| !sorts.contains(Sorts::ALIASES));

@@ -174,7 +174,7 @@ fn the_grammar_s_own_constructs_are_offered() {
     let run = found[0].iter().find(|it| it.kind == CandidateKind::Declarator).unwrap();
     assert_eq!(inserted(run), "int run(int times) const override");
     assert_eq!(inserted(find(&found[1], "while")), "while («condition») {\n«statements»\n}");
-    assert_eq!(found[2].iter().map(inserted).collect::<Vec<_>>(), ["E::B"]);
+    assert_eq!(found[2].iter().map(inserted).collect::<Vec<_>>(), ["E::B", "E"]);
     assert_eq!(names(&found[3]), ["y", "z"]);
     assert_eq!(names(&found[4]), ["done"]);
 }

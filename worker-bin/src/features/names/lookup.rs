@@ -125,6 +125,12 @@ impl<'u> Table<'u, '_> {
         owner: Cursor<'u>,
         parent: &Frame<'u>,
     ) -> Option<()> {
+        // A macro that also makes the declaration has its arguments for more than the attribute.
+        if owner.location().expansion() == Some(start)
+            && self.sources[self.source_of(start.file)?].expansions.contains_key(&start.offset)
+        {
+            return None;
+        }
         let source = &self.sources[self.source_of(start.file)?];
         let (text, first) = (source.text, source.tokens_from(start.offset).nth(1)?);
         let operands = match first.of_bytes(text) {

@@ -40,6 +40,15 @@ fn a_class_is_named_by_its_special_members_and_specialisations() {
 }
 
 #[test]
+fn the_arguments_of_a_macro_that_declares_something_are_no_operands_of_its_attribute() {
+    check_occurrences(
+        "#define READ(x) ({ extern void fail() __attribute__((error(\"size\"))); x; })
+        struct «$0node» { int n; };
+        int f(struct «node»* node) { return READ(node->n); }",
+    );
+}
+
+#[test]
 fn a_specialisation_has_its_own_parameters_and_members() {
     check_occurrences(
         "template <class «$0T»> struct S { «T» t; }; template <class T> struct S<T*> { T t; };",
