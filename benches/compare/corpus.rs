@@ -25,6 +25,18 @@ pub struct Corpus {
 }
 
 impl Corpus {
+    /// A project that is there already, in the database's folder or above its `build`.
+    pub fn at(database: &Path, files: &[&Path]) -> Corpus {
+        let folder = database.canonicalize().unwrap().parent().unwrap().to_owned();
+        let root = if folder.ends_with("build") { folder.parent().unwrap().to_owned() } else { folder };
+        let sample = |file: &&Path| -> &'static str {
+            file.canonicalize().unwrap().strip_prefix(&root).unwrap().to_str().unwrap().to_owned().leak()
+        };
+        let samples = files.iter().map(sample).collect::<Vec<_>>().leak();
+        let database = serde_json::from_slice(&fs::read(database).unwrap()).unwrap();
+        Corpus { root, database, units: Vec::new(), samples, sites: OnceCell::new() }
+    }
+
     pub fn unpack(name: &str) -> Corpus {
         let root = std::env::temp_dir().canonicalize().unwrap().join("cofferd-corpus").join(name);
         let (command, units, samples): (_, Vec<String>, &[&str]) = match name {

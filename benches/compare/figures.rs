@@ -70,7 +70,7 @@ pub fn report(theirs: &Figures, ours: &Figures) {
     for (row, _) in &ours.0 {
         let (theirs, ours) = (theirs.figure(row), ours.figure(row));
         let ratio = theirs.zip(ours).map(|(theirs, ours)| bounded(theirs) / bounded(ours));
-        let is_time = !row.ends_with("MiB") && !row.ends_with("found");
+        let is_time = !row.ends_with("MiB") && !row.contains("CPU") && !row.ends_with("found");
         logarithms.extend(ratio.filter(|_| is_time && theirs > Some(NOTICEABLE)).map(f64::ln));
         let ratio = ratio.map_or("-".into(), |ratio| format!("{ratio:.2}"));
         println!("{row:<36}{:>10}{:>10}{ratio:>8}", shown(theirs), shown(ours));

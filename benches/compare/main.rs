@@ -1,6 +1,8 @@
 //! Times cofferd beside clangd, through LSP, on real projects.
 //!
 //! `cargo bench -- [PROJECT…] [SCENARIO…]` runs some of them; the default is every scenario on its usual project.
+//! The word `bare` turns clang-tidy and the include checks off in both servers. A project of your own is the path of its
+//! `compile_commands.json`, followed by those of the files to edit.
 //! `cargo bench -- scale` times cofferd alone, on large projects that it generates.
 //! `cargo bench -- sweep` hunts for hangs and crashes.
 
@@ -20,11 +22,13 @@ mod sweep;
 mod terminal;
 mod transport;
 mod typing;
+mod workday;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use corpus::Corpus;
-use runner::Runner;
+use runner::{Runner, Settings};
 
 enum Scenario {
     /// Run against each server, for rows of one table.
@@ -34,7 +38,9 @@ enum Scenario {
 }
 
 /// Each with its usual project.
-const SCENARIOS: [(&str, &str, Scenario); 12] = [
+const SCENARIOS: [(&str, &str, Scenario); 14] = [
+    ("exact", "rocksdb", Scenario::Beside(workday::exact)),
+    ("work", "rocksdb", Scenario::Beside(workday::work)),
     ("open", "rocksdb", Scenario::Beside(race::open)),
     ("edit", "rocksdb", Scenario::Beside(race::edit)),
     ("index", "rocksdb", Scenario::Beside(race::index)),
@@ -49,6 +55,9 @@ const SCENARIOS: [(&str, &str, Scenario); 12] = [
     ("shortcuts", "leveldb", Scenario::Alone(shortcuts::run)),
 ];
 
+/// The scenarios that a project of the user's own gets.
+const WRITE_NOTHING: [&str; 6] = ["exact", "work", "open", "edit", "index", "busy"];
+
 fn main() -> ExitCode {
     let words: Vec<_> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
     let is_named = |name: &str| words.iter().any(|word| word == name);
@@ -61,33 +70,55 @@ fn main() -> ExitCode {
     {
         return sweep::run(sets);
     }
-    let names = SCENARIOS.map(|(name, ..)| name);
-    if let Some(word) = words.iter().find(|word| !names.iter().chain(&corpus::NAMES).any(|name| name == word))
-    {
-        eprintln!("{word} is neither a project, {:?}, nor a scenario, {names:?}", corpus::NAMES);
-        return ExitCode::FAILURE;
-    }
+    let (names, settings) =
+        (SCENARIOS.map(|(name, ..)| name), if is_named("bare") { Settings::Bare } else { Settings::Default });
+    let is_known =
+        |word: &&String| names.iter().chain(&corpus::NAMES).chain(&["bare"]).any(|name| name == word);
+    let others: Vec<_> = words.iter().filter(|word| !is_known(word)).map(Path::new).collect();
     let (any_project, any_scenario) =
         (corpus::NAMES.into_iter().any(is_named), names.into_iter().any(is_named));
+    match &others[..] {
+        [] => {}
+        [database, files @ ..] if database.ends_with("compile_commands.json") && !files.is_empty() => {
+            let is_chosen = |name: &str| WRITE_NOTHING.contains(&name) && (!any_scenario || is_named(name));
+            let chosen: Vec<_> = SCENARIOS.iter().filter(|(name, ..)| is_chosen(name)).collect();
+            run(&Corpus::at(database, files), &chosen, settings);
+            return ExitCode::SUCCESS;
+        }
+        [word, ..] => {
+            eprintln!(
+                "{} is neither a project, {:?}, nor a scenario, {names:?}",
+                word.display(),
+                corpus::NAMES
+            );
+            return ExitCode::FAILURE;
+        }
+    }
     for project in corpus::NAMES {
         let is_chosen = |(name, usual, _): &&(&str, &str, Scenario)| {
             (!any_scenario || is_named(name))
                 && if any_project { is_named(project) } else { *usual == project }
         };
         let chosen: Vec<_> = SCENARIOS.iter().filter(is_chosen).collect();
-        if chosen.is_empty() {
-            continue;
+        if !chosen.is_empty() {
+            run(&Corpus::unpack(project), &chosen, settings);
         }
-        println!("\n{project}");
-        let corpus = Corpus::unpack(project);
-        let (mut theirs, mut ours) = (Runner::clangd(&corpus), Runner::cofferd(&corpus));
-        for (_, _, scenario) in chosen {
-            match scenario {
-                Scenario::Beside(run) => [&mut theirs, &mut ours].into_iter().for_each(run),
-                Scenario::Alone(run) => run(&corpus),
-            }
-        }
-        figures::report(&theirs.figures, &ours.figures);
     }
     ExitCode::SUCCESS
+}
+
+fn run(corpus: &Corpus, scenarios: &[&(&str, &str, Scenario)], settings: Settings) {
+    println!(
+        "\n{}: {}; the index is off unless a row is about it",
+        corpus.root.display(),
+        settings.describe()
+    );
+    let (mut theirs, mut ours) = (Runner::clangd(corpus, settings), Runner::cofferd(corpus, settings));
+    for (_, _, scenario) in scenarios {
+        match scenario {
+            Scenario::Beside(run) => [&mut theirs, &mut ours].into_iter().for_each(run),
+            Scenario::Alone(run) => run(corpus),
+        }
+    }
+    figures::report(&theirs.figures, &ours.figures);
 }

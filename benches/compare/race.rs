@@ -21,9 +21,9 @@ const INDEXING: &[&str] = &["--background-index=1"];
 pub struct Site {
     pub line_start: usize,
     pub member_at: usize,
-    object: String,
+    pub object: String,
     arrow: String,
-    member: String,
+    pub member: String,
 }
 
 impl Site {
@@ -36,8 +36,8 @@ fn is_filled(list: &Value) -> bool {
     list.as_array().is_some_and(|list| !list.is_empty())
 }
 
-fn is_offered(list: &Value, word: &str) -> bool {
-    list["items"].as_array().unwrap().iter().any(|item| item["filterText"] == word)
+pub fn is_offered(list: &Value, word: &str) -> bool {
+    list["items"].as_array().into_iter().flatten().any(|item| item["filterText"] == word)
 }
 
 /// Each sample file with evenly spaced sites whose names clangd can resolve and complete.
@@ -67,7 +67,7 @@ pub fn sites(corpus: &Corpus) -> impl Iterator<Item = (&'static str, &[Site])> {
         shares.filter_map(|share| share.iter().find(&mut completes)).cloned().collect()
     };
     let sites = corpus.sites.get_or_init(|| {
-        let mut clangd = Runner::clangd(corpus);
+        let mut clangd = Runner::clangd(corpus, runner::Settings::Bare);
         let mut client = clangd.start(&[]);
         corpus.samples.iter().map(|file| find(&mut client, file)).collect()
     });

@@ -48,9 +48,10 @@ fn naming(name: &str) -> impl Fn(&Value) -> bool {
     move |answer| answer.to_string().contains(name)
 }
 
-/// For a question to which "nothing" may be the right answer.
-fn any(_: &Value) -> bool {
-    true
+/// For a question to which "nothing" may be the right answer: every item has a place.
+fn are_places(answer: &Value) -> bool {
+    let is_place = |item: &Value| item["uri"].is_string() && item["range"].is_object();
+    answer.is_null() || answer.as_array().is_some_and(|items| items.iter().all(is_place))
 }
 
 impl Trial<'_, '_> {
@@ -170,7 +171,7 @@ impl Trial<'_, '_> {
             self.at(method, member, is_filled);
         }
         self.at("typeDefinition", object, is_filled);
-        self.at("implementation", member, any);
+        self.at("implementation", member, are_places);
         self.time("workspace/symbol", json!({"query": name}), Value::is_array);
         self.at("prepareRename", object, Value::is_object);
         let edit = self.at("rename", object, naming("renamed_by"));
@@ -196,8 +197,8 @@ impl Trial<'_, '_> {
         for at in names.take(4).collect::<Vec<_>>() {
             let name = self.word_at(at);
             if let Some(item) = self.at("prepareTypeHierarchy", at, naming(&name)).get(0) {
-                self.time("typeHierarchy/supertypes", json!({"item": item}), any);
-                self.time("typeHierarchy/subtypes", json!({"item": item}), any);
+                self.time("typeHierarchy/supertypes", json!({"item": item}), are_places);
+                self.time("typeHierarchy/subtypes", json!({"item": item}), are_places);
             }
             let item = self.at("typeHierarchy", at, naming(&name));
             if item.is_object() {
@@ -226,7 +227,10 @@ impl Trial<'_, '_> {
         let around = self.params(statement.start..self.text().ceil_char_boundary(statement.end + 2000));
         self.time("semanticTokens/range", around.clone(), |tokens| is_filled(&tokens["data"]));
         self.time_from(Instant::now(), "inlayHint, one screen", "inlayHint", around, Value::is_array);
-        self.at("switchSourceHeader", 0, any);
+        let own = self.client.uri(self.file);
+        let is_other_file =
+            |uri: &Value| uri.as_str().is_some_and(|uri| uri.starts_with("file:") && uri != own);
+        self.at("switchSourceHeader", 0, |uri| uri.is_null() || is_other_file(uri));
         self.time("$/memoryUsage", Value::Null, Value::is_object);
     }
 
@@ -346,6 +350,6 @@ impl Trial<'_, '_> {
                 it.noted("textDocument/publishDiagnostics").any(is_cleared).then_some(())
             })
         });
-        self.time_from(Instant::now(), "shutdown", "shutdown", Value::Null, any);
+        self.time_from(Instant::now(), "shutdown", "shutdown", Value::Null, Value::is_null);
     }
 }

@@ -12,38 +12,67 @@ use crate::figures::Figures;
 use crate::support::client::{Client, capabilities};
 use crate::support::project::SERVER;
 
-/// clangd at its fastest: without include checks or an index of the standard library.
-const CONFIG: &str = "Diagnostics: {UnusedIncludes: None}\nIndex: {StandardLibrary: false}\n";
+const BARE_CONFIG: &str = "Diagnostics: {UnusedIncludes: None}\nIndex: {StandardLibrary: false}\n";
 /// Between keys.
 pub const PAUSE: Duration = Duration::from_millis(150);
+
+/// How both servers are set up. Only the scenarios that are about the background index turn that on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Settings {
+    Default,
+    /// clangd is at its fastest with these.
+    Bare,
+}
+
+impl Settings {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Default => "default settings",
+            Self::Bare => "no clang-tidy, include checks or index of the standard library",
+        }
+    }
+}
 
 pub struct Runner<'a> {
     pub corpus: &'a Corpus,
     pub figures: Figures,
     program: &'static str,
+    settings: Settings,
     /// Holds the database, the configuration and the caches.
     home: TempDir,
 }
 
 impl<'a> Runner<'a> {
-    pub fn clangd(corpus: &'a Corpus) -> Self {
-        Self::new("clangd-22", corpus)
+    pub fn clangd(corpus: &'a Corpus, settings: Settings) -> Self {
+        Self::new("clangd-22", corpus, settings)
     }
 
-    pub fn cofferd(corpus: &'a Corpus) -> Self {
-        Self::new(SERVER, corpus)
+    pub fn cofferd(corpus: &'a Corpus, settings: Settings) -> Self {
+        Self::new(SERVER, corpus, settings)
     }
 
-    fn new(program: &'static str, corpus: &'a Corpus) -> Self {
-        Self { corpus, figures: Figures::default(), program, home: Self::empty_home(corpus) }
+    fn new(program: &'static str, corpus: &'a Corpus, settings: Settings) -> Self {
+        Self {
+            corpus,
+            figures: Figures::default(),
+            program,
+            settings,
+            home: Self::empty_home(corpus, settings),
+        }
     }
 
-    fn empty_home(corpus: &Corpus) -> TempDir {
+    fn empty_home(corpus: &Corpus, settings: Settings) -> TempDir {
         let home = TempDir::new().unwrap();
-        fs::create_dir(home.path().join("clangd")).unwrap();
-        fs::write(home.path().join("clangd/config.yaml"), CONFIG).unwrap();
+        if settings == Settings::Bare {
+            fs::create_dir(home.path().join("clangd")).unwrap();
+            fs::write(home.path().join("clangd/config.yaml"), BARE_CONFIG).unwrap();
+        }
         fs::write(home.path().join("compile_commands.json"), corpus.database.to_string()).unwrap();
         home
+    }
+
+    pub fn runs_tidy(&self) -> bool {
+        self.settings == Settings::Default
     }
 
     pub fn is_cofferd(&self) -> bool {
@@ -61,13 +90,14 @@ impl<'a> Runner<'a> {
 
     /// Starts the server with empty caches.
     pub fn start(&mut self, flags: &[&str]) -> Client {
-        self.home = Self::empty_home(self.corpus);
+        self.home = Self::empty_home(self.corpus, self.settings);
         self.restart(flags)
     }
 
-    /// Starts it with the caches that it left. The index and clang-tidy are off unless `flags` turn them on.
+    /// Starts it with the caches that it left. The index is off unless `flags` turn it on.
     pub fn restart(&self, flags: &[&str]) -> Client {
-        let mut command = self.command(&["--background-index=0", "--clang-tidy=0", "--limit-references=0"]);
+        let mut command = self.command(&["--background-index=0", "--limit-references=0"]);
+        command.args((self.settings == Settings::Bare).then_some("--clang-tidy=0"));
         let mut client = Client::spawn(command.args(flags), &self.corpus.root);
         client.patience =
             Duration::from_secs(if flags.contains(&"--background-index=1") { 3600 } else { 60 });
@@ -93,7 +123,13 @@ pub fn open(client: &mut Client, file: &str) {
         &format!("{text}\nextern int {name} __attribute__((deprecated));\nint *use_{name} = &{name};\n"),
     );
     let found = client.diagnostics_when(file, |found| found.iter().any(|it| mentions(it, &name)));
-    assert!(found.iter().all(|it| it["severity"] != 1), "errors in the untouched {file}: {found:?}");
+    // clangd complains of GCC's own flags, and a project may make clang-tidy's findings errors.
+    let is_of_flag = |it: &Value| it["code"].as_str().is_some_and(|code| code.starts_with("drv_"));
+    let is_error = |it: &Value| it["severity"] == 1 && it["source"] != "clang-tidy" && !is_of_flag(it);
+    assert!(
+        !found.iter().any(|it| is_error(it) && !mentions(it, &name)),
+        "errors in the untouched {file}: {found:?}"
+    );
 }
 
 /// Types a call to an unknown function and waits for its error. Returns its length and all the diagnostics.

@@ -8,7 +8,7 @@ use crate::support::shortcuts::compare;
 const KEYS: usize = 1000;
 
 pub fn run(corpus: &Corpus) {
-    let (runner, mut faults) = (Runner::cofferd(corpus), 0);
+    let (runner, mut faults) = (Runner::cofferd(corpus, crate::runner::Settings::Default), 0);
     for file in corpus.samples {
         let report = compare(|| runner.command(&[]), &corpus.root, file, KEYS);
         faults += report.faults.len();

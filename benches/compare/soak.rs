@@ -32,7 +32,7 @@ int soak_probe(SoakBox soak_box) {
 
 pub fn run(corpus: &Corpus) {
     let steps = std::env::var("SOAK_STEPS").map_or(STEPS, |steps| steps.parse().unwrap());
-    let mut runner = Runner::cofferd(corpus);
+    let mut runner = Runner::cofferd(corpus, crate::runner::Settings::Default);
     let files = usable_files(&mut runner, FILES.min(steps / 20).max(1));
     println!("soak: {steps} edits, each with a request, over {} files", files.len());
 

@@ -7,7 +7,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use crate::figures::Figures;
-use crate::race::{Site, can_wait_for_tokens, sites};
+use crate::race::{Site, can_wait_for_tokens, is_offered, sites};
 use crate::runner::{self, PAUSE, Runner, mentions, settle};
 use crate::support::client::{Client, offset, position};
 
@@ -97,14 +97,37 @@ fn replay(client: &mut Client, figures: &mut Figures, file: &str, site: &Site) {
         let mut params = client.params_at(file, at + typed + 1);
         params["range"] = json!({"start": position(client.text(file), at), "end": params["position"]});
         let completion = client.start("textDocument/completion", params.clone());
-        unanswered.push(client.start("textDocument/inlayHint", params.clone()));
+        let is_last = typed + key.len_utf8() == statement.len();
+        unanswered.push((client.start("textDocument/inlayHint", params.clone()), is_last));
         if can_wait_for_tokens(client, file) {
-            unanswered.push(client.start("textDocument/semanticTokens/full", params));
+            unanswered.push((client.start("textDocument/semanticTokens/full", params), is_last));
         }
-        client.response(completion);
+        let list = client.response(completion);
         figures.since("typing: key to completion", file, last_key);
+        check_list(&list["result"], &statement[..typed + key.len_utf8()], site);
     }
-    unanswered.into_iter().for_each(|request| drop(client.response(request)));
+    unanswered.into_iter().for_each(|(request, is_last)| check_refresh(&client.response(request), !is_last));
     figures.since("typing: last key to hints, tokens", file, last_key);
     client.edit(file, at..at + statement.len() + 2, "");
+}
+
+/// A list that follows the start of a site's statement offers its object and its member, once each is spelled out.
+pub fn check_list(list: &Value, typed: &str, site: &Site) {
+    assert!(list["items"].is_array(), "no list after {typed}");
+    for (spelled, word) in [(&site.object, &site.object), (&site.access(), &site.member)] {
+        assert!(typed != spelled || is_offered(list, word), "{word} is not offered");
+    }
+}
+
+/// Whether a server gave a request up for a later edit.
+pub fn is_outdated(response: &Value) -> bool {
+    const CONTENT_MODIFIED: i64 = -32801;
+    response["error"]["code"] == CONTENT_MODIFIED
+}
+
+/// The response has hints, or some tokens.
+pub fn check_refresh(response: &Value, may_be_outdated: bool) {
+    let has_tokens = response["result"]["data"].as_array().is_some_and(|data| !data.is_empty());
+    let is_right = has_tokens || response["result"].is_array() || may_be_outdated && is_outdated(response);
+    assert!(is_right, "{:.200}", response.to_string());
 }
