@@ -47,7 +47,7 @@ impl Document {
         // Narrow only for an edit: the next query may be anywhere in the body. In C, statements cost too little to
         // bother.
         if query.is_none() && self.is_cxx() && self.parses.may_narrow() {
-            known.narrow(&mut focus, span);
+            known.narrow(&mut focus, span, self.imports.command().is_some_and(|it| it.loads_modules()));
         }
         Some(focus)
     }

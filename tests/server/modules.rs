@@ -366,3 +366,21 @@ fn a_cmake_project_that_was_only_configured() {
         assert_eq!(client.problems(file), [""; 0], "{file}");
     }
 }
+
+#[test]
+fn a_module_unit_has_a_preamble() {
+    let project = Project::new(
+        "//- list.cppm\nmodule;\n#include <vector>\nexport module list;\nimport base;\n\
+         export int count(std::vector<int> all) { return all.size() + first(all); }\n\
+         //- base.cppm\nmodule;\n#include <vector>\nexport module base;\n\
+         export int first(std::vector<int> all) { return all[0]; }\n",
+    );
+    let mut client = project.start();
+    client.open("list.cppm");
+    assert_eq!(client.problems("list.cppm"), [""; 0]);
+    assert!(client.hover("list.cppm", "size").contains("size_type"));
+    client.replace("list.cppm", "all.size()", "all.weight()");
+    let problems = client.problems("list.cppm");
+    assert!(matches!(&problems[..], [only] if only.contains("weight")), "{problems:?}");
+    assert_eq!(client.request("cofferd/status", json!({}))["preambles"]["built"], 1);
+}

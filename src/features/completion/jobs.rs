@@ -126,8 +126,11 @@ fn prefetch(session: &mut Session, id: DocumentId, caret: u32) -> Option<()> {
     let is_code =
         matches!(question.site.lead, Lead::Plain | Lead::Case | Lead::Member(_) | Lead::Qualifier(_));
     if is_code && question.site.start == caret {
-        // Outside a function body it costs too much to do on a guess.
-        let input = input(session, id, question.site).filter(|input| input.focus.is_some())?;
+        // Outside a function body it costs too much to do on a guess, and so does a list of all that modules export.
+        let is_member = matches!(question.site.lead, Lead::Member(_));
+        let is_cheap =
+            |input: &ParseInput| input.focus.is_some() && (is_member || !input.command.loads_modules());
+        let input = input(session, id, question.site).filter(is_cheap)?;
         list(session, &question, input, Priority::Low);
     }
     Some(())

@@ -6,6 +6,9 @@ use cofferd_worker::text::Span;
 
 use crate::documents::Change;
 
+/// More than this at once was pasted.
+const LONGEST_OPERATOR: usize = 2;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NextWord {
     Likely,
@@ -22,6 +25,7 @@ impl NextWord {
         let is_after_blank = code.len() < before.len();
         match code {
             _ if change.length == 0 => Self::Unlikely,
+            _ if change.inserted().of(text).trim_ascii().len() > LONGEST_OPERATOR => Self::Possible,
             [.., b'.' | b'(' | b'[' | b','] | [.., b'-', b'>'] | [.., b':', b':'] => Self::Likely,
             [.., last] if is_word_byte(*last) => match word_at(code, code.len() as u32).of_bytes(code) {
                 _ if !is_after_blank => Self::Unlikely,
@@ -53,5 +57,9 @@ mod tests {
             assert_eq!(after(text), NextWord::Possible, "{text}");
         }
         assert_eq!(after("return"), NextWord::Unlikely);
+        assert_eq!(
+            NextWord::after(Change { replaced: Span::at(0), length: 5 }, "f();\n"),
+            NextWord::Possible
+        );
     }
 }

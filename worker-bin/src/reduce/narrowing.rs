@@ -20,7 +20,7 @@ pub(super) struct Unneeded {
 
 impl Known<'_> {
     /// Leaves the focus as it is if the body has a warning, which only all of its statements can confirm.
-    pub fn narrow(&self, focus: &mut Focus, edited: Span) {
+    pub fn narrow(&self, focus: &mut Focus, edited: Span, loads_modules: bool) {
         let body = self.structure.body_around(edited).filter(|_| focus.part != Part::Declarations);
         let Some(body) = body else { return };
         if self.diagnostics.iter().any(|it| it.flag().is_some() && body.definition.contains(it.span.start)) {
@@ -37,7 +37,8 @@ impl Known<'_> {
             kept.end = next.span.start;
         }
         let unneeded = self.unneeded(statements, kept, body.span.end, |_, _| false);
-        if length(&unneeded.spans) > LEAST_SAVING {
+        // Over modules any statement may be slow, since Clang merges what it uses from each of them.
+        if length(&unneeded.spans) > if loads_modules { 0 } else { LEAST_SAVING } {
             focus.omitted.extend(unneeded.spans);
             focus.omitted.sort_unstable();
             focus.narrowing = Some(Narrowing { edited, hidden: unneeded.names });

@@ -46,7 +46,7 @@ impl Typed {
 
     fn narrowed(&self) -> Focus {
         let mut focus = self.known().focus(self.edited).unwrap();
-        self.known().narrow(&mut focus, self.edited);
+        self.known().narrow(&mut focus, self.edited, false);
         assert!(focus.narrowing.is_some());
         focus
     }
@@ -145,7 +145,7 @@ fn narrowing_is_refuted_when_omitted_statements_matter() {
 fn a_body_with_a_warning_is_not_narrowed() {
     let typed = Typed::new("void f(int p) { int unused; FILLER $0 }", "p++;");
     let mut focus = typed.known().focus(typed.edited).unwrap();
-    typed.known().narrow(&mut focus, typed.edited);
+    typed.known().narrow(&mut focus, typed.edited, false);
     assert_eq!(typed.shown(focus).unwrap(), ["unused variable 'unused'"]);
 }
 

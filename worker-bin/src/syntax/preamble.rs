@@ -2,7 +2,8 @@
 //!
 //! The preamble becomes a header of its own, and the file is then parsed with a stand-in of the same length
 //! in its place. Conditionals that are still open at the bound, such as an include guard, are closed in the
-//! header and opened again in the stand-in.
+//! header and opened again in the stand-in. A module unit's `module;` stays in the file, and the directives after it
+//! are its preamble.
 
 use super::conditionals::{Branch, Conditionals};
 use super::directives::{Directive, DirectiveKind};
@@ -14,7 +15,10 @@ pub fn bound(text: &[u8]) -> u32 {
     let (mut bound, mut conditionals, mut depth_at_bound) = (0, Conditionals::default(), 0);
     // A stack of pragmas does not outlive a precompiled header, so the bound is never inside one.
     let (mut pushes, mut is_extended) = (0u32, false);
-    for token in Lexer::new(text).filter(|token| token.kind != TokenKind::Comment) {
+    let start = fragment_opening(text).map_or(0, |opening| opening.end);
+    for token in
+        Lexer::new(text).filter(|token| token.kind != TokenKind::Comment && token.span.start >= start)
+    {
         if token.kind != TokenKind::Directive {
             break;
         }
@@ -35,6 +39,20 @@ pub fn bound(text: &[u8]) -> u32 {
         }
     }
     bound
+}
+
+/// The length of the longest preamble that ends before the include at `offset`.
+pub fn bound_before(text: &str, offset: u32) -> u32 {
+    let hash = Span::new(0, offset).of(text).rfind('#').unwrap_or_default();
+    bound(&text.as_bytes()[..hash])
+}
+
+/// The `module;` that starts a global module fragment.
+fn fragment_opening(text: &[u8]) -> Option<Span> {
+    let mut tokens =
+        Lexer::new(text).filter(|token| token.kind != TokenKind::Comment).map(|token| token.span);
+    let keyword = tokens.next().filter(|first| first.of_bytes(text) == b"module")?;
+    tokens.next().filter(|second| second.of_bytes(text) == b";").map(|semicolon| keyword.join(semicolon))
 }
 
 /// Whether a pragma's effect on the rest of the file is the same from inside a precompiled header.
@@ -80,6 +98,7 @@ impl<'a> Split<'a> {
     /// The text to precompile.
     pub fn header(&self) -> Vec<u8> {
         let mut header = [self.text, b"\n"].concat();
+        fragment_opening(self.text).into_iter().for_each(|opening| blank(&mut header, opening));
         header.extend(b"#endif\n".repeat(self.open.len()));
         if let Some((name, _)) = self.guard {
             // The file defines its guard again itself, so that it still guards against being included back.
@@ -99,6 +118,7 @@ impl<'a> Split<'a> {
         };
         let mut kept: Vec<_> =
             Directive::all(self.text).filter(|it| it.is_pragma_once()).map(|it| it.span).collect();
+        kept.extend(fragment_opening(self.text));
         let mut open = &self.open[..];
         if let (Some((_, definition)), [guard, inner @ ..]) = (self.guard, open) {
             kept.extend([guard.opening.span, definition]);
@@ -169,6 +189,15 @@ mod tests {
         let split = Split::new(b"#ifndef A\n#define A\n#include <a>");
         assert_eq!(split.header(), b"#ifndef A\n#define A\n#include <a>\n#endif\n#undef A\n");
         assert_eq!(split.stand_in(&[]), b"#ifndef A\n#define A\n            ");
+    }
+
+    #[test]
+    fn a_global_module_fragment_is_a_preamble() {
+        let directives = preamble("module;\n#include <a>\nexport module m;\n");
+        let split = Split::new(directives.as_bytes());
+        assert_eq!(split.header(), b"       \n#include <a>\n");
+        assert_eq!(split.stand_in(&[]), b"module;\n            ");
+        assert_eq!(preamble("module m;\n#include <a>"), "");
     }
 
     #[test]
