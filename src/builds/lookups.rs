@@ -30,6 +30,10 @@ impl Lookups {
         self.running.contains_key(&id)
     }
 
+    pub fn documents(&self) -> impl Iterator<Item = DocumentId> {
+        self.running.keys().copied()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.running.is_empty()
     }
@@ -86,7 +90,7 @@ impl Builds {
         let has_moved = documents.set_real_path(id, found.real_path);
         let Ok(document) = documents.get_mut(id) else { return };
         if document.set_saved(found.saved) || has_moved && document.is_unsaved() {
-            self.buffer_changed(documents, id, now);
+            self.buffer_changed(documents, id, now, now);
             self.store_snapshot(documents, id);
         }
 
@@ -100,6 +104,7 @@ impl Builds {
         let has_new_command = document.set_contexts(contexts);
         if has_new_command || has_new_config {
             self.commands.push_back(Command::Configured(id));
+            self.prepare_prefix(documents, id, now);
         }
         self.settings_read(documents, id, watched, now);
         self.commands.push_back(Command::ReportProblems(problems));

@@ -10,6 +10,7 @@ mod invalidation;
 mod lookups;
 mod parses;
 mod preambles;
+mod prefixes;
 mod snapshots;
 mod stopgaps;
 #[cfg(test)]
@@ -28,7 +29,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::disk::DiskWork;
 pub use self::interface::{Command, Event, PreambleCounts};
-use self::invalidation::Invalidator;
+use self::invalidation::{Invalidator, TYPING_PAUSE};
 use self::lookups::Lookups;
 use crate::documents::{BuildId, Document, Documents, Need, Next};
 use crate::modules::{BuiltModules, Impact, Importer};
@@ -55,6 +56,7 @@ struct Running {
 
 enum BuildKind {
     Preamble { directives: Arc<str>, overlays: Vec<Overlay> },
+    Prefix { overlays: Vec<Overlay> },
     Modules,
     Parse,
 }
@@ -71,8 +73,9 @@ impl Builds {
         if has_lookup_failed {
             self.look_up(documents, id, now);
         }
-        self.buffer_changed(documents, id, now);
+        self.buffer_changed(documents, id, now + TYPING_PAUSE, now);
         self.used(documents, id, now);
+        self.prepare_prefix(documents, id, now);
     }
 
     pub fn saved(&mut self, documents: &mut Documents, id: DocumentId, now: Instant) {
@@ -89,7 +92,7 @@ impl Builds {
     /// Takes the document out of `documents`.
     pub fn close(&mut self, documents: &mut Documents, id: DocumentId, now: Instant) {
         if documents.get(id).is_ok_and(Document::is_unsaved) {
-            self.buffer_changed(documents, id, now);
+            self.buffer_changed(documents, id, now + TYPING_PAUSE, now);
         }
         documents.close(id);
         let running = self.running.extract_if(|build, _| build.document == id);
@@ -146,13 +149,24 @@ impl Builds {
         now: Instant,
     ) {
         self.waits.remove(&id);
-        let Ok(document) = documents.get_mut(id) else { return };
+        let Ok(document) = documents.get(id) else { return };
         needs.retain(|&need| need != Need::Setup && !document.meets(need));
+        // A header that was just saved may turn out to differ from its buffer, which would then be read in its place.
+        let is_header = |other: &Document| other.id != id && document.depends_on(&other.path);
+        let awaits_header = document.bases.is_suspect()
+            && self.lookups.documents().any(|other| documents.get(other).is_ok_and(is_header));
+        if !awaits_header {
+            prefixes::fall_back(documents, id, &needs, now);
+        }
+        let Ok(document) = documents.get_mut(id) else { return };
         if document.preamble_priority(&needs) == Priority::High {
             self.commands.extend(document.bases.building.map(Command::RaisePriority));
         }
         for build in std::mem::take(&mut document.abandoned) {
             self.commands.extend(self.running.remove(&build).map(|_| Command::Cancel(build)));
+        }
+        if awaits_header {
+            return;
         }
         for next in document.plan(&needs, is_job_awaited, now) {
             match next {
@@ -229,6 +243,9 @@ impl Builds {
                     self.store_snapshot(documents, build.document);
                     self.commands.push_back(Command::PreambleReady);
                 }
+            }
+            BuildKind::Prefix { overlays } => {
+                self.finish_prefix(documents, build, overlays, typed::<PreambleJob>(result));
             }
             BuildKind::Parse => self.finish_parse(documents, build, typed::<CompileJob>(result), began, now),
             BuildKind::Modules => {}

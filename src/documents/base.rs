@@ -1,7 +1,8 @@
 //! What a document is parsed over: its preamble, or a stopgap while that is being built.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Instant;
 
 use cofferd_worker::protocol::input::{Base, Overlay};
 use cofferd_worker::protocol::preamble::Preamble;
@@ -35,11 +36,17 @@ impl ReadyPreamble {
         self.preamble.inputs.len() >= MANY_HEADERS
     }
 
+    /// The offset of the include through which a header was first read. `None` if it was not.
+    pub fn first_read_at(&self, header: &Path) -> Option<u32> {
+        let place = self.preamble.inputs.binary_search_by(|input| input.as_path().cmp(header)).ok()?;
+        self.preamble.first_read_at.get(place).copied()
+    }
+
     pub fn is(&self, base: &Base) -> bool {
         match base {
             Base::Preamble(record) => *record == self.preamble.record,
             Base::Layer(image) => *image == self.preamble.image,
-            Base::Skim => false,
+            Base::FirstHeader { .. } | Base::Skim => false,
         }
     }
 }
@@ -70,9 +77,14 @@ pub enum ParseBase {
 }
 
 impl ParseBase {
-    /// Whether it changes the order of the file's includes, so that an error over it may be false.
+    /// Whether it was made for other files, so that a parse over it knows less of its macros.
     pub fn is_layer(&self) -> bool {
-        matches!(self.get(), Some(Base::Layer(_)))
+        matches!(self.get(), Some(Base::Layer(_) | Base::FirstHeader { .. }))
+    }
+
+    /// Whether it stands in for the preamble, and keeps the order of the file's includes.
+    pub fn is_prefix(&self) -> bool {
+        matches!(self, ParseBase::Provisional(Base::Preamble(_) | Base::FirstHeader { .. }))
     }
 
     pub fn get(&self) -> Option<&Base> {
@@ -99,6 +111,8 @@ pub struct Bases {
     state: PreambleState,
     /// For use while there is no preamble.
     stopgap: Option<Base>,
+    /// When a prefix became the stopgap.
+    prefix_taken_at: Option<Instant>,
     pub building: Option<BuildId>,
     failures: u32,
     suspicions: u64,
@@ -107,7 +121,15 @@ pub struct Bases {
 impl Bases {
     pub fn new(takes_shortcuts: bool) -> Self {
         let state = PreambleState::Missing;
-        Self { takes_shortcuts, state, stopgap: None, building: None, failures: 0, suspicions: 0 }
+        Self {
+            takes_shortcuts,
+            state,
+            stopgap: None,
+            prefix_taken_at: None,
+            building: None,
+            failures: 0,
+            suspicions: 0,
+        }
     }
 
     /// Forgets everything. Returns the build that was running.
@@ -166,6 +188,18 @@ impl Bases {
         self.is_stale()
     }
 
+    /// Call it for a preamble that is suspect.
+    pub fn take_prefix(&mut self, prefix: Base, now: Instant) {
+        self.take_stopgap(prefix);
+        self.prefix_taken_at = Some(now);
+    }
+
+    /// Since when a prefix has been standing in for the preamble, if one is.
+    pub fn over_prefix_since(&self) -> Option<Instant> {
+        self.prefix_taken_at
+            .filter(|_| matches!(self.stopgap, Some(Base::Preamble(_) | Base::FirstHeader { .. })))
+    }
+
     /// A skim reads every header again, so it is worth one parse only.
     pub fn note_parse(&mut self) {
         self.stopgap.take_if(|stopgap| *stopgap == Base::Skim);
@@ -203,6 +237,12 @@ impl Bases {
             // The includes that it already holds are skipped by their guards, and only new ones are read.
             PreambleState::Fresh(ready) if self.takes_shortcuts && only_adds(&ready.text, directives?) => {
                 Some(ParseBase::Provisional(Base::Layer(ready.preamble.image.clone())))
+            }
+            // A prefix stands for some of the old directives.
+            PreambleState::Stale(old)
+                if self.over_prefix_since().is_some() && directives != Some(&old.text) =>
+            {
+                None
             }
             PreambleState::Missing | PreambleState::Stale(_) | PreambleState::Fresh(_) => {
                 self.stopgap.clone().map(ParseBase::Provisional)

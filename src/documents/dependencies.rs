@@ -56,6 +56,7 @@ impl Document {
         {
             self.outdate();
         }
+        self.check_prefix(path);
         self.abandoned.extend(self.bases.building.take());
         self.bases.suspect();
         self.suspect_imports();

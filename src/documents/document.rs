@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use cofferd_worker::protocol::analysis::{Analysis, Compiled, ParseId};
-use cofferd_worker::protocol::diagnostic::{Diagnostic, Severity};
+use cofferd_worker::protocol::diagnostic::{Diagnostic, Severity, Source};
 use cofferd_worker::protocol::input::{Base, Digest, DocumentId};
 use cofferd_worker::protocol::query::Needs;
 use cofferd_worker::reduce::diagnostics::may_cure;
@@ -18,7 +18,7 @@ use super::base::Bases;
 use super::imports::Imports;
 use super::parses::{Parse, Parses};
 use super::typing::Typing;
-use super::{Change, Contexts, History, ParseBase, Revision, SkimTiming, Text};
+use super::{Change, Contexts, History, ParseBase, Prefix, Revision, SkimTiming, Text};
 use crate::cache::Snapshot;
 use crate::lsp::types::Range;
 use crate::project::Config;
@@ -41,6 +41,7 @@ pub struct Document {
     /// Diagnostics from other programs, which stay until an edit may have cured them.
     pub findings: Vec<Diagnostic>,
     pub(crate) bases: Bases,
+    pub(crate) prefix: Option<Prefix>,
     pub(crate) imports: Imports,
     pub(crate) parses: Parses,
     /// The length and digest of the file on disk.
@@ -51,6 +52,8 @@ pub struct Document {
     /// The files that the parses read or missed, and the folders above them.
     pub(super) dependencies: FxHashSet<PathBuf>,
     pub(crate) changed_at: Option<Instant>,
+    /// When it was last opened, edited or asked about.
+    pub(crate) used_at: Option<Instant>,
     pub(crate) typing: Typing,
     pub(super) rebuild_at: Option<Instant>,
     /// How long the last full parse took.
@@ -82,6 +85,7 @@ impl Document {
             contexts: Contexts::default(),
             findings: Vec::new(),
             bases: Bases::new(takes_shortcuts),
+            prefix: None,
             imports: Imports::default(),
             parses: Parses::default(),
             saved: None,
@@ -89,6 +93,7 @@ impl Document {
             preamble_end: 0,
             dependencies: FxHashSet::default(),
             changed_at: None,
+            used_at: None,
             typing: Typing::default(),
             rebuild_at: None,
             parse_time: Duration::ZERO,
@@ -293,6 +298,8 @@ impl Document {
     ) -> Option<Vec<Diagnostic>> {
         let may_mislead = |error: &Diagnostic| match (&parse.base, skim) {
             (ParseBase::Exact(_), _) => false,
+            // It reads the bodies of the headers after the prefix.
+            (base, _) if base.is_prefix() && !self.contexts.is_on_trial() => error.is_relocated,
             (ParseBase::Provisional(Base::Skim), SkimTiming::Slow | SkimTiming::Quick)
                 if !self.contexts.is_on_trial() =>
             {
@@ -304,6 +311,9 @@ impl Document {
         };
         if found.iter().any(|it| it.severity == Severity::Error && may_mislead(it)) {
             return None;
+        }
+        if parse.base.is_prefix() {
+            found.retain(|it| !it.is_relocated && it.source != Source::Includes);
         }
         if parse.base.is_layer() {
             // The directives are read a second time, on top of their precompiled selves.

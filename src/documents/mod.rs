@@ -9,6 +9,7 @@ mod imports;
 mod inputs;
 mod parses;
 mod plan;
+mod prefix;
 mod reductions;
 mod text;
 mod typing;
@@ -16,6 +17,7 @@ mod view;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use cofferd_worker::protocol::input::{DocumentId, Overlay};
 use rustc_hash::FxHashMap;
@@ -25,7 +27,10 @@ pub use contexts::Contexts;
 pub use document::Document;
 pub use history::{Change, History, Revision};
 pub use parses::Parse;
+#[cfg(test)]
+pub use plan::PREFIX_PAUSE;
 pub use plan::{Need, Next};
+pub use prefix::{Prefix, PrefixState};
 pub use text::Text;
 
 use crate::lsp::rpc::ResponseError;
@@ -69,6 +74,12 @@ impl Documents {
         self.relist(&name);
         self.relist(&path);
         true
+    }
+
+    /// The document was opened, edited or asked about.
+    pub fn note_use(&mut self, id: DocumentId, now: Instant) {
+        self.view.note_use(id, now);
+        self.open.get_mut(&id).into_iter().for_each(|document| document.used_at = Some(now));
     }
 
     pub fn close(&mut self, id: DocumentId) -> Option<Document> {

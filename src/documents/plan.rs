@@ -18,6 +18,8 @@ const UNFOCUSED_DELAY: Duration = Duration::from_millis(50);
 /// The pause in typing after which exact results are made. It grows with the time that a full parse takes.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// How long a file that is not in use stays over a prefix, before its preamble is built again.
+pub const PREFIX_PAUSE: Duration = Duration::from_secs(5);
 const LONG_PARSE: Duration = Duration::from_millis(500);
 
 /// What someone is waiting for.
@@ -70,15 +72,20 @@ impl Document {
             |base: &ParseBase| matches!(base, ParseBase::Exact(_)) || !self.outweighs_headers();
         let base = self.bases.next_base(self.directives()).filter(is_worth_a_parse);
         let situation = Situation { document: self, needs, base, is_job_awaited, now };
-        if let Some(due) = self.rebuild_at.filter(|&due| due > now && !self.is_urgent(needs)) {
+        if let Some(due) = self.holds_rebuild_until(needs, now) {
             return vec![Next::Wait(due)];
         }
         [situation.modules(), situation.preamble()].into_iter().chain(situation.parses()).flatten().collect()
     }
 
+    /// A header is being typed in, and nobody waits for this file.
+    pub(crate) fn holds_rebuild_until(&self, needs: &[Need], now: Instant) -> Option<Instant> {
+        self.rebuild_at.filter(|&due| due > now && !self.is_urgent(needs))
+    }
+
     /// A preamble is background work only while the user has something else to go on with.
     pub(crate) fn preamble_priority(&self, needs: &[Need]) -> Priority {
-        let is_rebuild = self.bases.is_suspect();
+        let is_rebuild = self.bases.is_suspect() || self.bases.over_prefix_since().is_some();
         if is_rebuild && !self.is_urgent(needs) { Priority::Low } else { Priority::High }
     }
 
@@ -120,6 +127,13 @@ impl Situation<'_> {
         }
         let holds_up_results = self.base.is_none() || self.are_errors_withheld();
         let is_awaited = self.wants_exact() || holds_up_results && self.is_urgent();
+        if let Some(since) = bases.over_prefix_since().filter(|_| !is_awaited && !holds_up_results) {
+            // The header is likely to be edited again, so the rebuild waits for that to end or for the user to return.
+            let has_returned = self.document.used_at > Some(since) && self.document.is_analysed();
+            if !has_returned && self.now < since + PREFIX_PAUSE {
+                return Some(Next::Wait(since + PREFIX_PAUSE));
+            }
+        }
         let is_being_typed = bases.ready().is_some_and(|ready| Some(&*ready.text) != directives);
         let delay = if is_being_typed && !is_awaited { SHORTEST_PAUSE } else { Duration::ZERO };
         Some(self.after(delay, Next::Preamble(self.document.preamble_priority(self.needs))))

@@ -20,8 +20,7 @@ struct Shown {
 pub struct View(Vec<Shown>);
 
 impl View {
-    /// The document was opened, edited or asked about.
-    pub fn note_use(&mut self, document: DocumentId, now: Instant) {
+    pub(super) fn note_use(&mut self, document: DocumentId, now: Instant) {
         let since = self.since(document).unwrap_or(now);
         self.0.retain(|other| other.document != document && now - other.last_used < TOGETHER);
         self.0.insert(0, Shown { document, since, last_used: now });

@@ -31,7 +31,7 @@ impl Session {
         let shortcuts = self.options.shortcuts;
         let id = self.documents.open(name, |id, path| Document::new(id, uri, path, version, text, shortcuts));
         self.scheduler.document_opened(id, self.now);
-        self.documents.view.note_use(id, self.now);
+        self.documents.note_use(id, self.now);
         drive(self, |builds, documents, now| builds.look_up(documents, id, now));
         self.announce(Announcement::Opened(id));
     }

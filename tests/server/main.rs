@@ -7,6 +7,7 @@ mod cli;
 mod completion;
 mod editing;
 mod editors;
+mod headers;
 mod includes;
 mod index;
 mod links;

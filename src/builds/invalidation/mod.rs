@@ -85,7 +85,7 @@ impl Builds {
 
     /// A request or an edit is about this document.
     pub fn used(&mut self, documents: &mut Documents, id: DocumentId, now: Instant) {
-        documents.view.note_use(id, now);
+        documents.note_use(id, now);
         let checked_at = self.invalidator.files.get(&id).and_then(|files| files.checked_at);
         if checked_at.is_some_and(|checked| checked + CHECK_INTERVAL <= now) {
             self.start_check(documents, id, None, now);
@@ -146,10 +146,16 @@ impl Builds {
         self.commands.push_back(Command::FilesChanged(paths));
     }
 
-    /// What other files see of this buffer has changed.
-    pub(super) fn buffer_changed(&mut self, documents: &mut Documents, id: DocumentId, now: Instant) {
+    /// What other files see of this buffer has changed. If it is unsaved, they are built again no sooner than `due`.
+    pub(super) fn buffer_changed(
+        &mut self,
+        documents: &mut Documents,
+        id: DocumentId,
+        due: Instant,
+        now: Instant,
+    ) {
         let Ok(document) = documents.get(id) else { return };
-        let rebuild_at = if document.is_unsaved() { now + TYPING_PAUSE } else { now };
+        let rebuild_at = if document.is_unsaved() { due } else { now };
         let path = document.path.clone();
         for reader in documents.iter_mut().filter(|reader| reader.path != path && reader.depends_on(&path)) {
             reader.dependency_changed(Some(&path), rebuild_at);

@@ -94,7 +94,10 @@ fn complete(session: &mut Session, params: Params) -> Outcome {
 }
 
 fn ask_clang(session: &mut Session, question: Question, input: ParseInput) -> Outcome {
-    let patience = if let Some(Base::Layer(_)) = input.base { PROVISIONAL_PATIENCE } else { PATIENCE };
+    let patience = match input.base {
+        Some(Base::Layer(_) | Base::FirstHeader { .. }) => PROVISIONAL_PATIENCE,
+        _ => PATIENCE,
+    };
     let key = jobs::list(session, &question, input, Priority::High);
     if let Some(list) = session.state_mut::<Planner>().word_list(key) {
         return ask_index(session, question, Some(list));

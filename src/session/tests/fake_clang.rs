@@ -62,7 +62,15 @@ impl FakeClang {
         let record = job.cache.join(format!("{}.record", Digest::of(&(&job.path, &job.text, &header))));
         let was_cached = self.preambles.insert(record.clone(), header).is_some();
         let (image, inputs) = (record.with_extension("pch"), vec![self.header.clone()]);
-        let preamble = Preamble { record, image, inputs, absent: Vec::new(), was_cached };
+        let preamble = Preamble {
+            record,
+            image,
+            inputs,
+            first_read_at: vec![9],
+            size: 0,
+            absent: Vec::new(),
+            was_cached,
+        };
         Script {
             partial: (!was_cached).then(|| Provided::Building.into()),
             output: Provided::Ready(preamble).into(),
@@ -75,7 +83,7 @@ impl FakeClang {
         let header = match &input.base {
             Some(Base::Preamble(record)) => self.preambles[record].clone(),
             Some(Base::Layer(image)) => self.preambles[&image.with_extension("record")].clone(),
-            Some(Base::Skim) | None => {
+            Some(Base::Skim | Base::FirstHeader { .. }) | None => {
                 analysis.headers.extend(input.text.contains(INCLUDE).then(|| self.header.clone()));
                 self.read_header(&input.overlays)
             }

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use rustc_hash::FxHashMap;
+
 use super::isolation::Failures;
 use super::{JobContext, Signal, compile, units};
 use crate::clang::{Invocation, Place, Purpose, Unit};
@@ -15,7 +17,7 @@ use crate::protocol::SOURCE_DIGEST;
 use crate::protocol::input::{Digest, ParseInput};
 use crate::protocol::job::JobError;
 use crate::protocol::preamble::{Preamble, PreambleJob, Provided};
-use crate::syntax::preamble::{Split, bound};
+use crate::syntax::preamble::{Split, bound_before};
 use crate::text::{Span, Spanned};
 
 /// The name under which the directives are parsed. It is in the file's folder, so that siblings are found.
@@ -55,8 +57,7 @@ fn build(
     let open_pushes = pushes::left_open(&unit, unit.file(&header));
     if let Some(include) = unclosed_include(&unit, &header, text).into_iter().chain(open_pushes.first).min() {
         drop(unit);
-        let before = Span::new(0, include).of(text).rfind('#').unwrap_or_default();
-        let shorter = Span::new(0, bound(&text.as_bytes()[..before])).of(text);
+        let shorter = Span::new(0, bound_before(text, include)).of(text);
         return build(job, shorter, key, header, overlays, context);
     }
 
@@ -67,6 +68,7 @@ fn build(
 
     let overlaid: Vec<_> = overlays.iter().map(|&(path, _)| path).collect();
     let inputs = Inputs::of(&file.unit, features::preprocessor::search(&file, &header), &overlaid, began);
+    let first_read_at = first_read_at(&file.unit, &header, &inputs);
     let image = Image::create(&job.cache, key, "pch", inputs, |path| file.unit.save(path))?;
 
     let mut failures = Failures::default();
@@ -85,6 +87,7 @@ fn build(
     let record = Record {
         image,
         header,
+        first_read_at,
         stand_in,
         analysis,
         survey,
@@ -93,6 +96,16 @@ fn build(
     };
     records::store(&record.image.record_path(), &record)?;
     Ok(record.describe(false))
+}
+
+/// For each of the `inputs`, the offset of the include in `header` through which it was first read.
+fn first_read_at(unit: &Unit, header: &Path, inputs: &Inputs) -> Vec<u32> {
+    let (own, mut offsets) = (unit.file(header), FxHashMap::default());
+    for inclusion in unit.inclusions() {
+        let outermost = inclusion.stack.last().filter(|place| Some(place.file) == own);
+        offsets.entry(unit.path(inclusion.file)).or_insert(outermost.map_or(0, |place| place.offset));
+    }
+    inputs.files().map(|path| offsets.get(path).copied().unwrap_or(0)).collect()
 }
 
 /// The offset of an include whose header opens a scope for the file's own code. No preamble can end after it.

@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub use self::file::ParsedFile;
 use self::preamble::Record;
 use crate::clang::{Cursor, Invocation, Purpose, Unit};
-use crate::protocol::input::{Base, ParseInput};
+use crate::protocol::input::{Base, Overlay, ParseInput};
 use crate::protocol::job::JobError;
 use crate::reduce;
 use crate::syntax::exports;
@@ -31,6 +31,10 @@ pub fn parse(input: &ParseInput) -> Result<ParsedFile, JobError> {
     {
         return Err(JobError::BadBase);
     }
+    let first_header = first_header_of(input).filter(|(_, record)| record.image.inputs.are_untouched());
+    if matches!(input.base, Some(Base::FirstHeader { .. })) && first_header.is_none() {
+        return Err(JobError::BadBase);
+    }
     let invocation = invocation(input, preamble.as_deref());
     // Headers in C have few bodies to skip.
     let is_skim = input.base == Some(Base::Skim) && input.command.language.is_cxx();
@@ -42,6 +46,9 @@ pub fn parse(input: &ParseInput) -> Result<ParsedFile, JobError> {
     }
     if let (Some(preamble), Some(includer)) = (&preamble, &input.includer) {
         unit.set_preamble_owner(preamble.header.clone(), includer.path.clone());
+    }
+    if let Some((header, record)) = first_header {
+        unit.set_preamble_owner(record.header.clone(), header.path.clone());
     }
     let start = preamble.as_ref().filter(|_| input.includer.is_none()).map_or(0, |preamble| preamble.bound());
     let region = input.focus.as_ref().map_or(Span::new(start, input.text.len() as u32), |focus| focus.region);
@@ -65,8 +72,15 @@ fn is_included(file: &ParsedFile) -> bool {
 pub fn preamble_of(input: &ParseInput) -> Result<Option<Arc<Record>>, JobError> {
     match &input.base {
         Some(Base::Preamble(record)) => Record::load(record).map(Some).ok_or(JobError::BadBase),
-        Some(Base::Layer(_) | Base::Skim) | None => Ok(None),
+        Some(Base::Layer(_) | Base::FirstHeader { .. } | Base::Skim) | None => Ok(None),
     }
+}
+
+/// The header whose preamble `input` is parsed over, with its record. `None` also if that cannot stand in for the
+/// header's directives.
+fn first_header_of(input: &ParseInput) -> Option<(&Overlay, Arc<Record>)> {
+    let Some(Base::FirstHeader { record, header, .. }) = &input.base else { return None };
+    Some((header, Record::load(record).filter(|record| !record.has_stray_push)?))
 }
 
 /// The command line and the texts that Clang is given: the preamble blanked, and the focus applied.
@@ -85,8 +99,14 @@ pub fn invocation<'a>(input: &'a ParseInput, preamble: Option<&'a Record>) -> In
     }
     let others = input.overlays.iter().filter(|overlay| overlay.path != main && overlay.path != input.path);
     unsaved.extend(others.map(|overlay| (overlay.path.as_path(), overlay.text.as_bytes().into())));
+    if let Some((header, record)) = first_header_of(input) {
+        let mut text = header.text.as_bytes().to_vec();
+        record.replace_directives(&mut text);
+        unsaved.retain(|(path, _)| *path != header.path);
+        unsaved.push((&header.path, text.into()));
+    }
     let precompiled = match &input.base {
-        Some(Base::Layer(image)) => Some(image.as_path()),
+        Some(Base::Layer(image) | Base::FirstHeader { image, .. }) => Some(image.as_path()),
         _ => preamble.map(|preamble| preamble.image.path.as_path()),
     };
     // Looking for a similar name reads every name that is precompiled, which the user would wait for at each key.

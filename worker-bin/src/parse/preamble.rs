@@ -16,6 +16,8 @@ pub struct Record {
     pub image: Image,
     /// The virtual header that held the directives.
     pub header: PathBuf,
+    /// See [`Preamble::first_read_at`].
+    pub first_read_at: Vec<u32>,
     /// What takes their place in the file.
     pub stand_in: Vec<u8>,
     /// The spans in the directives.
@@ -53,6 +55,16 @@ impl Record {
     pub fn describe(&self, was_cached: bool) -> Preamble {
         let Image { path, inputs, .. } = &self.image;
         let (absent, inputs) = (inputs.absent().to_vec(), inputs.files().map(Path::to_owned).collect());
-        Preamble { record: self.image.record_path(), image: path.clone(), inputs, absent, was_cached }
+        let (first_read_at, size) =
+            (self.first_read_at.clone(), path.metadata().map_or(0, |image| image.len()));
+        Preamble {
+            record: self.image.record_path(),
+            image: path.clone(),
+            inputs,
+            first_read_at,
+            size,
+            absent,
+            was_cached,
+        }
     }
 }

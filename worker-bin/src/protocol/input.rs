@@ -135,10 +135,12 @@ pub struct Overlay {
 /// A precompiled header to parse over.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Base {
-    /// The record of the file's own preamble, which stands for its leading directives.
+    /// The record of the file's own preamble, which stands for its leading directives or for the first of them.
     Preamble(PathBuf),
     /// A precompiled set of headers that the file includes. Results over it are provisional.
     Layer(PathBuf),
+    /// The preamble of the header that the file includes before all else. Results over it are provisional.
+    FirstHeader { record: PathBuf, image: PathBuf, header: Overlay },
     /// Nothing: the headers are read anew, without their function bodies. That takes little over half as long as
     /// a preamble does to build. Results are provisional.
     Skim,

@@ -36,6 +36,10 @@ pub struct Preamble {
     pub image: PathBuf,
     /// The files that it was built from.
     pub inputs: Vec<PathBuf>,
+    /// For each input, the offset of the include through which it was first read. 0 if the command includes it.
+    pub first_read_at: Vec<u32>,
+    /// Of the image, in bytes.
+    pub size: u64,
     /// Paths where a new file would change it: missing includes, and those that would shadow an input.
     pub absent: Vec<PathBuf>,
     pub was_cached: bool,
