@@ -90,6 +90,10 @@ impl Summary {
             // A refactoring may declare more, or move a declaration. Only what uses it must not notice.
             let is_compared = kind == ChangeKind::Rename || node != target;
             let Some(used_at) = places.of(node.location()).filter(|_| is_compared) else { return };
+            // A method's definition may go, while its declaration still overrides the same.
+            if kind != ChangeKind::Rename && node.kind() == Kind::CXXMethod && used_at.is_edited {
+                return;
+            }
             if kind == ChangeKind::Rename && places.is_added(node.location()) {
                 return;
             }

@@ -10,18 +10,13 @@ use crate::text::{Edit, Span};
 /// The class whose head, from its keyword to its brace, holds the selection, or between whose members it is.
 pub fn selected<'u>(selection: &Selection<'u>) -> Option<Node<'u>> {
     let class = selection.innermost(Kind::is_record).filter(|class| class.cursor.is_definition())?;
-    let is_between_members = selection.path.last()?.span == class.span && selection.word.is_empty();
+    let is_between_members = selection.path.last()?.span == class.span;
     let is_in_head =
         || !code::has_any(selection.text, Span::new(class.span.start, selection.span.end), &["{"]);
     let is_editable = selection.file.is_cxx()
         && ast::is_written(class.cursor)
         && class.span.of(selection.text).ends_with('}');
-    (is_editable && (is_between_members && is_on_blank(selection) || is_in_head())).then_some(class)
-}
-
-fn is_on_blank(selection: &Selection) -> bool {
-    let line = code::line_start(selection.text, selection.span.start) as usize;
-    selection.text[line..].lines().next().is_none_or(|line| matches!(line.trim(), "" | "};"))
+    (is_editable && (is_between_members || is_in_head())).then_some(class)
 }
 
 pub fn is_union(class: Cursor<'_>) -> bool {

@@ -10,8 +10,8 @@ use crate::text::Span;
 pub fn propose<'u>(selection: &'u Selection<'u>) -> Option<Proposal<'u>> {
     let function = head::selected(selection)?.cursor;
     let is_in_class = function.lexical_parent()?.kind().is_record();
-    let is_first = function.canonical() == function;
-    if !function.is_definition() || !is_first || !is_in_class && !selection.is_header() {
+    let is_free_in_header = selection.is_header() && !function.semantic_parent()?.kind().is_record();
+    if !function.is_definition() || !is_in_class && !is_free_in_header {
         return None;
     }
     let write =
@@ -36,6 +36,12 @@ fn check<'u>(selection: &Selection<'u>, function: Cursor<'u>) -> Verdict<(Head<'
     if head.class().is_none() {
         require(!must_stay, "The callers of this function need its body in the header.")?;
         require(source.is_some(), "The header has no source file.")?;
+        let first = function.canonical();
+        require(
+            first == function || !code::has_word(&first.printed(), "inline"),
+            "An earlier declaration says that it is inline.",
+        )?;
+        require(head.qualifier.is_empty(), "The function is defined outside its namespace.")?;
     }
     Ok((head, source))
 }

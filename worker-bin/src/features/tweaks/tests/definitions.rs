@@ -27,14 +27,14 @@ fn a_body_moves_to_the_source_file() {
         Tweak::DefineOutline,
         &["-Iinclude"],
         "//- include/lib/a.h\n#pragma once\nnamespace n { namespace m {\nstruct A {\n  struct R { int v; };\n  explicit $0A(int x = 2) noexcept : x(x) {}
-          virtual R $0get(int k = 1) const { return {x * k}; }\n  static int $0one() { return 1; }\n  int x;\n};\ninline int $0two() { return 2; }\n} }
+          virtual R $0get(int k = 1) const { return {x * k}; }\n  static int $0one() { return 1; }\n  int x;\n};\nint two();\ninline int $0two() { return 2; }\n} }
         //- src/a.cpp\n#include \"lib/a.h\"\nnamespace n {\n}
         //- main.cpp\n#include \"lib/a.h\"\nint main() { return n::m::A().get().v + n::m::A::one() + n::m::two(); }\n",
         &[
             "explicit A(int x = 2) noexcept;…namespace n { m::A::A(int x) noexcept : x(x) {} }",
             "virtual R get(int k = 1) const;…m::A::R m::A::get(int k) const {",
             "static int one();…{ int m::A::one() {",
-            "}; int two();…{ int m::two() {",
+            "int two(); int two();…{ int m::two() {",
         ],
     );
 }
