@@ -1,7 +1,7 @@
 //! Asks Clang about the words that the index cannot decide, in two rounds.
 //!
 //! The first asks the units in which a word may mean the renamed symbol. The second asks, about the words that do,
-//! the units in which they may mean another.
+//! or that are still in doubt, the units in which they may mean another.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -37,7 +37,8 @@ impl Round {
     fn add(&mut self, word: WordId, units: impl IntoIterator<Item = Arc<Path>>) {
         for unit in units {
             self.units.extend((!self.words.contains_key(&unit)).then(|| unit.clone()));
-            self.words.entry(unit).or_default().push(word);
+            let words = self.words.entry(unit).or_default();
+            words.extend((words.last() != Some(&word)).then_some(word));
         }
     }
 }
@@ -139,7 +140,12 @@ impl Inquiry {
     fn first_round(&self) -> Round {
         let family = &self.survey.family;
         let uses = family.files_with_expansions();
-        let expanding = self.readers.cover(&uses);
+        let mut expanding = self.readers.cover(&uses);
+        // No index says what the macros of the other files expand to.
+        let unindexed = self.survey.files.iter().skip(self.indexed_files);
+        expanding.extend(
+            unindexed.filter(|file| is_implementation(&file.path)).map(|file| file.path.as_path().into()),
+        );
         let mut round = Round::default();
         for (id, file, word) in self.words() {
             match word.question {
@@ -158,11 +164,16 @@ impl Inquiry {
         let has_rivals = !self.survey.family.rivals.is_empty();
         let mut round = Round::default();
         for (id, file, word) in self.words() {
-            let is_own = self.senses(id, &family).contains(&Sense::Own);
+            let senses = self.senses(id, &family);
+            let is_own = senses.contains(&Sense::Own);
             let others = self.readers.of(&file.path).iter().filter(|unit| !self.seers.contains(*unit));
             match word.question {
                 Some(Question::Template) if is_own && has_rivals => round.add(id, others.cloned()),
-                Some(Question::MacroBody) if is_own => round.add(id, self.reading(&expanding, file)),
+                Some(Question::MacroBody)
+                    if is_own || senses.is_empty() && word.decision == Decision::Doubt =>
+                {
+                    round.add(id, self.reading(&expanding, file))
+                }
                 Some(Question::UnlessUnique) if !self.is_unique_in(file, &with_rivals) => {
                     round.add(id, self.one_reader(file, &round))
                 }

@@ -150,14 +150,14 @@ impl Triage<'_> {
     fn in_macro_body(&self, word: &Spelling) -> Ruling {
         let is_expanded = self.family.expansions().next().is_some();
         let is_near = self.family.is_declared_in(&self.file.path) || self.has_own_sites();
-        match self.has_rival(word) {
-            // Its macro is used nowhere, or gives some local variable.
-            false if !is_expanded && !is_near && !self.family.has_macro() => (Leave, None),
-            false if word.may_declare && !self.family.has_macro() => (Leave, Some(Question::MacroBody)),
-            false => (Edit, None),
-            true if self.family.has_macro() && is_near => (Edit, None),
-            true if is_expanded || self.family.has_macro() => (Leave, Some(Question::MacroBody)),
-            true => (Leave, None),
+        let is_ambiguous = self.has_rival(word) || word.may_declare && !self.family.has_macro();
+        match (is_ambiguous, is_near) {
+            (_, true) if self.family.has_macro() => (Edit, None),
+            // The macro may be used only in code that no parse has seen.
+            (true, true) => (Doubt, Some(Question::MacroBody)),
+            (_, false) if !is_expanded && !self.family.has_macro() => (Leave, None),
+            (true, false) => (Leave, Some(Question::MacroBody)),
+            (false, _) => (Edit, None),
         }
     }
 

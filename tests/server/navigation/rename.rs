@@ -275,6 +275,16 @@ fn a_doubtful_word_is_put_to_the_user_and_named_if_nobody_answers() {
 }
 
 #[test]
+fn a_word_in_a_macro_that_no_parse_expands_is_in_doubt() {
+    let source =
+        "//- main.cpp\nstruct Box { int depth; }; struct Well { int depth; };\n#define DEEP(it) (it).depth\n";
+    let project = Project::new(source);
+    assert!(
+        rename(&mut indexed(&project, "main.cpp"), "depth", "fresh").unwrap_err().ends_with("main.cpp:2")
+    );
+}
+
+#[test]
 fn an_editor_with_change_annotations_is_left_to_ask() {
     let project = Project::new(DOUBTFUL);
     let mut abilities = capabilities();
