@@ -135,8 +135,8 @@ fn expand_decltype(selection: &Selection, whole: Span, operand: Span) -> Verdict
     require(!traits::is_dependent(ty), DEPENDENT)?;
     let sign =
         match values::category(file, node).ok_or("It cannot be told whether the type is a reference.")? {
-            Category::LValue if named.is_none() => "&",
-            Category::XValue if named.is_none() => "&&",
+            Category::Lvalue if named.is_none() => "&",
+            Category::Xvalue if named.is_none() => "&&",
             _ => "",
         };
     let printer = printer_here(selection)?;

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::ast::{self, Subtree};
 use super::visibility::Visibility;
-use super::{Verdict, code, qualify, traits};
+use super::{Verdict, code, qualify, require, traits};
 use crate::clang::{Access, Cursor, Kind, Type, TypeKind, Value};
 use crate::features::{includes, types};
 use crate::parse::ParsedFile;
@@ -119,6 +119,21 @@ impl<'u> Printer<'u> {
     /// The same without an outermost `const`.
     pub fn declare_mutable(&self, ty: Type<'u>, name: &str) -> Verdict<String> {
         self.explained(ty, self.wrap(ty, name, false))
+    }
+
+    /// Declares what an array decays to.
+    pub fn declare_decayed(&self, array: Type<'u>, declarator: &str) -> Verdict<String> {
+        let Some(element) = array.element() else {
+            // An alias such as `va_list` decays by itself in a parameter.
+            require(!declarator.starts_with(['*', '&']), "A variable's type cannot be passed on.")?;
+            return self.declare(array, declarator);
+        };
+        let lost_const =
+            if array.canonical().is_const() && !element.canonical().is_const() { "const " } else { "" };
+        match traits::is_pointer(element) {
+            true => self.declare(element, &format!("{lost_const}*{declarator}")),
+            false => Ok(lost_const.to_owned() + &self.declare(element, &format!("*{declarator}"))?),
+        }
     }
 
     fn explained(&self, ty: Type<'u>, declared: Option<String>) -> Verdict<String> {

@@ -10,41 +10,41 @@ use crate::text::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Category {
-    LValue,
-    XValue,
-    PrValue,
+    Lvalue,
+    Xvalue,
+    Prvalue,
 }
 
 /// `None` if the form does not tell.
 pub fn category<'u>(file: &'u ParsedFile, node: SubNode<'_, 'u>) -> Option<Category> {
     use Category::*;
     let of_result = |ty: Type| match ty.canonical().kind() {
-        TypeKind::LValueReference => LValue,
-        TypeKind::RValueReference => XValue,
-        _ => PrValue,
+        TypeKind::LValueReference => Lvalue,
+        TypeKind::RValueReference => Xvalue,
+        _ => Prvalue,
     };
     let (cursor, first) = (node.cursor(), node.children().next());
     Some(match node.kind() {
         Kind::DeclRefExpr | Kind::MemberRefExpr if cursor.referenced()?.kind() == Kind::EnumConstantDecl => {
-            PrValue
+            Prvalue
         }
         Kind::MemberRefExpr => match first.filter(|it| it.ty().is_some_and(traits::is_record)) {
-            Some(object) if category(file, object.stripped())? != LValue => XValue,
-            _ => LValue,
+            Some(object) if category(file, object.stripped())? != Lvalue => Xvalue,
+            _ => Lvalue,
         },
-        Kind::DeclRefExpr | Kind::ArraySubscriptExpr | Kind::StringLiteral | Kind::CXXTypeidExpr => LValue,
-        Kind::CompoundAssignOperator if file.is_cxx() => LValue,
+        Kind::DeclRefExpr | Kind::ArraySubscriptExpr | Kind::StringLiteral | Kind::CXXTypeidExpr => Lvalue,
+        Kind::CompoundAssignOperator if file.is_cxx() => Lvalue,
         Kind::UnaryOperator | Kind::BinaryOperator => match &*ast::operator(file, cursor) {
-            "*" if node.kind() == Kind::UnaryOperator => LValue,
+            "*" if node.kind() == Kind::UnaryOperator => Lvalue,
             "++" | "--" if file.is_cxx() && first?.cursor().extent().start() != cursor.extent().start() => {
-                LValue
+                Lvalue
             }
-            "=" | ".*" | "->*" if file.is_cxx() => LValue,
+            "=" | ".*" | "->*" if file.is_cxx() => Lvalue,
             "," | "" => return None,
-            _ => PrValue,
+            _ => Prvalue,
         },
         Kind::ParenExpr => category(file, first?)?,
-        Kind::CallExpr if ast::is_elided_copy(cursor) => PrValue,
+        Kind::CallExpr if ast::is_elided_copy(cursor) => Prvalue,
         Kind::CallExpr => match ast::callee(cursor) {
             Some(callee) => of_result(callee.result_type()?),
             None => of_result(first?.ty()?.pointee()?.result()?),
@@ -54,12 +54,12 @@ pub fn category<'u>(file: &'u ParsedFile, node: SubNode<'_, 'u>) -> Option<Categ
                 // A conversion that only adds `const` leaves the object what it is.
                 let is_converted =
                     branch.kind() == Kind::UnexposedExpr && !branch.ty().is_some_and(Type::is_const);
-                !is_converted && category(file, branch.stripped()) == Some(LValue)
+                !is_converted && category(file, branch.stripped()) == Some(Lvalue)
             };
-            if file.is_cxx() && node.children().skip(1).all(is_lvalue) { LValue } else { PrValue }
+            if file.is_cxx() && node.children().skip(1).all(is_lvalue) { Lvalue } else { Prvalue }
         }
-        kind if ast::is_cast(kind) => cast_category(file, node).unwrap_or(PrValue),
-        _ => PrValue,
+        kind if ast::is_cast(kind) => cast_category(file, node).unwrap_or(Prvalue),
+        _ => Prvalue,
     })
 }
 
@@ -69,11 +69,11 @@ fn cast_category<'u>(file: &'u ParsedFile, cast: SubNode<'_, 'u>) -> Option<Cate
     let operand = cast.children().last()?.cursor().extent().start().place()?.offset;
     let target = code::pieces(text, Span::new(span.start, operand));
     match target.map(|it| it.text).filter(|it| !matches!(*it, "(" | ")" | ">")).last()? {
-        "&" => Some(Category::LValue),
-        "&&" => Some(Category::XValue),
+        "&" => Some(Category::Lvalue),
+        "&&" => Some(Category::Xvalue),
         _ => {
             let alias = cast.children().find(|it| it.kind() == Kind::TypeRef).and_then(SubNode::ty)?;
-            (alias.kind() == TypeKind::LValueReference).then_some(Category::LValue)
+            (alias.kind() == TypeKind::LValueReference).then_some(Category::Lvalue)
         }
     }
 }

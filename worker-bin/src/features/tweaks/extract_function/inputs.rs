@@ -144,7 +144,7 @@ impl<'u> Input<'_, 'u> {
                 .is_some_and(|it| it.kind() == Kind::UnexposedExpr)
         };
         if traits::is_array(ty) && (is_parameter || !file.is_cxx()) && self.uses.iter().all(decays) {
-            return plain(if is_parameter { declare("") } else { as_pointer(printer, ty, &name) }?);
+            return plain(if is_parameter { declare("") } else { printer.declare_decayed(ty, &name) }?);
         }
         let has_value = is_parameter || self.variable.initializer().is_some() || !file.is_cxx();
         let is_uncompiled = self.uses.is_empty()
@@ -178,7 +178,7 @@ impl<'u> Input<'_, 'u> {
             }
             _ if is_function => printer.declare(ty, &format!("*{declarator}")),
             _ if self.variable.kind() == Kind::ParmDecl && traits::is_array(ty) => {
-                as_pointer(printer, ty, declarator)
+                printer.declare_decayed(ty, declarator)
             }
             _ => printer.declare(ty, declarator),
         }
@@ -207,20 +207,5 @@ impl<'u> Input<'_, 'u> {
             None => replace(word.span(), format!("(*{name})")),
         };
         Ok(uses.map(rewrite).collect())
-    }
-}
-
-/// Declares what an array decays to.
-fn as_pointer<'u>(printer: &Printer<'u>, array: Type<'u>, declarator: &str) -> Verdict<String> {
-    let Some(element) = array.element() else {
-        // An alias such as `va_list` decays by itself in a parameter.
-        require(!declarator.starts_with(['*', '&']), "A variable's type cannot be passed on.")?;
-        return printer.declare(array, declarator);
-    };
-    let lost_const =
-        if array.canonical().is_const() && !element.canonical().is_const() { "const " } else { "" };
-    match traits::is_pointer(element) {
-        true => printer.declare(element, &format!("{lost_const}*{declarator}")),
-        false => Ok(lost_const.to_owned() + &printer.declare(element, &format!("*{declarator}"))?),
     }
 }

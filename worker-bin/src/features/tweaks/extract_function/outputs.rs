@@ -78,7 +78,7 @@ fn is_alias<'u>(file: &'u ParsedFile, variable: SubNode<'_, 'u>) -> bool {
     initializer.zip(object).is_some_and(|(initializer, object)| {
         let is_converted = traits::is_scalar(object)
             && initializer.ty().map(|it| it.unqualified()) != Some(object.unqualified());
-        !is_converted && values::category(file, initializer) == Some(Category::LValue)
+        !is_converted && values::category(file, initializer) == Some(Category::Lvalue)
     })
 }
 

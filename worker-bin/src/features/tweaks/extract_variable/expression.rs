@@ -46,7 +46,7 @@ impl<'t, 'u> Expression<'t, 'u> {
         let operands = run.iter().flat_map(|run| &run.selected).filter_map(|&it| span_of(file, it));
         let span = operands.reduce(Span::join).unwrap_or(span);
         // What a range-for does with its iterators has the place of its colon.
-        let is_written = span.of(selection.text) != ":";
+        let is_written = span.of(selection.text) != ":" && !is_in_statement_macro(file, uses[0], span);
         (is_written && is_worth_a_name(selection, uses[0])).then_some(Self { span, uses, run })
     }
 
@@ -92,6 +92,12 @@ impl<'t, 'u> Run<'t, 'u> {
         (!operands.is_empty() && selected.len() > 1 && keeps_type)
             .then_some(Self { before: operands, selected })
     }
+}
+
+/// Whatever the body of a macro holds has the span of the macro's use.
+fn is_in_statement_macro(file: &ParsedFile, node: SubNode, span: Span) -> bool {
+    let mut statements = node.ancestors().map(SubNode::cursor).filter(|it| it.is_statement());
+    statements.any(|it| file.offset(it.extent().start()) == Some(span.start))
 }
 
 fn span_of(file: &ParsedFile, node: SubNode) -> Option<Span> {

@@ -51,7 +51,7 @@ impl Variable {
             .ancestors()
             .find(|it| it.kind() != Kind::ParenExpr)
             .filter(|it| it.kind() == Kind::UnexposedExpr);
-        let is_copy = category == Category::PrValue || is_only_read(file, expression, converted.is_some());
+        let is_copy = category == Category::Prvalue || is_only_read(file, expression, converted.is_some());
         let is_constant = expression.run.is_none()
             && matches!(node.cursor().evaluate(), Some(Value::Signed(_) | Value::Unsigned(_)));
         let becomes_pointer = converted.and_then(SubNode::ty).is_some_and(traits::is_pointer);
@@ -61,7 +61,7 @@ impl Variable {
 
         let printer = Printer::inside(file, function.cursor);
         let (receiver, callee) = receiver_of(file, node);
-        let is_temporary = category == Category::PrValue && traits::is_record(ty) && file.is_cxx();
+        let is_temporary = category == Category::Prvalue && traits::is_record(ty) && file.is_cxx();
         let is_passed_on = matches!(receiver, Receiver::Object | Receiver::Result);
         require(
             !(is_temporary && is_passed_on && lifetimes::copying_matters(file, ty)),
@@ -69,7 +69,7 @@ impl Variable {
         )?;
         let is_worth_moving = traits::is_record(ty) && (lifetimes::is_owner(ty) || !traits::is_copyable(ty));
         let is_moved = match receiver {
-            _ if category == Category::LValue || selection.standard() < 11 || ty.canonical().is_const() => {
+            _ if category == Category::Lvalue || selection.standard() < 11 || ty.canonical().is_const() => {
                 false
             }
             Receiver::Object => is_worth_moving,
@@ -84,17 +84,14 @@ impl Variable {
         let must_die_with_statement = is_temporary && !is_emptied && lifetimes::destruction_matters(file, ty);
 
         let constant = if is_constant && is_copy && !is_moved && file.is_cxx() { "const " } else { "" };
-        let own_type = converted
-            .and_then(|it| it.cursor().ty())
-            .filter(|_| is_copy && traits::is_array(ty))
-            .unwrap_or(ty);
         let (declaration, usage) = match (selection.standard(), is_copy) {
             (11.., true) => (format!("{constant}auto {name} = "), name.to_owned()),
-            (11.., false) if category == Category::XValue => (format!("auto &&{name} = "), name.to_owned()),
+            (11.., false) if category == Category::Xvalue => (format!("auto &&{name} = "), name.to_owned()),
             (11.., false) => (format!("auto &{name} = "), name.to_owned()),
-            (_, true) => {
-                (format!("{constant}{} = ", printer.declare_mutable(own_type, name)?), name.to_owned())
+            (_, true) if traits::is_array(ty) => {
+                (format!("{} = ", printer.declare_decayed(ty, name)?), name.to_owned())
             }
+            (_, true) => (format!("{constant}{} = ", printer.declare_mutable(ty, name)?), name.to_owned()),
             (0, false) => {
                 (format!("{} = &", printer.declare(ty, &format!("*{name}"))?), format!("(*{name})"))
             }
@@ -230,7 +227,7 @@ fn require_temporaries_unneeded<'u>(
     let is_temporary = |it: &SubNode<'_, 'u>| {
         it.kind() == Kind::CallExpr
             && it.ty().is_some_and(traits::is_record)
-            && values::category(file, *it) == Some(Category::PrValue)
+            && values::category(file, *it) == Some(Category::Prvalue)
             && ast::span(file, it.cursor()) != Some(expression.span)
             && !it
                 .ancestors()

@@ -175,3 +175,16 @@ fn an_elided_copy_is_no_call() {
         &["auto placeholder = make(); return placeholder;", "auto &placeholder = t.s;"],
     );
 }
+
+#[test]
+fn an_array_in_c_decays_and_a_statement_s_macro_is_no_expression() {
+    check(
+        Tweak::ExtractVariable,
+        "//- main.c\nint second(int all[]) { return *(«all + 1») + «\"ab\"»[1]; }\nint main(void) { int all[] = {1, 2}; return second(all) > 0; }",
+        &["int *placeholder = all + 1;", "char *placeholder = \"ab\";"],
+    );
+    refuse(
+        Tweak::ExtractVariable,
+        "#define CLEAR(x) do { x = 1 - 1; } while (0)\nvoid f(int a) { «CLEAR(a)»; }",
+    );
+}
