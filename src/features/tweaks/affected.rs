@@ -9,6 +9,7 @@ use rustc_hash::FxHashSet;
 use crate::documents::Document;
 use crate::features::checker::Affected;
 use crate::features::merged_index::{MergedIndex, consult};
+use crate::index::Completeness;
 use crate::session::{Outcome, Session};
 
 /// What can notice a change to a header.
@@ -50,6 +51,12 @@ pub fn find(
     let mut affected = Affected { files, ..Affected::default() };
     match noticed(tweak) {
         Noticed::ByAllIncluders => affected.headers = headers,
+        // Only a whole index knows every user.
+        Noticed::ByUsers(_)
+            if !matches!(session.index().completeness(), Completeness::Complete { units: 1.., .. }) =>
+        {
+            affected.headers = headers
+        }
         Noticed::ByUsers(_) if !headers.is_empty() => {
             affected.sampled_headers = headers;
             let add_users = move |index: &MergedIndex| {
