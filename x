@@ -76,7 +76,7 @@ run_tests() {
 # Installs in each way, and tests the programs that come of it.
 check_release() {
   set_up_tests
-  need git binutils libclang-16-dev libclang-19-dev libclang-22-dev
+  need git binutils munge slurmctld slurmd slurm-client libclang-16-dev libclang-19-dev libclang-22-dev
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT
 
@@ -111,6 +111,7 @@ check_release() {
     COFFERD_TEST_LIBCLANG=$version LIBCLANG_PATH=/usr/lib/llvm-$version/lib run_tests -q --test server -- smoke::
   done
   run_tests --test server -- minimal:: --nocapture
+  tests/slurm "$scratch/cofferd"
   run_tests --test embed --
   cargo run -q --locked --example embed -- docs/examples/shapes/main.cpp | grep surfase
   echo "x: the release is sound"
@@ -129,7 +130,7 @@ case "${1:-}" in
     need shellcheck lua-check
     cargo fmt --check
     cargo clippy --workspace --all-targets --locked -- -D warnings
-    shellcheck x .ci/run
+    shellcheck x .ci/run tests/slurm
     luacheck -q tests/editors
     set_up_editors || fail "checking the Emacs test needs micromamba"
     strict='(setq byte-compile-error-on-warn t byte-compile-dest-file-function (lambda (_) (make-temp-file "elc")))'

@@ -9,9 +9,10 @@ use cofferd_worker::text::{FileRange, Span};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::features::merged_index::{MergedIndex, consult_whole, foremost, is_certain};
+use crate::features::inquiry::{self, Inquiry, Wait};
+use crate::features::merged_index::{MergedIndex, foremost, is_certain};
 use crate::features::references;
-use crate::index::{Entry, Site};
+use crate::index::{Entry, Site, Sought};
 use crate::lsp::kinds::symbol_kind;
 use crate::lsp::rpc::{Params, ResponseError};
 use crate::lsp::types::{
@@ -107,6 +108,12 @@ impl Item {
             parents: self.parents.as_deref().map(render),
             children: self.children.as_deref().map(render),
         }
+    }
+
+    /// Its symbol, and those of all that were found below it.
+    fn with_descendants(&self) -> Vec<SymbolId> {
+        let below = self.children.iter().flatten().flat_map(Item::with_descendants);
+        below.chain([self.symbol.id]).collect()
     }
 
     fn parents(&self, index: &MergedIndex) -> Vec<Item> {
@@ -214,27 +221,34 @@ fn prepare_calls(session: &mut Session, params: Params) -> Outcome {
     with_items(session.caret(params)?, TargetsQuery::Meaning, accept, reply_items)
 }
 
-fn incoming_calls(_: &mut Session, params: Params) -> Outcome {
+fn incoming_calls(session: &mut Session, params: Params) -> Outcome {
     let (id, origin) = item_of(params)?;
+    let from = Some(origin.clone());
     let find = move |index: &MergedIndex| {
         let origin = real_path(&origin);
-        let uses = references::find(index, &[id], false, &origin, usize::MAX);
+        let mut uses = references::certain(index, &[id], false, &origin, usize::MAX);
+        let indirect = references::certain(index, &index.holders(id), false, &origin, usize::MAX);
+        uses.extend(indirect.into_iter().filter(|site| site.roles.contains(Roles::CALL)));
         // A call's range is read in its caller's file, so a caller is shown where it makes the call.
         let calls = grouped(
             uses.into_iter().filter_map(|site| Some(((site.container?, site.range.path.clone()), site))),
         );
         let callers = calls.into_iter().filter_map(|((caller, path), sites)| {
-            let mut entry = index.symbol(caller)?;
+            let mut entry = index.symbol_among(caller, index.stored.projects_of(&path))?;
             entry.declarations.retain(|site| site.range.path == path);
             Some((Item::of(entry, &path)?, sites))
         });
         callers.collect()
     };
-    consult_whole(find, |session, calls| reply_calls(session, calls, CallHierarchyIncomingCall::new))
+    let seek =
+        move |index: &MergedIndex, _: &_| inquiry::uses_of(index, index.holders(id).into_iter().chain([id]));
+    Inquiry::new(Wait::ForAll, from, find, seek)
+        .ask(session, |session, calls| reply_calls(session, calls, CallHierarchyIncomingCall::new))
 }
 
-fn outgoing_calls(_: &mut Session, params: Params) -> Outcome {
+fn outgoing_calls(session: &mut Session, params: Params) -> Outcome {
     let (id, origin) = item_of(params)?;
+    let from = Some(origin.clone());
     let find = move |index: &MergedIndex| {
         let origin = real_path(&origin);
         let Some(definition) = index.symbol(id).and_then(|entry| foremost(&entry, &origin)) else {
@@ -247,7 +261,16 @@ fn outgoing_calls(_: &mut Session, params: Params) -> Outcome {
             .filter_map(|(callee, sites)| Some((Item::of(index.symbol(callee)?, &origin)?, sites)))
             .collect()
     };
-    consult_whole(find, |session, calls| reply_calls(session, calls, CallHierarchyOutgoingCall::new))
+    let seek = move |index: &MergedIndex, _: &_| definition_of(index, id);
+    Inquiry::new(Wait::ForFirst, from, find, seek)
+        .ask(session, |session, calls| reply_calls(session, calls, CallHierarchyOutgoingCall::new))
+}
+
+/// Nothing, once it is known. The unit that has it declares all that it calls or derives from.
+fn definition_of(index: &MergedIndex, id: SymbolId) -> Sought {
+    let mut declarations = index.symbol(id).into_iter().flat_map(|entry| entry.declarations);
+    let is_known = declarations.any(|site| site.roles.contains(Roles::DEFINITION));
+    inquiry::declarations_of(index, (!is_known).then_some(id))
 }
 
 /// In the order in which the keys first come.
@@ -277,42 +300,64 @@ fn prepare_types(session: &mut Session, params: Params) -> Outcome {
     with_items(session.caret(params)?, TargetsQuery::Class, SymbolKind::is_record, reply_items)
 }
 
-/// Gives `then` what `find` makes of a request's item, if that is still known.
-fn with_item<T: Send + 'static>(
-    params: Params,
-    find: impl Fn(Item, &MergedIndex) -> T + Send + 'static,
-    then: impl FnOnce(&mut Session, Option<T>) -> Outcome + 'static,
+/// Gives `then` a request's item with as much of its tree as was asked for, if it is still known.
+fn with_tree(
+    session: &mut Session,
+    (id, origin): (SymbolId, PathBuf),
+    asked: Expansion,
+    then: impl FnOnce(&mut Session, Option<Item>) -> Outcome + 'static,
 ) -> Outcome {
-    let (id, origin) = item_of(params)?;
-    consult_whole(move |index| Some(find(Item::of(index.symbol(id)?, &real_path(&origin))?, index)), then)
+    let from = origin.clone();
+    expand(session, from, id, move |index| Item::of(index.symbol(id)?, &real_path(&origin)), asked, then)
 }
 
-fn supertypes(_: &mut Session, params: Params) -> Outcome {
-    with_item(
-        params,
-        |item, index| item.parents(index),
-        |session, it| reply_items(session, it.unwrap_or_default()),
-    )
+fn expand(
+    session: &mut Session,
+    origin: PathBuf,
+    id: SymbolId,
+    root: impl Fn(&MergedIndex) -> Option<Item> + Send + Sync + 'static,
+    asked: Expansion,
+    then: impl FnOnce(&mut Session, Option<Item>) -> Outcome + 'static,
+) -> Outcome {
+    let seek = move |index: &MergedIndex, tree: &Option<Item>| {
+        let Some(tree) = tree else { return definition_of(index, id) };
+        let mut bases = tree.symbol.bases.clone();
+        bases.retain(|&base| asked.direction != 0 && index.symbol(base).is_none());
+        let expanded = match asked.resolve {
+            _ if asked.direction == 1 => Vec::new(),
+            0 | 1 => vec![tree.symbol.id],
+            _ => tree.with_descendants(),
+        };
+        Sought { through_aliases: true, ..inquiry::uses_of(index, bases.into_iter().chain(expanded)) }
+    };
+    let find = move |index: &MergedIndex| Some(root(index)?.expanded(index, asked));
+    Inquiry::new(Wait::ForAll, Some(origin), find, seek).ask(session, then)
 }
 
-fn subtypes(_: &mut Session, params: Params) -> Outcome {
-    with_item(
-        params,
-        |item, index| item.children(index),
-        |session, it| reply_items(session, it.unwrap_or_default()),
-    )
-}
-
-fn type_tree(session: &mut Session, params: Params) -> Outcome {
-    let asked: Expansion = params.parse()?;
-    with_items(session.caret(params)?, TargetsQuery::Class, SymbolKind::is_record, move |_, items| {
-        consult_whole(move |index| items.first().cloned().map(|it| it.expanded(index, asked)), reply_tree)
+fn supertypes(session: &mut Session, params: Params) -> Outcome {
+    with_tree(session, item_of(params)?, Expansion { resolve: 1, direction: 1 }, |session, tree| {
+        let parents = tree.and_then(|tree| tree.parents).into_iter().flatten();
+        reply_items(session, parents.map(|item| Item::at(item.symbol, item.place)).collect())
     })
 }
 
-fn resolve_type_tree(_: &mut Session, params: Params) -> Outcome {
-    let asked: Expansion = params.parse()?;
-    with_item(params, move |item, index| item.expanded(index, asked), reply_tree)
+fn subtypes(session: &mut Session, params: Params) -> Outcome {
+    with_tree(session, item_of(params)?, Expansion { resolve: 1, direction: 0 }, |session, tree| {
+        reply_items(session, tree.and_then(|tree| tree.children).unwrap_or_default())
+    })
+}
+
+fn type_tree(session: &mut Session, params: Params) -> Outcome {
+    let (asked, caret) = (params.parse::<Expansion>()?, session.caret(params)?);
+    let origin = session.documents().get(caret.0)?.path.clone();
+    with_items(caret, TargetsQuery::Class, SymbolKind::is_record, move |session, items| {
+        let Some(item) = items.into_iter().next() else { return reply_tree(session, None) };
+        expand(session, origin, item.symbol.id, move |_| Some(item.clone()), asked, reply_tree)
+    })
+}
+
+fn resolve_type_tree(session: &mut Session, params: Params) -> Outcome {
+    with_tree(session, item_of(params)?, params.parse()?, reply_tree)
 }
 
 fn reply_tree(session: &mut Session, root: Option<Item>) -> Outcome {

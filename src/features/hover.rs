@@ -1,14 +1,19 @@
 //! Lays out a hover's facts as clangd does, since some clients pick its parts out.
 
+use std::path::Path;
+
 use cofferd_worker::protocol::input::DocumentId;
-use cofferd_worker::protocol::names::{Occurrence, Roles, SymbolFlags};
+use cofferd_worker::protocol::names::{Occurrence, Roles, SymbolFlags, SymbolId, SymbolKind};
 use cofferd_worker::protocol::query::Needs;
 use cofferd_worker::protocol::reading::{Hover, HoverQuery, Layout, Passing, PassingMode, Seen, TypeName};
+use cofferd_worker::syntax::comments::clean;
 use cofferd_worker::text::Span;
 use rustc_hash::FxHashSet;
 
 use crate::documents::Document;
+use crate::features::caret::occurrences_at;
 use crate::features::comments;
+use crate::index::{Among, Reader};
 use crate::lsp::markup::{Break, Format, Markup};
 use crate::lsp::rpc::Params;
 use crate::lsp::types;
@@ -39,13 +44,37 @@ fn ask(session: &mut Session, id: DocumentId, at: Span, needs: Needs) -> Outcome
         if hover.iter().flat_map(|hover| &hover.seen).any(|seen| misses_declaration(seen, document)) {
             return ask(session, id, at, Needs::Declarations);
         }
-        let format = session.client().supports.hover_format;
-        reply(&hover.map(|mut hover| {
-            complete(&mut hover, document);
-            let contents = render(&hover, format, &document.config).into_content().into();
-            types::Hover { contents, range: Some(document.text.range(hover.span)) }
-        }))
+        let Some(mut hover) = hover else { return reply(&()) };
+        complete(&mut hover, document);
+        let (format, config) = (session.client().supports.hover_format, document.config.clone());
+        let (range, elsewhere) = (Some(document.text.range(hover.span)), defined_elsewhere(&hover, document));
+        let answer = move |hover| {
+            reply(&types::Hover { contents: render(&hover, format, &config).into_content().into(), range })
+        };
+        let Some(symbol) = elsewhere else { return answer(hover) };
+        let origin = document.path.clone();
+        Step::peek_index(
+            move |reader| comment_at_definition(reader, symbol, &origin).unwrap_or_default(),
+            move |_, documentation| answer(Hover { documentation, ..hover }),
+        )
     })
+}
+
+/// The symbol, if it has no comment here and another file may define it.
+fn defined_elsewhere(hover: &Hover, document: &Document) -> Option<SymbolId> {
+    let id =
+        occurrences_at(document, hover.span.start).first().filter(|_| hover.documentation.is_empty())?.symbol;
+    let symbol = document.analysis().symbols.iter().find(|symbol| symbol.id == id)?;
+    let has_body = symbol.kind.is_callable() || symbol.kind == SymbolKind::Variable;
+    (has_body && !symbol.flags.intersects(SymbolFlags::INTERNAL | SymbolFlags::SYSTEM)).then_some(id)
+}
+
+fn comment_at_definition(reader: &Reader, id: SymbolId, origin: &Path) -> Option<String> {
+    let (symbol, site) = reader.foremost(id, Among::All)?;
+    let (comment, path) = (symbol.details?.comment?, site.range.path);
+    let is_same = reader.projects_sharing(id, reader.projects_of(origin)).meets(reader.projects_of(&path));
+    let text = (is_same && path != origin).then(|| std::fs::read(&path).ok())??;
+    Some(clean(&String::from_utf8_lossy(comment.of_bytes(&text))))
 }
 
 /// Another declaration may name the parameters otherwise, and have a comment, a value or a layout.

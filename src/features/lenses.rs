@@ -89,6 +89,7 @@ fn resolve(_: &mut Session, params: Params) -> Outcome {
     let (id, origin, counts) = (decode_id(&data.symbol)?, uri::to_path(&data.uri)?, data.counts);
     let find = move |index: &MergedIndex| {
         let origin = real_path(&origin);
+        index.look_from(&origin);
         match counts {
             Counted::References => references::find(index, &[id], false, &origin, usize::MAX),
             Counted::Overrides => {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::blocking;
-use crate::features::settings;
+use crate::features::{folders, settings};
 use crate::lsp::client::{Client, ENCODINGS, Supports};
 use crate::lsp::rpc::{Params, RequestId, ResponseError};
 use crate::lsp::types::{Capabilities, DocumentIdentifier, ServerInfo};
@@ -53,6 +53,7 @@ fn initialize(session: &mut Session, params: Params) -> Outcome {
         params.parse()?;
     let mut client =
         Client { supports: Supports::read(&capabilities), initialization_options, ..Client::default() };
+    let mut folders = folders::paths(workspace_folders.as_deref().unwrap_or_default());
     let root_uri = root_uri.or(workspace_folders.into_iter().flatten().next().map(|folder| folder.uri));
     let spelled_root = root_uri.and_then(|root| uri::to_path(&root).ok()).or(root_path.map(Into::into));
     // No other message is served before this one.
@@ -69,7 +70,9 @@ fn initialize(session: &mut Session, params: Params) -> Outcome {
 
     let project = settings::options(&session.options().project, &client);
     let commands = settings::commands(&client.initialization_options);
+    folders.retain(|folder| Some(folder) != spelled_root.as_ref());
     session.initialize(client, project, spelled_root, commands);
+    session.change_folders(folders, Vec::new());
     reply(&InitializeResult { capabilities, server_info, offset_encoding })
 }
 

@@ -1,18 +1,19 @@
 //! All that is known about the project's symbols: the index, with the open documents laid over it.
 
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use cofferd_worker::protocol::analysis::Analysis;
 use cofferd_worker::protocol::job::JobError;
-use cofferd_worker::protocol::names::{Occurrence, Roles, Symbol, SymbolId};
+use cofferd_worker::protocol::names::{Occurrence, Roles, Symbol, SymbolId, SymbolKind};
 use cofferd_worker::protocol::shortage::Shortage;
 use cofferd_worker::text::FileRange;
 use rustc_hash::FxHashSet;
 
 use crate::documents::Text;
-use crate::index::{Entry, Reader, Site, nearness};
+use crate::index::{Entry, ProjectSet, Reader, Site, nearness};
 use crate::lsp::rpc::ResponseError;
 use crate::session::{Outcome, Session, Step};
 
@@ -37,7 +38,7 @@ impl OpenFile {
             .get_or_init(|| all.filter(|it| it.roles.contains(Roles::DECLARATION)).copied().collect())
     }
 
-    fn sites(&self, symbol: SymbolId, roles: Roles) -> impl Iterator<Item = Site> {
+    pub fn sites(&self, symbol: SymbolId, roles: Roles) -> impl Iterator<Item = Site> {
         let all =
             if roles.contains(Roles::DECLARATION) { self.declaring() } else { &self.analysis.occurrences };
         all.iter().filter(move |it| it.symbol == symbol && it.roles.contains(roles)).map(|it| self.site(it))
@@ -48,6 +49,8 @@ impl OpenFile {
 pub struct MergedIndex {
     pub stored: Reader,
     open: Vec<OpenFile>,
+    /// The projects of the file that it is seen from.
+    origin: Cell<ProjectSet>,
 }
 
 /// Runs `work` on a helper thread, and gives `then` its result.
@@ -59,7 +62,8 @@ pub fn consult<T: Send + 'static>(
         let open = open_files(session);
         let look = move |stored: &Reader| {
             let failed_before = stored.failed_opens();
-            let found = work(&MergedIndex { stored: stored.clone(), open });
+            let found =
+                work(&MergedIndex { stored: stored.clone(), open, origin: Cell::new(ProjectSet::ALL) });
             (stored.failed_opens() == failed_before).then_some(found)
         };
         Step::read_index(look, |session, found| match found {
@@ -103,20 +107,51 @@ fn open_files(session: &Session) -> Vec<OpenFile> {
 }
 
 impl MergedIndex {
+    /// From now on it leaves out the symbols of other projects that merely have the same name as one of this file's.
+    pub fn look_from(&self, origin: &Path) {
+        self.origin.set(self.stored.projects_of(origin));
+    }
+
+    /// The projects in which a symbol is the one that is meant.
+    pub fn projects_sharing(&self, symbol: SymbolId) -> ProjectSet {
+        self.stored.projects_sharing(symbol, self.origin.get())
+    }
+
     pub fn open_file(&self, path: &Path) -> Option<&OpenFile> {
         self.open.iter().find(|file| file.path.as_os_str() == path)
     }
 
-    fn overlay(&self, mut stored: Vec<Site>, symbol: SymbolId, roles: Roles) -> Vec<Site> {
+    fn overlay(
+        &self,
+        mut stored: Vec<Site>,
+        symbol: SymbolId,
+        roles: Roles,
+        origin: ProjectSet,
+    ) -> Vec<Site> {
         let is_current = |site: &Site| self.open_file(&site.range.path).is_none();
         stored.retain(is_current);
         stored.extend(self.open.iter().flat_map(|file| file.sites(symbol, roles)));
+        // A plain word has no declaration to tell its project by.
+        let projects = self.stored.projects_sharing(symbol, origin);
+        stored.retain(|it| {
+            it.roles.contains(Roles::UNRESOLVED) || self.stored.projects_of(&it.range.path).meets(projects)
+        });
         stored
     }
 
     /// Every occurrence, declarations too. Those of one file are together and in order.
     pub fn references(&self, symbol: SymbolId) -> Vec<Site> {
-        self.overlay(self.stored.references(symbol), symbol, Roles::empty())
+        self.overlay(self.stored.references(symbol), symbol, Roles::empty(), self.origin.get())
+    }
+
+    /// Where a name is a word without a certain meaning, in some of the files.
+    pub fn words(&self, name: &str, is_wanted: impl Fn(&Path) -> bool) -> Vec<Site> {
+        let word = SymbolId::unresolved(name.as_bytes());
+        let mut sites =
+            self.stored.references_in(word, |path| self.open_file(path).is_none() && is_wanted(path));
+        let open = self.open.iter().flat_map(|file| file.sites(word, Roles::empty()));
+        sites.extend(open.filter(|site| is_wanted(&site.range.path)));
+        sites
     }
 
     /// Wanted occurrences, among which are the `enough` that are nearest to `origin`.
@@ -127,6 +162,9 @@ impl MergedIndex {
         enough: usize,
         is_wanted: impl Fn(&Site) -> bool,
     ) -> Vec<Site> {
+        let projects = self.projects_sharing(symbol);
+        let is_wanted =
+            |site: &Site| is_wanted(site) && self.stored.projects_of(&site.range.path).meets(projects);
         let counts = |site: &Site| is_wanted(site) && self.open_file(&site.range.path).is_none();
         let mut sites = self.stored.references_near(symbol, origin, enough, counts);
         sites.extend(self.open.iter().flat_map(|file| file.sites(symbol, Roles::empty())).filter(&is_wanted));
@@ -135,8 +173,13 @@ impl MergedIndex {
 
     /// `None` if no known file declares it.
     pub fn symbol(&self, id: SymbolId) -> Option<Entry> {
+        self.symbol_among(id, self.origin.get())
+    }
+
+    /// As it is known to some projects, such as those that share its base.
+    pub fn symbol_among(&self, id: SymbolId, projects: ProjectSet) -> Option<Entry> {
         let (stored, declarations) = self.stored.symbol(id).map(|it| (it.symbol, it.declarations)).unzip();
-        let declarations = self.overlay(declarations.unwrap_or_default(), id, Roles::DECLARATION);
+        let declarations = self.overlay(declarations.unwrap_or_default(), id, Roles::DECLARATION, projects);
         let is_in =
             |file: &&OpenFile| declarations.iter().any(|site| site.range.path.as_os_str() == file.path);
         let open =
@@ -195,17 +238,40 @@ impl MergedIndex {
 
     /// The classes that derive directly from a class, or the methods that directly override a method.
     pub fn derived(&self, base: SymbolId) -> Vec<Entry> {
-        let mut ids = self.stored.derived(base);
+        let projects = self.projects_sharing(base);
+        let mut ids = self.stored.linked(base, |path| self.stored.projects_of(path).meets(projects));
         ids.extend(self.open_symbols().filter(|symbol| symbol.bases.contains(&base)).map(|symbol| symbol.id));
         ids.sort_unstable();
         ids.dedup();
         let mut derived: Vec<_> = ids
             .into_iter()
-            .filter_map(|id| self.symbol(id))
+            .filter_map(|id| self.symbol_among(id, projects))
             .filter(|it| it.symbol.bases.contains(&base))
             .collect();
         derived.sort_by(|a, b| (&a.symbol.scope, &a.symbol.name).cmp(&(&b.symbol.scope, &b.symbol.name)));
         derived
+    }
+
+    /// For a function pointer, the functions that are stored in it. For a function, those pointers.
+    pub fn stored_with(&self, id: SymbolId) -> Vec<SymbolId> {
+        let projects = self.projects_sharing(id);
+        let is_shared = |path: &Path| self.stored.projects_of(path).meets(projects);
+        let mut ids = self.stored.linked(id, |path| is_shared(path) && self.open_file(path).is_none());
+        for symbol in
+            self.open.iter().filter(|file| is_shared(&file.path)).flat_map(|it| &it.analysis.symbols)
+        {
+            ids.extend(symbol.holders.iter().filter(|_| symbol.id == id));
+            ids.extend(symbol.holders.contains(&id).then_some(symbol.id));
+        }
+        ids.sort_unstable();
+        ids.dedup();
+        ids
+    }
+
+    /// The pointers through which a function may be called.
+    pub fn holders(&self, id: SymbolId) -> Vec<SymbolId> {
+        let is_function = |it: Symbol| matches!(it.kind, SymbolKind::Function | SymbolKind::StaticMethod);
+        if self.describe(id).is_some_and(is_function) { self.stored_with(id) } else { Vec::new() }
     }
 
     /// All that derives from `base`, the nearer first.

@@ -13,6 +13,7 @@ mod contexts;
 mod counterpart;
 mod definition;
 mod diagnostics;
+mod folders;
 mod folding;
 mod formatting;
 mod hierarchy;
@@ -20,6 +21,7 @@ mod highlights;
 mod hints;
 mod hover;
 mod imports;
+pub mod inquiry;
 mod lenses;
 mod lifecycle;
 pub mod merged_index;
@@ -33,6 +35,7 @@ mod sync;
 mod tidy;
 mod tokens;
 mod tweaks;
+mod uncertain;
 
 use crate::session::Feature;
 
@@ -61,6 +64,7 @@ pub const ALL: &[Feature] = &[
     commands::FEATURE,
     tidy::FEATURE,
     settings::FEATURE,
+    folders::FEATURE,
     status::FEATURE,
     lifecycle::FEATURE,
 ];

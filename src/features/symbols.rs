@@ -1,7 +1,7 @@
 //! `workspace/symbol`: fuzzy search over the index and the open documents.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cofferd_worker::protocol::analysis::Analysis;
 use cofferd_worker::protocol::names::{Roles, Symbol, SymbolFlags, SymbolId, SymbolKind};
@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::documents::Text;
 use crate::features::completion::fuzzy::Pattern;
+use crate::features::inquiry::{Inquiry, Wait};
+use crate::features::merged_index::MergedIndex;
 use crate::index::{Among, Name, Reader};
 use crate::lsp::kinds::symbol_kind;
 use crate::lsp::rpc::Params;
@@ -25,6 +27,9 @@ pub const FEATURE: Feature = Feature {
     advertise: |_, server| server.lsp.workspace_symbol_provider = Some(true.into()),
     ..Feature::EMPTY
 };
+
+/// A shorter query is seldom a whole name.
+const SHORTEST_SOUGHT: usize = 4;
 
 #[derive(Deserialize)]
 struct SearchParams {
@@ -77,7 +82,19 @@ fn search(_: &mut Session, params: Params) -> Outcome {
             is_unsaved: document.is_unsaved(),
         });
         let buffers: Vec<_> = buffers.collect();
-        Step::read_index(move |reader| find(&Query::new(&query), limit, reader, &buffers), answer)
+        let (typed, matching) = (Query::new(&query).name.to_owned(), OnceLock::new());
+        let seek = move |index: &MergedIndex, found: &Vec<Found>| {
+            let mut sought = matching
+                .get_or_init(|| index.stored.matching(|word| Pattern::new(&typed).score(word)))
+                .clone();
+            // A source that no database lists is indexed only for a name that is typed in full, and not found.
+            sought.is_in_units =
+                found.iter().any(|it| it.symbol.name == typed) || typed.len() < SHORTEST_SOUGHT;
+            sought.names.extend((!sought.is_in_units).then(|| typed.clone()));
+            sought
+        };
+        let find = move |index: &MergedIndex| find(&Query::new(&query), limit, &index.stored, &buffers);
+        Inquiry::new(Wait::Briefly, None, find, seek).ask(session, answer)
     })
 }
 

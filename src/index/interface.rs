@@ -38,6 +38,8 @@ pub enum Command {
     /// Answered by [`Event::ModulesBuilt`], unless it is cancelled.
     RequireModules(IndexJobId, Importer),
     Cancel(IndexJobId),
+    /// A request has come to wait for it.
+    Promote(IndexJobId),
     /// Run it on a helper thread. It frees what is too large to free on the loop.
     Free(Box<dyn FnOnce() + Send>),
     WatchFiles(Vec<PathBuf>),
@@ -51,6 +53,8 @@ pub enum Command {
         total: usize,
     },
     EndProgress,
+    /// How many of the units that a request waits for are done, and how many there are. `None` once none waits.
+    ReportDemand(Option<(usize, usize)>),
 }
 
 impl Command {

@@ -3,13 +3,13 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use cofferd_worker::protocol::index::{FileIndex, IndexJob, IndexedUnit, LayerJob, Subject, file_key};
+use cofferd_worker::protocol::index::{FileIndex, IndexJob, IndexedUnit, LayerJob, Subject};
 use cofferd_worker::protocol::input::Digest;
 use cofferd_worker::protocol::job::{JobError, Output};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::queue::{LayerId, NextJob, StaleUnit, WorkQueue};
-use super::segment::Run;
+use super::queue::{LayerId, NextJob, StaleUnit, UnitKey, WorkQueue};
+use super::runs::{Run, RunName};
 use super::survey::Skipped;
 use super::{Command, IndexJobId};
 use crate::modules::{BuiltModules, Importer};
@@ -27,6 +27,8 @@ type Commands = VecDeque<Command>;
 pub struct Jobs {
     queue: WorkQueue,
     running: FxHashMap<IndexJobId, Running>,
+    /// Those of them that a request has waited for.
+    awaited: FxHashSet<IndexJobId>,
     /// Those that the queue no longer wants. They are cancelled only after its own jobs are submitted, so that one
     /// which it submits too is shared, and goes on.
     outdated: Vec<IndexJobId>,
@@ -65,7 +67,7 @@ struct Unwritten {
     file_indexes: Vec<FileIndex>,
     bytes: usize,
     /// The units that the runs are of, with their inputs.
-    units: Vec<(PathBuf, Digest)>,
+    units: Vec<(UnitKey, Digest)>,
 }
 
 impl Jobs {
@@ -101,30 +103,44 @@ impl Jobs {
 
     /// Goes on with another queue, and gives back the one before. What is done or running is not done again.
     pub fn replace_queue(&mut self, mut queue: WorkQueue, mut skipped: Skipped) -> WorkQueue {
-        for (path, inputs) in &self.unwritten.units {
-            queue.withdraw(path, *inputs);
-            let failure = self.skipped.remove_entry(&file_key(path));
+        for (key, inputs) in &self.unwritten.units {
+            queue.withdraw(key, *inputs);
+            let failure = self.skipped.remove_entry(&key.name);
             skipped.extend(failure.filter(|(_, (_, inputs_then))| inputs_then == inputs));
         }
-        self.unwritten.file_indexes.iter().for_each(|file_index| queue.known.add(&file_index.variant));
+        self.unwritten.file_indexes.iter().for_each(|it| queue.known.add(&it.variant.path, it.variant.id));
         let mut is_wanted =
-            |job: &Running| job.unit().is_some_and(|unit| queue.withdraw(&unit.path, unit.inputs));
+            |job: &Running| job.unit().is_some_and(|unit| queue.withdraw(&unit.key(), unit.inputs));
         self.outdated.extend(self.running.extract_if(|_, job| !is_wanted(job)).map(|(id, _)| id));
         self.skipped = skipped;
         std::mem::replace(&mut self.queue, queue)
     }
 
-    /// Submits jobs until `width` of them run.
-    pub fn submit_more(&mut self, width: usize, open: &[&Path], commands: &mut Commands) {
-        while self.running.len() < width && self.unwritten.bytes <= MOST_UNWRITTEN {
-            match self.queue.next(open) {
+    /// Whether a unit has no result yet.
+    pub fn holds(&self, key: &UnitKey) -> bool {
+        self.queue.holds(key) || self.running.values().filter_map(Running::unit).any(|it| it.name == key.name)
+    }
+
+    /// Keeps each CPU busy with the `wanted` units, at high priority. Without any, it keeps one job more than there
+    /// are CPUs submitted.
+    pub fn submit_more(&mut self, cpus: usize, wanted: &[UnitKey], open: &[&Path], commands: &mut Commands) {
+        self.promote(wanted, commands);
+        while self.unwritten.bytes <= MOST_UNWRITTEN {
+            let urgent = (self.awaited.len() < cpus).then(|| self.queue.next_for(wanted)).flatten();
+            let is_awaited = urgent.is_some();
+            let has_room = self.awaited.is_empty() && self.running.len() <= cpus;
+            match urgent.or_else(|| has_room.then(|| self.queue.next(open))?) {
                 Some(NextJob::Layer(layer, build, headers, inputs)) => {
+                    let (build, headers) =
+                        (LayerJob { is_awaited, ..build }, IndexJob { is_awaited, ..headers });
                     self.start_layer(layer, build, headers, inputs, commands)
                 }
                 Some(NextJob::Unit(unit, job)) if unit.modules.imports.is_empty() => {
-                    self.start_unit(unit, job, None, commands)
+                    self.start_unit(unit, IndexJob { is_awaited, ..job }, None, commands)
                 }
-                Some(NextJob::Unit(unit, job)) => self.require_modules(unit, job, commands),
+                Some(NextJob::Unit(unit, job)) => {
+                    self.require_modules(unit, IndexJob { is_awaited, ..job }, commands)
+                }
                 None => break,
             }
         }
@@ -188,10 +204,26 @@ impl Jobs {
         }
     }
 
-    fn add(&mut self, job: Running) -> IndexJobId {
+    /// Raises the priority of the running jobs that the `wanted` units need.
+    fn promote(&mut self, wanted: &[UnitKey], commands: &mut Commands) {
+        self.awaited.retain(|id| self.running.contains_key(id));
+        let is_needed = |job: &Running, key: &UnitKey| match job {
+            Running::Layer(layer) | Running::Headers(layer) => {
+                self.queue.layers_under(key).any(|it| it == *layer)
+            }
+            Running::Unit { unit, .. } => unit.name == key.name,
+            Running::Importer(..) => false,
+        };
+        for (&id, _) in self.running.iter().filter(|(_, job)| wanted.iter().any(|key| is_needed(job, key))) {
+            commands.extend(self.awaited.insert(id).then_some(Command::Promote(id)));
+        }
+    }
+
+    fn add(&mut self, job: Running, is_awaited: bool) -> IndexJobId {
         self.ids_issued += 1;
         let id = IndexJobId(self.ids_issued);
         self.running.insert(id, job);
+        self.awaited.extend(is_awaited.then_some(id));
         id
     }
 
@@ -206,10 +238,11 @@ impl Jobs {
         let subject = build.source.command.directory.join("shared headers");
         let [build_input, headers_input] =
             ["layer", "headers"].map(|kind| Digest::of(&(kind, &build.source, inputs)));
-        let build = Work::new(build, Priority::Low, subject.clone(), build_input);
-        commands.push_back(Command::Submit(self.add(Running::Layer(layer)), build));
-        let headers = Work::new(headers, Priority::Low, subject, headers_input);
-        commands.push_back(Command::Submit(self.add(Running::Headers(layer)), headers));
+        let is_awaited = build.is_awaited;
+        let build = Work::new(build, priority(is_awaited), subject.clone(), build_input);
+        commands.push_back(Command::Submit(self.add(Running::Layer(layer), is_awaited), build));
+        let headers = Work::new(headers, priority(is_awaited), subject, headers_input);
+        commands.push_back(Command::Submit(self.add(Running::Headers(layer), is_awaited), headers));
     }
 
     fn finish_layer_job(&mut self, layer: LayerId, run: Result<Option<Run>, Failure>) {
@@ -232,7 +265,9 @@ impl Jobs {
             declarations: unit.modules.clone(),
             overlays: Vec::new(),
         };
-        commands.push_back(Command::RequireModules(self.add(Running::Importer(unit, job)), importer));
+        let is_awaited = job.is_awaited;
+        commands
+            .push_back(Command::RequireModules(self.add(Running::Importer(unit, job), is_awaited), importer));
     }
 
     fn start_unit(
@@ -244,9 +279,10 @@ impl Jobs {
     ) {
         let is_layered = matches!(job.subject, Subject::Unit { layer: Some(_), .. });
         let input = Digest::of(&("index", &job.subject, unit.inputs));
-        let work = Work::new(job, Priority::Low, unit.path.clone(), input);
+        let is_awaited = job.is_awaited;
+        let work = Work::new(job, priority(is_awaited), unit.path.clone(), input);
         commands.push_back(Command::Submit(
-            self.add(Running::Unit { unit, is_layered, _modules: modules }),
+            self.add(Running::Unit { unit, is_layered, _modules: modules }, is_awaited),
             work,
         ));
     }
@@ -257,13 +293,13 @@ impl Jobs {
         result: Result<IndexedUnit, Failure>,
         commands: &mut Commands,
     ) {
-        let name = file_key(&unit.path);
+        let (name, guessed) = (unit.name, unit.is_guessed.then(|| unit.path.clone()));
         let run = match result {
             Ok(IndexedUnit { variants, file_indexes, layer, absent }) => {
                 self.keep(file_indexes);
                 Run {
                     inputs: unit.inputs,
-                    layer: layer.as_deref().map(file_key),
+                    layer: layer.as_deref().map(RunName::of_layer),
                     variants,
                     absent,
                     ..Run::empty(name)
@@ -276,14 +312,14 @@ impl Jobs {
                 Run::empty(name)
             }
         };
-        self.unwritten.runs.push(run);
-        self.unwritten.units.push((unit.path, unit.inputs));
+        self.unwritten.runs.push(Run { guessed, ..run });
+        self.unwritten.units.push((unit.key(), unit.inputs));
         self.done += 1;
     }
 
     fn keep(&mut self, file_indexes: Vec<FileIndex>) {
         for file_index in file_indexes {
-            self.queue.known.add(&file_index.variant);
+            self.queue.known.add(&file_index.variant.path, file_index.variant.id);
             self.unwritten.bytes += file_index.rows.len();
             self.unwritten.file_indexes.push(file_index);
         }
@@ -299,6 +335,10 @@ impl Jobs {
             }
         }
     }
+}
+
+fn priority(is_awaited: bool) -> Priority {
+    if is_awaited { Priority::High } else { Priority::Low }
 }
 
 fn warning(text: String) -> Command {

@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use cofferd_worker::jobs::index::Word;
 use cofferd_worker::jobs::index::layer::Record;
 use cofferd_worker::protocol::index::{file_key, is_standard_header};
 use cofferd_worker::protocol::input::{CompileCommand, Digest, Overlay};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use super::commands::layer_key;
 use crate::project::scan::{FileId, Form, IncludeGraph, Node, SearchPath, View, Walk};
 
 /// What parsing a header of the system's is taken to cost, in bytes of the project's own.
@@ -18,10 +20,9 @@ const C_LIBRARY_WEIGHT: u64 = 20_000;
 /// The headers of a layer and of those under it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LayerContents {
-    /// By [`command_key`].
+    /// By [`layer_key`].
     pub command: Digest,
-    /// By [`Header::key`], each with whether it is a standard header, which a unit need not include.
-    pub headers: Vec<(Digest, bool)>,
+    pub headers: Vec<HeaderKey>,
     pub weight: u64,
     /// One more than its parent's.
     pub depth: u32,
@@ -33,34 +34,54 @@ pub struct BuiltLayer {
     pub contents: LayerContents,
 }
 
-/// Equal for the commands that may share a layer.
-pub fn command_key(command: &CompileCommand) -> Digest {
-    Digest::of(&(&command.directory, &command.compiler, &command.flags, command.language))
+impl LayerContents {
+    /// Whether each of `headers` that it holds has the same setting here.
+    pub fn has_settings_of(&self, headers: &[Header]) -> bool {
+        let settings: FxHashMap<_, _> = headers.iter().map(|it| (it.key.file, it.key.setting)).collect();
+        self.headers.iter().all(|own| settings.get(&own.file).is_none_or(|&setting| setting == own.setting))
+    }
+}
+
+/// Equal for the headers that may be one in a layer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct HeaderKey {
+    pub file: Digest,
+    /// A digest of the command's macros that it seems to depend on.
+    pub setting: u16,
+    /// Whether it is a standard header, which a unit need not include.
+    pub is_standard: bool,
 }
 
 /// A header that a file is sure to include ahead of its code, and that may therefore go into a layer.
 #[derive(Clone, Copy, Debug)]
 pub struct Header {
     pub file: FileId,
-    pub key: Digest,
+    pub key: HeaderKey,
     pub weight: u64,
     /// The file that first includes it, and the place of that among its includes.
     pub includer: (FileId, usize),
+    /// Where the unit's include that leads to it starts. Zero if its command forces that.
+    pub offset: u32,
     pub is_system: bool,
-    pub is_standard: bool,
 }
 
 impl Header {
     /// In the preprocessor's order. What the system's headers include in turn is left out.
-    pub fn all_of(walk: &mut Walk, view: &mut View, main: FileId) -> Vec<Header> {
-        let (mut headers, mut seen) = (Vec::new(), FxHashSet::from_iter([main]));
-        let mut stack = vec![(main, walk.edges(view, main), 0)];
+    /// `starts` are the unit's own file, and then those that its command forces.
+    pub fn all_of(walk: &mut Walk, view: &mut View, starts: &[FileId]) -> Vec<Header> {
+        let (mut headers, mut seen, mut offset) =
+            (Vec::new(), FxHashSet::from_iter(starts.iter().copied()), 0);
+        let in_reverse = starts.iter().take(1).chain(starts.iter().skip(1).rev());
+        let mut stack: Vec<_> = in_reverse.map(|&file| (file, walk.edges(view, file), 0)).collect();
         while let Some((includer, edges, next)) = stack.last_mut() {
             let (includer, Some(&edge)) = (*includer, edges.get(*next)) else {
                 stack.pop();
                 continue;
             };
             *next += 1;
+            if Some(&includer) == starts.first() {
+                offset = edge.offset;
+            }
             let Some(node) = walk.node(edge.target).filter(|_| edge.is_leading && seen.insert(edge.target))
             else {
                 continue;
@@ -83,7 +104,8 @@ impl Header {
                     (includer, edge.include),
                     is_system && name.parent() == Some(Path::new("")) && is_standard_header(name),
                 );
-                headers.push(Header { file, key, weight, includer, is_system, is_standard });
+                let key = HeaderKey { file: key, setting: 0, is_standard };
+                headers.push(Header { file, key, weight, includer, offset, is_system });
             }
             if !edge.is_system {
                 stack.push((edge.target, walk.edges(view, edge.target), 0));
@@ -95,7 +117,7 @@ impl Header {
     /// An include that finds it from anywhere.
     pub fn directive(&self, walk: &Walk) -> Option<String> {
         let include = walk.source(self.includer.0)?.includes.get(self.includer.1)?;
-        Some(if self.is_standard {
+        Some(if self.key.is_standard {
             // A standard header that this library lacks must not make the whole layer fail.
             format!("#if __has_include(<{0}>)\n#include <{0}>\n#endif\n", include.name)
         } else if self.is_system || include.form == Form::Angled {
@@ -126,11 +148,10 @@ impl FromIterator<Arc<BuiltLayer>> for Layers {
 impl Layers {
     /// Those that hold nothing but standard headers and some of `headers`, largest first.
     pub fn within(&self, command: Digest, headers: &[Header]) -> impl Iterator<Item = &Arc<BuiltLayer>> {
-        let keys: FxHashSet<_> = headers.iter().map(|header| header.key).collect();
+        let keys: FxHashSet<_> = headers.iter().map(|header| header.key.file).collect();
         let layers = self.0.get(&command).into_iter().flatten();
-        let has_standard = headers.iter().any(|header| header.is_standard);
-        let suits =
-            move |&(key, is_standard): &(Digest, bool)| is_standard && has_standard || keys.contains(&key);
+        let has_standard = headers.iter().any(|header| header.key.is_standard);
+        let suits = move |key: &HeaderKey| key.is_standard && has_standard || keys.contains(&key.file);
         layers.filter(move |layer| layer.contents.headers.iter().all(&suits))
     }
 
@@ -143,7 +164,7 @@ impl Layers {
         unsaved: &[Overlay],
         libclang: &str,
     ) -> Option<PathBuf> {
-        if !self.0.contains_key(&command_key(command)) {
+        if !self.0.contains_key(&layer_key(command)) {
             return None;
         }
         let mut walk = Walk::new(graph);
@@ -151,19 +172,22 @@ impl Layers {
             unsaved.iter().chain([file]).map(|it| walk.overlay(&it.path, it.text.as_bytes())).collect();
         buffers.extend(walk.file(command.name_of(&file.path)));
         let mut view = walk.view(&SearchPath::of(command));
-        let headers = Header::all_of(&mut walk, &mut view, *buffers.last()?);
-        self.within(command_key(command), &headers).find_map(|layer| {
+        let starts = [vec![*buffers.last()?], walk.forced(&view, command)].concat();
+        let headers = Header::all_of(&mut walk, &mut view, &starts);
+        self.within(layer_key(command), &headers).find_map(|layer| {
             let chain = Record::verified_chain(&layer.record, Some(libclang))?;
             let holds = |path: &Path| chain.iter().any(|layer| layer.holds(path));
-            let is_changed = |name| chain.iter().any(|layer| layer.spells(name));
-            let fits = !unsaved.iter().chain([file]).any(|buffer| holds(&buffer.path))
+            let is_changed = |(name, is_string)| Record::any_depends_on(&chain, name, is_string);
+            let fits = Record::all_serve(&chain, command)
+                && !unsaved.iter().chain([file]).any(|buffer| holds(&buffer.path))
                 && !early_macros(&mut walk, &mut view, &buffers, holds).into_iter().any(is_changed);
             chain.last().filter(|_| fits).map(|top| top.image.path.clone())
         })
     }
 }
 
-/// The macros that change outside a layer before the last of `buffers` includes one of its headers.
+/// The macros that change outside a layer before the last of `buffers` includes one of its headers, each with
+/// whether it is a string.
 ///
 /// In `buffers`, every `#define` and `#undef` counts. In other headers only unconditional `#define`s do, since
 /// portable code redefines much in branches for other platforms. A parse over a layer is only provisional.
@@ -172,7 +196,7 @@ fn early_macros(
     view: &mut View,
     buffers: &[FileId],
     holds: impl Fn(&Path) -> bool,
-) -> Vec<Digest> {
+) -> Vec<(Word, bool)> {
     let (mut macros, mut early, mut seen) = (Vec::new(), 0, FxHashSet::default());
     // Each file, with how many of its includes and of its macros were passed.
     let mut stack = Vec::from_iter(buffers.last().map(|&main| (main, 0, 0)));
@@ -181,7 +205,9 @@ fn early_macros(
         let (edge, is_buffer) = (walk.edges(view, file).get(includes).copied(), buffers.contains(&file));
         let own = walk.source(file).and_then(|source| source.macros.get(passed..)).unwrap_or_default();
         let count = own.partition_point(|change| edge.is_none_or(|edge| change.offset < edge.offset));
-        macros.extend(own.iter().take(count).filter(|it| is_buffer || it.is_sure).map(|it| it.name));
+        macros.extend(
+            own.iter().take(count).filter(|it| is_buffer || it.is_sure).map(|it| (it.name, it.is_string)),
+        );
         let Some(edge) = edge else { continue };
         stack.push((file, includes + 1, passed + count));
         let is_outside = !edge.is_system && walk.path(edge.target).is_some_and(|path| !holds(path));

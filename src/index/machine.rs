@@ -2,9 +2,9 @@
 //!
 //! The store is lent to one helper thread at a time: to open it, to write to it, to survey the disk, or to compact it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use cofferd_worker::protocol::shortage::Shortage;
@@ -14,7 +14,7 @@ use super::store::Store;
 use super::store_work::{StoreDone, StoreWork};
 use super::survey::Survey;
 use super::watch_filter::WatchFilter;
-use super::{Command, Completeness, Event, Layers, Reader, Setup};
+use super::{Command, Completeness, Event, Layers, Reader, Setup, UnitKey};
 
 /// While units are being indexed, their results are written this often.
 pub(super) const WRITE_INTERVAL: Duration = Duration::from_secs(2);
@@ -36,10 +36,22 @@ enum StoreState {
     Writing,
     Surveying {
         began: Instant,
+        /// Whether something is known to have changed. Otherwise it only makes sure.
+        has_cause: bool,
         /// Files that changed during the survey. Only its result tells whether they matter.
         changed_meanwhile: Vec<PathBuf>,
     },
     Compacting,
+}
+
+/// Units that are indexed before all others, for as long as a request holds this.
+#[derive(Clone)]
+pub struct Demand(Arc<Batch>);
+
+struct Batch {
+    units: Vec<UnitKey>,
+    /// How many units the request has had before these, and how many it needs in all.
+    progress: (usize, usize),
 }
 
 #[derive(Default)]
@@ -51,6 +63,13 @@ pub struct Index {
     layers: Layers,
     watch_filter: WatchFilter,
     wants_survey: bool,
+    /// Whether a survey is wanted only to make sure that the watches have missed nothing.
+    wants_check: bool,
+    demands: Vec<Weak<Batch>>,
+    /// What was last reported of them.
+    demand_progress: Option<(usize, usize)>,
+    /// The sources that are to be indexed though no database lists them.
+    adopted: BTreeSet<PathBuf>,
     wants_compaction: bool,
     /// From the loss of a damaged segment until its units are indexed again.
     is_repairing: bool,
@@ -80,6 +99,18 @@ impl Index {
     /// Compares the index with the disk and the compile commands, and indexes what differs.
     pub fn refresh(&mut self) {
         self.wants_survey = true;
+    }
+
+    /// Puts some units ahead of the others.
+    pub fn demand(&mut self, units: Vec<UnitKey>, done: usize, total: usize) -> Demand {
+        let demand = Demand(Arc::new(Batch { units, progress: (done, total) }));
+        self.demands.push(Arc::downgrade(&demand.0));
+        demand
+    }
+
+    /// Indexes sources that no database lists, from now on.
+    pub fn adopt(&mut self, sources: impl IntoIterator<Item = PathBuf>) {
+        sources.into_iter().for_each(|path| self.wants_survey |= self.adopted.insert(path));
     }
 
     /// Indexes the units that failed again, and stores what could not be stored.
@@ -125,7 +156,7 @@ impl Index {
         self.next_write.take_if(|due| *due <= now);
         while let Some((_, used)) = self.reads.pop_front_if(|(due, _)| *due <= now) {
             let is_due = self.next_survey.is_some_and(|due| due <= now || !used.is_sound());
-            self.wants_survey |= is_due && !self.is_building() && !are_files_changing;
+            self.wants_check |= is_due && !self.is_building() && !are_files_changing;
             self.commands.push_back(Command::free(used));
         }
     }
@@ -133,8 +164,12 @@ impl Index {
     /// Starts all that can start. The neighbours of the `open` files are indexed first.
     pub fn advance(&mut self, open: &[&Path], now: Instant) {
         let Some(setup) = self.setup.clone() else { return };
+        self.demands.retain(|demand| demand.strong_count() > 0);
         self.use_store(&setup, now);
-        self.jobs.submit_more(setup.cpus + 1, open, &mut self.commands);
+        let demands = self.demands.iter().rev().filter_map(Weak::upgrade);
+        let wanted: Vec<_> = demands.flat_map(|batch| batch.units.clone()).collect();
+        self.jobs.submit_more(setup.cpus, &wanted, open, &mut self.commands);
+        self.report_demand();
     }
 }
 
@@ -174,11 +209,40 @@ impl Index {
         !matches!(self.store, StoreState::Opening)
     }
 
+    /// Whether readers know which units they lack.
+    pub fn is_surveyed(&self) -> bool {
+        match self.store {
+            StoreState::Off => true,
+            StoreState::Opening | StoreState::Surveying { has_cause: true, .. } => false,
+            _ => !self.wants_survey,
+        }
+    }
+
+    /// Whether readers have all of a demand's units that can be indexed.
+    pub fn has_met(&self, demand: &Demand) -> bool {
+        !self.is_building() || !self.awaits_any(&demand.0.units)
+    }
+
+    fn awaits_any(&self, units: &[UnitKey]) -> bool {
+        units.iter().any(|unit| self.reader.awaits(unit.name))
+    }
+
+    /// Whether readers have anything at all.
+    pub fn has_results(&self) -> bool {
+        self.reader.files().next().is_some()
+    }
+
+    pub fn has_adopted(&self, source: &Path) -> bool {
+        self.adopted.contains(source)
+    }
+
     /// Whether readers may lack what is on its way.
     pub fn is_building(&self) -> bool {
         match self.store {
             StoreState::Off => false,
-            StoreState::Idle(_) | StoreState::Compacting => self.wants_survey || !self.jobs.is_idle(),
+            StoreState::Idle(_) | StoreState::Compacting => {
+                self.wants_survey || self.wants_check || !self.jobs.is_idle()
+            }
             StoreState::Opening | StoreState::Writing | StoreState::Surveying { .. } => true,
         }
     }
@@ -223,14 +287,22 @@ impl Index {
             other => return self.store = other,
         };
         self.wants_survey |= setup.projects.uses_others_than(&self.watch_filter.databases);
-        let is_write_due = self.next_write.is_none() || self.wants_survey || self.jobs.left() == 0;
-        if self.jobs.has_results() && is_write_due {
+        let wants_survey = self.wants_survey || self.wants_check;
+        let is_ready =
+            |it: Arc<Batch>| self.awaits_any(&it.units) && !it.units.iter().any(|it| self.jobs.holds(it));
+        let is_awaited = || self.demands.iter().filter_map(Weak::upgrade).any(is_ready);
+        let is_write_due = self.next_write.is_none() || wants_survey || self.jobs.left() == 0;
+        if self.jobs.has_results() && (is_write_due || is_awaited()) {
             (self.next_write, self.wants_compaction) = (Some(now + WRITE_INTERVAL), true);
             let (runs, file_indexes) = self.jobs.take_results();
             self.lend(StoreState::Writing, StoreWork::Write(store, runs, file_indexes));
-        } else if std::mem::take(&mut self.wants_survey) {
-            let work = StoreWork::Survey(store, setup.clone(), self.jobs.skipped().clone());
-            self.lend(StoreState::Surveying { began: now, changed_meanwhile: Vec::new() }, work);
+        } else if wants_survey {
+            let has_cause = std::mem::take(&mut self.wants_survey);
+            self.wants_check = false;
+            let (skipped, adopted) = (self.jobs.skipped().clone(), self.adopted.clone());
+            let is_first = self.next_survey.is_none();
+            let work = StoreWork::Survey { store, setup: setup.clone(), skipped, adopted, is_first };
+            self.lend(StoreState::Surveying { began: now, has_cause, changed_meanwhile: Vec::new() }, work);
         } else if self.jobs.is_idle() && std::mem::take(&mut self.wants_compaction) {
             self.lend(StoreState::Compacting, StoreWork::Compact(store));
         } else {
@@ -252,13 +324,12 @@ impl Index {
         self.layers = layers;
         let outdated = std::mem::replace(&mut self.reader, reader);
         match (std::mem::replace(&mut self.store, StoreState::Idle(store)), survey) {
-            (StoreState::Surveying { began, changed_meanwhile }, Some(found)) => {
-                let (survey, problems) = *found;
+            (StoreState::Surveying { began, changed_meanwhile, .. }, Some(survey)) => {
                 self.wants_survey |=
                     changed_meanwhile.iter().any(|path| survey.watch_filter.may_matter(path));
                 self.next_survey = Some(now + SURVEY_INTERVAL.max((now - began) * SURVEY_SHARE));
-                self.take_survey(survey, now - began);
-                self.commands.extend([Command::ReportProblems(problems), Command::free(outdated)]);
+                self.take_survey(*survey, now - began);
+                self.commands.push_back(Command::free(outdated));
             }
             (StoreState::Writing, _) => {
                 self.commands.extend(self.shortage.map(Command::NoteShortage));
@@ -277,7 +348,7 @@ impl Index {
     }
 
     fn take_survey(&mut self, survey: Survey, took: Duration) {
-        let Survey { queue, units, skipped, excluded, watch_filter, folders } = survey;
+        let Survey { queue, units, skipped, excluded, watch_filter, folders, problems } = survey;
         let level = if queue.is_empty() { log::Level::Debug } else { log::Level::Info };
         log::log!(level, "{} of {units} units are to be indexed, found in {took:?}", queue.len());
         // An editor that waits for the index must hear of it once, even if there is nothing to do.
@@ -290,6 +361,7 @@ impl Index {
         let old_queue = self.jobs.replace_queue(queue, skipped);
         self.commands.extend([Command::WatchFolders(folders), Command::free((old_filter, old_queue))]);
         self.report_progress();
+        self.commands.push_back(Command::ReportProblems(problems));
     }
 
     /// Listens for new files where a job looked for headers that the scan knows nothing of.
@@ -301,6 +373,17 @@ impl Index {
         let paths: Vec<_> = absent.iter().map(|path| root.join(path)).collect();
         paths.iter().for_each(|path| self.watch_filter.add(path));
         self.commands.push_back(Command::WatchFiles(paths));
+    }
+
+    fn report_demand(&mut self) {
+        let latest = self.demands.last().and_then(Weak::upgrade).filter(|_| self.is_building());
+        let progress = latest.map(|batch| {
+            let (done, total) = batch.progress;
+            (done + batch.units.iter().filter(|unit| !self.jobs.holds(unit)).count(), total)
+        });
+        if std::mem::replace(&mut self.demand_progress, progress) != progress {
+            self.commands.push_back(Command::ReportDemand(progress));
+        }
     }
 
     fn report_progress(&mut self) {

@@ -5,9 +5,10 @@ use std::collections::BinaryHeap;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use cofferd_worker::protocol::index::Row;
+use cofferd_worker::protocol::rows::{Key, Row, RowCursor, Table};
 
-use super::segment::{Head, Run, Segment, StoredVariant, Writer};
+use super::runs::Run;
+use super::segment::{Head, Segment, StoredVariant, Writer};
 
 pub struct Merge<'a> {
     inputs: &'a [Arc<Segment>],
@@ -37,25 +38,28 @@ impl<'a> Merge<'a> {
     pub fn write(&self, output: &mut dyn Write) -> io::Result<Head> {
         let mut writer = Writer::new(output, self.variants.clone(), self.runs.clone());
         let mut cursors: Vec<_> =
-            self.inputs.iter().map(|segment| (segment.blocks(), Vec::new(), 0)).collect();
+            self.inputs.iter().map(|segment| (segment.blocks(), Vec::new(), RowCursor::default())).collect();
         let mut next: BinaryHeap<_> = (0..cursors.len()).map(|input| Reverse((None, input))).collect();
         while let Some(Reverse((key, input))) = next.pop()
             && let Some(((blocks, block, at), numbers)) = cursors.get_mut(input).zip(self.numbers.get(input))
         {
+            let declared = key.filter(|key: &Key| key.table == Table::Declarations);
+            let mut name = declared.and_then(|key| self.inputs.get(input)?.head.symbols.get(key.symbol));
             loop {
-                match Row::split_first(block.get(*at..).unwrap_or_default()) {
+                match at.read(block) {
                     Some((row, _)) if Some(row.key) != key => {
                         break next.push(Reverse((Some(row.key), input)));
                     }
-                    Some((row, rest)) => {
+                    Some((row, after)) => {
                         if let Some(&Some(variant)) = numbers.get(row.variant as usize) {
+                            name.take().inspect(|(it, _)| writer.push_name(it.id, it.name, it.scope));
                             writer.push(Row { variant, ..row })?;
                         }
-                        *at = block.len() - rest.len();
+                        *at = after;
                     }
                     None => {
                         let Some(following) = blocks.next() else { break };
-                        (*block, *at) = (following, 0);
+                        (*block, *at) = (following, RowCursor::default());
                     }
                 }
             }

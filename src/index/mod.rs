@@ -3,9 +3,13 @@
 //! [`Index`] decides what is done and when, and does no I/O. The store, the survey and the [`Reader`] block, and so
 //! run on helper threads.
 
+mod backlog;
+mod commands;
+mod graph;
 mod interface;
 mod jobs;
 mod known_variants;
+mod layering;
 mod layers;
 mod machine;
 mod merge;
@@ -13,6 +17,9 @@ mod name_filter;
 mod planner;
 mod queue;
 mod reader;
+mod runs;
+mod scanner;
+mod scopes;
 mod search;
 mod segment;
 mod store;
@@ -28,10 +35,13 @@ use std::path::{Path, PathBuf};
 
 use cofferd_worker::protocol::input::Digest;
 
+pub use backlog::{Lacking, Sought};
 pub use interface::{Command, Completeness, Event, IndexJobId, Setup};
 pub use layers::Layers;
-pub use machine::Index;
+pub use machine::{Demand, Index};
+pub use queue::UnitKey;
 pub use reader::{Entry, Reader, Site, nearness};
+pub use scopes::ProjectSet;
 pub use search::Hit;
 pub use symbol_table::{Among, Name};
 pub use transfer::{Shard, Transfer, export, import};

@@ -1,7 +1,6 @@
 //! A few bits for each symbol, which rule out most of those that a search cannot match.
 
 use cofferd_worker::protocol::input::Digest;
-use serde::{Deserialize, Serialize};
 
 /// Each symbol has 128 bits, in four groups that start at these offsets: whether it is includable, the names of the
 /// scopes around it, the characters that may start a word of its name, and its pairs of adjacent characters.
@@ -12,7 +11,7 @@ const PAIRS: usize = 64;
 const BITS: usize = 128;
 
 /// For each bit, the symbols that have it, 64 to a word. So a search reads only the bits that it asks about.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct NameFilter {
     count: usize,
     words: Vec<u64>,

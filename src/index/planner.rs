@@ -1,4 +1,4 @@
-//! Plans layers for units that share a command: picks the common set of headers that saves most, and repeats.
+//! Plans layers for units whose commands are alike: picks the common set of headers that saves most, and repeats.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -6,7 +6,7 @@ use super::layers::{Header, LayerContents};
 
 /// A layer is parsed twice, once to be saved and once for its function bodies. Without it the first unit
 /// would have done the latter.
-const UNITS_TO_BREAK_EVEN: u64 = 2;
+pub const UNITS_TO_BREAK_EVEN: u64 = 2;
 /// What writing and loading a layer costs whatever it holds, in bytes of headers parsed.
 const OVERHEAD: u64 = 600_000;
 /// Each layer under a unit slows every lookup of a name.
@@ -18,7 +18,9 @@ pub struct PlannedLayer {
     /// An earlier one of the plan; `None` for the base that the plan started from.
     pub parent: Option<usize>,
     pub contents: LayerContents,
-    /// Those that its parent lacks, in the order of one of its units.
+    /// The unit whose command it is built with.
+    pub unit: usize,
+    /// Those that its parent lacks, in that unit's order.
     pub headers: Vec<Header>,
 }
 
@@ -71,7 +73,7 @@ pub fn plan(units: &[Vec<Header>], base: &LayerContents) -> LayerPlan {
         })
     };
     let lists: Vec<Vec<_>> = units.iter().map(|headers| headers.iter().map(&mut number).collect()).collect();
-    let held = Set::of(base.headers.iter().filter_map(|(key, _)| numbers.get(key).copied()), weights.len());
+    let held = Set::of(base.headers.iter().filter_map(|key| numbers.get(key).copied()), weights.len());
     let numbered =
         lists.into_iter().map(|list| (list.clone(), Set::of(list.into_iter(), weights.len()))).collect();
     let plan = LayerPlan { layers: Vec::new(), top_layers: vec![None; units.len()] };
@@ -83,13 +85,13 @@ pub fn plan(units: &[Vec<Header>], base: &LayerContents) -> LayerPlan {
 /// Gives each unit that uses the C++ library all of its headers that several use, so that one layer holds them.
 fn with_common_standard_headers(units: &[Vec<Header>]) -> Vec<Vec<Header>> {
     let (mut counts, mut common) = (FxHashMap::<_, u64>::default(), Vec::new());
-    for header in units.iter().flatten().filter(|header| header.is_standard) {
+    for header in units.iter().flatten().filter(|header| header.key.is_standard) {
         let count = counts.entry(header.key).or_default();
         *count += 1;
         common.extend((*count == UNITS_TO_BREAK_EVEN).then_some(*header));
     }
     let extend = |own: &Vec<Header>| {
-        let has_standard = own.iter().any(|header| header.is_standard);
+        let has_standard = own.iter().any(|header| header.key.is_standard);
         let keys: FxHashSet<_> = own.iter().map(|header| header.key).collect();
         own.iter()
             .chain(common.iter().filter(|it| has_standard && !keys.contains(&it.key)))
@@ -115,13 +117,13 @@ impl LayerPlanner<'_> {
                     .headers
                     .iter()
                     .copied()
-                    .chain(headers.iter().map(|header| (header.key, header.is_standard)))
+                    .chain(headers.iter().map(|header| header.key))
                     .collect(),
                 weight: base.weight + headers.iter().map(|header| header.weight).sum::<u64>(),
                 depth: base.depth + 1,
             };
             let layer = Some(self.plan.layers.len());
-            self.plan.layers.push(PlannedLayer { parent, contents: contents.clone(), headers });
+            self.plan.layers.push(PlannedLayer { parent, contents: contents.clone(), unit: first, headers });
             sharers.iter().for_each(|&unit| self.plan.top_layers[unit] = layer);
             self.split(sharers, layer, &contents, &common);
         }
@@ -152,17 +154,18 @@ mod tests {
     use cofferd_worker::protocol::input::Digest;
 
     use super::*;
+    use crate::index::layers::HeaderKey;
     use crate::project::scan::FileId;
 
     /// A capital letter is a header that is worth a layer, and a small one is not.
     fn headers(letters: &str) -> Vec<Header> {
         let header = |letter: u8| Header {
             file: FileId(letter.into()),
-            key: Digest(letter.into()),
+            key: HeaderKey { file: Digest(letter.into()), setting: 0, is_standard: false },
             weight: if letter.is_ascii_uppercase() { 2 * OVERHEAD } else { 1 },
             includer: (FileId(0), 0),
             is_system: false,
-            is_standard: false,
+            offset: 0,
         };
         letters.bytes().map(header).collect()
     }
@@ -171,8 +174,9 @@ mod tests {
     fn shared_headers_become_a_tree_of_layers() {
         let units = ["xAB", "ABxy", "BAx", "Ay", "Ay", "Ay", "AC", "AC", "Z"].map(headers);
         let LayerPlan { layers, top_layers } = plan(&units, &LayerContents::default());
-        let letters =
-            |layer: &PlannedLayer| layer.headers.iter().map(|it| it.key.0 as u8 as char).collect::<String>();
+        let letters = |layer: &PlannedLayer| {
+            layer.headers.iter().map(|it| it.key.file.0 as u8 as char).collect::<String>()
+        };
         let layers: Vec<_> = layers.iter().map(|layer| (layer.parent, letters(layer))).collect();
         assert_eq!(layers, [(None, "A".into()), (Some(0), "xB".into())]);
         assert_eq!(top_layers, [[Some(1); 3], [Some(0); 3], [Some(0), Some(0), None]].concat());

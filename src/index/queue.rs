@@ -5,30 +5,47 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cofferd_worker::protocol::index::{IndexJob, LayerJob, LayerSource, Subject, file_key};
+use cofferd_worker::protocol::index::{IndexJob, LayerJob, LayerSource, Subject};
 use cofferd_worker::protocol::input::{CompileCommand, Digest};
 
 use super::known_variants::KnownVariants;
 use super::layers::{BuiltLayer, LayerContents};
-use super::segment::Run;
+use super::planner::UNITS_TO_BREAK_EVEN;
+use super::runs::{Run, RunName};
 use crate::modules::Declarations;
 use crate::project::scan::FileId;
 
 pub struct StaleUnit {
+    pub name: RunName,
     pub path: PathBuf,
     pub command: Arc<CompileCommand>,
-    /// The digest of its command and of all that it includes.
+    /// The digest of all that it includes.
     pub inputs: Digest,
     /// Itself, then its forced includes, then the interfaces that it imports.
     pub starts: Vec<FileId>,
     pub modules: Declarations,
+    /// Whether no database lists it.
+    pub is_guessed: bool,
+}
+
+/// Names a unit, and sorts by its path.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct UnitKey {
+    path: OsString,
+    pub(super) name: RunName,
+}
+
+impl StaleUnit {
+    pub fn key(&self) -> UnitKey {
+        UnitKey { path: self.path.clone().into(), name: self.name }
+    }
 }
 
 /// A layer of the queue, by its place.
 pub type LayerId = usize;
 
-/// Units by path, each with its layer.
-type Units = BTreeMap<OsString, (StaleUnit, Option<LayerId>)>;
+/// Each with its layer.
+type Units = BTreeMap<UnitKey, (StaleUnit, Option<LayerId>)>;
 
 /// No further layer is started while this many units are ready, so that layers are used before they are evicted.
 const ENOUGH_READY: usize = 32;
@@ -56,7 +73,7 @@ struct Pending {
     variants: Option<Vec<Digest>>,
     absent: Vec<PathBuf>,
     children: Vec<LayerId>,
-    units: Vec<OsString>,
+    units: Vec<UnitKey>,
 }
 
 pub enum NextJob {
@@ -124,21 +141,20 @@ impl WorkQueue {
     }
 
     pub fn add_unit(&mut self, unit: StaleUnit, layer: Option<LayerId>) {
-        let path = unit.path.clone().into_os_string();
+        let key = unit.key();
         if let Some(pending) = self.pending(layer) {
-            pending.units.push(path.clone());
-            self.blocked.insert(path, (unit, layer));
+            pending.units.push(key.clone());
+            self.blocked.insert(key, (unit, layer));
         } else {
-            self.ready.insert(path, (unit, layer));
+            self.ready.insert(key, (unit, layer));
         }
     }
 
     /// Takes out a unit that is being indexed, or just was. False unless it is here with these inputs.
-    pub fn withdraw(&mut self, path: &Path, inputs: Digest) -> bool {
-        let path = path.as_os_str();
+    pub fn withdraw(&mut self, key: &UnitKey, inputs: Digest) -> bool {
         let is_alike =
-            self.ready.get(path).or(self.blocked.get(path)).is_some_and(|(it, _)| it.inputs == inputs);
-        is_alike && self.ready.remove(path).or(self.blocked.remove(path)).is_some()
+            self.ready.get(key).or(self.blocked.get(key)).is_some_and(|(it, _)| it.inputs == inputs);
+        is_alike && self.ready.remove(key).or(self.blocked.remove(key)).is_some()
     }
 
     /// How many units were not handed out yet.
@@ -162,26 +178,58 @@ impl WorkQueue {
         {
             return self.start_layer(0);
         }
-        let path = urgent.or(self.ready.keys().next())?.clone();
-        let (unit, layer) = self.ready.remove(&path)?;
+        let key = urgent.or(self.ready.keys().next())?.clone();
+        let (unit, layer) = self.ready.remove(&key)?;
+        Some(self.start_unit(unit, layer))
+    }
+
+    pub fn holds(&self, unit: &UnitKey) -> bool {
+        self.ready.contains_key(unit) || self.blocked.contains_key(unit)
+    }
+
+    /// The pending layers under a unit, its own first.
+    pub fn layers_under(&self, unit: &UnitKey) -> impl Iterator<Item = LayerId> {
+        let own = self.blocked.get(unit).and_then(|(_, layer)| *layer);
+        let all = std::iter::successors(own, |&id| self.layers.get(id)?.parent);
+        all.take_while(|&id| self.layers.get(id).is_some_and(|it| matches!(it.state, LayerState::Pending(_))))
+    }
+
+    /// The next job towards some units. A layer is started only if it pays for these alone.
+    pub fn next_for(&mut self, units: &[UnitKey]) -> Option<NextJob> {
+        for key in units {
+            let Some(place) = self.buildable_under(key) else { continue };
+            let layer = *self.buildable.get(place)?;
+            let sharers = units.iter().filter(|other| self.layers_under(other).any(|id| id == layer));
+            if sharers.count() as u64 > UNITS_TO_BREAK_EVEN {
+                return self.start_layer(place);
+            }
+            let (unit, _) = self.blocked.remove(key)?;
+            self.ready.insert(key.clone(), (unit, self.layers.get(layer)?.parent));
+        }
+        let (unit, layer) = units.iter().find_map(|key| self.ready.remove(key))?;
+        Some(self.start_unit(unit, layer))
+    }
+
+    fn start_unit(&self, unit: StaleUnit, layer: Option<LayerId>) -> NextJob {
         let subject = Subject::Unit {
             path: unit.path.clone(),
             command: unit.command.clone(),
             layer: self.record(layer),
         };
         let job = self.job(subject, &unit.starts);
-        Some(NextJob::Unit(unit, job))
+        NextJob::Unit(unit, job)
     }
 
     /// `starts` are the files from which the subject reaches all others.
     pub fn job(&self, subject: Subject, starts: &[FileId]) -> IndexJob {
-        IndexJob { subject, known: self.known.reached_from(starts), takes_shortcuts: self.takes_shortcuts }
+        let known = self.known.reached_from(starts);
+        IndexJob { subject, known, takes_shortcuts: self.takes_shortcuts, is_awaited: false }
     }
 
     /// The place among the buildable layers of one that a unit waits for.
-    fn buildable_under(&self, unit: &OsString) -> Option<usize> {
-        let mut layers = std::iter::successors(self.blocked.get(unit)?.1, |&id| self.layers.get(id)?.parent);
-        layers.find_map(|id| self.buildable.iter().position(|&other| other == id))
+    fn buildable_under(&self, unit: &UnitKey) -> Option<usize> {
+        let lowest = self.layers_under(unit).last()?;
+        self.buildable.iter().position(|&other| other == lowest)
     }
 
     fn start_layer(&mut self, place: usize) -> Option<NextJob> {
@@ -193,7 +241,8 @@ impl WorkQueue {
         let source =
             LayerSource { command: command.clone(), text: text.clone(), parent: self.record(*parent) };
         let headers = self.job(Subject::Headers(source.clone()), starts);
-        Some(NextJob::Layer(id, LayerJob { cache: self.precompiled.clone(), source }, headers, *inputs))
+        let build = LayerJob { cache: self.precompiled.clone(), source, is_awaited: false };
+        Some(NextJob::Layer(id, build, headers, *inputs))
     }
 
     /// Gives the layer's run, if this was the later of its two jobs.
@@ -225,9 +274,9 @@ impl WorkQueue {
         let children = self.settle(id, Some(record.clone()));
         children.into_iter().rev().for_each(|child| self.buildable.push_front(child));
         let layer = self.layers.get(id)?;
-        let name = file_key(&record);
+        let name = RunName::of_layer(&record);
         Some(Run {
-            layer: self.record(layer.parent).map(|parent| file_key(&parent)),
+            layer: self.record(layer.parent).map(|parent| RunName::of_layer(&parent)),
             variants,
             absent,
             built: Some(Arc::new(BuiltLayer { record, contents: layer.contents.clone() })),
@@ -260,12 +309,12 @@ impl WorkQueue {
 }
 
 /// A unit with the file's name but for the extension, else one in or below its folder.
-fn near<'a>(units: &'a Units, file: &Path) -> Option<&'a OsString> {
+fn near<'a>(units: &'a Units, file: &Path) -> Option<&'a UnitKey> {
     let mut stem = file.with_extension("").into_os_string();
     stem.push(".");
     [stem, file.with_file_name("").into_os_string()].into_iter().find_map(|prefix| {
-        let (path, _) = units.range(prefix.clone()..).next()?;
-        path.as_encoded_bytes().starts_with(prefix.as_encoded_bytes()).then_some(path)
+        let (key, _) = units.range(UnitKey { path: prefix.clone(), name: RunName::default() }..).next()?;
+        key.path.as_encoded_bytes().starts_with(prefix.as_encoded_bytes()).then_some(key)
     })
 }
 
@@ -303,6 +352,8 @@ mod tests {
             let (command, inputs) = (command.clone(), Digest::default());
             queue.add_unit(
                 StaleUnit {
+                    name: RunName::default(),
+                    is_guessed: false,
                     path: path.into(),
                     command,
                     inputs,

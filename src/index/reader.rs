@@ -3,19 +3,24 @@
 use std::cmp::Reverse;
 use std::collections::binary_heap::{BinaryHeap, PeekMut};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
-use cofferd_worker::protocol::index::{Declared, Key, Mention, Row, Table, Variant};
+use cofferd_worker::protocol::index::{Variant, file_key};
+use cofferd_worker::protocol::input::Digest;
 use cofferd_worker::protocol::names::{Roles, Symbol, SymbolId};
+use cofferd_worker::protocol::rows::{Declared, Key, Mention, Row, Table};
 use cofferd_worker::protocol::shortage::Shortage;
 use cofferd_worker::protocol::wire;
 use cofferd_worker::text::FileRange;
-use rustc_hash::FxHashSet;
-use serde::de::DeserializeOwned;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::backlog::Backlog;
+use super::runs::{Run, RunName};
+use super::scopes::ProjectSet;
 use super::segment::{Segment, StoredVariant};
-use super::symbol_table::{Among, SymbolTable};
+use super::symbol_table::{Among, Name, SymbolTable};
+use crate::project::scan::Source;
 
 /// Of the symbols with one name, such as `size`, only so many of the most used count towards its uses.
 const SAME_NAMES_COUNTED: usize = 16;
@@ -36,10 +41,32 @@ pub struct Entry {
     pub declarations: Vec<Site>,
 }
 
-/// A segment, and which of its file indexes some unit still needs.
+/// A segment, and for each of its file indexes, the projects that need it.
 pub(super) struct Part {
     pub segment: Arc<Segment>,
-    pub is_live: Vec<bool>,
+    pub projects: Vec<ProjectSet>,
+}
+
+/// What the store lacks of the project.
+#[derive(Clone, Default)]
+pub(super) struct Outstanding {
+    /// `None` once all its units are stored.
+    pub backlog: Option<Arc<Backlog>>,
+    /// Those of its units that are not stored yet, each with its inputs.
+    pub units: FxHashMap<RunName, Digest>,
+    /// The sources that no database lists, and that nothing has asked for.
+    pub left_out: Arc<[(Arc<Source>, PathBuf)]>,
+}
+
+impl Outstanding {
+    /// A unit that failed has a run without inputs.
+    pub fn note(&mut self, run: &Run) {
+        if self.units.get(&run.name).is_some_and(|inputs| [*inputs, Digest::default()].contains(&run.inputs))
+        {
+            self.units.remove(&run.name);
+        }
+        self.backlog.take_if(|_| self.units.is_empty());
+    }
 }
 
 /// What one segment has under a key.
@@ -49,11 +76,19 @@ struct Rows<'a> {
     bytes: Vec<u8>,
 }
 
+impl Part {
+    fn rows(&self, key: Key) -> Rows<'_> {
+        Rows { part: self, key, bytes: self.segment.block_with(key) }
+    }
+}
+
 impl<'a> Rows<'a> {
     fn rows(&self) -> impl Iterator<Item = (&'a StoredVariant, Row<'_>)> {
-        let Part { segment, is_live } = self.part;
-        let rows = Row::all(&self.bytes).filter(|row| row.key == self.key);
-        let live = rows.filter(|row| is_live.get(row.variant as usize) == Some(&true));
+        let Part { segment, projects } = self.part;
+        let rows =
+            Row::all(&self.bytes).skip_while(|row| row.key != self.key).take_while(|row| row.key == self.key);
+        let live =
+            rows.filter(|row| projects.get(row.variant as usize).is_some_and(|it| *it != ProjectSet::NONE));
         live.filter_map(|row| Some((&**segment.head.variants.get(row.variant as usize)?, row)))
     }
 }
@@ -61,6 +96,9 @@ impl<'a> Rows<'a> {
 #[derive(Default)]
 struct Shared {
     parts: Vec<Part>,
+    outstanding: Outstanding,
+    /// By [`file_key`]. Empty unless files belong to different projects.
+    projects: OnceLock<FxHashMap<Digest, ProjectSet>>,
     met_change: AtomicBool,
     failed_opens: AtomicUsize,
 }
@@ -72,8 +110,48 @@ struct Shared {
 pub struct Reader(Arc<Shared>);
 
 impl Reader {
-    pub(super) fn new(parts: Vec<Part>) -> Self {
-        Self(Arc::new(Shared { parts, ..Shared::default() }))
+    pub(super) fn new(parts: Vec<Part>, outstanding: Outstanding) -> Self {
+        Self(Arc::new(Shared { parts, outstanding, ..Shared::default() }))
+    }
+
+    pub(super) fn backlog(&self) -> Option<&Backlog> {
+        self.0.outstanding.backlog.as_deref()
+    }
+
+    pub(super) fn left_out(&self) -> &[(Arc<Source>, PathBuf)] {
+        &self.0.outstanding.left_out
+    }
+
+    /// Whether a unit is stale, and its new run is not stored yet.
+    pub(super) fn awaits(&self, unit: RunName) -> bool {
+        self.0.outstanding.units.contains_key(&unit)
+    }
+
+    /// The projects whose units read a file. One that is not indexed may be of any.
+    pub fn projects_of(&self, path: &Path) -> ProjectSet {
+        let gather = || {
+            let (mut files, first) =
+                (FxHashMap::default(), self.live().next().map(|(_, _, projects)| projects));
+            if self.live().any(|(_, _, projects)| Some(projects) != first) {
+                for (_, file, projects) in self.live() {
+                    *files.entry(file_key(&file.variant.path)).or_insert(ProjectSet::NONE) |= projects;
+                }
+            }
+            files
+        };
+        let files = self.0.projects.get_or_init(gather);
+        (!files.is_empty()).then(|| files.get(&file_key(path)).copied()).flatten().unwrap_or(ProjectSet::ALL)
+    }
+
+    /// The projects in which a symbol is the one that it is in `origin`: those that share a file that declares it.
+    pub fn projects_sharing(&self, symbol: SymbolId, origin: ProjectSet) -> ProjectSet {
+        if origin == ProjectSet::ALL {
+            return origin;
+        }
+        let blocks = self.blocks(symbol, Table::Declarations);
+        origin.joined(
+            blocks.iter().flat_map(Rows::rows).map(|(it, _)| self.projects_of(&it.variant.path)).collect(),
+        )
     }
 
     /// False once an answer lacked something, because a file had changed or the store is damaged.
@@ -105,17 +183,25 @@ impl Reader {
     }
 
     fn live_variants(&self) -> impl Iterator<Item = &StoredVariant> {
-        let all = self.0.parts.iter().flat_map(|part| part.segment.head.variants.iter().zip(&part.is_live));
-        all.filter(|&(_, &is_live)| is_live).map(|(file, _)| &**file)
+        self.live().map(|(_, file, _)| file)
+    }
+
+    /// Each with its segment and its place there, and with the projects that need it.
+    fn live(&self) -> impl Iterator<Item = ((&Segment, usize), &StoredVariant, ProjectSet)> {
+        let all = self.0.parts.iter().flat_map(|Part { segment, projects }| {
+            let files = segment.head.variants.iter().zip(projects).enumerate();
+            files.map(move |(place, (file, &projects))| ((&**segment, place), &**file, projects))
+        });
+        all.filter(|&(_, _, projects)| projects != ProjectSet::NONE)
     }
 
     /// `None` if no indexed file declares it.
     pub fn symbol(&self, symbol: SymbolId) -> Option<Entry> {
         let mut rows = self.declared(symbol);
-        rows.retain(|(file, _)| self.is_fresh(file));
-        let declarations = sites(rows.iter().map(|(file, declared)| (*file, &declared.mentions)));
+        rows.retain(|(file, ..)| self.is_fresh(file));
+        let declarations = sites(rows.iter().map(|(file, _, mentions)| (*file, mentions)));
         rows.into_iter()
-            .map(|(_, declared)| declared.symbol)
+            .map(|(_, symbol, _)| symbol)
             .reduce(complete)
             .map(|symbol| Entry { symbol, declarations })
     }
@@ -123,6 +209,11 @@ impl Reader {
     /// Every occurrence, declarations too, sorted. It also takes a [`SymbolId::unresolved`].
     pub fn references(&self, symbol: SymbolId) -> Vec<Site> {
         self.occurrences(symbol, |file| self.is_fresh(file))
+    }
+
+    /// The same in some of the files. No other is looked at.
+    pub fn references_in(&self, symbol: SymbolId, is_wanted: impl Fn(&Path) -> bool) -> Vec<Site> {
+        self.occurrences(symbol, |file| is_wanted(&file.variant.path) && self.is_fresh(file))
     }
 
     /// The occurrences that are wanted, in the files nearest to `origin` that hold `enough` of them. Only those
@@ -149,29 +240,41 @@ impl Reader {
         found
     }
 
-    /// The classes that derive directly from a class, or the methods that directly override a method.
-    pub fn derived(&self, base: SymbolId) -> Vec<SymbolId> {
-        let rows = self.rows::<Vec<SymbolId>>(Key::new(Table::Derived, base.0), |file| self.is_fresh(file));
-        let mut derived: Vec<_> = rows.into_iter().flat_map(|(_, derived)| derived).collect();
-        derived.sort_unstable();
-        derived.dedup();
-        derived
+    /// What [`Table::Links`] has for a symbol, in the files that are wanted.
+    pub fn linked(&self, symbol: SymbolId, is_wanted: impl Fn(&Path) -> bool) -> Vec<SymbolId> {
+        let blocks = self.blocks(symbol, Table::Links);
+        let rows = blocks.iter().flat_map(Rows::rows);
+        let rows = rows.filter(|(file, _)| is_wanted(&file.variant.path) && self.is_fresh(file));
+        let mut linked: Vec<_> =
+            rows.flat_map(|(_, row)| wire::decode::<Vec<_>>(row.value)).flatten().collect();
+        linked.sort_unstable();
+        linked.dedup();
+        linked
     }
 
     /// Every occurrence in a file, in order.
     pub fn in_file(&self, path: &Path) -> Vec<(SymbolId, Site)> {
-        let is_it = |file: &&StoredVariant| file.variant.path.as_os_str() == path && self.is_fresh(file);
-        let variants: Vec<_> = self.live_variants().filter(is_it).map(|file| file.variant.id).collect();
-        let is_wanted = |file: &StoredVariant| variants.contains(&file.variant.id);
-        let lists = variants.iter().flat_map(|id| self.rows(Key::new(Table::Contents, id.0), is_wanted));
-        let symbols: FxHashSet<SymbolId> = lists.flat_map(|(_, symbols): (_, Vec<_>)| symbols).collect();
-        let mut found: Vec<_> = (symbols.into_iter())
-            .flat_map(|symbol| {
-                self.occurrences(symbol, is_wanted).into_iter().map(move |site| (symbol, site))
-            })
-            .collect();
-        found.sort_unstable_by_key(|(symbol, site)| (site.range.start, *symbol));
+        let mut found = Vec::new();
+        for ((segment, place), file, _) in self.live() {
+            if file.variant.path.as_os_str() == path && self.is_fresh(file) {
+                let blocks = segment.blocks_of(place);
+                for row in
+                    blocks.iter().flat_map(|it| Row::all(it)).filter(|row| row.variant as usize == place)
+                {
+                    found.extend(row.mentions().map(|mention| (row.key.symbol, site(file, &mention))));
+                }
+            }
+        }
+        found.sort_unstable_by_key(|(symbol, it)| {
+            (it.range.start, *symbol, it.range.end, it.roles, it.container)
+        });
+        found.dedup_by_key(|(symbol, site)| (site.range.start, *symbol, site.range.end, site.roles));
         found
+    }
+
+    /// The symbols with exactly this name, once for each segment, though they may be gone. It reads nothing from disk.
+    pub fn names(&self, name: &str) -> impl Iterator<Item = Name<'_>> {
+        self.symbol_tables().flat_map(move |table| table.named(name)).map(|(name, _)| name)
     }
 
     /// The symbols with exactly this name.
@@ -194,22 +297,28 @@ impl Reader {
     /// A symbol at its most telling declaration. It looks at one file, however many declare the symbol.
     pub fn foremost(&self, symbol: SymbolId, among: Among) -> Option<(Symbol, Site)> {
         let rows = self.declared(symbol).into_iter();
-        let mut rows = rows.filter(|(file, _)| among == Among::All || file.variant.is_header);
-        let (file, Declared { symbol, mentions }) = rows.find(|(file, _)| self.is_fresh(file))?;
+        let mut rows = rows.filter(|(file, ..)| among == Among::All || file.variant.is_header);
+        let (file, symbol, mentions) = rows.find(|(file, ..)| self.is_fresh(file))?;
         let mention = mentions.iter().min_by_key(|mention| !mention.roles.contains(Roles::DEFINITION))?;
         Some((symbol, site(file, mention)))
     }
 
     /// Those of files with a definition first.
-    fn declared(&self, symbol: SymbolId) -> Vec<(&StoredVariant, Declared)> {
-        let mut rows = self.rows::<Declared>(Key::new(Table::Declarations, symbol.0), |_| true);
-        rows.sort_by_key(|&(file, ref declared)| {
-            (
-                !declared.mentions.iter().any(|it| it.roles.contains(Roles::DEFINITION)),
-                file.variant.path.as_os_str(),
-            )
+    fn declared(&self, id: SymbolId) -> Vec<(&StoredVariant, Symbol, Vec<Mention>)> {
+        let mut found = Vec::new();
+        for part in &self.0.parts {
+            let Some((Name { name, scope, .. }, _)) = part.segment.head.symbols.get(id) else { continue };
+            for (file, row) in part.rows(Key { symbol: id, table: Table::Declarations }).rows() {
+                let Some(Declared { kind, flags, bases, details }) = row.declared() else { continue };
+                let (name, scope) = (name.into(), scope.into());
+                let symbol = Symbol { id, kind, flags, name, scope, bases, holders: Vec::new(), details };
+                found.push((file, symbol, row.mentions().collect::<Vec<_>>()));
+            }
+        }
+        found.sort_by_key(|&(file, _, ref mentions)| {
+            (!mentions.iter().any(|it| it.roles.contains(Roles::DEFINITION)), file.variant.path.as_os_str())
         });
-        rows
+        found
     }
 
     fn occurrences(&self, symbol: SymbolId, is_wanted: impl Fn(&StoredVariant) -> bool) -> Vec<Site> {
@@ -219,21 +328,11 @@ impl Reader {
 
     fn blocks_naming(&self, symbol: SymbolId) -> Vec<Rows<'_>> {
         let tables = [Table::Declarations, Table::Uses].into_iter();
-        tables.flat_map(|table| self.blocks(Key::new(table, symbol.0))).collect()
+        tables.flat_map(|table| self.blocks(symbol, table)).collect()
     }
 
-    fn rows<T: DeserializeOwned>(
-        &self,
-        key: Key,
-        is_wanted: impl Fn(&StoredVariant) -> bool,
-    ) -> Vec<(&StoredVariant, T)> {
-        let blocks = self.blocks(key);
-        let rows = blocks.iter().flat_map(Rows::rows).filter(|(file, _)| is_wanted(file));
-        rows.filter_map(|(file, row)| Some((file, wire::decode(row.value).ok()?))).collect()
-    }
-
-    fn blocks(&self, key: Key) -> Vec<Rows<'_>> {
-        self.0.parts.iter().map(|part| Rows { part, key, bytes: part.segment.block_with(key) }).collect()
+    fn blocks(&self, symbol: SymbolId, table: Table) -> Vec<Rows<'_>> {
+        self.0.parts.iter().map(|part| part.rows(Key { symbol, table })).collect()
     }
 
     fn is_fresh(&self, file: &StoredVariant) -> bool {
@@ -255,11 +354,7 @@ pub fn nearness(path: &Path, origin: &Path) -> usize {
 
 /// The [`sites`] in rows of declarations and of uses.
 fn sites_in<'a>(rows: impl Iterator<Item = (&'a StoredVariant, Row<'a>)>) -> Vec<Site> {
-    let mentions = |row: Row| match row.key.is_in(Table::Declarations) {
-        true => wire::decode::<Declared>(row.value).ok().map(|declared| declared.mentions),
-        false => wire::decode(row.value).ok(),
-    };
-    let decoded: Vec<_> = rows.filter_map(|(file, row)| Some((file, mentions(row)?))).collect();
+    let decoded: Vec<_> = rows.map(|(file, row)| (file, row.mentions().collect())).collect();
     sites(decoded.iter().map(|(file, mentions)| (*file, mentions)))
 }
 
@@ -277,7 +372,8 @@ fn complete(mut symbol: Symbol, other: Symbol) -> Symbol {
 
 fn site(file: &StoredVariant, mention: &Mention) -> Site {
     let range = FileRange { path: file.variant.path.clone(), start: mention.start, end: mention.end };
-    Site { range, roles: mention.roles, container: mention.container }
+    let container = mention.container.and_then(|place| file.summary.containers.get(place as usize).copied());
+    Site { range, roles: mention.roles, container }
 }
 
 /// Sorted, and once each, though several variants of a file may hold the same.
@@ -290,7 +386,9 @@ fn sites<'a>(rows: impl Iterator<Item = (&'a StoredVariant, &'a Vec<Mention>)>) 
             .iter()
             .flat_map(|&(file, mentions)| mentions.iter().map(move |it| (file, it)))
             .collect();
-        mentions.sort_by_key(|(_, it)| (it.start, it.end, it.roles, it.container));
+        let container =
+            |file: &StoredVariant, it: &Mention| file.summary.containers.get(it.container? as usize).copied();
+        mentions.sort_by_key(|(file, it)| (it.start, it.end, it.roles, container(file, it)));
         mentions.dedup_by_key(|(_, it)| (it.start, it.end, it.roles));
         sites.extend(mentions.into_iter().map(|(file, mention)| site(file, mention)));
     }

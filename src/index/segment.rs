@@ -12,60 +12,46 @@ use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use cofferd_worker::os::{Stamp, lock};
-use cofferd_worker::protocol::index::{Key, Row, Variant};
+use cofferd_worker::protocol::index::{Summary, Variant};
 use cofferd_worker::protocol::input::Digest;
+use cofferd_worker::protocol::names::SymbolId;
+use cofferd_worker::protocol::rows::{Key, Row, RowWriter, Table, append_number, take_number};
 use cofferd_worker::protocol::{SOURCE_DIGEST, wire};
 use serde::{Deserialize, Serialize};
 
-use super::layers::BuiltLayer;
-use super::symbol_table::SymbolTable;
+use super::runs::Run;
+use super::symbol_table::{PackedTable, SymbolTable, TableBuilder};
 use crate::blocking::may_block;
 
 /// Raise it when the head's layout changes. The rows' layout is covered by [`SOURCE_DIGEST`].
-const FORMAT: u32 = 4;
+const FORMAT: u32 = 5;
 /// A block ends at the first change of key past this size, so that one read serves a lookup.
 const BLOCK_SIZE: usize = 4096;
 /// The head's offset, the version, and a checksum of the head and the version. Every version keeps this.
 const TRAILER_SIZE: u64 = 24;
 const DAMAGED: &str = "it is damaged, or is no index";
 
-/// The outcome of indexing one unit, or one layer's headers.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Run {
-    /// The digest of the unit's path, or of the layer's record.
-    pub name: Digest,
-    /// The digest of the command and the files that the scan found.
-    pub inputs: Digest,
-    /// When it was stored. Of two runs with one name, the later counts.
-    pub time: SystemTime,
-    /// The name of the layer that it was parsed over.
-    pub layer: Option<Digest>,
-    pub variants: Vec<Digest>,
-    /// Where a new file would change an include that the scan cannot follow. Those in the workspace are relative.
-    pub absent: Vec<PathBuf>,
-    /// For a layer's run, that layer.
-    pub built: Option<Arc<BuiltLayer>>,
-}
-
-impl Run {
-    /// One that found nothing, and that no unit's inputs match.
-    pub fn empty(name: Digest) -> Self {
-        let (inputs, layer, variants, absent, built) = Default::default();
-        Self { name, inputs, time: SystemTime::UNIX_EPOCH, layer, variants, absent, built }
-    }
-}
-
 #[derive(Debug, Serialize, Deserialize)]
 pub struct StoredVariant {
     pub variant: Variant,
+    pub summary: Summary,
     /// The file's stamp when it was last seen to have this content.
     #[serde(skip)]
     verified: Mutex<Option<Stamp>>,
 }
 
 impl StoredVariant {
-    pub fn new(variant: Variant) -> Self {
-        Self { variant, verified: Mutex::default() }
+    pub fn new(variant: Variant, summary: Summary) -> Self {
+        Self { variant, summary, verified: Mutex::default() }
+    }
+
+    /// Takes another's word for the file's content at a stamp, if it has not been read for this.
+    pub fn trust(&self, scanned: impl FnOnce(&Path) -> Option<(Stamp, Digest)>) {
+        let mut verified = lock(&self.verified);
+        if verified.is_none() {
+            let alike = scanned(&self.variant.path).filter(|(_, content)| *content == self.variant.content);
+            *verified = alike.map(|(stamp, _)| stamp);
+        }
     }
 
     /// Whether the file on disk is the one that was indexed.
@@ -84,18 +70,22 @@ impl StoredVariant {
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Block {
-    first: Key,
     offset: u64,
     length: u32,
     checksum: Digest,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Head {
-    blocks: Vec<Block>,
+    /// Each with its first key.
+    blocks: Vec<(Key, Block)>,
     /// By [`Row::variant`].
     pub variants: Vec<Arc<StoredVariant>>,
+    /// For each variant, the numbers of the blocks that hold its mentions, each as its distance from the one before.
+    contents: Vec<Block>,
     pub runs: Vec<Arc<Run>>,
+    /// It is stored after the rest, in a form of its own.
+    #[serde(skip)]
     pub symbols: SymbolTable,
 }
 
@@ -152,12 +142,15 @@ impl Segment {
                 "it was written by another version of cofferd",
             ));
         }
-        Ok(Self::new(wire::decode(&head).map_err(|_| invalid(DAMAGED))?, storage))
+        let (head, symbols): (Head, PackedTable) = wire::decode(&head).map_err(|_| invalid(DAMAGED))?;
+        let symbols = SymbolTable::unpacked(symbols).ok_or_else(|| invalid(DAMAGED))?;
+        Ok(Self::new(Head { symbols, ..head }, storage))
     }
 
     /// Reads every block.
     pub fn verify(&self) -> io::Result<()> {
         self.blocks().for_each(drop);
+        self.head.contents.iter().for_each(|block| drop(self.read(block)));
         if self.is_damaged() { Err(invalid(DAMAGED)) } else { Ok(()) }
     }
 
@@ -167,7 +160,7 @@ impl Segment {
 
     /// Roughly, in bytes.
     pub fn size(&self) -> u64 {
-        self.head.blocks.last().map_or(0, |block| block.offset) + BLOCK_SIZE as u64
+        self.head.blocks.last().map_or(0, |(_, block)| block.offset) + BLOCK_SIZE as u64
     }
 
     /// Whether any read so far found other bytes than were written.
@@ -177,13 +170,24 @@ impl Segment {
 
     /// The rows of each block in turn. A damaged block has none.
     pub fn blocks(&self) -> impl Iterator<Item = Vec<u8>> {
-        self.head.blocks.iter().map(|block| self.read(block))
+        self.head.blocks.iter().map(|(_, block)| self.read(block))
     }
 
     /// Rows among which are all those with `key`.
     pub fn block_with(&self, key: Key) -> Vec<u8> {
-        let after = self.head.blocks.partition_point(|block| block.first <= key);
-        self.head.blocks.get(after.wrapping_sub(1)).map(|block| self.read(block)).unwrap_or_default()
+        let after = self.head.blocks.partition_point(|(first, _)| *first <= key);
+        self.head.blocks.get(after.wrapping_sub(1)).map(|(_, block)| self.read(block)).unwrap_or_default()
+    }
+
+    /// Rows among which are all the mentions in a variant, which is given by its place.
+    pub fn blocks_of(&self, variant: usize) -> Vec<Vec<u8>> {
+        let steps = self.head.contents.get(variant).map(|block| self.read(block)).unwrap_or_default();
+        let (mut steps, mut number) = (&steps[..], 0usize);
+        let blocks = std::iter::from_fn(|| {
+            number = number.checked_add(take_number(&mut steps)? as usize)?;
+            self.head.blocks.get(number)
+        });
+        blocks.map(|(_, block)| self.read(block)).collect()
     }
 
     fn read(&self, block: &Block) -> Vec<u8> {
@@ -210,45 +214,74 @@ fn head_checksum(head: &[u8], version: u64) -> u64 {
 pub struct Writer<'a> {
     output: io::BufWriter<&'a mut dyn Write>,
     head: Head,
+    symbols: TableBuilder,
+    /// For each variant, its [`Head::contents`] so far, and the last block among them.
+    contents: Vec<(Vec<u8>, Option<usize>)>,
     written: u64,
-    block: Vec<u8>,
+    block: RowWriter,
     last: Option<Key>,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(output: &'a mut dyn Write, variants: Vec<Arc<StoredVariant>>, runs: Vec<Arc<Run>>) -> Self {
-        let head = Head { blocks: Vec::new(), variants, runs, symbols: SymbolTable::default() };
+        let contents = vec![Default::default(); variants.len()];
+        let (head, (symbols, block, last)) = (Head { variants, runs, ..Head::default() }, Default::default());
         let output = io::BufWriter::with_capacity(64 * BLOCK_SIZE, output);
-        Self { output, head, written: 0, block: Vec::new(), last: None }
+        Self { output, head, symbols, contents, written: 0, block, last }
+    }
+
+    /// Stands for a row of [`Table::Names`].
+    pub fn push_name(&mut self, symbol: SymbolId, name: &str, scope: &str) {
+        self.symbols.note_name(symbol, name, scope);
     }
 
     /// Rows must come in the order of their keys.
     pub fn push(&mut self, row: Row) -> io::Result<()> {
-        if self.last.replace(row.key) != Some(row.key) && self.block.len() >= BLOCK_SIZE {
+        if row.key.table == Table::Names {
+            let (name, scope): (String, String) = wire::decode(row.value)?;
+            self.push_name(row.key.symbol, &name, &scope);
+            return Ok(());
+        }
+        if self.last.replace(row.key) != Some(row.key) && self.block.size() >= BLOCK_SIZE {
             self.end_block()?;
         }
         let is_in_header =
             self.head.variants.get(row.variant as usize).is_some_and(|it| it.variant.is_header);
-        self.head.symbols.note(row, is_in_header);
-        row.append_to(&mut self.block);
+        self.symbols.note(row, is_in_header);
+        let number = self.head.blocks.len();
+        if let Some((steps, last)) =
+            self.contents.get_mut(row.variant as usize).filter(|it| it.1 != Some(number))
+        {
+            append_number(steps, (number - last.replace(number).unwrap_or(0)) as u64);
+        }
+        self.block.push(row);
         Ok(())
     }
 
     fn end_block(&mut self) -> io::Result<()> {
-        let Some((first, _)) = Row::split_first(&self.block) else { return Ok(()) };
-        let length = u32::try_from(self.block.len()).map_err(io::Error::other)?;
-        let checksum = Digest::of_content(&self.block);
-        self.head.blocks.push(Block { first: first.key, offset: self.written, length, checksum });
-        self.output.write_all(&self.block)?;
-        self.written += u64::from(length);
-        self.block.clear();
+        let bytes = self.block.take();
+        if let Some(first) = Row::all(&bytes).next() {
+            let block = self.write(&bytes)?;
+            self.head.blocks.push((first.key, block));
+        }
         Ok(())
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> io::Result<Block> {
+        let (offset, length) = (self.written, u32::try_from(bytes.len()).map_err(io::Error::other)?);
+        self.output.write_all(bytes)?;
+        self.written += u64::from(length);
+        Ok(Block { offset, length, checksum: Digest::of_content(bytes) })
     }
 
     pub fn finish(mut self) -> io::Result<Head> {
         self.end_block()?;
-        self.head.symbols.finish();
-        let head = wire::encode(&self.head)?;
+        for (steps, _) in std::mem::take(&mut self.contents) {
+            let block = self.write(&steps)?;
+            self.head.contents.push(block);
+        }
+        self.head.symbols = self.symbols.finish();
+        let head = wire::encode(&(&self.head, self.head.symbols.packed()))?;
         self.output.write_all(&head)?;
         let trailer = [self.written, own_version(), head_checksum(&head, own_version())];
         self.output.write_all(trailer.map(u64::to_le_bytes).as_flattened())?;

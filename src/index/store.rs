@@ -10,16 +10,21 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use cofferd_worker::protocol::index::{FileIndex, Row, Variant};
+use cofferd_worker::protocol::index::{FileIndex, Variant, file_key};
 use cofferd_worker::protocol::input::Digest;
+use cofferd_worker::protocol::rows::Row;
 use cofferd_worker::protocol::shortage::Shortage;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::backlog::Backlog;
 use super::layers::Layers;
 use super::merge::Merge;
-use super::reader::{Part, Reader};
-use super::segment::{Head, Run, Segment, Storage, StoredVariant, Writer};
+use super::reader::{Outstanding, Part, Reader};
+use super::runs::{Listed, Run, RunName, Runs};
+use super::scopes::ProjectSet;
+use super::segment::{Head, Segment, Storage, StoredVariant, Writer};
 use crate::cache::Pin;
+use crate::project::scan::{IncludeGraph, Source};
 
 const EXTENSION: &str = "segment";
 /// With more segments than this, some are merged even while units are being indexed.
@@ -38,10 +43,12 @@ pub struct Store {
     pin: Option<Pin>,
     /// Largest first.
     segments: Vec<Arc<Segment>>,
-    /// The latest of each name.
-    runs: FxHashMap<Digest, Arc<Run>>,
-    /// The names of the units that count. Until the project is listed, all do.
-    listed: Option<FxHashSet<Digest>>,
+    runs: Runs,
+    /// The variants that came to the same as a stored one, each with that one.
+    aliases: FxHashMap<Digest, Digest>,
+    /// The runs that matched the disk at the last survey.
+    intact: FxHashSet<RunName>,
+    outstanding: Outstanding,
     /// Whether the blocks of the segments found at the start have all been read once.
     is_verified: bool,
     /// What last kept a write from reaching the cache.
@@ -64,8 +71,10 @@ impl Store {
             folder,
             pin,
             segments: Vec::new(),
-            runs: FxHashMap::default(),
-            listed: None,
+            runs: Runs::default(),
+            aliases: FxHashMap::default(),
+            intact: FxHashSet::default(),
+            outstanding: Outstanding::default(),
             is_verified: false,
             shortage: None,
             has_lost_segment,
@@ -92,14 +101,15 @@ impl Store {
         })
     }
 
-    pub fn run(&self, name: Digest) -> Option<&Run> {
-        self.runs.get(&name).map(|run| &**run)
+    pub fn runs(&self) -> &Runs {
+        &self.runs
     }
 
     fn insert(&mut self, segment: Arc<Segment>) {
         for run in &segment.head.runs {
-            if self.runs.get(&run.name).is_none_or(|other| other.time <= run.time) {
-                self.runs.insert(run.name, run.clone());
+            if self.runs.get(run.name).is_none_or(|other| other.time <= run.time) {
+                self.aliases.extend(run.aliases.iter().copied());
+                self.runs.insert(run.clone());
             }
         }
         self.segments.push(segment);
@@ -107,31 +117,65 @@ impl Store {
     }
 
     pub fn reader(&self) -> Reader {
-        let mut live = self.live_variants();
+        let mut live = FxHashMap::default();
+        for (run, projects) in self.runs.live().into_values() {
+            run.variants.iter().for_each(|&id| *live.entry(id).or_insert(ProjectSet::NONE) |= projects);
+        }
         let parts = self.segments.iter().map(|segment| {
-            let is_live = segment.head.variants.iter().map(|file| live.remove(&file.variant.id)).collect();
-            Part { segment: segment.clone(), is_live }
+            let needs = segment.head.variants.iter().map(|file| live.remove(&file.variant.id));
+            Part {
+                segment: segment.clone(),
+                projects: needs.map(|it| it.unwrap_or(ProjectSet::NONE)).collect(),
+            }
         });
-        Reader::new(parts.collect())
+        Reader::new(parts.collect(), self.outstanding.clone())
     }
 
-    /// Hides every other unit. What they had stays until a merge, in case the database comes back.
-    pub fn list(&mut self, units: FxHashSet<Digest>) {
-        self.listed = Some(units);
+    /// Takes what a survey found: the units, the runs that match the disk, and the sources that are no units.
+    pub fn list(
+        &mut self,
+        units: Listed,
+        intact: FxHashSet<RunName>,
+        left_out: Arc<[(Arc<Source>, PathBuf)]>,
+    ) {
+        self.runs.list(units);
+        (self.intact, self.outstanding) = (intact, Outstanding { left_out, ..Outstanding::default() });
+    }
+
+    /// Takes the units that the same survey found stale.
+    pub fn expect(&mut self, backlog: Backlog) {
+        self.outstanding.units = backlog.units().collect();
+        self.outstanding.backlog = Some(Arc::new(backlog));
+    }
+
+    /// Spares reading the files that the scan has read.
+    pub fn trust(&self, scan: &IncludeGraph) {
+        self.stored().for_each(|file| file.trust(|path| scan.scanned(path)));
+    }
+
+    fn stored(&self) -> impl Iterator<Item = &Arc<StoredVariant>> {
+        self.segments.iter().flat_map(|segment| &segment.head.variants)
+    }
+
+    /// Every variant that need not be extracted again, with its file.
+    pub fn known_variants(&self) -> Vec<(&Path, Digest)> {
+        let paths: FxHashMap<_, _> = self.variants().map(|it| (it.id, it.path.as_path())).collect();
+        let aliases = self.aliases.iter().filter_map(|(&alias, stored)| Some((*paths.get(stored)?, alias)));
+        aliases.chain(paths.iter().map(|(&id, &path)| (path, id))).collect()
     }
 
     /// Every stored variant, whether a unit needs it or not.
     pub fn variants(&self) -> impl Iterator<Item = &Variant> {
-        self.segments.iter().flat_map(|segment| &segment.head.variants).map(|file| &file.variant)
+        self.stored().map(|file| &file.variant)
     }
 
     /// The layers that were built, whether or not the cache still has them.
     pub fn layers(&self) -> Layers {
-        self.runs.values().filter_map(|run| run.built.clone()).collect()
+        self.runs.all().filter_map(|run| run.built.clone()).collect()
     }
 
     /// Drops damaged segments. Gives the inputs of each run whose file indexes are all there and match the disk.
-    pub fn intact_runs(&mut self) -> FxHashMap<Digest, Digest> {
+    pub fn intact_runs(&mut self) -> FxHashMap<RunName, Digest> {
         if !std::mem::replace(&mut self.is_verified, true) {
             self.segments.iter().for_each(|segment| drop(segment.verify()));
         }
@@ -141,70 +185,72 @@ impl Store {
             log::warn!("{} is damaged, so its files will be indexed again", path.display());
             remove(path);
         }
-        let needed: FxHashSet<_> = self.runs.values().flat_map(|run| &run.variants).collect();
-        let files = self.segments.iter().flat_map(|segment| &segment.head.variants);
-        let files = files.filter(|it| needed.contains(&it.variant.id) && it.is_fresh().unwrap_or(false));
+        let needed: FxHashSet<_> = self.runs.all().flat_map(|run| &run.variants).collect();
+        let files =
+            self.stored().filter(|it| needed.contains(&it.variant.id) && it.is_fresh().unwrap_or(false));
         let fresh: FxHashSet<_> = files.map(|it| it.variant.id).collect();
-        let whole: FxHashSet<_> = (self.runs.values())
+        let whole: FxHashSet<_> = (self.runs.all())
             .filter(|run| run.variants.iter().all(|variant| fresh.contains(variant)))
             .map(|run| run.name)
             .collect();
         let is_intact = |run: &&Arc<Run>| {
-            self.with_layers(run)
+            self.runs
+                .with_layers(run)
                 .all(|it| whole.contains(&it.name) && it.layer.is_none_or(|it| whole.contains(&it)))
         };
-        self.runs.values().filter(is_intact).map(|run| (run.name, run.inputs)).collect()
+        self.runs.all().filter(is_intact).map(|run| (run.name, run.inputs)).collect()
     }
 
     /// Each run's name with each [`Run::absent`] path of it and of the layers under it.
-    pub fn absent(&self) -> impl Iterator<Item = (Digest, &Path)> {
-        self.runs.values().flat_map(|run| {
-            let paths = self.with_layers(run).flat_map(|it| &it.absent);
+    pub fn absent(&self) -> impl Iterator<Item = (RunName, &Path)> {
+        self.runs.all().flat_map(|run| {
+            let paths = self.runs.with_layers(run).flat_map(|it| &it.absent);
             paths.map(|path| (run.name, path.as_path()))
         })
-    }
-
-    /// A run, and the runs of the layers under it.
-    fn with_layers<'a>(&'a self, run: &'a Arc<Run>) -> impl Iterator<Item = &'a Arc<Run>> {
-        std::iter::successors(Some(run), |run| self.runs.get(&run.layer?)).take(self.runs.len())
-    }
-
-    fn live_runs(&self) -> FxHashMap<Digest, &Arc<Run>> {
-        let is_listed =
-            |run: &&Arc<Run>| self.listed.as_ref().is_none_or(|listed| listed.contains(&run.name));
-        self.runs
-            .values()
-            .filter(is_listed)
-            .flat_map(|run| self.with_layers(run))
-            .map(|run| (run.name, run))
-            .collect()
-    }
-
-    fn live_variants(&self) -> FxHashSet<Digest> {
-        self.live_runs().values().flat_map(|run| &run.variants).copied().collect()
     }
 
     /// Writes a segment. Nothing is dropped, since running jobs count on the variants that they were told of.
     pub fn add(&mut self, runs: Vec<Run>, mut file_indexes: Vec<FileIndex>) {
         let mut present: FxHashSet<_> = self.variants().map(|variant| variant.id).collect();
-        file_indexes.retain(|file_index| present.insert(file_index.variant.id));
+        let results: FxHashSet<_> = file_indexes.iter().map(|it| it.summary.result).collect();
+        let alike = self.stored().filter(|it| results.contains(&it.summary.result));
+        let mut by_result: FxHashMap<_, _> =
+            alike.map(|it| ((file_key(&it.variant.path), it.summary.result), it.variant.id)).collect();
+        file_indexes.retain(|FileIndex { variant, summary, .. }| {
+            if present.contains(&variant.id) {
+                return false;
+            }
+            let stored = *by_result.entry((file_key(&variant.path), summary.result)).or_insert(variant.id);
+            self.aliases.extend((stored != variant.id).then_some((variant.id, stored)));
+            stored == variant.id && present.insert(stored)
+        });
         let numbered = file_indexes.iter().zip(0..);
         let mut rows: Vec<_> = numbered
             .flat_map(|(it, variant)| Row::all(&it.rows).map(move |row| Row { variant, ..row }))
             .collect();
         rows.sort_unstable_by_key(|row| (row.key, row.variant));
-        let variants: Vec<_> =
-            file_indexes.iter().map(|it| Arc::new(StoredVariant::new(it.variant.clone()))).collect();
-        let time = SystemTime::now();
-        let runs: Vec<_> = runs.into_iter().map(|run| Arc::new(Run { time, ..run })).collect();
-        // These replace the stored runs whatever their times, in case the clock was set back.
-        self.runs.extend(runs.iter().map(|run| (run.name, run.clone())));
+        let stored = |it: &FileIndex| Arc::new(StoredVariant::new(it.variant.clone(), it.summary.clone()));
+        let variants: Vec<_> = file_indexes.iter().map(stored).collect();
+        let runs: Vec<_> = runs.into_iter().map(|run| self.take_run(run, &present)).collect();
         self.write(|output| {
             let mut writer = Writer::new(output, variants.clone(), runs.clone());
             rows.iter().try_for_each(|&row| writer.push(row))?;
             writer.finish()
         });
         self.bound_segments();
+    }
+
+    /// It replaces the stored run whatever their times, in case the clock was set back.
+    fn take_run(&mut self, mut run: Run, present: &FxHashSet<Digest>) -> Arc<Run> {
+        for variant in run.variants.iter_mut().filter(|variant| !present.contains(variant)) {
+            if let Some(&stored) = self.aliases.get(variant) {
+                run.aliases.push((std::mem::replace(variant, stored), stored));
+            }
+        }
+        self.outstanding.note(&run);
+        let run = Arc::new(Run { time: SystemTime::now(), ..run });
+        self.runs.insert(run.clone());
+        run
     }
 
     /// Writes a segment that is made of others. Fails unless that reached the cache.
@@ -227,8 +273,9 @@ impl Store {
         let small = Some(self.first_to_merge(SIZE_RATIO)).filter(|first| first + 1 < self.segments.len());
         let unsaved = self.segments.iter().position(|it| it.path().is_none() && self.folder.is_some());
         if let Some(first) = small.into_iter().chain(unsaved).min() {
-            self.runs = self.live_runs().into_iter().map(|(name, run)| (name, run.clone())).collect();
-            self.merge(first, Some(self.live_variants()));
+            self.runs.prune(|name| self.intact.contains(&name));
+            self.aliases = self.runs.all().flat_map(|run| &run.aliases).copied().collect();
+            self.merge(first, Some(self.runs.all().flat_map(|run| &run.variants).copied().collect()));
         }
     }
 
@@ -246,7 +293,7 @@ impl Store {
         let inputs = self.segments.split_off(first.min(self.segments.len()));
         let mut present: FxHashSet<_> = self.variants().map(|variant| variant.id).collect();
         let is_latest =
-            |run: &&Arc<Run>| self.runs.get(&run.name).is_some_and(|latest| Arc::ptr_eq(latest, run));
+            |run: &&Arc<Run>| self.runs.get(run.name).is_some_and(|latest| Arc::ptr_eq(latest, run));
         let runs = inputs.iter().flat_map(|it| &it.head.runs).filter(is_latest).cloned().collect();
         let merge = Merge::new(&inputs, runs, |file| {
             let id = file.variant.id;
@@ -289,6 +336,20 @@ impl Store {
         self.pin = self.pin.take().or_else(|| pin(self.folder.as_deref()?));
         self.insert(segment.clone());
         Some(segment)
+    }
+}
+
+#[cfg(test)]
+impl Store {
+    pub(super) fn outstanding(&self) -> &Outstanding {
+        &self.outstanding
+    }
+
+    /// A reader that has only some of the units.
+    pub(super) fn reader_with(&mut self, units: Listed, outstanding: Outstanding) -> Reader {
+        self.runs.list(units);
+        self.outstanding = outstanding;
+        self.reader()
     }
 }
 

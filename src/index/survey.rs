@@ -1,29 +1,30 @@
 //! Compares the project on disk with the store, and works out what is to be indexed. It blocks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use cofferd_worker::jobs::index::layer::Record;
 use cofferd_worker::protocol::index::file_key;
 use cofferd_worker::protocol::input::{CompileCommand, Digest};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::backlog::Backlog;
+use super::commands::portable;
 use super::known_variants::KnownVariants;
-use super::layers::{BuiltLayer, Header, LayerContents, Layers, command_key};
-use super::planner;
-use super::planner::GROUP_SIZE;
+use super::layering::Layering;
 use super::queue::{StaleUnit, WorkQueue};
+use super::runs::{Listed, RunName};
+use super::scanner::Scanner;
+use super::scopes::ProjectSet;
 use super::store::Store;
 use super::transfer::Shard;
 use super::watch_filter::WatchFilter;
-use crate::modules::{Declarations, Providers};
-use crate::project::scan::{FileId, Node, SearchPath, View, Walk};
-use crate::project::{Listing, ProjectUnit, Projects};
+use crate::project::scan::{Node, SearchPath};
+use crate::project::{Inventory, Member, Problem, Projects, Standing};
 
 pub struct Survey {
     pub queue: WorkQueue,
-    /// How many units there are to keep indexed.
+    /// How many files the databases list to keep indexed.
     pub units: usize,
     /// The units that were skipped and have not changed since.
     pub skipped: Skipped,
@@ -31,15 +32,18 @@ pub struct Survey {
     pub excluded: Vec<PathBuf>,
     pub watch_filter: WatchFilter,
     pub folders: Vec<PathBuf>,
+    pub problems: Vec<Problem>,
 }
 
-/// By [`file_key`], the units that could not be indexed, each with its inputs then.
-pub type Skipped = FxHashMap<Digest, (PathBuf, Digest)>;
+/// The units that could not be indexed, each with its inputs then.
+pub type Skipped = FxHashMap<RunName, (PathBuf, Digest)>;
 
 pub struct Surveyor<'a> {
     pub projects: &'a Projects,
     pub shard: Option<Shard>,
     pub skipped: Skipped,
+    /// The sources that are to be indexed though no database lists them.
+    pub adopted: BTreeSet<PathBuf>,
     /// Where layers go, if they can be had.
     pub precompiled: Option<PathBuf>,
     /// Whether units may be parsed over layers, and without the bodies in known headers.
@@ -49,93 +53,100 @@ pub struct Surveyor<'a> {
 }
 
 impl Surveyor<'_> {
-    pub fn survey(self, listing: &Listing, store: &mut Store) -> Survey {
-        let mut by_search: BTreeMap<SearchPath, Vec<&ProjectUnit>> = BTreeMap::new();
-        let mut sorted: Vec<_> = listing.units.iter().collect();
-        sorted.sort_by_key(|unit| unit.path.as_os_str());
-        let (included, excluded): (Vec<&ProjectUnit>, Vec<_>) = self
-            .shard
-            .map_or(&sorted[..], |shard| shard.of(&sorted))
-            .iter()
-            .partition(|unit| unit.is_indexed);
-        // Units that are built alike share their command, which is looked at once.
-        let mut by_command: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        included
-            .into_iter()
-            .for_each(|unit| by_command.entry(Arc::as_ptr(&unit.command)).or_default().push(unit));
-        let mut digests = FxHashMap::default();
-        for (address, units) in by_command {
-            let Some(ProjectUnit { command, .. }) = units.first() else { continue };
-            digests.insert(address, portable(command));
-            by_search.entry(SearchPath::of(command)).or_default().extend(units);
-        }
-        by_search.values_mut().for_each(|units| units.sort_by_key(|unit| unit.path.as_os_str()));
-        let (intact, absent) = self.unshadowed_runs(store);
-        let mut scan = Scan {
-            walk: Walk::new(self.projects.graph()),
-            providers: None,
-            intact,
-            layers: store.layers(),
-            usable: FxHashMap::default(),
-            marks: Vec::new(),
-            rounds: 0,
-            includes: Vec::new(),
-            queue: WorkQueue::new(self.precompiled.clone()),
-            surveyor: &self,
-        };
-        scan.queue.takes_shortcuts = self.takes_shortcuts;
-        let (mut listed, mut skipped) = (FxHashSet::default(), Skipped::default());
-        let mut adopted = FxHashSet::default();
-        for (search, units) in &by_search {
-            let mut view = scan.walk.view(search);
-            let mut stale = Vec::new();
-            let mut units: Vec<_> = units.iter().map(|unit| (unit.path.clone(), &unit.command)).collect();
-            while let Some((path, command)) = units.pop() {
-                let Some(main) = scan.walk.file(command.name_of(&path)) else { continue };
-                let (modules, interfaces) = scan.modules(main);
-                // An interface that no database lists is indexed with its first importer's command.
-                let unlisted =
-                    interfaces.iter().filter(|&(path, is_listed)| !is_listed && adopted.insert(path.clone()));
-                units.extend(unlisted.map(|(path, _)| (path.clone(), command)));
-                let mut starts = [vec![main], scan.walk.forced(&view, command)].concat();
-                starts.extend(interfaces.keys().filter_map(|interface| scan.walk.file(interface)));
-                let inputs = (digests.get(&Arc::as_ptr(command)), scan.closure(&mut view, &starts));
-                let (name, inputs) = (file_key(&path), Digest::of(&inputs));
-                listed.insert(name);
-                if let Some(failure) = self.skipped.get(&name).filter(|(_, then)| *then == inputs) {
-                    skipped.insert(name, failure.clone());
-                } else if scan.intact.get(&name) != Some(&inputs) {
-                    stale.push(StaleUnit { path, command: command.clone(), inputs, starts, modules });
-                }
-            }
-            scan.plan(&mut view, stale);
-            scan.note_includes(&view);
-        }
+    pub fn survey(mut self, store: &mut Store) -> Survey {
+        self.adopted.extend(store.runs().all().filter_map(|run| run.guessed.clone()));
+        let Inventory { listing, mut members, left_out } = self.projects.inventory(&self.adopted);
+        members.retain(|member| self.shard.is_none() || member.standing != Standing::Guessed);
+        members.sort_by(|a, b| a.unit.path.as_os_str().cmp(b.unit.path.as_os_str()));
+        let files: Vec<_> = members.chunk_by(|a, b| a.unit.path.as_os_str() == b.unit.path).collect();
+        let (included, excluded): (Vec<&[Member]>, Vec<_>) =
+            (self.shard.map_or(&files[..], |it| it.of(&files)).iter())
+                .partition(|commands| commands.iter().all(|member| member.unit.is_indexed));
+        let is_listed = |commands: &&[Member]| commands.iter().all(|it| it.standing != Standing::Guessed);
+        let (listed, guessed): (Vec<_>, Vec<_>) = included.into_iter().partition(is_listed);
 
-        let Scan { walk, mut queue, includes, .. } = scan;
-        for (spelled, real) in walk.linked_spellings() {
+        let (intact, absent) = self.unshadowed_runs(store);
+        let mut comparison = Comparison::new(&self, &intact);
+        let listed: Vec<_> = listed.into_iter().flat_map(|commands| comparison.distinct(commands)).collect();
+        comparison.add(listed);
+        let units = comparison.listed.keys().map(|name| name.file).collect::<FxHashSet<_>>().len();
+        // A source that a unit includes, as in a unity build, is no unit itself.
+        let read = comparison.scanner.walk.nodes().iter().filter_map(Node::path).map(file_key);
+        let read: FxHashSet<_> = read.collect();
+        comparison.add(
+            guessed.into_iter().flatten().filter(|it| !read.contains(&file_key(&it.unit.path))).collect(),
+        );
+        let left_out =
+            left_out.into_iter().filter(|path| !read.contains(&file_key(path)) && self.shard.is_none());
+        let left_out =
+            left_out.filter_map(|path| Some((self.projects.graph().source(&path)?, path))).collect();
+
+        let Comparison { mut scanner, listed, skipped, stale, search_paths, .. } = comparison;
+        store.list(listed, intact.keys().copied().collect(), left_out);
+        let queue = self.queue(stale, &mut scanner, store, &intact);
+        for (spelled, real) in scanner.walk.linked_spellings() {
             let spellings = self.projects.spellings();
             if let Some(inside) = spellings.in_workspace(spelled) {
                 spellings.learn(&inside, real);
             }
         }
-        let search_paths = by_search.keys().flat_map(SearchPath::folders);
-        let units = by_search.values().flatten().map(|unit| unit.path.as_path());
-        let files = units.chain(store.variants().map(|variant| variant.path.as_path()));
-        let files = files.chain(absent.iter().map(PathBuf::as_path));
-        let (watch_filter, folders) = WatchFilter::of(listing, &walk, search_paths, files);
-        if !queue.is_empty() {
-            queue.known = KnownVariants::new(&walk, includes, store.variants());
+        let files = members.iter().map(|member| &member.unit.path).chain(store.variants().map(|it| &it.path));
+        let files = files.chain(&absent).map(PathBuf::as_path);
+        let search_paths = search_paths.iter().flat_map(SearchPath::folders);
+        let (watch_filter, folders) = WatchFilter::of(&listing, &scanner.walk, search_paths, files);
+        let excluded =
+            excluded.into_iter().filter(is_listed).filter_map(|it| Some(it.first()?.unit.path.clone()));
+        Survey {
+            queue,
+            units,
+            skipped,
+            excluded: excluded.collect(),
+            watch_filter,
+            folders,
+            problems: listing.problems,
         }
-        let units = listed.len();
-        store.list(listed);
-        let excluded = excluded.into_iter().map(|unit| unit.path.clone()).collect();
-        Survey { queue, units, skipped, excluded, watch_filter, folders }
+    }
+
+    /// Also tells the store what its readers lack.
+    fn queue(
+        &self,
+        stale: Vec<StaleUnit>,
+        scanner: &mut Scanner,
+        store: &mut Store,
+        intact: &FxHashMap<RunName, Digest>,
+    ) -> WorkQueue {
+        let mut queue = WorkQueue::new(self.precompiled.clone());
+        queue.takes_shortcuts = self.takes_shortcuts;
+        if stale.is_empty() {
+            return queue;
+        }
+        let graph = Arc::new(scanner.take_graph());
+        store.expect(Backlog::new(graph.clone(), &stale, &store.runs().missing()));
+        queue.known = KnownVariants::new(graph.clone(), store.known_variants().into_iter());
+        if self.takes_shortcuts && self.precompiled.is_some() {
+            let (existing, libclang, (usable, testers)) =
+                (store.layers(), self.libclang.as_deref(), Default::default());
+            Layering {
+                scanner,
+                graph: &graph,
+                queue: &mut queue,
+                existing,
+                intact,
+                libclang,
+                usable,
+                testers,
+            }
+            .plan(stale);
+        } else {
+            stale.into_iter().for_each(|unit| queue.add_unit(unit, None));
+        }
+        queue
     }
 
     /// [`Store::intact_runs`], less those for which a new file shadows an include that the scan cannot follow.
     /// With them come the paths where one would.
-    fn unshadowed_runs(&self, store: &mut Store) -> (FxHashMap<Digest, Digest>, Vec<PathBuf>) {
+    fn unshadowed_runs(&self, store: &mut Store) -> (FxHashMap<RunName, Digest>, Vec<PathBuf>) {
+        store.trust(self.projects.graph());
         let (mut intact, root) = (store.intact_runs(), self.projects.root().unwrap_or(Path::new("")));
         let mut exists = FxHashMap::default();
         for (run, path) in store.absent() {
@@ -147,151 +158,88 @@ impl Surveyor<'_> {
     }
 }
 
-/// A digest of a command that is the same in every checkout.
-fn portable(command: &CompileCommand) -> Digest {
-    let paths = [&command.directory, &command.compiler].map(|path| path.to_string_lossy());
-    let words = paths.iter().map(|path| &**path).chain(command.flags.iter().map(String::as_str));
-    let text = words.collect::<Vec<_>>().join("\0").replace(&*command.root.to_string_lossy(), "\x01");
-    Digest::of(&(text, command.language, command.is_header))
-}
-
-struct Scan<'a> {
+/// Compares units with their runs.
+struct Comparison<'a> {
     surveyor: &'a Surveyor<'a>,
-    walk: Walk<'a>,
-    /// Found when the first unit imports a module.
-    providers: Option<Providers>,
     /// The inputs of each run that still holds.
-    intact: FxHashMap<Digest, Digest>,
-    layers: Layers,
-    /// For each existing layer that was tried, by the name of its run, its place in the queue.
-    usable: FxHashMap<Digest, Option<usize>>,
-    /// For each file: the digest of its path and content, and the last round that reached it.
-    marks: Vec<(u64, u32)>,
-    rounds: u32,
-    /// For each file, what it includes under any search path.
-    includes: Vec<Vec<FileId>>,
-    queue: WorkQueue,
+    intact: &'a FxHashMap<RunName, Digest>,
+    scanner: Scanner<'a>,
+    /// The number of each project.
+    projects: FxHashMap<Digest, usize>,
+    /// The interfaces of modules that no database lists, and that were taken as units.
+    interfaces: FxHashSet<PathBuf>,
+    search_paths: Vec<SearchPath>,
+    listed: Listed,
+    skipped: Skipped,
+    stale: Vec<StaleUnit>,
 }
 
-impl Scan<'_> {
-    /// The digest of the paths and contents of all files that `starts` lead to.
-    fn closure(&mut self, view: &mut View, starts: &[FileId]) -> u64 {
-        self.rounds += 1;
-        let root = self.surveyor.projects.root().unwrap_or(Path::new(""));
-        let (mut sum, mut pending) = (0u64, starts.to_vec());
-        while let Some(file) = pending.pop() {
-            let unmarked = self.walk.nodes().get(self.marks.len()..).unwrap_or_default();
-            self.marks.extend(unmarked.iter().map(|node| match node {
-                Node::File { path, source, .. } => {
-                    (Digest::of(&(path.strip_prefix(root).unwrap_or(path).as_os_str(), source.content)).0, 0)
+impl<'a> Comparison<'a> {
+    fn new(surveyor: &'a Surveyor, intact: &'a FxHashMap<RunName, Digest>) -> Self {
+        let (projects, interfaces, search_paths, listed, skipped, stale) = Default::default();
+        let scanner = Scanner::new(surveyor.projects);
+        Self { surveyor, intact, scanner, projects, interfaces, search_paths, listed, skipped, stale }
+    }
+
+    /// Of one file's commands, the first and each that gives it other code.
+    fn distinct<'m>(&mut self, commands: &'m [Member]) -> Vec<&'m Member> {
+        let mut seen = FxHashSet::default();
+        let is_new =
+            |member: &&Member| commands.len() == 1 || seen.insert(self.scanner.configuration(&member.unit));
+        commands.iter().filter(is_new).collect()
+    }
+
+    fn add(&mut self, members: Vec<&Member>) {
+        // Units that are built alike share their command, which is looked at once.
+        let mut by_command: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        members
+            .into_iter()
+            .for_each(|it| by_command.entry(Arc::as_ptr(&it.unit.command)).or_default().push(it));
+        let mut by_search: BTreeMap<SearchPath, Vec<(&Member, Digest)>> = BTreeMap::new();
+        for alike in by_command.into_values() {
+            let Some(command) = alike.first().map(|member| &member.unit.command) else { continue };
+            let digest = portable(command);
+            by_search
+                .entry(SearchPath::of(command))
+                .or_default()
+                .extend(alike.iter().map(|&it| (it, digest)));
+        }
+        for (search, mut members) in by_search {
+            members.sort_by_key(|&(member, digest)| (member.unit.path.as_os_str(), digest));
+            for (member, digest) in members {
+                let mut paths = vec![member.unit.path.clone()];
+                while let Some(path) = paths.pop() {
+                    let name = RunName { file: file_key(&path), command: digest };
+                    paths.extend(self.compare(&search, member, path, name).into_iter().flatten());
                 }
-                Node::Unfound { name } => (Digest::of(name).0, 0),
-            }));
-            if let Some((digest, round)) =
-                self.marks.get_mut(file.0 as usize).filter(|it| it.1 != self.rounds)
-            {
-                (sum, *round) = (sum.wrapping_add(*digest), self.rounds);
-                pending.extend(self.walk.edges(view, file).iter().map(|edge| edge.target));
             }
-        }
-        sum
-    }
-
-    /// What a unit says about modules, and the interfaces that it imports at any depth. With each of those
-    /// comes whether a database lists it.
-    fn modules(&mut self, main: FileId) -> (Declarations, BTreeMap<PathBuf, bool>) {
-        let own = self.walk.source(main).map(|source| Declarations::of(&source.modules)).unwrap_or_default();
-        let (mut interfaces, mut pending) = (BTreeMap::new(), own.imports.clone());
-        let projects = self.surveyor.projects;
-        while let (Some(name), Some(importer)) = (pending.pop(), self.walk.path(main)) {
-            let providers = self.providers.get_or_insert_with(|| Providers::scan(projects, importer));
-            if let Some(provider) = providers.find(&name, importer)
-                && interfaces.insert(provider.path.clone(), provider.command.is_some()).is_none()
-                && let Some(source) = projects.graph().source(&provider.path)
-            {
-                pending.extend(Declarations::of(&source.modules).imports);
-            }
-        }
-        (own, interfaces)
-    }
-
-    fn note_includes(&mut self, view: &View) {
-        self.includes.resize(self.walk.nodes().len(), Vec::new());
-        for (file, edges) in view.edges() {
-            let Some(includes) = self.includes.get_mut(file.0 as usize) else { continue };
-            includes.extend(edges.iter().map(|edge| edge.target));
-            includes.sort_unstable();
-            includes.dedup();
+            self.search_paths.push(search);
         }
     }
 
-    /// Adds units to the queue, each over the best layer that exists and then over new ones.
-    fn plan(&mut self, view: &mut View, mut stale: Vec<StaleUnit>) {
-        stale.sort_by_cached_key(|unit| (command_key(&unit.command), unit.path.clone()));
-        let mut stale = stale.into_iter().peekable();
-        while let Some(command) = stale.peek().map(|unit| command_key(&unit.command)) {
-            let alike = std::iter::from_fn(|| stale.next_if(|unit| command_key(&unit.command) == command));
-            let mut groups: BTreeMap<Option<usize>, (Vec<_>, Vec<_>)> = BTreeMap::new();
-            for unit in alike.take(GROUP_SIZE) {
-                let can_be_layered = self.surveyor.takes_shortcuts
-                    && self.surveyor.precompiled.is_some()
-                    && unit.modules == Declarations::default();
-                let main = unit.starts.first().filter(|_| can_be_layered);
-                let headers =
-                    main.map(|&main| Header::all_of(&mut self.walk, view, main)).unwrap_or_default();
-                let base = self.layers.clone().within(command, &headers).find_map(|layer| self.adopt(layer));
-                groups.entry(base).or_default().extend([(unit, headers)]);
-            }
-            for (base, (units, headers)) in groups {
-                self.plan_group(view, command, base, units, &headers);
-            }
-        }
-    }
-
-    fn plan_group(
+    /// Gives the interfaces that no database lists, which are indexed with their first importer's command.
+    fn compare(
         &mut self,
-        view: &mut View,
-        command: Digest,
-        base: Option<usize>,
-        units: Vec<StaleUnit>,
-        headers: &[Vec<Header>],
-    ) {
-        // Take the unit with the fewest `starts`: they are then only itself and its forced includes.
-        let Some(first) = units.iter().min_by_key(|unit| unit.starts.len()) else { return };
-        let bare = LayerContents { command, ..LayerContents::default() };
-        let plan = planner::plan(headers, base.and_then(|base| self.queue.contents(base)).unwrap_or(&bare));
-        let mut places = Vec::new();
-        let place =
-            |places: &[usize], layer: Option<usize>| layer.and_then(|it| places.get(it).copied()).or(base);
-        for layer in plan.layers {
-            // Only the outermost headers get an `#include`. The others come with them, and may refuse to be
-            // included directly.
-            let files: FxHashSet<_> = layer.headers.iter().map(|header| header.file).collect();
-            let roots = layer.headers.iter().filter(|header| !files.contains(&header.includer.0));
-            let text: String = roots.filter_map(|root| root.directive(&self.walk)).collect();
-            let starts: Vec<_> = files.into_iter().chain(first.starts.iter().skip(1).copied()).collect();
-            let inputs = Digest(self.closure(view, &starts));
-            let parent = place(&places, layer.parent);
-            places.push(self.queue.add_planned(
-                parent,
-                first.command.clone(),
-                text.into(),
-                layer.contents,
-                (inputs, starts),
-            ));
+        search: &SearchPath,
+        member: &Member,
+        path: PathBuf,
+        name: RunName,
+    ) -> Option<Vec<PathBuf>> {
+        let command: Arc<CompileCommand> = member.unit.command.clone();
+        let mut starts = self.scanner.starts(search, &path, &command)?;
+        let (modules, interfaces) = self.scanner.modules(*starts.first()?);
+        starts.extend(interfaces.keys().filter_map(|interface| self.scanner.walk.file(interface)));
+        let inputs = self.scanner.closure(search, &starts, |_| {});
+        let count = self.projects.len();
+        let number = member.project.map(|project| *self.projects.entry(project).or_insert(count));
+        self.listed.insert(name, number.map_or(ProjectSet::ALL, ProjectSet::of));
+        if let Some(failure) = self.surveyor.skipped.get(&name).filter(|(_, then)| *then == inputs) {
+            self.skipped.insert(name, failure.clone());
+        } else if self.intact.get(&name) != Some(&inputs) {
+            let is_guessed = member.standing == Standing::Guessed;
+            self.stale.push(StaleUnit { name, path, command, inputs, starts, modules, is_guessed });
         }
-        for (unit, top_layer) in units.into_iter().zip(plan.top_layers) {
-            self.queue.add_unit(unit, place(&places, top_layer));
-        }
-    }
-
-    /// Puts an existing layer into the queue, if it and the file indexes of its headers are up to date.
-    fn adopt(&mut self, layer: &Arc<BuiltLayer>) -> Option<usize> {
-        let name = file_key(&layer.record);
-        *self.usable.entry(name).or_insert_with(|| {
-            let chain = || Record::verified_chain(&layer.record, self.surveyor.libclang.as_deref());
-            let is_usable = self.intact.contains_key(&name) && chain().is_some();
-            is_usable.then(|| self.queue.add_built(layer))
-        })
+        let is_new = |(path, is_listed): &(PathBuf, bool)| !is_listed && self.interfaces.insert(path.clone());
+        Some(interfaces.into_iter().filter(is_new).map(|(path, _)| path).collect())
     }
 }

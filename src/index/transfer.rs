@@ -12,7 +12,8 @@ use cofferd_worker::protocol::index::{Variant, file_key};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::merge::Merge;
-use super::segment::{Run, Segment, StoredVariant};
+use super::runs::{Run, RunName};
+use super::segment::{Segment, StoredVariant};
 use super::store::Store;
 
 /// What `cofferd index` is asked to do, beside indexing.
@@ -52,7 +53,7 @@ impl Shard {
 }
 
 fn moved(file: &StoredVariant, path: PathBuf) -> Arc<StoredVariant> {
-    Arc::new(StoredVariant::new(Variant { path, ..file.variant.clone() }))
+    Arc::new(StoredVariant::new(Variant { path, ..file.variant.clone() }, file.summary.clone()))
 }
 
 fn about(file: &Path) -> impl Fn(io::Error) -> io::Error {
@@ -63,9 +64,9 @@ fn about(file: &Path) -> impl Fn(io::Error) -> io::Error {
 pub fn export(store: Option<PathBuf>, root: &Path, file: &Path) -> io::Result<()> {
     let mut store = Store::open(store);
     let intact = store.intact_runs();
-    let runs = intact.keys().filter_map(|&name| store.run(name));
+    let runs = intact.keys().filter_map(|&name| store.runs().get(name)).filter(|run| run.guessed.is_none());
     // Layers are of no use elsewhere, but the file indexes of their headers are.
-    let runs: Vec<_> = runs.map(|run| Arc::new(Run { built: None, ..run.clone() })).collect();
+    let runs: Vec<_> = runs.map(|run| Arc::new(Run { built: None, ..Run::clone(run) })).collect();
     let mut needed: FxHashSet<_> = runs.iter().flat_map(|run| &run.variants).copied().collect();
     let merge = Merge::new(store.segments(), runs, |file| {
         let path = &file.variant.path;
@@ -108,7 +109,11 @@ pub fn import(store: Option<PathBuf>, root: &Path, files: &[PathBuf]) -> io::Res
                 run.variants.iter().filter_map(|id| fresh.get(id)).find(|file| !file.variant.is_header);
             let unit = main.map(|main| file_key(&main.variant.path));
             units.extend(unit);
-            let name = unit.or(store.run(run.name).is_none().then_some(run.name))?;
+            let name = unit.map(|file| RunName { file, ..run.name }).or(store
+                .runs()
+                .get(run.name)
+                .is_none()
+                .then_some(run.name))?;
             Some(Arc::new(Run { name, time: SystemTime::now(), ..run.clone() }))
         });
         let runs = runs.collect();

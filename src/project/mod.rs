@@ -4,6 +4,8 @@ mod command;
 pub mod config;
 mod contexts;
 mod database;
+mod left_out;
+mod listing;
 mod lookup;
 mod model;
 mod paths;
@@ -28,6 +30,7 @@ use config::ConfigFile;
 pub use contexts::text_for_parsing;
 pub use database::search::is_build_folder;
 use database::{Database, Entry};
+pub use listing::{Inventory, Member, Standing};
 use lookup::Lookup;
 pub use model::*;
 use paths::NamedFile;
@@ -57,6 +60,10 @@ pub struct Projects {
     recent_sources: Mutex<VecDeque<NamedFile>>,
     /// Those that gave an open file its command. They may lie below the workspace's folder, or outside it.
     used_databases: Mutex<BTreeSet<PathBuf>>,
+    /// The workspace's folders.
+    folders: Mutex<Vec<PathBuf>>,
+    /// Those that were taken out of it since the units were last listed.
+    removed_folders: Mutex<Vec<PathBuf>>,
 }
 
 /// What a lookup came across on its way.
@@ -89,6 +96,8 @@ impl Projects {
             client_entries: Mutex::default(),
             recent_sources: Mutex::default(),
             used_databases: Mutex::default(),
+            folders: Mutex::new(options.root.iter().cloned().collect()),
+            removed_folders: Mutex::default(),
             options,
         }
     }
@@ -135,25 +144,15 @@ impl Projects {
         contexts::of(&mut lookup, &file, &configured_as).0.into_iter().next()
     }
 
-    pub fn units(&self) -> Listing {
-        may_block();
-        self.spellings.check_links();
-        let mut lookup = Lookup::new(self);
-        let mut databases = Vec::from_iter(lookup.workspace_database());
-        let mut asked = lock(&self.used_databases).clone();
-        let own = databases.first().map(|found| found.path.clone());
-        let others = asked.iter().filter(|&path| Some(path) != own.as_ref());
-        databases.extend(others.filter_map(|path| lookup.database(path.clone())));
-        asked.extend(own);
-        let from_client = self.client_entries(|entries| entries.values().cloned().collect::<Vec<_>>());
-        let entries = from_client.iter().chain(databases.iter().flat_map(|found| found.database.units()));
-        let mut seen = FxHashSet::default();
-        let units = entries.filter(|it| it.file.is_c_family() && seen.insert(it.file.path.as_os_str()));
-        let mut units: Vec<_> = units.map(|entry| lookup.unit(entry, true)).collect();
-        let (unlisted, searched) = unlisted::units(&mut lookup, &databases);
-        units.extend(unlisted.into_iter().filter(|unit| !seen.contains(unit.path.as_os_str())));
-        let Findings { watched, problems } = lookup.findings.without_repeats();
-        Listing { units, databases: asked, searched, watched, problems }
+    /// Takes changes to the workspace's folders, as the client spells them. It does not block.
+    pub fn change_folders(&self, added: Vec<PathBuf>, removed: Vec<PathBuf>) {
+        let mut folders = lock(&self.folders);
+        // The root was given by its real path.
+        let is_removed =
+            |folder: &PathBuf| removed.contains(folder) || removed.contains(&self.spellings.of(folder));
+        folders.retain(|folder| !is_removed(folder) && !added.contains(folder));
+        folders.extend(added);
+        lock(&self.removed_folders).extend(removed);
     }
 
     /// Whether an open file has brought a database that is not among these. It does not block.

@@ -12,13 +12,18 @@ use super::lookup::{Found, Lookup};
 use super::paths::{FileKind, Resolver};
 
 /// The workspace may be a home folder.
-const MOST_FOLDERS: usize = 5000;
+pub(super) const MOST_FOLDERS: usize = 5000;
 /// A folder with one of these holds what a tool made.
 const OUTPUT_MARKS: [&str; 3] = ["CMakeCache.txt", "CACHEDIR.TAG", "meson-info"];
 
-/// `databases` are those that are known to be in use, the workspace's first. Also gives the folders that were searched.
-pub(super) fn units(lookup: &mut Lookup, databases: &[Found]) -> (Vec<ProjectUnit>, Vec<PathBuf>) {
-    let (mut units, mut folders) = (Vec::new(), tops(lookup, databases));
+/// Each comes with its flags' file. `databases` are those that are known to be in use, and `workspace` holds the
+/// workspace's folders. Also gives the folders that were searched.
+pub(super) fn units(
+    lookup: &mut Lookup,
+    databases: &[Found],
+    workspace: &[PathBuf],
+) -> (Vec<(ProjectUnit, Found)>, Vec<PathBuf>) {
+    let (mut units, mut folders) = (Vec::new(), tops(lookup, databases, workspace));
     let (mut resolver, mut visited) = (Resolver::default(), folders.clone());
     for index in 0..MOST_FOLDERS {
         let Some(folder) = folders.get(index) else { break };
@@ -27,17 +32,20 @@ pub(super) fn units(lookup: &mut Lookup, databases: &[Found]) -> (Vec<ProjectUni
         let sources: Vec<_> = sources.iter().map(|path| resolver.named(path)).collect();
         // A folder may have flags or a database of its own.
         let found = sources.first().and_then(|file| lookup.database_of(&lookup.spelling(file), &file.path));
-        let Some(Database::Flags(recipe)) = found.as_ref().map(|found| &*found.database) else { continue };
-        units.extend(
-            sources
-                .iter()
-                .map(|file| lookup.unit_of(file, recipe, Subject::Any(file.kind(), Language::Cxx), true)),
-        );
+        let Some((found, Database::Flags(recipe))) = found.as_ref().map(|it| (it, &*it.database)) else {
+            continue;
+        };
+        for file in &sources {
+            units.push((
+                lookup.unit_of(file, recipe, Subject::Any(file.kind(), Language::Cxx), true),
+                found.clone(),
+            ));
+        }
     }
     // A file that is linked elsewhere may need the headers that are beside the link.
-    units.sort_by_key(|unit| unit.command.links.is_empty());
+    units.sort_by_key(|(unit, _)| unit.command.links.is_empty());
     let mut seen = FxHashSet::default();
-    units.retain(|unit| seen.insert(unit.path.clone()));
+    units.retain(|(unit, _)| seen.insert(unit.path.clone()));
     if folders.len() > MOST_FOLDERS {
         log::warn!(
             "Only {MOST_FOLDERS} folders were searched for sources; a compile_commands.json has no limit"
@@ -48,16 +56,16 @@ pub(super) fn units(lookup: &mut Lookup, databases: &[Found]) -> (Vec<ProjectUni
 }
 
 /// The outermost folders of the workspace that flags govern.
-fn tops(lookup: &mut Lookup, databases: &[Found]) -> Vec<PathBuf> {
+fn tops(lookup: &mut Lookup, databases: &[Found], workspace: &[PathBuf]) -> Vec<PathBuf> {
     let has_flags = |found: &Found| matches!(*found.database, Database::Flags(_));
-    let Some(root) = lookup.root.clone().filter(|_| databases.iter().any(has_flags)) else {
+    if !databases.iter().any(has_flags) {
         return Vec::new();
-    };
-    if lookup.workspace_database().is_some_and(|found| has_flags(&found)) {
-        return vec![root];
     }
+    let is_root_governed = lookup.workspace_database().is_some_and(|found| has_flags(&found));
+    let root = lookup.root.as_deref().filter(|_| is_root_governed);
     let folders = databases.iter().filter(|found| has_flags(found)).filter_map(|found| found.path.parent());
-    let mut tops: Vec<_> = folders.filter(|folder| folder.starts_with(&root)).map(Path::to_owned).collect();
+    let is_inside = |folder: &&Path| workspace.iter().any(|outer| folder.starts_with(outer));
+    let mut tops: Vec<_> = folders.chain(root).filter(is_inside).map(Path::to_owned).collect();
     tops.sort();
     tops.dedup_by(|inner, outer| inner.starts_with(outer));
     tops
@@ -65,7 +73,7 @@ fn tops(lookup: &mut Lookup, databases: &[Found]) -> Vec<PathBuf> {
 
 /// The source files in a folder, and the folders that may hold more. A link to a folder is followed if it leads away
 /// from the `visited` trees, which it then joins.
-fn contents(folder: &Path, visited: &mut Vec<PathBuf>) -> (Vec<PathBuf>, Vec<PathBuf>) {
+pub(super) fn contents(folder: &Path, visited: &mut Vec<PathBuf>) -> (Vec<PathBuf>, Vec<PathBuf>) {
     let (mut sources, mut folders) = (Vec::new(), Vec::new());
     for entry in folder.read_dir().into_iter().flatten().flatten() {
         let (path, Ok(kind)) = (entry.path(), entry.file_type()) else { continue };

@@ -1,13 +1,16 @@
 //! Tells the index what happens, carries out its commands, and lends its reader to requests.
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use cofferd_worker::protocol::input::DocumentId;
 use rustc_hash::FxHashMap;
 
 use super::callbacks::Wait;
 use super::{Outcome, Owner, Progress, Session, Step, importing, problems};
-use crate::index::{self, Command, Completeness, Event, Index, IndexJobId, Reader, Setup};
+use crate::index::{self, Command, Completeness, Demand, Event, Index, IndexJobId, Reader, Setup, UnitKey};
 use crate::lsp::rpc::ResponseError;
+use crate::project::{FileKind, Origin};
 use crate::schedule::Priority;
 
 /// How long a request waits for the files of a damaged segment to be indexed again.
@@ -20,6 +23,7 @@ pub(super) struct Indexing {
     index: Index,
     waits: FxHashMap<IndexJobId, Wait>,
     progress: Option<Progress>,
+    demand_progress: Option<Progress>,
 }
 
 impl Session {
@@ -31,6 +35,24 @@ impl Session {
     /// Compares the index with the disk and the compile commands, and indexes what differs.
     pub fn refresh_index(&mut self) {
         drive(self, |index, _| index.refresh());
+    }
+
+    /// See [`Index::demand`].
+    pub fn demand_units(&mut self, units: Vec<UnitKey>, done: usize, total: usize) -> Demand {
+        let demand = self.indexing.index.demand(units, done, total);
+        drive(self, |_, _| {});
+        demand
+    }
+
+    /// Indexes sources that no database lists, from now on.
+    pub fn adopt_sources(&mut self, sources: Vec<PathBuf>) {
+        drive(self, |index, _| index.adopt(sources));
+    }
+
+    /// Takes changes to the workspace's folders, as the client spells them.
+    pub fn change_folders(&mut self, added: Vec<PathBuf>, removed: Vec<PathBuf>) {
+        self.projects.change_folders(added, removed);
+        self.refresh_index();
     }
 }
 
@@ -111,6 +133,16 @@ pub(super) fn start(session: &mut Session) {
     drive(session, |index, _| index.start(setup));
 }
 
+/// The file may have brought a database that the index does not know, or be a source that no database lists.
+pub(super) fn document_configured(session: &mut Session, id: DocumentId) {
+    let document = session.documents.get(id).ok().filter(|document| {
+        let is_guessed =
+            document.contexts.current().is_some_and(|it| matches!(it.origin, Origin::Neighbour(_)));
+        is_guessed && FileKind::of(&document.path).is_source()
+    });
+    session.adopt_sources(document.map(|document| document.path.clone()).into_iter().collect());
+}
+
 pub(super) fn tick(session: &mut Session) {
     if session.index().next_deadline().is_some_and(|due| due <= session.now) {
         let are_files_changing = session.building.builds.are_files_changing();
@@ -159,6 +191,21 @@ fn execute(session: &mut Session, command: Command) {
             if let Some(wait) = session.indexing.waits.remove(&id) {
                 wait.cancel(session);
             }
+        }
+        Command::Promote(id) => {
+            if let Some(&Wait::Job(ticket)) = session.indexing.waits.get(&id) {
+                session.set_priority(ticket, Priority::High);
+            }
+        }
+        Command::ReportDemand(Some((done, total))) => {
+            let progress = session.indexing.demand_progress.take();
+            let progress =
+                progress.unwrap_or_else(|| Progress::begin(session, "cofferd/searching", "searching"));
+            progress.report(session, done, total);
+            session.indexing.demand_progress = Some(progress);
+        }
+        Command::ReportDemand(None) => {
+            session.indexing.demand_progress.take().into_iter().for_each(|it| it.end(session))
         }
         Command::Free(free) => session.offload(free, |_, ()| {}),
         Command::WatchFiles(files) => session.watch_files(&files),

@@ -242,8 +242,7 @@ impl Session {
                 }
                 self.trim_cache();
             }
-            // The file may have brought a database that the index does not know.
-            Announcement::Configured(_) => indexing::drive(self, |_, _| {}),
+            Announcement::Configured(id) => indexing::document_configured(self, *id),
             Announcement::Closed(_) => self.trim_cache(),
             Announcement::FilesChanged(paths) => {
                 indexing::drive(self, |index, _| index.files_changed(paths.as_deref()));

@@ -62,7 +62,7 @@ impl Requests {
     }
 
     pub(super) fn is_index_awaited(&self) -> bool {
-        self.pending.values().any(|pending| pending.method == "cofferd/indexed")
+        self.pending.values().any(|pending| matches!(&*pending.method, "cofferd/indexed" | "cofferd/query"))
     }
 
     /// A request that waits for the background work, or only watches it, must not slow that work down.

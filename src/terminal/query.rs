@@ -8,11 +8,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::features::completion::fuzzy::Pattern;
+use crate::features::inquiry::{self, Inquiry, Wait};
 use crate::features::merged_index;
 use crate::features::merged_index::MergedIndex;
-use crate::index::{Among, Entry, Name, Site};
-use crate::lsp::rpc::Params;
-use crate::session::{Outcome, Session, reply};
+use crate::index::{Among, Completeness, Entry, Name, Site, Sought};
+use crate::lsp::rpc::{Params, ResponseError};
+use crate::session::{Outcome, Session, Step, reply};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -46,7 +47,37 @@ pub struct Row {
 
 pub(super) fn query(session: &mut Session, params: Params) -> Outcome {
     let (QueryParams { question, name }, limit) = (params.parse()?, session.options().limit_results);
-    merged_index::consult_whole(move |index| answer(index, question, &name, limit), |_, rows| reply(&rows))
+    if session.index().completeness() == Completeness::Off {
+        return Err(ResponseError::failed("this server keeps no index"));
+    }
+    let word = inquiry::word_of(name.rsplit("::").next().unwrap_or(&name));
+    let own_name = name.rsplit("::").next().unwrap_or(&name).to_owned();
+    let seek = move |index: &MergedIndex, _: &Vec<Row>| {
+        let ids: Vec<_> = index.named(&own_name).iter().map(|entry| entry.symbol.id).collect();
+        let holders = ids.iter().filter(|_| question == Question::Callers).flat_map(|&id| index.holders(id));
+        let mut sought = match question {
+            Question::Symbol | Question::Definition => Sought::default(),
+            Question::References | Question::Callers => {
+                inquiry::uses_of(index, ids.iter().copied().chain(holders))
+            }
+        };
+        sought.names.push(word.clone());
+        sought
+    };
+    let inquiry =
+        Inquiry::new(Wait::WithoutLimit, None, move |index| answer(index, question, &name, limit), seek);
+    let ask = |session: &mut Session| {
+        inquiry.ask(session, |session, rows| match session.pool_status().outage {
+            Some(why) => Err(ResponseError::failed(why)),
+            None => reply(&rows),
+        })
+    };
+    if question == Question::Symbol {
+        // Any unit may have a better match.
+        return Step::index_complete(super::INDEXING_PATIENCE, |session, _| ask(session));
+    }
+    session.refresh_index();
+    ask(session)
 }
 
 fn answer(index: &MergedIndex, question: Question, written: &str, limit: usize) -> Vec<Row> {
@@ -81,6 +112,9 @@ fn answer(index: &MergedIndex, question: Question, written: &str, limit: usize) 
     {
         let mut sites =
             if question == Question::Definition { declarations } else { index.references(symbol.id) };
+        if question == Question::Callers {
+            sites.extend(index.holders(symbol.id).into_iter().flat_map(|holder| index.references(holder)));
+        }
         let is_defined = sites.iter().any(|site| site.roles.contains(Roles::DEFINITION));
         sites.retain(|site| match question {
             Question::Definition => site.roles.contains(Roles::DEFINITION) || !is_defined,

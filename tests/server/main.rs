@@ -16,6 +16,7 @@ mod modules;
 mod navigation;
 mod project;
 mod protocol;
+mod reach;
 mod reading;
 mod scale;
 mod shortages;

@@ -29,6 +29,7 @@ pub fn go(session: &mut Session, id: DocumentId, offset: u32) -> Outcome {
     let is_member = unresolved.is_some_and(|it| it.roles.contains(Roles::AFTER_DOT));
     let origin = document.path.clone();
     let search = move |index: &MergedIndex| {
+        index.look_from(&origin);
         let mut entries = index.named(&name);
         entries.retain(|it| {
             it.symbol.kind != SymbolKind::Constructor

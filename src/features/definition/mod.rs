@@ -12,7 +12,9 @@ use serde::Serialize;
 
 use crate::documents::{Document, Need};
 use crate::features::caret::when;
-use crate::features::merged_index::{MergedIndex, consult, foremost, sort_nearest_first};
+use crate::features::inquiry::{self, Inquiry, Wait};
+use crate::features::merged_index::{MergedIndex, foremost, sort_nearest_first};
+use crate::index::Sought;
 use crate::lsp::rpc::Params;
 use crate::lsp::types;
 use crate::session::{Feature, Outcome, Session, Step, reply};
@@ -40,6 +42,7 @@ enum Goal {
 }
 
 /// A target, with places that need no document to be read.
+#[derive(Clone)]
 struct Candidate {
     target: Target,
     declaration: Option<FileRange>,
@@ -107,13 +110,23 @@ fn go(session: &mut Session, params: Params, query: TargetsQuery, goal: Goal) ->
         let candidates: Vec<_> = targets.into_iter().map(|target| Candidate::new(target, document)).collect();
         let (origin, caret) = (document.path.clone(), document.text.point(at.start));
         let is_complete = candidates.iter().all(|it| !it.needs_index(&origin, caret));
-        let choose = move |index: Option<&MergedIndex>| -> Vec<FileRange> {
-            candidates.into_iter().flat_map(|it| it.choose(goal, index, &origin, caret)).collect()
-        };
-        match is_complete {
-            true => reply_with(session, choose(None)),
-            false => consult(|index| choose(Some(index)), reply_with),
+        if is_complete {
+            let places = candidates.into_iter().flat_map(|it| it.choose(goal, None, &origin, caret));
+            return reply_with(session, places.collect());
         }
+        let (from, mut sought) = (origin.clone(), candidates.clone());
+        sought.retain(|it| goal == Goal::Definition && it.needs_index(&origin, caret));
+        let choose = move |index: &MergedIndex| -> Vec<FileRange> {
+            candidates.iter().flat_map(|it| it.clone().choose(goal, Some(index), &origin, caret)).collect()
+        };
+        let inquiry = Inquiry::new(Wait::ForFirst, Some(from.clone()), choose, move |index, _| {
+            let undefined = sought.iter().filter(|it| it.may_yet_be_defined(index, &from, caret));
+            Sought {
+                names: undefined.map(|it| inquiry::word_of(&it.target.symbol.name)).collect(),
+                ..Sought::default()
+            }
+        });
+        inquiry.ask(session, reply_with)
     })
 }
 
@@ -178,6 +191,15 @@ impl Candidate {
         let may_be_elsewhere =
             symbol.kind != SymbolKind::Namespace && !symbol.flags.contains(SymbolFlags::LOCAL);
         self.definitions.is_empty() && may_be_elsewhere || self.is_at_pure_virtual(origin, caret)
+    }
+
+    /// Whether a unit that is not indexed yet could give a better answer than its declaration.
+    fn may_yet_be_defined(&self, index: &MergedIndex, origin: &Path, caret: Point) -> bool {
+        let symbol = &self.target.symbol;
+        let mut declarations = index.symbol(symbol.id).into_iter().flat_map(|entry| entry.declarations);
+        let is_expected = !symbol.flags.intersects(SymbolFlags::SYSTEM | SymbolFlags::PURE_VIRTUAL);
+        self.is_at_pure_virtual(origin, caret)
+            || is_expected && !declarations.any(|site| site.roles.contains(Roles::DEFINITION))
     }
 
     /// From a definition this leads to the declaration and back, whatever the goal.

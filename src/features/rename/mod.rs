@@ -12,8 +12,6 @@ mod survey;
 mod triage;
 mod words;
 
-use std::time::Duration;
-
 use cofferd_worker::protocol::checker::{ChangeKind, FileChange};
 use cofferd_worker::protocol::input::{DocumentId, Overlay};
 use cofferd_worker::protocol::names::{RenameFacts, RenameQuery, Renamed, Roles, Symbol, SymbolFlags};
@@ -28,7 +26,9 @@ use crate::documents::{Document, Need};
 use crate::features::checker::consent::{FileProposal, Proposal};
 use crate::features::checker::units::Origin;
 use crate::features::checker::{self, Affected, Check, Revisions};
+use crate::features::inquiry::{Inquiry, Wait};
 use crate::features::merged_index::consult;
+use crate::index::Sought;
 use crate::lsp::rpc::{Params, ResponseError};
 use crate::lsp::types::{self, PrepareRenamePlaceholder, RenameOptions, TextEdit, WorkspaceEdit};
 use crate::session::{Feature, Outcome, Session, Step, reply};
@@ -47,8 +47,6 @@ pub const FEATURE: Feature = Feature {
     ..Feature::EMPTY
 };
 
-/// How long a rename waits for the index. After that it parses the files that it needs itself.
-const INDEX_PATIENCE: Duration = Duration::from_secs(30);
 const REFUSAL: &str = "Cannot rename";
 
 fn refusal(reason: impl std::fmt::Display) -> ResponseError {
@@ -109,15 +107,22 @@ pub fn rename(
 }
 
 impl Renaming {
-    /// Waits for the exact results of the open documents, and for the index, unless the symbol is its file's own.
+    /// Waits for the exact results of the open documents, and for the units that can mention either name, unless the
+    /// symbol is its file's own.
     fn when_known(self, session: &mut Session, subject: Subject) -> Outcome {
         let is_private = is_private_to(session.documents().get(self.id)?, &subject.symbol);
         let open =
             session.documents().iter().map(|it| it.id).filter(|&it| !is_private || it == self.id).collect();
+        let names = vec![subject.symbol.name.clone(), self.new_name.clone()];
+        let sought = Sought { names, through_macros: true, is_in_units: true, ..Sought::default() };
         let survey = move |session: &mut Session| {
+            let origin = session.documents().get(self.id)?.path.clone();
             let request = self.request(session, subject, is_private)?;
             consult(
-                |index| Survey::of(index, request),
+                move |index| {
+                    index.look_from(&origin);
+                    Survey::of(index, request)
+                },
                 |session, survey| {
                     inquiry::decide(
                         session,
@@ -129,7 +134,11 @@ impl Renaming {
         };
         let wait_for_index = move |session: &mut Session| match is_private {
             true => survey(session),
-            false => Step::index_complete(INDEX_PATIENCE, |session, _| survey(session)),
+            false => {
+                session.refresh_index();
+                Inquiry::new(Wait::ForUnits, None, |_| (), move |_, _| sought.clone())
+                    .ask(session, |session, ()| survey(session))
+            }
         };
         when_settled(session, open, Box::new(wait_for_index))
     }

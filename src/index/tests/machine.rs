@@ -59,7 +59,7 @@ impl World {
                     self.log.push(match work {
                         StoreWork::Open(_) => "open",
                         StoreWork::Write(..) => "write",
-                        StoreWork::Survey(..) => "survey",
+                        StoreWork::Survey { .. } => "survey",
                         StoreWork::Compact(_) => "compact",
                     });
                     assert!(self.lent.replace(work).is_none(), "the store is lent twice");

@@ -1,5 +1,7 @@
 //! Indexes projects on this thread, with real libclang but without the session.
 
+mod commands;
+mod early;
 mod machine;
 
 use std::collections::BTreeSet;
@@ -11,15 +13,14 @@ use std::sync::atomic::AtomicBool;
 use cofferd_worker::clang::{Library, Recovery};
 use cofferd_worker::jobs::JobContext;
 use cofferd_worker::jobs::index::{Memory, build_layer, index};
-use cofferd_worker::protocol::index::file_key;
 use cofferd_worker::protocol::input::Overlay;
 use cofferd_worker::protocol::names::{Roles, SymbolFlags};
 use tempfile::TempDir;
 
 use super::queue::NextJob;
-use super::segment::Run;
+use super::runs::{Run, RunName};
 use super::store::Store;
-use super::survey::{Skipped, Surveyor};
+use super::survey::{Skipped, Survey, Surveyor};
 use super::{Among, Reader};
 use crate::project::{ProjectOptions, Projects};
 
@@ -44,17 +45,32 @@ impl Project {
 
     /// A line `//- NAME` starts each file. Those that end in `.cc` are the units.
     fn new(source: &str) -> Self {
+        Self::with_flags(source, |_| String::new())
+    }
+
+    fn with_flags(source: &str, flags: impl Fn(&str) -> String) -> Self {
         let home = TempDir::new().unwrap();
-        let root = home.path().canonicalize().unwrap().join("project");
-        fs::create_dir(&root).unwrap();
+        let project = Self::at(home.path().canonicalize().unwrap().join("project"), home);
         let files: Vec<_> = source.split("//- ").skip(1).map(|part| part.split_once('\n').unwrap()).collect();
-        files.iter().for_each(|(name, text)| fs::write(root.join(name), text).unwrap());
-        let units = files.iter().filter(|(name, _)| name.ends_with(".cc"));
-        let entry =
-            |name| serde_json::json!({"directory": root, "file": name, "arguments": ["c++", "-c", name]});
-        let database: serde_json::Value = units.map(|(name, _)| entry(name)).collect();
-        fs::write(root.join("compile_commands.json"), database.to_string()).unwrap();
-        Self::at(root, home)
+        for (path, text) in files.iter().map(|(name, text)| (project.root.join(name), text)) {
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        let units: Vec<_> =
+            files.iter().map(|&(name, _)| name).filter(|name| name.ends_with(".cc")).collect();
+        project.describe(&units, flags);
+        project
+    }
+
+    /// Writes the database. `flags` is given each unit's name without its extension.
+    fn describe(&self, units: &[&str], flags: impl Fn(&str) -> String) {
+        let entry = |name: &&str| {
+            let command = format!("c++ {} -c {name}", flags(name.trim_end_matches(".cc")));
+            let arguments: Vec<_> = command.split_whitespace().collect();
+            serde_json::json!({"directory": self.root, "file": name, "arguments": arguments})
+        };
+        let database: serde_json::Value = units.iter().map(entry).collect();
+        fs::write(self.root.join("compile_commands.json"), database.to_string()).unwrap();
     }
 
     fn store(&self) -> Store {
@@ -65,35 +81,43 @@ impl Project {
         fs::read_dir(self.home.path().join("index")).unwrap().map(|file| file.unwrap().path()).collect()
     }
 
-    /// Writes a segment for each job.
-    fn index(&self, store: &mut Store, takes_shortcuts: bool) -> Indexed {
-        let installation = &Library::load(Recovery::Die).unwrap().installation;
-        let context = JobContext { installation, stop: &AtomicBool::new(false), signal: &|_| {} };
-        let precompiled = Some(self.home.path().join("precompiled"));
+    fn survey(&self, store: &mut Store, takes_shortcuts: bool) -> Survey {
         let surveyor = Surveyor {
             projects: &self.projects,
             shard: None,
             skipped: Skipped::default(),
-            precompiled,
+            adopted: BTreeSet::new(),
+            precompiled: Some(self.home.path().join("precompiled")),
             takes_shortcuts,
             libclang: None,
         };
-        let (mut queue, mut indexed) =
-            (surveyor.survey(&self.projects.units(), store).queue, Indexed::default());
+        surveyor.survey(store)
+    }
+
+    /// Writes a segment for each job.
+    fn index(&self, store: &mut Store, takes_shortcuts: bool) -> Indexed {
+        let installation = &Library::load(Recovery::Die).unwrap().installation;
+        let context = JobContext { installation, stop: &AtomicBool::new(false), signal: &|_| {} };
+        let (mut queue, mut indexed) = (self.survey(store, takes_shortcuts).queue, Indexed::default());
         let mut memory = Memory::default();
         while let Some(order) = queue.next(&[]) {
             let (NextJob::Layer(_, _, job, _) | NextJob::Unit(_, job)) = &order;
             let found = index(&mut memory, job, &context).unwrap();
-            found.file_indexes.iter().for_each(|file_index| queue.known.add(&file_index.variant));
+            found.file_indexes.iter().for_each(|it| queue.known.add(&it.variant.path, it.variant.id));
             let run = match order {
                 NextJob::Layer(layer, job, ..) => {
-                    queue.layer_built(layer, build_layer(&job, &context).unwrap().record);
+                    let Ok(built) = build_layer(&job, &context) else {
+                        store.add(Vec::new(), found.file_indexes);
+                        queue.layer_failed(layer);
+                        continue;
+                    };
+                    queue.layer_built(layer, built.record);
                     queue.layer_indexed(layer, found.variants, found.absent).unwrap()
                 }
                 NextJob::Unit(unit, _) => {
                     let names = if found.layer.is_some() { &mut indexed.layered } else { &mut indexed.plain };
                     names.insert(unit.path.strip_prefix(&self.root).unwrap().display().to_string());
-                    let (name, layer) = (file_key(&unit.path), found.layer.as_deref().map(file_key));
+                    let (name, layer) = (unit.name, found.layer.as_deref().map(RunName::of_layer));
                     Run {
                         inputs: unit.inputs,
                         layer,
@@ -238,13 +262,18 @@ fn macros_that_each_header_includes_anew_do_not_cost_a_unit_its_layer() {
     assert_eq!(project.assert_layers_change_nothing().layered, names(&units));
 }
 
+/// Runs `test` on the project that `COFFERD_TEST_PROJECT` names, with a stack as large as a worker's.
+fn real_project<T: Send + 'static>(test: fn(&Project) -> T) -> T {
+    let root = PathBuf::from(std::env::var_os("COFFERD_TEST_PROJECT").unwrap()).canonicalize().unwrap();
+    let run = move || test(&Project::at(root, TempDir::new().unwrap()));
+    std::thread::Builder::new().stack_size(256 << 20).spawn(run).unwrap().join().unwrap()
+}
+
 /// `COFFERD_TEST_PROJECT=FOLDER cargo test --release --lib layers_change_nothing_in -- --ignored`
 #[test]
 #[ignore = "needs a project with a compilation database"]
 fn layers_change_nothing_in_a_real_project() {
-    let root = PathBuf::from(std::env::var_os("COFFERD_TEST_PROJECT").unwrap()).canonicalize().unwrap();
-    let compare = || Project::at(root, TempDir::new().unwrap()).assert_layers_change_nothing();
-    let indexed = std::thread::Builder::new().stack_size(256 << 20).spawn(compare).unwrap().join().unwrap();
+    let indexed = real_project(Project::assert_layers_change_nothing);
     println!("{} units had a layer, and these did not: {:?}", indexed.layered.len(), indexed.plain);
 }
 
@@ -318,7 +347,7 @@ fn a_piece_without_a_guard_varies_only_the_header_that_it_differs_in() {
     );
     let mut store = project.store();
     project.index(&mut store, false);
-    let variants = |name| store.variants().filter(|variant| variant.path.ends_with(name)).count();
+    let variants = |name| store.known_variants().iter().filter(|(path, _)| path.ends_with(name)).count();
     assert_eq!(["same.h", "open.h", "piece.h"].map(variants), [1, 2, 2]);
 }
 
@@ -354,7 +383,8 @@ fn damage_anywhere_loses_answers_but_makes_none_up_and_is_mended() {
         scribbled[at] ^= 0x10;
         for damaged in [&scribbled[..], &bytes[..at]] {
             fs::write(&segment, damaged).unwrap();
-            assert_eq!(project.contents(&project.store()), BTreeSet::new());
+            let left = project.contents(&project.store());
+            assert!(left.is_subset(&whole) && left != whole);
         }
     }
 
@@ -417,7 +447,7 @@ fn finds_subtypes_and_what_an_include_would_bring() {
     project.index(&mut store, false);
     let reader = store.reader();
     let id = |name| reader.named(name)[0].symbol.id;
-    assert_eq!(reader.derived(id("Shape")), [id("Ring")]);
+    assert_eq!(reader.linked(id("Shape"), |_| true), [id("Ring")]);
     assert_eq!(references(&reader, "Early"), ["a.cc:0:17"]);
     let score = |name: super::Name| {
         (name.name == "puts" || name.name.starts_with("put") && !name.flags.contains(SymbolFlags::SYSTEM))

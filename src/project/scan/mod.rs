@@ -1,10 +1,13 @@
 //! The lexical dependency scan: who includes whom, found without Clang. Every call may block.
 
 mod readers;
+mod saved;
 mod source;
 mod walk;
+mod word_filter;
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
@@ -14,7 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ProjectUnit;
 pub use readers::Readers;
-pub use source::{Form, ModuleLine, Source};
+pub use source::{Form, MacroChange, ModuleLine, Source};
 pub use walk::{FileId, Node, SearchPath, View, Walk};
 
 /// Offsets have 32 bits, and nobody writes directives in a file this large.
@@ -24,6 +27,8 @@ const LARGEST_FILE: u64 = 1 << 30;
 #[derive(Default)]
 pub struct IncludeGraph {
     sources: Mutex<FxHashMap<PathBuf, (Stamp, Arc<Source>)>>,
+    /// How many files were read since it was loaded or saved.
+    unsaved: AtomicUsize,
 }
 
 /// How a unit comes to include a file.
@@ -50,6 +55,7 @@ impl IncludeGraph {
         let source = Arc::new(Source::of(&std::fs::read(path).ok()?));
         if !stamp.is_recent(now) {
             lock(&self.sources).insert(path.to_owned(), (stamp, source.clone()));
+            self.unsaved.fetch_add(1, Ordering::Relaxed);
         }
         Some(source)
     }

@@ -1,13 +1,19 @@
-//! What one file's directives say, read without Clang.
+//! What one file's directives say and which words it has, read without Clang.
 
+use cofferd_worker::jobs::index::Word;
 use cofferd_worker::protocol::input::Digest;
 use cofferd_worker::syntax::conditionals::Conditionals;
 use cofferd_worker::syntax::directives::{Directive, DirectiveKind};
 use cofferd_worker::syntax::lexer::{Lexer, Token, TokenKind};
+use cofferd_worker::syntax::macros::MacroText;
 use cofferd_worker::syntax::tree::Tree;
 use cofferd_worker::text::Span;
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+use super::word_filter::WordFilter;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
     pub content: Digest,
     pub size: u32,
@@ -16,10 +22,13 @@ pub struct Source {
     /// Those in every branch of every conditional, but none that a macro names.
     pub includes: Vec<Include>,
     pub macros: Vec<MacroChange>,
+    /// The words in its conditions, but for its guard. Sorted.
+    pub tested: Vec<Word>,
+    pub words: WordFilter,
     pub modules: Vec<ModuleLine>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Include {
     pub name: Box<str>,
     pub form: Form,
@@ -29,7 +38,7 @@ pub struct Include {
     pub is_leading: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Form {
     Quoted,
     Angled,
@@ -38,16 +47,18 @@ pub enum Form {
 }
 
 /// A `#define` or an `#undef`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MacroChange {
-    pub name: Digest,
+    pub name: Word,
     pub offset: u32,
+    /// Whether it seems to define a [string](MacroText::is_string).
+    pub is_string: bool,
     /// Whether it is a `#define` outside any conditional but the file's guard.
     pub is_sure: bool,
 }
 
 /// A C++20 module declaration or import.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ModuleLine {
     pub is_import: bool,
     pub is_exported: bool,
@@ -64,12 +75,13 @@ impl Source {
         let mut starts_statement = true;
         // The includes in the branches that are open at the first code, each with its depth.
         let mut wrapped = Vec::new();
-        let mut tokens = Lexer::new(text);
+        let (mut tokens, mut words) = (Lexer::new(text), FxHashSet::default());
         while let Some(token) = tokens.next() {
             if token.kind == TokenKind::Comment {
                 continue;
             }
             if token.kind != TokenKind::Directive {
+                words.extend((token.kind == TokenKind::Word).then(|| Word::of(token.span.of_bytes(text))));
                 if starts_statement {
                     source.modules.extend(ModuleLine::at(text, token, tokens.clone()));
                 }
@@ -79,6 +91,13 @@ impl Source {
                 continue;
             }
             let directive = Directive::at(text, token.span);
+            if directive.kind != DirectiveKind::Include {
+                let own = || directive.words().map(|word| Word::of(word.of_bytes(text)));
+                words.extend(own());
+                if matches!(directive.kind, DirectiveKind::If | DirectiveKind::Else) {
+                    source.tested.extend(own());
+                }
+            }
             let depth = conditionals.open().len();
             let ended = conditionals.step(directive);
             if directive.kind != DirectiveKind::Pragma {
@@ -98,7 +117,8 @@ impl Source {
                 DirectiveKind::Pragma => source.is_guarded |= directive.is_pragma_once(),
                 DirectiveKind::Define | DirectiveKind::Undef => {
                     source.macros.extend(directive.first_word().map(|name| MacroChange {
-                        name: Digest::of_content(name),
+                        name: Word::of(name),
+                        is_string: seems_to_define_string(text, directive),
                         offset: token.span.start,
                         is_sure: is_unconditional && directive.kind == DirectiveKind::Define,
                     }));
@@ -110,6 +130,11 @@ impl Source {
             }
         }
         source.is_guarded |= ends_with_guard;
+        let guard = source.macros.first().filter(|_| ends_with_guard).map(|guard| guard.name);
+        source.tested.retain(|&word| Some(word) != guard);
+        source.tested.sort_unstable();
+        source.tested.dedup();
+        source.words = WordFilter::of(&words);
         if !source.modules.is_empty() {
             let tree = Tree::of(text);
             source.modules.retain(|line| ModuleLine::may_start_at(&tree, line.span.start));
@@ -121,6 +146,14 @@ impl Source {
         }
         source
     }
+}
+
+/// A word in capitals beside a string is taken to be another.
+fn seems_to_define_string(text: &[u8], directive: Directive) -> bool {
+    let arguments = directive.arguments.of_bytes(text);
+    let definition = || MacroText::at(text, directive.arguments);
+    let is_capitals = |word: &[u8]| !word.iter().any(u8::is_ascii_lowercase);
+    arguments.contains(&b'"') && definition().is_some_and(|definition| definition.is_string(is_capitals))
 }
 
 impl Include {

@@ -51,7 +51,7 @@ pub fn build() -> Job {
 
 pub fn index() -> Job {
     let subject = Subject::Unit { path: "unit.c".into(), command: command(), layer: None };
-    IndexJob { subject, known: Vec::new(), takes_shortcuts: true }.into()
+    IndexJob { subject, known: Vec::new(), takes_shortcuts: true, is_awaited: false }.into()
 }
 
 pub fn parse(document: u32) -> Job {

@@ -57,12 +57,16 @@ impl Editor {
         format!("{}:{}:{}", self.name_of(uri), range["start"]["line"], range["start"]["character"])
     }
 
-    fn locations(&self, found: &Value) -> Vec<String> {
+    pub fn locations(&self, found: &Value) -> Vec<String> {
         elements(found).iter().map(|it| self.location(it["uri"].as_str().unwrap(), &it["range"])).collect()
     }
 
     /// Waits until `look` gives just these locations, in any order.
-    fn finds_locations(&mut self, wanted: &[&str], look: impl FnMut(&mut Self) -> Vec<String>) -> Outcome {
+    pub fn finds_locations(
+        &mut self,
+        wanted: &[&str],
+        look: impl FnMut(&mut Self) -> Vec<String>,
+    ) -> Outcome {
         let is_among = |wanted: &str, seen: &[String]| {
             seen.iter().any(|location| format!("{location}:").starts_with(&format!("{wanted}:")))
         };

@@ -3,3 +3,4 @@
 mod answers;
 mod diagnostics;
 mod files;
+mod relations;

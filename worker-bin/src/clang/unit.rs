@@ -156,6 +156,7 @@ pub struct Unit {
     /// What parsed it, if not its own index.
     pub(super) skimmer: Option<Arc<Skimmer>>,
     pub(super) folders: Option<Folders>,
+    pub is_cxx: bool,
     root: PathBuf,
     directory: PathBuf,
     pub(super) precompiled: Option<PathBuf>,
@@ -208,6 +209,7 @@ impl Unit {
             raw: std::ptr::null_mut(),
             skimmer: None,
             folders: None,
+            is_cxx: invocation.command.language.is_cxx(),
             root: invocation.command.root.clone(),
             directory: invocation.command.directory.clone(),
             precompiled: invocation.precompiled.map(Path::to_owned),

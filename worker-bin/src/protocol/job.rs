@@ -97,9 +97,14 @@ impl Job {
         }
     }
 
-    /// Whether the job runs at a lower OS priority. No request ever comes to wait on these.
+    /// Whether the job runs at a lower OS priority.
     pub fn is_niced(&self) -> bool {
-        matches!(self, Job::Layer(_) | Job::Index(_) | Job::Tidy(_))
+        match self {
+            Job::Layer(job) => !job.is_awaited,
+            Job::Index(job) => !job.is_awaited,
+            Job::Tidy(_) => true,
+            _ => false,
+        }
     }
 }
 

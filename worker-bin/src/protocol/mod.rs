@@ -16,6 +16,7 @@ pub mod names;
 pub mod preamble;
 pub mod query;
 pub mod reading;
+pub mod rows;
 pub mod shortage;
 pub mod structure;
 pub mod wire;

@@ -90,11 +90,13 @@ pub struct Symbol {
     pub scope: String,
     /// A class's direct bases, or the methods that a method overrides.
     pub bases: Vec<SymbolId>,
-    /// Only from the index, and only for a symbol that is no `MEMBER`, in a file that declares it.
+    /// For a function, the members and global variables that this file stores it in.
+    pub holders: Vec<SymbolId>,
+    /// Only from the index, and only in a file that declares it.
     pub details: Option<Box<SymbolDetails>>,
 }
 
-/// What completion shows of a name whose header is not included.
+/// From a header, what completion shows of a name that is not included yet. From a source, only the `comment`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SymbolDetails {
     /// Those without a default, such as `typename T`.
@@ -105,6 +107,8 @@ pub struct SymbolDetails {
     pub ty: String,
     /// The comment's first paragraph, as plain text.
     pub documentation: String,
+    /// Where the comment above a definition is.
+    pub comment: Option<Span>,
 }
 
 bitflags::bitflags! {

@@ -3,6 +3,7 @@
 pub mod blocks;
 pub mod brackets;
 pub mod call;
+pub mod comments;
 pub mod conditionals;
 pub mod directives;
 pub mod exports;
@@ -11,6 +12,7 @@ pub mod heads;
 pub mod keywords;
 pub mod lexer;
 pub mod lines;
+pub mod macros;
 pub mod preamble;
 mod qualified;
 pub mod scopes;

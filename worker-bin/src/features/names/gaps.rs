@@ -31,8 +31,12 @@ impl<'u> Table<'u, '_> {
                 return;
             }
         }
+        // What only the indexer sees is C++, and in a unit's index it would take a tenth of the time.
+        let may_help = self.declarations.unit.is_cxx || self.wants_tokens();
         // The qualifier of a word that is wanted may be a gap too.
-        if gaps.iter().flatten().any(|gap| gap.is_promising && (is_wanted(gap) || is_qualifier(gap))) {
+        if may_help
+            && gaps.iter().flatten().any(|gap| gap.is_promising && (is_wanted(gap) || is_qualifier(gap)))
+        {
             self.ask_indexer(&places(&gaps, |gap| gap.is_promising));
             gaps = self.find_gaps();
         }

@@ -6,6 +6,7 @@ use super::walk::Frame;
 use crate::clang::{Cursor, Kind, Place, Type, Unit};
 use crate::features::dependent::{Resolved, only};
 use crate::protocol::names::{Modifiers, Roles, SymbolFlags, SymbolId};
+use crate::syntax::keywords::is_keyword;
 use crate::syntax::tree::{Node, Tree};
 use crate::text::Span;
 
@@ -144,7 +145,7 @@ impl<'u> Table<'u, '_> {
                 || it.location().expansion().is_some_and(|place| place.file == start.file)
         };
         let mut meant: Option<Cursor> = None;
-        for word in operands.nodes().filter(|it| it.is_word()) {
+        for word in operands.nodes().filter(|it| it.is_word() && !is_keyword(it.text().as_bytes())) {
             let name = word.text();
             meant = match word.previous().map_or("", Node::text) {
                 "::" => meant.and_then(|scope| only(self.resolver.named(scope, name))),

@@ -7,6 +7,8 @@ mod gaps;
 mod identity;
 mod lookup;
 mod macros;
+mod mixins;
+mod pointers;
 mod punctuation;
 mod style;
 pub(super) mod symbols;
@@ -30,6 +32,7 @@ use crate::parse::ParsedFile;
 use crate::protocol::names::{
     Modifiers, Occurrence, Roles, Symbol, SymbolFlags, SymbolId, SymbolKind, Token, TokenType,
 };
+use crate::syntax::file_kinds::is_implementation;
 use crate::text::Span;
 
 #[derive(Default)]
@@ -81,6 +84,8 @@ pub fn of_unit<'u>(
         has_stopped.get()
     };
     let mut table = Table::of_files(unit, accept, &should_stop);
+    // No cursor leads to a unit whose code is all inactive.
+    unit.cursor().extent().start().place().and_then(|start| table.open(start.file));
     table.fill();
     let files = table.sources.iter().map(|source| {
         (!should_stop()).then(|| FileNames {
@@ -112,6 +117,7 @@ fn symbols_of<'u>(
     with_details: bool,
 ) -> Vec<Symbol> {
     let (mut symbols, mut positions) = (Vec::new(), FxHashMap::default());
+    let is_source = with_details && declarations.unit.with_path(source.file, is_implementation);
     for Mention { declared, roles, .. } in source.mentions.iter().filter(|it| is_shared(it)) {
         let position = *positions.entry(declared.id).or_insert_with(|| {
             symbols.push(declared.symbol());
@@ -123,10 +129,27 @@ fn symbols_of<'u>(
             let bases: Vec<_> =
                 declarations.bases(declared).into_iter().filter(|it| !symbol.bases.contains(it)).collect();
             symbol.bases.extend(bases);
-            if with_details && symbol.details.is_none() && !declared.flags.contains(SymbolFlags::MEMBER) {
-                symbol.details = Some(symbols::details(declared, source.text).into());
+            if with_details && symbol.details.is_none() && !declared.flags.contains(SymbolFlags::INTERNAL) {
+                let has_body = declared.kind.is_callable() || declared.kind == SymbolKind::Variable;
+                let details = match is_source {
+                    true if has_body && roles.contains(Roles::DEFINITION) => {
+                        symbols::comment(declared.cursor, source.text)
+                    }
+                    false if !declared.flags.contains(SymbolFlags::MEMBER) => {
+                        Some(symbols::details(declared, source.text))
+                    }
+                    _ => None,
+                };
+                symbol.details = details.map(Box::new);
             }
         }
+    }
+    for (function, holder) in &source.stored {
+        let holders = positions.get(function).map(|&position| &mut symbols[position].holders);
+        holders
+            .into_iter()
+            .filter(|holders| !holders.contains(holder))
+            .for_each(|holders| holders.push(*holder));
     }
     symbols
 }

@@ -1,12 +1,14 @@
 //! Describes a declaration in the form that leaves the worker.
 
 use super::declarations::{Declarations, Declared, pattern};
+use super::mixins;
 use crate::clang::{Cursor, Kind, Type, Visit};
+use crate::features::hover::comments;
 use crate::protocol::names::{Symbol, SymbolDetails, SymbolId, SymbolKind};
 use crate::syntax::lexer::{Lexer, TokenKind};
 
 impl Declared<'_> {
-    /// Without its bases and details.
+    /// Without its bases, holders and details.
     pub fn symbol(&self) -> Symbol {
         let (name, scope) = (self.name.clone(), self.scope.prefix.clone());
         Symbol {
@@ -16,19 +18,24 @@ impl Declared<'_> {
             name,
             scope,
             bases: Vec::new(),
+            holders: Vec::new(),
             details: None,
         }
     }
 }
 
 impl<'u> Declarations<'u> {
-    /// The direct bases of a class, or what a method overrides.
+    /// The direct bases of a class and those that it has through mixins, or what a method overrides.
     pub fn bases(&mut self, declared: &Declared<'u>) -> Vec<SymbolId> {
         let bases = match declared.kind {
             SymbolKind::Method | SymbolKind::Destructor | SymbolKind::Conversion => {
                 declared.cursor.overridden()
             }
-            kind if kind.is_record() => base_classes(declared.cursor),
+            kind if kind.is_record() => {
+                let direct = base_classes(declared.cursor);
+                let indirect = direct.iter().flat_map(|&base| mixins::mixed_in(base));
+                direct.iter().copied().chain(indirect).collect()
+            }
             _ => Vec::new(),
         };
         let ids = bases.into_iter().filter_map(|base| Some(self.get(base)?.id));
@@ -128,7 +135,15 @@ pub fn details(declared: &Declared<'_>, text: &[u8]) -> SymbolDetails {
         } else {
             cursor.comment_summary()
         },
+        comment: None,
     }
+}
+
+/// `text` is that of the file which holds the definition. `None` if it has no comment.
+pub fn comment(definition: Cursor<'_>, text: &[u8]) -> Option<SymbolDetails> {
+    let comment =
+        comments::leading_span(text, definition.extent().start().expansion()?.offset, definition.kind())?;
+    Some(SymbolDetails { comment: Some(comment), ..SymbolDetails::default() })
 }
 
 fn declarator(parameter: Cursor<'_>) -> String {

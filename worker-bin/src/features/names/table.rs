@@ -46,6 +46,8 @@ pub struct Source<'u> {
     pub text: &'u [u8],
     pub region: Span,
     pub mentions: Vec<Mention<'u>>,
+    /// How many there were when they were last sorted.
+    sorted: usize,
     pub unresolved: Vec<Occurrence>,
     /// Tokens that no symbol is behind, such as `auto` and `override`.
     pub keywords: Vec<Token>,
@@ -55,7 +57,8 @@ pub struct Source<'u> {
     pub expansions: FxHashMap<u32, u32>,
     /// Code in which names may depend on a template parameter.
     pub templates: Vec<Span>,
-
+    /// Each function that is stored in a member or a global variable, with that.
+    pub stored: Vec<(SymbolId, SymbolId)>,
     /// Whether it is a system header that only its declarations are wanted of.
     pub is_library: bool,
 }
@@ -177,12 +180,13 @@ impl<'u> Source<'u> {
             text,
             region,
             mentions: Vec::new(),
+            sorted: 0,
             unresolved: Vec::new(),
             keywords: Vec::new(),
             operators: Vec::new(),
             expansions: FxHashMap::default(),
             templates: Vec::new(),
-
+            stored: Vec::new(),
             is_library: false,
         }
     }
@@ -306,6 +310,9 @@ impl<'u> Source<'u> {
 
     /// Sorts the mentions, the best of each span first, and merges those of one symbol.
     pub(super) fn sort(&mut self) {
+        if self.sorted == self.mentions.len() {
+            return;
+        }
         let rank = |mention: &Mention| match mention.declared.kind {
             SymbolKind::Macro => 0,
             _ if !mention.is_spelled() || mention.roles.contains(Roles::SPECIALISED) => 4,
@@ -335,7 +342,7 @@ impl<'u> Source<'u> {
             }
         }
         merged[run..].sort_by_key(rank);
-        self.mentions = merged;
+        (self.sorted, self.mentions) = (merged.len(), merged);
     }
 
     /// The tokens of the region, without comments.

@@ -247,7 +247,7 @@ fn a_unit_gives_the_accepted_files_with_the_ids_of_an_open_file() {
         int use(int n) { return add(n, LIMIT) + Heir().f(); }
         //- a.h
         /// Adds.
-        static int add(int left, int right) { return left + right; }
+        inline int add(int left, int right) { return left + right; }
         //- b.h
         struct Base { virtual int f(); }; struct Heir : Base { int f() override; };",
     );

@@ -1,11 +1,12 @@
 //! What a mention does with its symbol: declares, defines, reads, writes or calls it.
 
 use super::declarations::Declared;
+use super::pointers;
 use super::style::is_constant;
 use super::table::{Mention, Source, operator_symbol};
 use super::walk::Frame;
 use crate::clang::{Cursor, Kind, TypeKind};
-use crate::protocol::names::{Modifiers, Roles, SymbolKind};
+use crate::protocol::names::{Modifiers, Roles, SymbolFlags, SymbolKind};
 
 pub fn of_declaration(declared: &Declared) -> Roles {
     let cursor = declared.cursor;
@@ -49,7 +50,10 @@ pub fn classify<'u>(
     } else if node.kind() == Kind::MemberRef && parent.kind.is_function() {
         mention.roles |= Roles::WRITE;
     } else if declared.kind.is_variable() {
+        let is_called =
+            !declared.flags.contains(SymbolFlags::LOCAL) && pointers::is_called(declared.cursor, stack);
         mention.roles |= access(mention, source, parent);
+        mention.roles.set(Roles::CALL, is_called);
         if wants_modifiers && mention.is_spelled() {
             mention.modifiers |= mutable_passing(mention, stack).unwrap_or_default();
         }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::declarations::Declared;
 use super::punctuation::Operator;
 use super::table::{Mention, Table};
-use super::{forwarding, style, usage};
+use super::{forwarding, pointers, style, usage};
 use crate::clang::indexer::NodeKey;
 use crate::clang::{Cursor, Kind, Place, Visit};
 use crate::features::targets::deduced;
@@ -280,6 +280,13 @@ impl<'u> Table<'u, '_> {
         let source = &mut self.sources[index];
         if let Some(mut mention) = source.mentions.pop() {
             usage::classify(&mut mention, source, stack, wants_tokens);
+            let is_function =
+                matches!(mention.declared.kind, SymbolKind::Function | SymbolKind::StaticMethod);
+            let holder =
+                (is_function && !mention.roles.contains(Roles::CALL)).then(|| pointers::holder(stack));
+            let holder = holder.flatten().and_then(|holder| self.declarations.get(holder));
+            let holder = holder.filter(|it| it.kind.is_variable() && !it.flags.contains(SymbolFlags::LOCAL));
+            source.stored.extend(holder.map(|holder| (mention.declared.id, holder.id)));
             source.mentions.push(mention);
         }
     }

@@ -10,7 +10,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::errors;
+use super::flags::{self, FlagMacros};
 use super::trace::{Facts, Trace};
+use super::words::{self, Change, Word, Words};
 use crate::clang::{Invocation, Purpose, Unit};
 use crate::features::preprocessor;
 use crate::jobs::JobContext;
@@ -20,9 +22,8 @@ use crate::parse::freshness::Inputs;
 use crate::parse::records::{self, Image};
 use crate::protocol::SOURCE_DIGEST;
 use crate::protocol::index::{Layer, LayerJob, LayerSource, file_key, is_standard_header};
-use crate::protocol::input::{Digest, ParseInput};
+use crate::protocol::input::{CompileCommand, Digest, ParseInput};
 use crate::protocol::job::JobError;
-use crate::syntax::lexer::{Lexer, TokenKind};
 use crate::text::Span;
 
 /// How the virtual header that holds a layer's includes is named, before its digest.
@@ -38,13 +39,14 @@ pub struct Record {
     parent: Option<PathBuf>,
     /// The version of the libclang that built it. No other can read the image.
     version: String,
-
+    pub(super) command: Arc<CompileCommand>,
     /// The files that it read itself, by [`file_key`].
     pub(super) files: FxHashMap<Digest, Facts>,
     /// The headers that its text brings in, but for the standard ones.
     pub(super) roots: Vec<Digest>,
-    /// The digest of each identifier in `files`, sorted.
-    words: Vec<Digest>,
+    pub(super) words: Words,
+    /// The names of the headers that it looked for on the search path.
+    pub(super) searched: Vec<String>,
 }
 
 impl Record {
@@ -92,9 +94,24 @@ impl Record {
         self.files.contains_key(&file_key(file))
     }
 
-    /// Whether a macro could change this layer, by the digest of its name.
-    pub fn spells(&self, name: Digest) -> bool {
-        self.words.binary_search(&name).is_ok()
+    /// Reads some of its files again, which are given by their keys.
+    pub(super) fn words_among(&self, is_wanted: impl Fn(Digest) -> bool) -> Option<Words> {
+        let paths = self.image.inputs.files().map(|path| (path, file_key(path)));
+        let paths = paths.filter(|&(_, key)| self.files.contains_key(&key) && is_wanted(key));
+        let texts: Vec<_> = paths.map(|(path, _)| std::fs::read(path).ok()).collect::<Option<_>>()?;
+        let macros = FlagMacros::of(&self.command);
+        Some(Words::of(texts.iter().map(|text| (&text[..], Vec::new())), &|name| macros.is_string(name)))
+    }
+
+    /// Whether a macro that a file defines ahead of its includes could change one of `layers`.
+    pub fn any_depends_on(layers: &[Arc<Record>], name: Word, is_string: bool) -> bool {
+        let change = if is_string { Change::NewString } else { Change::Any };
+        (0..layers.len()).any(|top| words::affects(&layers[..=top], name, change))
+    }
+
+    /// Whether `layers` serve a command as it is, though others may have built them.
+    pub fn all_serve(layers: &[Arc<Record>], command: &CompileCommand) -> bool {
+        flags::undoing(layers, command).is_empty() && flags::depth(layers, command) == layers.len()
     }
 }
 
@@ -115,7 +132,8 @@ pub(super) fn is_header(path: &Path) -> bool {
 pub(super) fn below(source: &LayerSource, context: &JobContext) -> Result<Vec<Arc<Record>>, JobError> {
     let version = Some(context.installation.version.as_str());
     let chain = source.parent.as_ref().map(|parent| Record::fresh_chain(parent, version)).unwrap_or_default();
-    if chain.last().map(|top| &top.path) == source.parent.as_ref() {
+    let is_whole = chain.last().map(|top| &top.path) == source.parent.as_ref();
+    if is_whole && flags::depth(&chain, &source.command) == chain.len() {
         Ok(chain)
     } else {
         Err(JobError::BadBase)
@@ -135,6 +153,7 @@ fn build(job: &LayerJob, key: Digest, context: &JobContext) -> Result<PathBuf, J
     let (header, below) = (header(source), below(source, context)?);
     let mut invocation = Invocation::new(&source.command, &header, Purpose::Precompile);
     invocation.precompiled = below.last().map(|parent| parent.image.path.as_path());
+    invocation.extra_flags = flags::undoing(&below, &source.command);
     invocation.unsaved.push((&header, source.text.as_bytes().into()));
     let unit = Unit::parse(&invocation)?;
     if let Some(error) = errors(&unit).next() {
@@ -144,7 +163,9 @@ fn build(job: &LayerJob, key: Digest, context: &JobContext) -> Result<PathBuf, J
     let input = ParseInput::new(header.clone(), (*source.text).into(), source.command.clone());
     let file = ParsedFile::new(unit, input, None, Span::from(0..source.text.len()), header.clone());
     let unit = &file.unit;
-    let inputs = Inputs::of(unit, preprocessor::search(&file, &header), &[], began);
+    let mut search = preprocessor::search(&file, &header);
+    let searched = search.searched.drain().collect();
+    let inputs = Inputs::of(unit, search, &[], began);
     let image = Image::create(&job.cache, key, "pch", inputs, |path| unit.save(path))?;
     let path = image.record_path();
 
@@ -153,23 +174,17 @@ fn build(job: &LayerJob, key: Digest, context: &JobContext) -> Result<PathBuf, J
     let standard = read.iter().filter(|read| read.is_system && is_standard_header(&read.path));
     let standard: FxHashSet<_> = standard.map(|read| read.key).collect();
     roots.retain(|root| files.contains_key(root) && !standard.contains(root));
-    let mut words = FxHashSet::default();
-    read.iter().skip(1).for_each(|read| add_words(read.text, Lexer::new(read.text), &mut words));
-    let mut words = Vec::from_iter(words);
-    words.sort_unstable();
-    let (parent, version) = (source.parent.clone(), context.installation.version.clone());
-    records::store(&path, &Record { path: path.clone(), image, parent, version, files, roots, words })?;
+    // What is skipped in a file without a guard may be read at its next inclusion.
+    let skipped = |file| if unit.is_guarded(file) { unit.skipped(file) } else { Vec::new() };
+    let macros = FlagMacros::of(&source.command);
+    let texts = read.iter().skip(1).map(|read| (read.text, skipped(read.file)));
+    let words = Words::of(texts, &|name| macros.is_string(name));
+    let (parent, version, command) =
+        (source.parent.clone(), context.installation.version.clone(), source.command.clone());
+    let record =
+        Record { path: path.clone(), image, parent, version, command, files, roots, words, searched };
+    records::store(&path, &record)?;
     Ok(path)
-}
-
-fn add_words(text: &[u8], tokens: Lexer, words: &mut FxHashSet<Digest>) {
-    for token in tokens {
-        match token.kind {
-            TokenKind::Word => words.extend([Digest::of_content(token.span.of_bytes(text))]),
-            TokenKind::Directive => add_words(text, Lexer::within(text, token.span), words),
-            _ => {}
-        }
-    }
 }
 
 #[cfg(test)]
@@ -185,7 +200,7 @@ mod tests {
         );
         let (command, text) = (fixture.input.command.clone(), "#include <logo.h>\n".into());
         let source = LayerSource { command, text, parent: None };
-        let job = LayerJob { cache: fixture.folder.path().join("cache"), source };
+        let job = LayerJob { cache: fixture.folder.path().join("cache"), source, is_awaited: false };
         let layer = run(|context| provide(&job, context)).0.unwrap();
         assert_eq!(Record::fresh_chain(&layer.record, None).len(), 1);
         std::fs::write(&fixture.files[1].path, "longer").unwrap();

@@ -1,10 +1,12 @@
 //! Indexes one unit, or one layer's headers.
 
 mod fit;
+mod flags;
 pub mod layer;
 mod memory;
 mod rows;
 mod trace;
+mod words;
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -15,19 +17,21 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::JobContext;
 use crate::clang::diagnostics::Report;
 use crate::clang::{Invocation, Purpose, Unit};
-use crate::features::names;
+use crate::features::names::{self, FileNames};
 use crate::generated::is_generated;
 use crate::parse::search::{self, Search};
 use crate::protocol::diagnostic::Severity;
 use crate::protocol::index::{IndexJob, IndexedUnit, Subject, file_key};
 use crate::protocol::input::{CompileCommand, Digest};
 use crate::protocol::job::JobError;
-use crate::protocol::names::Roles;
+use crate::protocol::names::{Occurrence, Roles, Symbol, SymbolId, SymbolKind};
 use crate::syntax::exports;
+pub use flags::FlagMacros;
 use layer::Record;
 pub use layer::provide as build_layer;
 pub use memory::Memory;
 use trace::{Step, Trace};
+pub use words::Word;
 
 pub fn index(memory: &mut Memory, job: &IndexJob, context: &JobContext) -> Result<IndexedUnit, JobError> {
     match &job.subject {
@@ -35,6 +39,7 @@ pub fn index(memory: &mut Memory, job: &IndexJob, context: &JobContext) -> Resul
             let version = Some(context.installation.version.as_str());
             let layers = layer.as_ref().map(|layer| Record::fresh_chain(layer, version)).unwrap_or_default();
             let depth = layers.iter().take_while(|layer| !layer.holds(path)).count();
+            let depth = flags::depth(&layers[..depth], command);
             let saved = std::fs::read(path)?;
             Run { job, context, command, path, saved: &saved }.over(memory, &layers[..depth])
         }
@@ -68,10 +73,12 @@ impl Run<'_> {
         exports::hide(&mut text);
         loop {
             self.context.checkpoint()?;
+            let mut extra_flags = flags::undoing(layers, self.command);
+            extra_flags.extend(["-w", "-fno-spell-checking"].map(String::from));
             let invocation = Invocation {
                 precompiled: layers.last().map(|layer| layer.image.path.as_path()),
                 unsaved: vec![(self.path, Cow::from(&*text))],
-                extra_flags: ["-w", "-fno-spell-checking"].map(String::from).into(),
+                extra_flags,
                 ..Invocation::new(self.command, self.path, Purpose::Analysis)
             };
             let skimmed = std::mem::take(&mut may_skim)
@@ -152,7 +159,8 @@ impl Run<'_> {
                 let occurrences = found.iter_mut().flat_map(|it| &mut it.occurrences);
                 occurrences.for_each(|it| it.roles |= Roles::GENERATED);
             }
-            let file_index = rows::of(variant, read.text, read.is_system, found)?;
+            found.iter_mut().filter(|_| variant.is_header).for_each(|names| forget_own_strings(names, trace));
+            let file_index = rows::of(variant, read.text, found)?;
             if file_index.variant.is_header && !read.is_system {
                 memory.file_indexes.put(file_index.variant.id, file_index.clone());
             }
@@ -181,4 +189,20 @@ impl Run<'_> {
 /// Warnings that a flag turns into errors do not count.
 fn errors(unit: &Unit) -> impl Iterator<Item = Report<'_>> {
     unit.reports().filter(|report| report.severity() == Some(Severity::Error) && report.flag().is_none())
+}
+
+/// Makes a header's uses of the unit's own string macros plain words, so that its file index serves other units too.
+fn forget_own_strings(names: &mut FileNames, trace: &Trace) {
+    let is_own =
+        |it: &&Symbol| it.kind == SymbolKind::Macro && trace.own_strings.contains(it.name.as_bytes());
+    for symbol in names.symbols.iter().filter(is_own) {
+        let is_declared = |it: &Occurrence| it.symbol == symbol.id && it.roles.contains(Roles::DECLARATION);
+        if names.occurrences.iter().any(is_declared) {
+            continue;
+        }
+        for occurrence in names.occurrences.iter_mut().filter(|it| it.symbol == symbol.id) {
+            occurrence.symbol = SymbolId::unresolved(symbol.name.as_bytes());
+            occurrence.roles = Roles::UNRESOLVED | Roles::IN_MACRO;
+        }
+    }
 }

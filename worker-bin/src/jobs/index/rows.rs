@@ -3,53 +3,70 @@
 use std::io;
 
 use rustc_hash::FxHashMap;
-use serde::Serialize;
 
 use crate::features::names::FileNames;
-use crate::protocol::index::{Declared, FileIndex, Key, Mention, Row, Table, Variant};
-use crate::protocol::names::{Roles, Symbol, SymbolId};
+use crate::protocol::index::{FileIndex, Summary, Variant};
+use crate::protocol::input::Digest;
+use crate::protocol::names::{Occurrence, Roles, Symbol, SymbolId};
+use crate::protocol::rows::{Declared, Key, Mention, Row, RowWriter, Table};
 use crate::protocol::wire;
 use crate::syntax::lines::{Lines, widths};
 use crate::text::{Point, Span};
 
 /// Of a system header only the declarations are kept, and only those that are meant to be used.
-pub fn of(variant: Variant, text: &[u8], is_system: bool, names: Option<FileNames>) -> io::Result<FileIndex> {
-    let mut file_index = FileIndex { variant, rows: Vec::new() };
-    let Some(FileNames { occurrences, symbols, .. }) = names else { return Ok(file_index) };
-    let mut symbols: FxHashMap<_, _> =
-        symbols.into_iter().filter(|it| !is_system || !is_reserved(it)).map(|it| (it.id, it)).collect();
+pub fn of(variant: Variant, text: &[u8], names: Option<FileNames>) -> io::Result<FileIndex> {
+    let (occurrences, mut symbols) = names.map(|it| (it.occurrences, it.symbols)).unwrap_or_default();
+    symbols.retain(|it| !variant.is_system || !is_reserved(it));
+    let mut symbols: FxHashMap<_, _> = symbols.into_iter().map(|it| (it.id, it)).collect();
 
     let mut points = Points { text, lines: Lines::of_file(text), last: None };
-    let mut mentions: FxHashMap<SymbolId, (Vec<Mention>, Vec<Mention>)> = FxHashMap::default();
-    for occurrence in occurrences {
-        let (roles, container) = (occurrence.roles, occurrence.container);
-        let declares = roles.contains(Roles::DECLARATION) && symbols.contains_key(&occurrence.symbol);
-        if declares || !is_system {
-            let (declarations, uses) = mentions.entry(occurrence.symbol).or_default();
-            let (start, end) = points.of(occurrence.span);
-            if declares { declarations } else { uses }.push(Mention { start, end, roles, container });
+    let mut mentions: FxHashMap<Key, Vec<Mention>> = FxHashMap::default();
+    let (mut containers, mut numbers) = (Vec::new(), FxHashMap::default());
+    for Occurrence { span, symbol, roles, container } in occurrences {
+        let declares = roles.contains(Roles::DECLARATION) && symbols.contains_key(&symbol);
+        if declares || !variant.is_system {
+            let number = |id| {
+                *numbers.entry(id).or_insert_with(|| {
+                    containers.push(id);
+                    containers.len() as u32 - 1
+                })
+            };
+            let ((start, end), container) = (points.of(span), container.map(number));
+            let table = if declares { Table::Declarations } else { Table::Uses };
+            mentions.entry(Key { symbol, table }).or_default().push(Mention { start, end, roles, container });
         }
     }
 
-    let rows = &mut file_index.rows;
-    append(rows, Table::Contents, file_index.variant.id.0, &mentions.keys().collect::<Vec<_>>())?;
-    let mut derived: FxHashMap<SymbolId, Vec<SymbolId>> = FxHashMap::default();
-    for (id, (declarations, uses)) in mentions {
-        if !uses.is_empty() {
-            append(rows, Table::Uses, id.0, &uses)?;
-        }
-        if let Some(symbol) = symbols.remove(&id).filter(|_| !declarations.is_empty()) {
-            symbol.bases.iter().for_each(|&base| derived.entry(base).or_default().push(id));
-            append(rows, Table::Declarations, id.0, &Declared { symbol, mentions: declarations })?;
-        }
+    let mut rows = Vec::new();
+    let mut links: FxHashMap<SymbolId, Vec<SymbolId>> = FxHashMap::default();
+    for Symbol { id, holders, .. } in symbols.values().filter(|symbol| !symbol.holders.is_empty()) {
+        links.entry(*id).or_default().extend(holders);
+        holders.iter().for_each(|&holder| links.entry(holder).or_default().push(*id));
     }
-    derived.iter().try_for_each(|(base, derived)| append(rows, Table::Derived, base.0, derived))?;
-    Ok(file_index)
-}
-
-fn append(rows: &mut Vec<u8>, table: Table, id: u64, value: &impl Serialize) -> io::Result<()> {
-    Row { key: Key::new(table, id), variant: 0, value: &wire::encode(value)? }.append_to(rows);
-    Ok(())
+    for (key, mentions) in mentions {
+        let mut value = Vec::new();
+        if key.table == Table::Declarations
+            && let Some(Symbol { id, kind, flags, name, scope, bases, details, .. }) =
+                symbols.remove(&key.symbol)
+        {
+            bases.iter().for_each(|&base| links.entry(base).or_default().push(id));
+            rows.push((Key { table: Table::Names, ..key }, wire::encode(&(name, scope))?));
+            let details = details.filter(|details| **details != Default::default());
+            Declared { kind, flags, bases, details }.append_to(&mut value)?;
+        }
+        Mention::append_all(&mentions, &mut value);
+        rows.push((key, value));
+    }
+    for (symbol, mut linked) in links {
+        linked.sort_unstable();
+        rows.push((Key { symbol, table: Table::Links }, wire::encode(&linked)?));
+    }
+    rows.sort_unstable_by_key(|&(key, _)| key);
+    let mut writer = RowWriter::default();
+    rows.iter().for_each(|(key, value)| writer.push(Row { key: *key, variant: 0, value }));
+    let rows = writer.take();
+    let result = Digest::of(&(variant.content, variant.is_header, variant.is_system, &containers, &rows));
+    Ok(FileIndex { variant, summary: Summary { result, containers }, rows })
 }
 
 /// Whether a symbol, or a scope around it, has a name such as `__x` or `_X`.

@@ -11,11 +11,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::errors;
+use super::flags::FlagMacros;
 use super::layer::{self, Record};
+use super::words::{Bodies, Word};
 use crate::clang::{Cursor, File, Kind, Place, Unit, Visit};
 use crate::protocol::index::{Variant, file_key};
 use crate::protocol::input::{CompileCommand, Digest};
-use crate::syntax::lexer::logical_line_start;
+use crate::syntax::lexer::{logical_line_start, word_at};
+use crate::syntax::macros::MacroText;
 
 /// Stands for the command line, as the includer of forced includes.
 pub const COMMAND_LINE: Digest = Digest(0);
@@ -49,7 +52,7 @@ pub enum Step<'u> {
     /// `includer` is `None` on the command line.
     Include { includer: Option<Place<'u>>, header: Digest },
     /// A macro is defined in this one of the project's files.
-    Define(Cursor<'u>, Digest),
+    Define { name: &'u [u8], file: Digest, is_string: bool },
     /// A macro from this one of the project's files is used.
     Use(Digest),
     /// A directive in the project asks about a macro from this file of a layer.
@@ -62,6 +65,8 @@ pub struct Trace<'u> {
     /// For each of `files`, and for [`COMMAND_LINE`].
     pub facts: FxHashMap<Digest, Facts>,
     pub steps: Vec<Step<'u>>,
+    /// The macros that the main file defines [as strings](MacroText::is_string). Their text makes no variant.
+    pub own_strings: FxHashSet<&'u [u8]>,
     dialect: Digest,
     is_unit: bool,
 }
@@ -72,11 +77,12 @@ impl<'u> Trace<'u> {
             files: Vec::new(),
             facts: FxHashMap::default(),
             steps: Vec::new(),
+            own_strings: FxHashSet::default(),
             dialect: dialect(command),
             is_unit: !layer::is_header(main),
         };
         let Some(main) = unit.file(main) else { return trace };
-        let mut tracer = Tracer::new(trace, unit, layers, main);
+        let mut tracer = Tracer::new(trace, unit, command, layers, main);
         unit.cursor().walk(|cursor, _| {
             // All of the preprocessor's cursors come before the first declaration.
             if cursor.is_declaration() {
@@ -97,20 +103,6 @@ impl<'u> Trace<'u> {
         let (content, is_guarded) = (Digest::of_content(text), unit.is_guarded(file));
         self.facts.insert(key, Facts { content, is_system, is_guarded, ..Facts::default() });
         self.files.push(Read { file, path: unit.path(file), key, text, is_system });
-    }
-
-    /// Clang records no macro that another macro expands to. So those of the command line and of the unit
-    /// count for each file that so much as spells their names.
-    fn mix_outer_macros(&mut self, command: &CompileCommand, own: &[Cursor]) {
-        let main = self.files.first().map_or(&[][..], |main| main.text);
-        let flagged = command.values_of("-D").map(|flag| (macro_name(flag).to_owned(), flag.as_bytes()));
-        let own = own.iter().filter_map(|it| Some((it.spelling(), it.extent().place()?.1.of_bytes(main))));
-        for (name, definition) in flagged.chain(own) {
-            let finder = Finder::new(&name);
-            for read in self.files.iter().filter(|read| !read.is_system && finder.find(read.text).is_some()) {
-                self.facts.entry(read.key).or_default().mix(&definition);
-            }
-        }
     }
 
     pub fn lookup<'a>(&'a self, layers: &'a [Arc<Record>], key: Digest) -> Option<&'a Facts> {
@@ -157,8 +149,13 @@ struct Tracer<'u, 'a> {
     layers: &'a [Arc<Record>],
     keys: FxHashMap<File<'u>, Digest>,
     main_key: Digest,
-    /// The macros that the main file defines.
-    own_macros: Vec<Cursor<'u>>,
+    flagged: FlagMacros<'a>,
+    /// The macros that the main file defines, each with its definition.
+    own_macros: Vec<(&'u [u8], &'u [u8])>,
+    /// Those of the project's macros.
+    bodies: Bodies,
+    /// Each macro that one of the project's headers uses, with that header.
+    used: FxHashSet<(Word, Digest)>,
     /// How many of those come before the last include, and so may affect a header.
     early_macros: usize,
     /// A file without a guard counts as a part of its includer. For each, the guarded file that it was last a part of.
@@ -166,11 +163,30 @@ struct Tracer<'u, 'a> {
 }
 
 impl<'u, 'a> Tracer<'u, 'a> {
-    fn new(mut trace: Trace<'u>, unit: &'u Unit, layers: &'a [Arc<Record>], main: File<'u>) -> Self {
+    fn new(
+        mut trace: Trace<'u>,
+        unit: &'u Unit,
+        command: &'a CompileCommand,
+        layers: &'a [Arc<Record>],
+        main: File<'u>,
+    ) -> Self {
         let main_key = unit.with_path(main, file_key);
         trace.enter(unit, main, main_key);
-        let (keys, own_macros, hosts) = Default::default();
-        Self { trace, unit, layers, keys, main_key, own_macros, early_macros: 0, hosts }
+        let (keys, own_macros, hosts, bodies, used) = Default::default();
+        let flagged = FlagMacros::of(command);
+        Self {
+            trace,
+            unit,
+            layers,
+            keys,
+            main_key,
+            flagged,
+            own_macros,
+            bodies,
+            used,
+            early_macros: 0,
+            hosts,
+        }
     }
 
     fn key_of(&mut self, file: File<'u>) -> Digest {
@@ -187,17 +203,65 @@ impl<'u, 'a> Tracer<'u, 'a> {
                     self.include(file, here, place);
                 }
             }
-            (Kind::MacroDefinition, _) if !is_system => {
-                self.trace.steps.push(Step::Define(cursor, here));
-                if here == self.main_key {
-                    self.own_macros.push(cursor);
-                }
-            }
+            (Kind::MacroDefinition, _) if !is_system => _ = self.define(cursor, here),
+            (Kind::MacroExpansion, Some(place)) if is_system => self.mix_use(here, place.offset, None),
             (Kind::MacroExpansion, Some(place)) => {
-                let definition = if is_system { None } else { self.note_use(cursor, place) };
-                self.mix_use(here, place.offset, definition);
+                let text = self.unit.contents(place.file);
+                let name = word_at(text, place.offset).of_bytes(text);
+                if here != self.main_key {
+                    self.used.insert((Word::of(name), here));
+                }
+                let definition = self.note_use(cursor, place);
+                let is_own_string =
+                    |it: &Definition| it.file == self.main_key && self.trace.own_strings.contains(name);
+                self.mix_use(here, place.offset, definition.filter(|it| !is_own_string(it)));
             }
             _ => {}
+        }
+    }
+
+    fn define(&mut self, cursor: Cursor<'u>, here: Digest) -> Option<()> {
+        let (file, span) = cursor.extent().place()?;
+        let text = self.unit.contents(file);
+        let definition = MacroText::at(text, span)?;
+        let is_string = definition
+            .is_string(|word| self.flagged.is_string(word) || self.trace.own_strings.contains(word));
+        self.trace.steps.push(Step::Define { name: definition.name, file: here, is_string });
+        self.bodies.add(&definition);
+        if here == self.main_key {
+            self.own_macros.push((definition.name, span.of_bytes(text)));
+            if is_string {
+                self.trace.own_strings.insert(definition.name);
+            } else {
+                self.trace.own_strings.remove(definition.name);
+            }
+        }
+        Some(())
+    }
+
+    /// Clang records no macro that another macro expands to. So those of the command line and of the unit count for
+    /// each file that spells them outside a definition, or uses a macro that may expand to them.
+    fn mix_outer_macros(&mut self) {
+        let flagged = self.flagged.iter().map(|(name, flag)| (name.as_bytes(), flag.as_bytes()));
+        let own_bodies = std::mem::take(&mut self.bodies).sorted();
+        let bodies: Vec<_> = self.layers.iter().map(|it| &it.words.bodies).chain([&own_bodies]).collect();
+        for (name, definition) in flagged.chain(self.own_macros[..self.early_macros].iter().copied()) {
+            if self.flagged.is_string(name) || self.trace.own_strings.contains(name) {
+                continue;
+            }
+            let (finder, macros) = (Finder::new(name), Bodies::leading_to(&bodies, Word::of(name)));
+            let is_used_at = |text, at: usize| {
+                word_at(text, at as u32).of_bytes(text) == name && !is_in_definition(text, at as u32)
+            };
+            let own = self.trace.files.iter().filter(|read| !read.is_system);
+            let spelling = own.filter(|read| finder.find_iter(read.text).any(|at| is_used_at(read.text, at)));
+            let mut users: FxHashSet<_> = spelling.map(|read| read.key).collect();
+            if !macros.is_empty() {
+                users.extend(
+                    self.used.iter().filter(|(word, _)| macros.contains(word)).map(|&(_, file)| file),
+                );
+            }
+            users.into_iter().for_each(|file| self.trace.facts.entry(file).or_default().mix(&definition));
         }
     }
 
@@ -247,10 +311,12 @@ impl<'u, 'a> Tracer<'u, 'a> {
     }
 
     fn finish(mut self, command: &CompileCommand) -> Trace<'u> {
-        self.trace.mix_outer_macros(command, &self.own_macros[..self.early_macros]);
+        self.mix_outer_macros();
         // A module's file is named after its content.
         let modules: Vec<_> = command.values_of("-fmodule-file=").collect();
-        self.trace.facts.entry(self.main_key).or_default().mix(&modules);
+        // No other unit shares the main file, so all of the command line's macros may count for it.
+        let flagged: Vec<_> = self.flagged.iter().collect();
+        self.trace.facts.entry(self.main_key).or_default().mix(&(modules, flagged));
         // Errors make a variant of their own, so that a broken unit's view of a header is not reused for others.
         for place in errors(self.unit).filter_map(|error| error.location().place()) {
             let key = self.key_of(place.file);
@@ -283,14 +349,16 @@ fn is_in_directive(text: &[u8], offset: u32) -> bool {
         .is_some_and(|line| line.trim_ascii_start().starts_with(b"#"))
 }
 
+fn is_in_definition(text: &[u8], offset: u32) -> bool {
+    let line = text.get(logical_line_start(text, offset) as usize..).unwrap_or_default();
+    line.trim_ascii_start()
+        .strip_prefix(b"#")
+        .is_some_and(|rest| rest.trim_ascii_start().starts_with(b"define"))
+}
+
 /// Asks at the end of the file, since `#pragma GCC system_header` counts only from where it stands.
 fn is_system<'u>(unit: &'u Unit, file: File<'u>, text: &[u8]) -> bool {
     unit.location(Place { file, offset: text.len().saturating_sub(1) as u32 }).is_in_system_header()
-}
-
-/// The name in the value of a `-D` flag.
-pub fn macro_name(flag: &str) -> &str {
-    flag.split(['=', '(']).next().unwrap_or(flag)
 }
 
 /// What changes the meaning of a header without going through a macro.

@@ -29,6 +29,8 @@ pub struct Search<'u> {
     pub embedded: FxHashSet<PathBuf>,
     /// Paths where a new file or folder would change what an include finds.
     pub absent: FxHashSet<PathBuf>,
+    /// The names that were looked for on the search path.
+    pub searched: FxHashSet<String>,
     quoted: Vec<PathBuf>,
     angled: Vec<PathBuf>,
     embed_folders: Vec<PathBuf>,
@@ -46,6 +48,7 @@ impl<'u> Search<'u> {
             read: FxHashMap::default(),
             embedded: FxHashSet::default(),
             absent: FxHashSet::default(),
+            searched: FxHashSet::default(),
             quoted: folders("-iquote").collect(),
             angled: ["-I", "-isystem", "-idirafter"].into_iter().flat_map(folders).collect(),
             embed_folders: folders("--embed-dir=").collect(),
@@ -150,6 +153,11 @@ impl<'u> Search<'u> {
     }
 
     pub fn note(&mut self, includer: &Path, name: &str, is_quoted: bool, outcome: Outcome) {
+        let is_beside = |path| *self.tried.entry(path).or_insert_with_key(|path: &PathBuf| path.exists());
+        if !name.starts_with('/') && !is_quoted.then(|| includer.with_file_name(name)).is_some_and(is_beside)
+        {
+            self.searched.insert(name.to_owned());
+        }
         let quoted = includer
             .parent()
             .into_iter()
