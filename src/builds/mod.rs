@@ -169,7 +169,10 @@ impl Builds {
             return;
         }
         for next in document.plan(&needs, is_job_awaited, now) {
-            match next {
+            let is_rebuild =
+                matches!(next, Next::Preamble(_)) && needs.iter().all(|&need| need == Need::Settled);
+            let turn = is_rebuild.then(|| self.waits_for_turn(documents, id, now)).flatten();
+            match turn.map_or(next, Next::Wait) {
                 Next::Preamble(priority) => _ = self.start_preamble(documents, id, priority, now),
                 Next::Modules => _ = self.start_modules(documents, id, now),
                 Next::FocusedParse(focus, base) => {

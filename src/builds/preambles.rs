@@ -1,7 +1,7 @@
 //! Builds a document's preamble, or finds it in the cache.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use cofferd_worker::protocol::input::{Digest, DocumentId, Overlay};
 use cofferd_worker::protocol::preamble::{PreambleJob, Provided};
@@ -10,7 +10,27 @@ use super::{BuildKind, Builds, Command};
 use crate::documents::{BuildId, Document, Documents, ReadyPreamble};
 use crate::schedule::{Failure, Priority, Work};
 
+/// A build that has taken this long holds up no other.
+pub(super) const SLOW_BUILD: Duration = Duration::from_secs(10);
+
 impl Builds {
+    /// Each build holds an AST of all of a file's headers. So when a header has changed, the files that are out of view
+    /// take turns on half of the CPUs. Returns the time until which this one waits at most.
+    pub(super) fn waits_for_turn(
+        &self,
+        documents: &Documents,
+        id: DocumentId,
+        now: Instant,
+    ) -> Option<Instant> {
+        documents
+            .get(id)
+            .ok()
+            .filter(|it| it.bases.ready().is_some() && documents.view.since(id).is_none())?;
+        let builds = self.running.values().filter(|it| matches!(it.kind, BuildKind::Preamble { .. }));
+        let ends: Vec<_> = builds.map(|build| build.began + SLOW_BUILD).filter(|&end| end > now).collect();
+        ends.iter().copied().min().filter(|_| ends.len() >= (self.cpus / 2).max(1))
+    }
+
     pub(super) fn start_preamble(
         &mut self,
         documents: &mut Documents,

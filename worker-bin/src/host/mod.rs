@@ -39,11 +39,15 @@ pub fn serve(
         signals::keep_llvm_off_signals();
     }
     send(FromWorker::Ready(Ok(library.installation.clone())));
-    let host =
-        Arc::new(Host { library, worker: Worker::default(), send: Box::new(send), stops: Mutex::default() });
+    let host = Arc::new(Host {
+        library,
+        recovery,
+        worker: Worker::default(),
+        send: Box::new(send),
+        stops: Mutex::default(),
+    });
     let resting = Arc::downgrade(&host);
-    let threads =
-        Threads::new(library, move || resting.upgrade().iter().for_each(|host| host.rest(recovery)));
+    let threads = Threads::new(library, move || resting.upgrade().iter().for_each(|host| host.rest()));
     for request in requests {
         host.clone().accept(request, &threads);
     }
@@ -54,6 +58,7 @@ pub fn serve(
 
 struct Host {
     library: &'static Library,
+    recovery: Recovery,
     worker: Worker,
     send: Box<dyn Fn(FromWorker) + Send + Sync>,
     /// The stop flags of the jobs that have not replied.
@@ -86,10 +91,15 @@ impl Host {
         }
     }
 
-    /// Gives back what an idle worker does not need. In another program's process the heap is not ours to trim.
-    fn rest(&self, recovery: Recovery) {
+    /// Gives back what an idle worker does not need.
+    fn rest(&self) {
         self.worker.rest().into_iter().map(FromWorker::Evicted).for_each(&self.send);
-        if recovery == Recovery::Die {
+        self.return_free_memory();
+    }
+
+    /// In another program's process the heap is not ours to trim.
+    fn return_free_memory(&self) {
+        if self.recovery == Recovery::Die {
             os::return_free_memory();
         }
     }
@@ -109,9 +119,14 @@ impl Host {
             }
         };
         let context = JobContext { installation: &self.library.installation, stop, signal: &signal };
-        if let Err(panic) = panic::catch_unwind(AssertUnwindSafe(|| self.worker.run(job, &context, reply))) {
-            let reason = format!("cofferd has a bug in its {} job: {}", job.name(), message_of(&*panic));
-            reply(Err(JobError::Failed(reason)));
+        match panic::catch_unwind(AssertUnwindSafe(|| self.worker.run(job, &context, reply))) {
+            // A worker that stays busy would else hold that memory for as long.
+            Ok(has_freed_much) if has_freed_much => self.return_free_memory(),
+            Ok(_) => {}
+            Err(panic) => {
+                let reason = format!("cofferd has a bug in its {} job: {}", job.name(), message_of(&*panic));
+                reply(Err(JobError::Failed(reason)));
+            }
         }
     }
 }

@@ -60,7 +60,9 @@ pub struct Worker {
 
 impl Worker {
     /// Runs a job. `reply` is called once, before what the job leaves behind is freed, since that takes a while.
-    pub fn run(&self, job: &Job, context: &JobContext, reply: impl FnOnce(Result<Output, JobError>)) {
+    ///
+    /// Returns whether that may have been an AST of all of a file's headers, which is far more than most jobs need.
+    pub fn run(&self, job: &Job, context: &JobContext, reply: impl FnOnce(Result<Output, JobError>)) -> bool {
         budget::renew();
         reply(match job {
             Job::Compile(job) => compile::compile(&self.units, job, context).map(Output::from),
@@ -87,6 +89,7 @@ impl Worker {
             (context.signal)(Signal::Evicted(document));
         }
         units::free_retired();
+        units::take_retired_stopgap() || matches!(job, Job::Preamble(_))
     }
 
     /// The document was edited, so a full parse of it that is still running need not be analysed.

@@ -1,7 +1,7 @@
 //! The ASTs that a stateful worker holds.
 
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::{Arc, Mutex};
 
 use lru::LruCache;
@@ -28,6 +28,8 @@ struct Document {
     /// Counts the edits that the master has announced.
     edits: u64,
     weight: u64,
+    /// Whether the full parse has read headers itself that a preamble would hold.
+    is_over_stopgap: bool,
 }
 
 pub struct Units(Mutex<LruCache<DocumentId, Document, FxBuildHasher>>);
@@ -56,16 +58,19 @@ impl Units {
 
     /// Keeps a parse, unless its document was closed meanwhile. Returns the documents evicted to make room.
     pub fn insert(&self, document: DocumentId, parse: ParseId, file: SharedFile) -> Vec<DocumentId> {
-        let (is_focused, weight) = {
+        let (is_focused, is_over_stopgap, weight) = {
             let file = lock(&file);
-            (file.input.focus.is_some(), weigh(&file))
+            (file.input.focus.is_some(), file.input.base.is_some() && file.preamble.is_none(), weigh(&file))
         };
         if let Some(document) = lock(&self.0).get_mut(&document) {
             document.weight = weight;
             retire(document.focused.take_if(|(focused, _)| *focused < parse));
-            retire(
-                if is_focused { &mut document.focused } else { &mut document.full }.replace((parse, file)),
-            );
+            let replaced =
+                if is_focused { &mut document.focused } else { &mut document.full }.replace((parse, file));
+            if !is_focused {
+                HAS_RETIRED_STOPGAP.set(std::mem::replace(&mut document.is_over_stopgap, is_over_stopgap));
+            }
+            retire(replaced);
         }
         self.evict_down_to(u64::MAX)
     }
@@ -128,6 +133,7 @@ fn weigh(file: &ParsedFile) -> u64 {
 
 thread_local! {
     static RETIRED: RefCell<Vec<Box<dyn Any>>> = RefCell::default();
+    static HAS_RETIRED_STOPGAP: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Puts off dropping a unit until this thread's job has replied.
@@ -137,4 +143,9 @@ pub fn retire(value: impl Any) {
 
 pub fn free_retired() {
     drop(RETIRED.take());
+}
+
+/// Whether this thread's job has replaced a parse over a stopgap.
+pub fn take_retired_stopgap() -> bool {
+    HAS_RETIRED_STOPGAP.take()
 }
