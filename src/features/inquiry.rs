@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use cofferd_worker::protocol::names::{SymbolId, SymbolKind};
+use cofferd_worker::protocol::names::{Roles, Symbol, SymbolId, SymbolKind};
+use cofferd_worker::syntax::lexer::is_word_byte;
 
 use crate::features::merged_index::{MergedIndex, consult_whole};
-use crate::index::{Demand, Lacking, Sought, UnitKey, nearness};
+use crate::index::{Demand, Lacking, Site, Sought, UnitKey, nearness};
 use crate::lsp::types::{MessageType, ShowMessageParams};
 use crate::project::real_path;
 use crate::session::{Outcome, Session, Step};
@@ -233,18 +234,24 @@ pub fn declarations_of(index: &MergedIndex, symbols: impl IntoIterator<Item = Sy
 pub fn uses_of(index: &MergedIndex, symbols: impl IntoIterator<Item = SymbolId>) -> Sought {
     let mut sought = Sought { through_macros: true, ..Sought::default() };
     for symbol in symbols.into_iter().filter_map(|id| index.describe(id)) {
-        let word = word_of(&symbol.name);
-        if symbol.kind == SymbolKind::Constructor || word == "operator" {
-            let declarations = index.symbol(symbol.id).into_iter().flat_map(|entry| entry.declarations);
-            sought.unnamed_in.extend(declarations.map(|site| site.range.path));
+        let declarations = index.symbol(symbol.id).map(|entry| entry.declarations).unwrap_or_default();
+        if may_go_unnamed(&symbol, &declarations) {
+            sought.unnamed_in.extend(declarations.into_iter().map(|site| site.range.path));
         }
-        sought.names.push(word);
+        sought.names.push(word_of(&symbol.name));
     }
     sought
 }
 
+/// Whether a file may use a symbol without spelling it or a macro that does.
+pub fn may_go_unnamed(symbol: &Symbol, declarations: &[Site]) -> bool {
+    symbol.kind == SymbolKind::Constructor
+        || word_of(&symbol.name) == "operator"
+        || declarations.iter().any(|site| site.roles.contains(Roles::PASTED | Roles::IN_MACRO))
+}
+
 /// The first word of a name, such as `operator` of `operator==`.
 pub fn word_of(name: &str) -> String {
-    let is_in_word = |it: char| !it.is_ascii() || cofferd_worker::syntax::lexer::is_word_byte(it as u8);
+    let is_in_word = |it: char| !it.is_ascii() || is_word_byte(it as u8);
     name.split(|it| !is_in_word(it)).find(|word| !word.is_empty()).unwrap_or(name).to_owned()
 }

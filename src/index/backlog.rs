@@ -36,8 +36,10 @@ pub struct Sought {
     pub through_macros: bool,
     /// Whether the uses of a type's aliases do.
     pub through_aliases: bool,
-    /// The files that declare what code may use without naming it, as it does an operator or a constructor.
+    /// The files that declare what code may use without naming it, as it does an operator, a constructor or a pasted name.
     pub unnamed_in: Vec<PathBuf>,
+    /// Whether any unit may have it if none spells it, since a macro may paste it together.
+    pub may_be_pasted: bool,
     /// Whether the sources that no database lists are of no interest.
     pub is_in_units: bool,
     /// Whether more names are sought than are given.
@@ -180,6 +182,11 @@ impl Backlog {
             }
         }
         chosen.extend(readers.into_iter().flat_map(waiting).map(|unit| (unit, unit.is_missing)));
+        if chosen.is_empty() && sought.may_be_pasted {
+            chosen.extend(
+                self.units.keys().flat_map(|&file| waiting(file)).map(|unit| (unit, unit.is_missing)),
+            );
+        }
         let mut seen = FxHashSet::default();
         chosen.retain(|(unit, _)| seen.insert(unit.key.name));
         chosen

@@ -52,7 +52,7 @@ pub(super) fn query(session: &mut Session, params: Params) -> Outcome {
     }
     let word = inquiry::word_of(name.rsplit("::").next().unwrap_or(&name));
     let own_name = name.rsplit("::").next().unwrap_or(&name).to_owned();
-    let seek = move |index: &MergedIndex, _: &Vec<Row>| {
+    let seek = move |index: &MergedIndex, rows: &Vec<Row>| {
         let ids: Vec<_> = index.named(&own_name).iter().map(|entry| entry.symbol.id).collect();
         let holders = ids.iter().filter(|_| question == Question::Callers).flat_map(|&id| index.holders(id));
         let mut sought = match question {
@@ -62,7 +62,9 @@ pub(super) fn query(session: &mut Session, params: Params) -> Outcome {
             }
         };
         sought.names.push(word.clone());
-        sought
+        let is_only_declared =
+            question == Question::Definition && rows.iter().all(|row| row.role != "definition");
+        Sought { may_be_pasted: ids.is_empty() || is_only_declared, ..sought }
     };
     let inquiry =
         Inquiry::new(Wait::WithoutLimit, None, move |index| answer(index, question, &name, limit), seek);

@@ -260,6 +260,12 @@ fn query_answers_from_the_stored_index() {
 }
 
 #[test]
+fn query_finds_a_name_that_no_file_spells() {
+    let project = Project::new("//- a.c\n#define CALL(name) void sys_##name(void) {}\nCALL(read)\n");
+    assert_eq!(run(&project, "", "query definition sys_read").1, "a.c:2:1: definition of sys_read\n");
+}
+
+#[test]
 fn query_asks_the_running_server_which_knows_unsaved_text() {
     let project = Project::new(SHOP);
     let mut client = project.start_with(&["--background-index"]);

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use cofferd_worker::protocol::input::Digest;
-use cofferd_worker::protocol::names::{Roles, Symbol, SymbolFlags, SymbolKind};
+use cofferd_worker::protocol::names::{Roles, Symbol, SymbolFlags};
 
 use super::{Project, place, real_project};
-use crate::features::inquiry::word_of;
+use crate::features::inquiry::{may_go_unnamed, word_of};
 use crate::index::runs::{Listed, Run};
 use crate::index::store::Store;
 use crate::index::{Entry, ProjectSet, Reader, Sought};
@@ -30,7 +30,7 @@ fn compare(project: &Project, count: usize) -> Outcome {
     let entries = entries.filter(|entry| !entry.symbol.flags.contains(SymbolFlags::SYSTEM));
     let try_one = |entry: Entry| {
         let word = word_of(&entry.symbol.name);
-        let is_unnamed = entry.symbol.kind == SymbolKind::Constructor || word == "operator";
+        let is_unnamed = may_go_unnamed(&entry.symbol, &entry.declarations);
         let unnamed_in =
             entry.declarations.iter().filter(|_| is_unnamed).map(|it| it.range.path.clone()).collect();
         let sought = Sought { names: vec![word], through_macros: true, unnamed_in, ..Sought::default() };
@@ -71,7 +71,7 @@ fn an_early_answer_is_the_finished_one_and_takes_few_units() {
          //- c.cc\n#include \"box.h\"\nvoid c() { take(1); }\n\
          //- d.cc\n#include \"box.h\"\n#include \"maybe.h\"\n\
          //- e.cc\n#include \"box.h\"\nbool e(Box one) { return one < one; }\n\
-         //- f.cc\nint alone;\n",
+         //- f.cc\nint alone;\n#define FLAG(name) int has_##name\nFLAG(wings);\n",
     );
     let outcome = compare(&project, usize::MAX);
     assert!(outcome.iter().all(|(_, _, differences)| differences.is_empty()), "{outcome:#?}");

@@ -105,7 +105,7 @@ pub struct SymbolDetails {
     pub parameters: Option<Vec<String>>,
     /// A variable's type, or what a function returns.
     pub ty: String,
-    /// The comment's first paragraph, as plain text.
+    /// The start of the comment's first paragraph, as plain text.
     pub documentation: String,
     /// Where the comment above a definition is.
     pub comment: Option<Span>,

@@ -7,6 +7,9 @@ use crate::features::hover::comments;
 use crate::protocol::names::{Symbol, SymbolDetails, SymbolId, SymbolKind};
 use crate::syntax::lexer::{Lexer, TokenKind};
 
+/// In bytes. Some styles of comment put every member or parameter into the first paragraph.
+const LONGEST_SUMMARY: usize = 160;
+
 impl Declared<'_> {
     /// Without its bases, holders and details.
     pub fn symbol(&self) -> Symbol {
@@ -133,7 +136,7 @@ pub fn details(declared: &Declared<'_>, text: &[u8]) -> SymbolDetails {
         documentation: if declared.kind == SymbolKind::Namespace {
             String::new()
         } else {
-            cursor.comment_summary()
+            shortened(cursor.comment_summary())
         },
         comment: None,
     }
@@ -144,6 +147,15 @@ pub fn comment(definition: Cursor<'_>, text: &[u8]) -> Option<SymbolDetails> {
     let comment =
         comments::leading_span(text, definition.extent().start().expansion()?.offset, definition.kind())?;
     Some(SymbolDetails { comment: Some(comment), ..SymbolDetails::default() })
+}
+
+fn shortened(mut summary: String) -> String {
+    if summary.len() > LONGEST_SUMMARY {
+        let start = &summary[..summary.floor_char_boundary(LONGEST_SUMMARY)];
+        summary.truncate(start.rfind(' ').unwrap_or(start.len()));
+        summary.push('…');
+    }
+    summary
 }
 
 fn declarator(parameter: Cursor<'_>) -> String {
