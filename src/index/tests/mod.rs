@@ -21,7 +21,7 @@ use super::queue::NextJob;
 use super::runs::{Run, RunName};
 use super::store::Store;
 use super::survey::{Skipped, Survey, Surveyor};
-use super::{Among, Reader};
+use super::{Among, Reader, Site};
 use crate::project::{ProjectOptions, Projects};
 
 struct Project {
@@ -140,11 +140,18 @@ impl Project {
         let unspelled = Roles::IMPLICIT | Roles::DEPENDENT | Roles::UNRESOLVED;
         let sites = files.into_iter().flat_map(|file| reader.in_file(file));
         let spelled = sites.filter(|(_, site)| !site.roles.intersects(unspelled));
-        spelled
-            .map(|(id, site)| {
-                format!("{} {:?} {:x}", place(&site.range.path, site.range.start), site.roles, id.0)
-            })
-            .collect()
+        let describe = |(id, Site { range, mut roles, .. })| {
+            let symbol = || reader.symbol(id).map(|entry| entry.symbol);
+            // Whichever `struct s *` comes first declares it.
+            if roles == Roles::DECLARATION && symbol()?.kind.is_record() {
+                roles = Roles::empty();
+            }
+            // `__COUNTER__` depends on the order of includes.
+            let is_numbered =
+                roles.contains(Roles::PASTED | Roles::IN_MACRO) && symbol()?.name.contains(char::is_numeric);
+            (!is_numbered).then(|| format!("{} {roles:?} {:x}", place(&range.path, range.start), id.0))
+        };
+        spelled.filter_map(describe).collect()
     }
 
     /// Compares with an index that took no shortcuts. Gives how the units were indexed with layers.

@@ -23,6 +23,9 @@ pub fn of(variant: Variant, text: &[u8], names: Option<FileNames>) -> io::Result
     let mut mentions: FxHashMap<Key, Vec<Mention>> = FxHashMap::default();
     let (mut containers, mut numbers) = (Vec::new(), FxHashMap::default());
     for Occurrence { span, symbol, roles, container } in occurrences {
+        if symbols.get(&symbol).is_some_and(|symbol| is_throwaway(symbol, roles)) {
+            continue;
+        }
         let declares = roles.contains(Roles::DECLARATION) && symbols.contains_key(&symbol);
         if declares || !variant.is_system {
             let number = |id| {
@@ -67,6 +70,12 @@ pub fn of(variant: Variant, text: &[u8], names: Option<FileNames>) -> io::Result
     let rows = writer.take();
     let result = Digest::of(&(variant.content, variant.is_header, variant.is_system, &containers, &rows));
     Ok(FileIndex { variant, summary: Summary { result, containers }, rows })
+}
+
+/// Whether one use of a macro numbers a function, declares it and calls it, as checks at compile time do.
+fn is_throwaway(symbol: &Symbol, roles: Roles) -> bool {
+    roles == Roles::DECLARATION | Roles::CALL | Roles::IN_MACRO | Roles::PASTED | roles & Roles::GENERATED
+        && symbol.name.ends_with(|last: char| last.is_ascii_digit())
 }
 
 /// Whether a symbol, or a scope around it, has a name such as `__x` or `_X`.
