@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use cofferd_worker::protocol::names::{Roles, Symbol, SymbolId, SymbolKind};
 use cofferd_worker::syntax::lexer::is_word_byte;
 
-use crate::features::merged_index::{MergedIndex, consult_whole};
+use crate::features::merged_index::{MergedIndex, consult, consult_whole};
 use crate::index::{Demand, Lacking, Site, Sought, UnitKey, nearness};
 use crate::lsp::types::{MessageType, ShowMessageParams};
 use crate::project::real_path;
@@ -48,7 +48,8 @@ struct State {
     warned_at: Option<Instant>,
 }
 
-type Look<T> = dyn Fn(&MergedIndex) -> (T, Lacking) + Send + Sync;
+/// Gives the answer so far and what it lacks, which is `None` if no file could add to it.
+type Look<T> = dyn Fn(&MergedIndex) -> (T, Option<Lacking>) + Send + Sync;
 type OnPartial<T> = Box<dyn FnMut(&mut Session, T)>;
 type Then<T> = Box<dyn FnOnce(&mut Session, T) -> Outcome>;
 
@@ -71,8 +72,12 @@ impl<T: Send + 'static> Inquiry<T> {
         let look = move |index: &MergedIndex| {
             from.iter().for_each(|origin| index.look_from(&real_path(origin)));
             let found = work(index);
-            let lacking = index.stored.has_backlog().then(|| index.stored.lacking(&seek(index, &found)));
-            (found, lacking.unwrap_or_default())
+            if wait != Wait::ForFirst && !index.stored.has_backlog() {
+                return (found, Some(Lacking::default()));
+            }
+            let sought =
+                Some(seek(index, &found)).filter(|it| wait != Wait::ForFirst || !it.names.is_empty());
+            (found, sought.map(|sought| index.stored.lacking(&sought)))
         };
         Self { wait, origin, look: Arc::new(look), on_partial: Box::new(|_, _| {}) }
     }
@@ -95,7 +100,7 @@ impl<T: Send + 'static> Inquiry<T> {
             Wait::WithoutLimit => Duration::from_secs(7 * 24 * 3600),
         };
         let (deadline, then) = (session.now() + patience, Box::new(then));
-        Asking {
+        let asking = Asking {
             inquiry: self,
             then,
             deadline,
@@ -103,8 +108,19 @@ impl<T: Send + 'static> Inquiry<T> {
             done: 0,
             has_adopted: false,
             demand: None,
+        };
+        if asking.inquiry.wait != Wait::ForFirst {
+            return asking.look();
         }
-        .look()
+        // A place that is known already need not wait for the comparison with the disk.
+        let look = asking.inquiry.look.clone();
+        consult(
+            move |index| look(index),
+            |session, (found, lacking)| match lacking {
+                None => (asking.then)(session, found),
+                Some(_) => asking.look(),
+            },
+        )
     }
 }
 
@@ -130,13 +146,16 @@ impl<T: Send + 'static> Asking<T> {
                 self.time_left(session, is_empty)
             };
             let look = self.inquiry.look.clone();
-            let consult = move |_: &mut Session, is_surveyed| {
+            let go_on = move |_: &mut Session, is_surveyed| {
                 consult_whole(
                     move |index| look(index),
-                    move |session, (found, lacking)| self.go_on(session, found, lacking, is_surveyed),
+                    move |session, (found, lacking)| match lacking {
+                        Some(lacking) => self.go_on(session, found, lacking, is_surveyed),
+                        None => (self.then)(session, found),
+                    },
                 )
             };
-            Step::until(|session| session.index().is_surveyed(), patience, consult)
+            Step::until(|session| session.index().is_surveyed(), patience, go_on)
         })
     }
 
@@ -172,14 +191,16 @@ impl<T: Send + 'static> Asking<T> {
             Duration::ZERO
         };
         if !patience.is_zero() {
+            self.short_deadline.take_if(|_| is_needed);
             (self.inquiry.on_partial)(session, found);
             return self.wait_for(session, units, patience);
         }
         let now = session.now();
-        if self.short_deadline.is_some_and(|deadline| deadline <= now) {
+        let is_whole = count == 0 && !is_unbounded && is_surveyed;
+        if !is_whole && self.short_deadline.is_some_and(|deadline| deadline <= now) {
             session.state_mut::<State>().impatient_until = Some(now + IMPATIENCE);
         }
-        if (count > 0 || is_unbounded || !is_surveyed) && wait != Wait::ForUnits {
+        if !is_whole && wait != Wait::ForUnits {
             warn(session, wait, count);
         }
         (self.then)(session, found)
