@@ -15,11 +15,11 @@ pub fn query(file: &ParsedFile, name: Span, query: &CalleeQuery) -> Option<Calle
         Kind::FunctionDecl if !file.is_cxx() => (vec![used], true),
         Kind::CXXMethod => {
             let pattern = std::iter::successors(Some(used), |it| it.template()).take(3).last()?;
-            let mut namesakes = pattern.semantic_parent()?.children();
-            namesakes.retain(|member| member.is_declaration() && member.spelling() == name);
+            let mut same_named = pattern.semantic_parent()?.children();
+            same_named.retain(|member| member.is_declaration() && member.spelling() == name);
             let is_final =
-                namesakes.len() == 1 || query.argument == 0 && all_take_object_of(used, &namesakes);
-            (namesakes, is_final)
+                same_named.len() == 1 || query.argument == 0 && all_take_object_of(used, &same_named);
+            (same_named, is_final)
         }
         // The overloads in a namespace cannot be listed.
         _ => return None,

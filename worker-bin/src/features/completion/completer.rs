@@ -130,13 +130,13 @@ impl<'a> Completer<'a> {
         self.keep(cache);
     }
 
-    /// Runs `work` without the `pruned` statements, and again with them if that finds nothing. A macro may use a
-    /// variable that it is not given.
+    /// Runs `work` without the `pruned` statements, and again with them if its result `needs_all`. An empty one
+    /// does, since a macro may use a variable that it is not given.
     pub fn with_pruned<T>(
         &mut self,
         pruned: &[Span],
         work: impl Fn(&Self) -> Result<T, JobError>,
-        is_nothing: impl Fn(&T) -> bool,
+        needs_all: impl Fn(&T) -> bool,
     ) -> Result<T, JobError> {
         let own = self.invocation.unsaved.iter().position(|(path, _)| *path == self.input.path);
         let Some(own) = own.filter(|_| !pruned.is_empty()) else { return work(self) };
@@ -144,7 +144,7 @@ impl<'a> Completer<'a> {
         reduce::completion::prune(self.invocation.unsaved[own].1.to_mut(), pruned);
         let found = work(self)?;
         self.invocation.unsaved[own].1 = whole;
-        if is_nothing(&found) { work(self) } else { Ok(found) }
+        if needs_all(&found) { work(self) } else { Ok(found) }
     }
 
     /// The file as Clang is to read it.

@@ -18,7 +18,9 @@ mod tests;
 
 use crate::clang::completion::Options;
 use crate::parse;
-use crate::protocol::completion::{Candidate, CandidateKind, Candidates, CompleteJob, ParkJob, Parked};
+use crate::protocol::completion::{
+    Candidate, CandidateKind, Candidates, CompleteJob, ParkJob, Parked, Pruning,
+};
 use crate::protocol::job::JobError;
 use crate::protocol::names::SymbolKind;
 use crate::syntax::tree::{Node, Tree};
@@ -42,10 +44,16 @@ pub fn park(cache: &mut Cache, ParkJob(input): &ParkJob) -> Result<Parked, JobEr
 pub fn complete(cache: &mut Cache, job: &CompleteJob) -> Result<Candidates, JobError> {
     let preamble = parse::preamble_of(&job.input)?;
     let mut completer = Completer::new(cache, &job.input, preamble.as_deref())?;
+    let Pruning { statements, locals } = &job.pruning;
     let is_nothing = |found: &Candidates| found.near.is_empty() && found.visible.is_none();
-    let mut found =
-        completer.with_pruned(&job.pruning.statements, |completer| list(completer, job), is_nothing);
-    found.iter_mut().for_each(|found| found.near.retain(|it| &*it.name != PROBE));
+    // Only Clang can tell which of two variables of one name hides the other.
+    let has_clash = |found: &Candidates| locals.iter().any(|it| scopes::has_local(&found.near, &it.name));
+    let needs_all = |found: &Candidates| is_nothing(found) || has_clash(found);
+    let mut found = completer.with_pruned(statements, |completer| list(completer, job), needs_all);
+    if let Ok(found) = &mut found {
+        found.near.retain(|it| &*it.name != PROBE);
+        scopes::add_pruned_locals(&mut found.near, locals);
+    }
     match job.initial {
         Some(CompleteJob::NO_NAME) => {
             completer.park_at_top();

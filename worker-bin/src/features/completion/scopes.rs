@@ -76,7 +76,6 @@ fn add_qualifiers(enumerators: &mut Vec<Candidate>) {
 pub fn unqualified(completer: &Completer, job: &CompleteJob) -> Result<Candidates, JobError> {
     let completions = completer.in_function(completer.text(), job.site.start, near_options(job))?;
     let mut found = near(&completions, job);
-    add_pruned_locals(&mut found.near, &job.pruning.locals);
     let sorts = candidates::sorts(completions.contexts());
     // A switch over an enumeration is offered just the enumerators that it lacks.
     let is_over_enum = job.site.lead == Lead::Case
@@ -93,13 +92,17 @@ pub fn unqualified(completer: &Completer, job: &CompleteJob) -> Result<Candidate
     Ok(found)
 }
 
+const VARIABLE: CandidateKind = CandidateKind::Symbol(SymbolKind::Variable);
+
+/// Whether a local variable of that name is listed. A parameter is none.
+pub fn has_local(near: &[Candidate], name: &str) -> bool {
+    near.iter().any(|it| *it.name == *name && it.kind == VARIABLE && it.traits.contains(Traits::LOCAL))
+}
+
 /// Each hides a parameter of its name, but not a variable that Clang has read.
-fn add_pruned_locals(near: &mut Vec<Candidate>, locals: &[Variable]) {
-    const VARIABLE: CandidateKind = CandidateKind::Symbol(SymbolKind::Variable);
+pub fn add_pruned_locals(near: &mut Vec<Candidate>, locals: &[Variable]) {
     for Variable { name, ty } in locals.iter().rev() {
-        let is_local =
-            |it: &Candidate| *it.name == *name && it.kind == VARIABLE && it.traits.contains(Traits::LOCAL);
-        if !near.iter().any(is_local) {
+        if !has_local(near, name) {
             near.retain(|it| *it.name != *name || !it.traits.contains(Traits::LOCAL));
             let ty = ty.as_deref().unwrap_or_default().into();
             near.push(Candidate { ty, traits: Traits::LOCAL, ..Candidate::new(name.as_str(), VARIABLE) });

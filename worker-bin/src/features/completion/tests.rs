@@ -430,6 +430,13 @@ fn the_locals_of_pruned_statements_are_offered_as_clang_would() {
                 $0
             }
             $0
+            for (int counter = 0;;) {
+                if (parameter) {
+                    double counter, commented;
+                    parameter++;
+                    $0
+                }
+            }
             int later;
         }",
     );
