@@ -195,24 +195,11 @@ impl<'u> Selection<'u> {
         Some((name, *self.path.iter().find(is_made)?))
     }
 
-    /// A macro may make a string of its argument. In the message of a failed check, that may follow the code.
     pub fn require_unquoted(&self, span: Span) -> Verdict {
-        const CHECKS: [&str; 5] = ["assert", "expect", "check", "warn", "bug"];
-        let is_check = |name: &str| CHECKS.iter().any(|it| name.to_lowercase().contains(it));
-        let Some((_, made)) = self.macro_around(span).filter(|(name, _)| !is_check(name)) else {
-            return Ok(());
-        };
+        let Some((name, made)) = self.macro_around(span) else { return Ok(()) };
         let dense = |text: &str| text.replace(|it: char| it.is_whitespace() || it == '\\', "");
         let written = dense(span.of(self.text));
-        let is_quote = |it: Cursor| {
-            it.kind() == Kind::StringLiteral
-                && !ast::is_spelled(it)
-                && dense(&it.spelling()).contains(&written)
-        };
-        require(
-            !Subtree::of(made.cursor).nodes().any(|it| is_quote(it.cursor())),
-            "The macro quotes its argument.",
-        )
+        require_no_quote(name, made.cursor, |string| dense(string).contains(&written))
     }
 
     /// Whether `child` is a statement of `parent`'s own, as opposed to a part of its condition.
@@ -238,4 +225,16 @@ fn ends_in_statement(kind: Kind) -> bool {
     use Kind::*;
     ast::is_label(kind)
         || matches!(kind, IfStmt | SwitchStmt | ForStmt | WhileStmt | CXXForRangeStmt | UnexposedStmt)
+}
+
+/// A macro may make a string of its argument. In the message of a failed check, that may follow the code.
+pub fn require_no_quote(macro_name: &str, made: Cursor<'_>, is_quote: impl Fn(&str) -> bool) -> Verdict {
+    const CHECKS: [&str; 5] = ["assert", "expect", "check", "warn", "bug"];
+    let is_check = CHECKS.iter().any(|it| macro_name.to_lowercase().contains(it));
+    let quotes =
+        |it: Cursor| it.kind() == Kind::StringLiteral && !ast::is_spelled(it) && is_quote(&it.spelling());
+    require(
+        is_check || !Subtree::of(made).nodes().any(|it| quotes(it.cursor())),
+        "The macro quotes its argument.",
+    )
 }

@@ -5,9 +5,10 @@ use crate::clang::{Cursor, Kind, Type, TypeKind};
 use crate::features::tweaks::ast::{self, SubNode};
 use crate::features::tweaks::effects::{Locals, Use, use_of};
 use crate::features::tweaks::printer::Printer;
-use crate::features::tweaks::selection::{Node, Selection};
-use crate::features::tweaks::{FROM_MACRO, HAS_ERROR, Verdict, code, replace, require, traits};
+use crate::features::tweaks::selection::{Node, Selection, require_no_quote};
+use crate::features::tweaks::{FROM_MACRO, HAS_ERROR, Verdict, code, lifetimes, replace, require, traits};
 use crate::features::types;
+use crate::syntax::lexer::word_at;
 use crate::syntax::tree::{self, Tree};
 use crate::text::{Edit, Span};
 
@@ -159,6 +160,10 @@ impl<'u> Input<'_, 'u> {
             return plain(declare("")?);
         }
         if file.is_cxx() {
+            require(
+                !self.is_returned() || !lifetimes::copying_matters(file, ty),
+                "The result would be copied once more, which the program could notice.",
+            )?;
             return plain(declare("&")?);
         }
         Ok(Passing {
@@ -184,6 +189,19 @@ impl<'u> Input<'_, 'u> {
         }
     }
 
+    /// Whether a `return` gives the object itself away. From a reference, it makes a copy.
+    fn is_returned(&self) -> bool {
+        let is_implicit = |it: &SubNode| match it.kind() {
+            Kind::CallExpr => ast::callee(it.cursor())
+                .is_some_and(|callee| callee.is_copy_constructor() || callee.is_move_constructor()),
+            kind => matches!(kind, Kind::UnexposedExpr | Kind::ParenExpr),
+        };
+        let mut receivers = self.uses.iter().filter_map(|it| it.ancestors().find(|it| !is_implicit(it)));
+        !self.variable.has_global_storage()
+            && self.variable.ty().is_some_and(traits::is_record)
+            && receivers.any(|it| it.kind() == Kind::ReturnStmt)
+    }
+
     fn may_be_changed_unseen(&self, selection: &Selection, statements: Span) -> bool {
         code::has_directive(selection.text, statements)
             || code::has_any(selection.text, statements, &["switch"])
@@ -193,6 +211,7 @@ impl<'u> Input<'_, 'u> {
     fn dereferences(&self, selection: &Selection<'u>, statements: Span) -> Verdict<Vec<Edit>> {
         let (file, name) = (selection.file, self.variable.spelling());
         require(self.uses.iter().all(|it| ast::is_spelled(it.cursor())), FROM_MACRO)?;
+        self.uses.iter().try_for_each(|&it| require_unquoted(selection, it, &name))?;
         let compiled: Vec<_> =
             self.uses.iter().filter_map(|it| file.offset(it.cursor().location())).collect();
         // A macro such as `assert` drops its argument in this build, but may keep it in another.
@@ -208,4 +227,13 @@ impl<'u> Input<'_, 'u> {
         };
         Ok(uses.map(rewrite).collect())
     }
+}
+
+/// A string that a macro makes of its argument would show the rewritten use.
+fn require_unquoted<'u>(selection: &Selection<'u>, usage: SubNode<'_, 'u>, name: &str) -> Verdict {
+    let start = usage.cursor().extent().start();
+    let Some(call) = start.expansion().filter(|&it| Some(it) != start.place()) else { return Ok(()) };
+    let made = usage.ancestors().filter(|it| it.cursor().extent().start().expansion() == Some(call)).last();
+    let macro_name = word_at(selection.text.as_bytes(), call.offset).of(selection.text);
+    require_no_quote(macro_name, made.unwrap_or(usage).cursor(), |string| code::has_word(string, name))
 }

@@ -9,6 +9,7 @@ use crate::features::tweaks::selection::{Node, Selection};
 use crate::features::tweaks::values::{self, Category};
 use crate::features::tweaks::{HAS_ERROR, Verdict, lifetimes, require, traits};
 use crate::parse::ParsedFile;
+use crate::text::Span;
 
 const OUTLIVES_TEMPORARY: &str = "The variable would outlive a temporary that it may point into.";
 
@@ -43,7 +44,7 @@ impl Variable {
         let (file, node) = (selection.file, expression.node());
         let ty = node.cursor().ty().ok_or(HAS_ERROR)?;
         if traits::is_dependent(ty) {
-            return Self::dependent(file, expression, name);
+            return Self::dependent(file, expression, function, name);
         }
         let category = values::category(file, node)
             .ok_or("It cannot be told whether the expression names an object.")?;
@@ -102,16 +103,29 @@ impl Variable {
     }
 
     /// In a template, a forwarding reference is right for any type and category.
-    fn dependent<'u>(file: &'u ParsedFile, expression: &Expression<'_, 'u>, name: &str) -> Verdict<Self> {
+    fn dependent<'u>(
+        file: &'u ParsedFile,
+        expression: &Expression<'_, 'u>,
+        function: Node<'u>,
+        name: &str,
+    ) -> Verdict<Self> {
         let node = expression.node();
         let may_be_temporary =
             |it: SubNode| it.kind() == Kind::CallExpr && !it.ty().is_some_and(traits::is_scalar);
         require(!node.descendants().skip(1).any(may_be_temporary), OUTLIVES_TEMPORARY)?;
         require(!expression.is_whole_statement(), "The expression may have no value.")?;
-        let is_argument = node
-            .parent()
-            .is_some_and(|it| matches!(it.kind(), Kind::CallExpr | Kind::VarDecl | Kind::ReturnStmt));
-        let is_forwarded = is_argument && node.kind() == Kind::CallExpr;
+        let receiver = node.ancestors().find(|it| it.kind() != Kind::ParenExpr);
+        let is_passed_on = receiver.is_some_and(|it| match it.kind() {
+            Kind::BinaryOperator => ast::operator(file, it.cursor()) == "=" && !node.is_first_child(),
+            kind => matches!(kind, Kind::CallExpr | Kind::VarDecl | Kind::ReturnStmt | Kind::InitListExpr),
+        });
+        let is_returned = receiver.is_some_and(|it| it.kind() == Kind::ReturnStmt);
+        let before = Span::new(function.span.start, expression.span.start).of(file.text());
+        require(
+            !(is_returned && before.contains("decltype(auto)")),
+            "The function would return a reference to the variable.",
+        )?;
+        let is_forwarded = is_passed_on && !names_object(node);
         let usage = if is_forwarded { values::forwarded(file, name) } else { name.to_owned() };
         Ok(Self {
             declaration: format!("auto &&{name} = "),
@@ -119,6 +133,15 @@ impl Variable {
             is_reference: false,
             must_die_with_statement: false,
         })
+    }
+}
+
+/// Whether the form of a dependent expression says that it is an lvalue, as a variable's name is.
+fn names_object(node: SubNode) -> bool {
+    match node.kind() {
+        Kind::DeclRefExpr => true,
+        Kind::MemberRefExpr | Kind::ParenExpr => node.children().next().is_none_or(names_object),
+        _ => false,
     }
 }
 
@@ -130,7 +153,8 @@ fn is_only_read<'u>(file: &'u ParsedFile, expression: &Expression<'_, 'u>, is_co
     // `std::min(a + 1, b)` may refer to a temporary.
     let is_borrowed = node.stripped().kind() == Kind::CallExpr
         && ty.is_const()
-        && node.parent().is_none_or(|it| it.kind() != Kind::UnaryOperator);
+        && !is_bound(node)
+        && node.descendants().skip(1).any(|it| is_lent_temporary(file, it));
     match ty {
         _ if traits::is_scalar(ty) => {
             expression.uses.iter().all(is_read) || is_borrowed || expression.is_whole_statement()
@@ -142,6 +166,22 @@ fn is_only_read<'u>(file: &'u ParsedFile, expression: &Expression<'_, 'u>, is_co
         }
         _ => is_converted && !file.is_cxx() && expression.uses.iter().all(is_read),
     }
+}
+
+/// Whether a variable, a result or a pointer takes the node. If that does not just read it, it keeps its address.
+fn is_bound(node: SubNode) -> bool {
+    let receiver = node.ancestors().find(|it| !matches!(it.kind(), Kind::ParenExpr | Kind::UnexposedExpr));
+    receiver.is_some_and(|it| matches!(it.kind(), Kind::VarDecl | Kind::ReturnStmt | Kind::UnaryOperator))
+}
+
+/// Whether the node is a temporary that a call may give back a reference to.
+fn is_lent_temporary<'u>(file: &'u ParsedFile, node: SubNode<'_, 'u>) -> bool {
+    let (value, call) = (node.stripped(), node.parent().filter(|it| it.kind() == Kind::CallExpr));
+    let parameter = call.and_then(|call| values::parameter_type(call.cursor(), node.cursor()));
+    let plain = |it: SubNode<'_, 'u>| it.ty().map(|ty| ty.canonical().unqualified());
+    let is_object = values::category(file, value) == Some(Category::Lvalue) && plain(value) == plain(node);
+    let is_made_record = node.kind() == Kind::CallExpr && node.ty().is_some_and(traits::is_record);
+    !is_object && (is_made_record || parameter.is_some_and(Type::is_reference))
 }
 
 /// Nothing can refer to a bit-field, and a narrow unsigned one computes as an `int`.

@@ -136,3 +136,16 @@ fn a_signature_names_only_what_its_header_knows() {
         &["void extracted(char (&text)[4]);", "static void extracted(Later &later)", "extracted() { NOTHING; }"],
     );
 }
+
+#[test]
+fn a_reference_or_a_pointer_must_not_show() {
+    refuse(
+        Tweak::ExtractFunction,
+        "int copies; struct N { int n; N(int n) : n(n) {} N(const N &o) : n(o.n) { copies++; } };
+        N make() { N made(1); «made.n *= 2; return made;» }",
+    );
+    refuse(
+        Tweak::ExtractFunction,
+        "//- main.c\nvoid show(const char *, int);\n#define SHOW(e) show(#e, e)\nint f(int x) { «x++; SHOW(x + 1);» return x; }",
+    );
+}

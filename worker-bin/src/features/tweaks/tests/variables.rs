@@ -166,6 +166,33 @@ fn library_objects_are_moved_and_referred_to() {
 }
 
 #[test]
+fn an_rvalue_in_a_template_stays_one() {
+    check(
+        Tweak::ExtractVariable,
+        "struct S { int n = 0; S() {} S(const S &) {} S operator-() { return *this; }
+          void operator=(S &) { n = 1; } void operator=(S &&) { n = 2; } };
+        int take(S &) { return 1; } int take(S &&) { return 2; }
+        template <class T> int f(T t, T u) { u = «-t»; int n = take(«static_cast<T &&>(t)»); return n + take(«-t») + u.n; }
+        int main() { return f(S(), S()); }",
+        &["u = static_cast<decltype(placeholder)>", "take(static_cast<decltype(", "take(static_cast<decltype("],
+    );
+    refuse(Tweak::ExtractVariable, "template <class T> decltype(auto) f(T t) { return «t + 1»; }");
+}
+
+#[test]
+fn a_returned_reference_is_copied_only_if_it_may_be_to_a_temporary() {
+    check(
+        Tweak::ExtractVariable,
+        "const int &most(const int &a, const int &b) { return a < b ? b : a; }
+        int zero; const int &pick(int &a) { return «most(a, zero)»; }
+        int main() { int a = 1, b = 2; const int &r = «most(a, b)», &s = pick(a);
+          const int &t = most(«most(b, a)», a);
+          int n = most(«most(a + 5, b)», a); a = 3; b = 7; return r + s + t + n; }",
+        &["auto &placeholder", "auto &placeholder", "auto &placeholder", "auto placeholder"],
+    );
+}
+
+#[test]
 fn an_elided_copy_is_no_call() {
     check_with(
         Tweak::ExtractVariable,
