@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use cofferd_worker::protocol::names::{Roles, SymbolFlags, SymbolKind};
+use cofferd_worker::protocol::names::{Roles, SymbolFlags, SymbolId, SymbolKind};
 use cofferd_worker::syntax::file_kinds::{FileKind, is_implementation};
-use cofferd_worker::syntax::spellings::{self, Access, Spelling};
+use cofferd_worker::syntax::spellings::{self, Access, Context, Spelling};
 use cofferd_worker::text::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::family::{Family, files_of, is_file_local, is_linked, shown};
 use super::search;
 use super::survey::Request;
+use super::words::File;
 use crate::features::checker::Affected;
 use crate::features::merged_index::MergedIndex;
 use crate::index::{Entry, Site};
@@ -53,6 +54,9 @@ pub fn of(index: &MergedIndex, request: &Request, family: &Family) -> Result<Haz
     let mut files = Vec::from_iter(request.subject.may_clash.then(|| request.origin.path.clone()));
     files.extend(with_pasted_names(index, family));
     files.extend(spelling_new_name(request, family));
+    if may_be_hidden_by_macro(index, request, family) {
+        files.extend(files_of(&family.sites));
+    }
     files.extend(with_clashes(index, request, family)?);
     let affected = Affected { files, needs_header_bodies: true, ..Affected::default() };
     let mut hazards = Hazards { affected, is_used_by_library: is_used_by_library(index, request, family) };
@@ -62,12 +66,16 @@ pub fn of(index: &MergedIndex, request: &Request, family: &Family) -> Result<Haz
     Ok(hazards)
 }
 
-fn is_used_by_library(index: &MergedIndex, request: &Request, family: &Family) -> bool {
-    let (name, is_member, is_macro) = (&family.symbol.name, family.is_member(), family.has_macro());
+/// A template finds a member in its argument's class, and a function in that class's namespace.
+fn is_found_by_templates(request: &Request, family: &Family) -> bool {
     let is_cxx_file = |site: &Site| FileKind::of(&site.range.path).language().is_some_and(|it| it.is_cxx());
     let is_cxx = request.origin.command.language.is_cxx() || family.sites.iter().any(is_cxx_file);
-    // A template finds a member in its argument's class, and a function in that class's namespace.
-    let is_found_by_templates = is_cxx && (is_member || family.symbol.kind == SymbolKind::Function);
+    is_cxx && (family.is_member() || family.symbol.kind == SymbolKind::Function)
+}
+
+fn is_used_by_library(index: &MergedIndex, request: &Request, family: &Family) -> bool {
+    let (name, is_member, is_macro) = (&family.symbol.name, family.is_member(), family.has_macro());
+    let is_found_by_templates = is_found_by_templates(request, family);
     if !is_found_by_templates && !is_macro {
         return false;
     } else if is_found_by_templates && NAMES_OF_THE_LANGUAGE.contains(&name.as_str()) {
@@ -115,15 +123,31 @@ fn with_pasted_names(index: &MergedIndex, family: &Family) -> Vec<PathBuf> {
 
 /// The files in which a local variable, or a macro's parameter, may have the new name.
 fn spelling_new_name(request: &Request, family: &Family) -> Vec<PathBuf> {
-    let spells_it = |path: &PathBuf| {
-        request.file(path).is_some_and(|file| {
-            let may_hide =
-                |it: &Spelling| matches!(it.access, Access::Plain | Access::Tag) || family.has_macro();
-            search::spells(&file.text, &request.new_name)
-                && file.spellings(&request.new_name).iter().any(may_hide)
-        })
+    let name = &request.new_name;
+    let may_hide = |file: File| match family.has_macro() {
+        true => search::spells(&file.text, name) && !file.spellings(name).is_empty(),
+        false => has_bare_word(&file, name),
     };
-    files_of(&family.sites).into_iter().filter(spells_it).collect()
+    files_of(&family.sites).into_iter().filter(|path| request.file(path).is_some_and(may_hide)).collect()
+}
+
+/// Whether a file spells `name` without an object or a qualifier.
+pub fn has_bare_word(file: &File, name: &str) -> bool {
+    let is_bare = |it: &Spelling| matches!(it.access, Access::Plain | Access::Tag);
+    search::spells(&file.text, name) && file.spellings(name).iter().any(is_bare)
+}
+
+/// Whether some macro's body may declare a variable with the new name, around a use in itself or in an argument.
+fn may_be_hidden_by_macro(index: &MergedIndex, request: &Request, family: &Family) -> bool {
+    if family.is_member() && !is_found_by_templates(request, family) {
+        return false;
+    }
+    let words = index.references(SymbolId::unresolved(request.new_name.as_bytes()));
+    let in_directives = words.iter().filter(|site| site.roles.contains(Roles::IN_MACRO));
+    let is_variable =
+        |it: &Spelling| it.context == Context::MacroBody && it.access == Access::Plain && !it.is_called;
+    let mut files = files_of(in_directives).into_iter().filter_map(|path| request.file(&path));
+    files.any(|file| file.spellings(&request.new_name).iter().any(is_variable))
 }
 
 /// The files in which a symbol that has the new name already may hide the renamed one, or be hidden by it.

@@ -15,13 +15,17 @@ use crate::session::{Outcome, Session};
 pub(super) fn rename(session: &mut Session, renaming: Renaming, name: Span, local: LocalRename) -> Outcome {
     let document = session.documents().get(renaming.id)?;
     let mut own = File::of_buffer(&document.path, &document.text);
-    own.words = local.places.into_iter().map(edited).collect();
+    own.words = local.places.iter().copied().map(edited).collect();
+    own.words
+        .iter_mut()
+        .filter(|it| it.spelling.span == local.declaration)
+        .for_each(|it| it.spelling.may_declare = true);
     let affected = Affected {
         files: Vec::from_iter((local.check != LocalCheck::None).then(|| own.path.clone())),
         needs_header_bodies: local.check == LocalCheck::WithHeaders,
         ..Affected::default()
     };
-    let mut plan = Plan { files: vec![own], affected, ..Plan::default() };
+    let mut plan = Plan { files: vec![own], affected, is_local: true, ..Plan::default() };
     let Some(function) = local.function else { return renaming.propose(session, plan) };
     let (name, root) = (name.of(document.text.as_str()).to_owned(), session.client().root.clone());
     let add_comments = move |index: &MergedIndex| {

@@ -7,10 +7,13 @@ mod family;
 mod hazards;
 mod inquiry;
 mod local;
+mod new_name;
 mod search;
 mod survey;
 mod triage;
 mod words;
+
+use std::path::Path;
 
 use cofferd_worker::protocol::checker::{ChangeKind, FileChange};
 use cofferd_worker::protocol::input::{DocumentId, Overlay};
@@ -27,10 +30,11 @@ use crate::features::checker::consent::{FileProposal, Proposal};
 use crate::features::checker::units::Origin;
 use crate::features::checker::{self, Affected, Check, Revisions};
 use crate::features::inquiry::{Inquiry, Wait};
-use crate::features::merged_index::consult;
-use crate::index::Sought;
+use crate::features::merged_index::{MergedIndex, consult};
+use crate::index::{Completeness, Sought};
 use crate::lsp::rpc::{Params, ResponseError};
 use crate::lsp::types::{self, PrepareRenamePlaceholder, RenameOptions, TextEdit, WorkspaceEdit};
+use crate::project::Projects;
 use crate::session::{Feature, Outcome, Session, Step, reply};
 
 pub const FEATURE: Feature = Feature {
@@ -100,17 +104,31 @@ pub fn rename(
                 local::rename(session, renaming, name, local)
             }
             RenameFacts::Possible { renamed: Renamed::Shared { symbol, declared_in, may_clash }, .. } => {
-                renaming.when_known(session, Subject { symbol, declared_in, may_clash })
+                renaming.find_reach(session, Subject { symbol, declared_in, may_clash })
             }
         }
     })
 }
 
 impl Renaming {
+    /// Finds out whether the symbol is its file's own. It is not if another source includes that file.
+    fn find_reach(self, session: &mut Session, subject: Subject) -> Outcome {
+        let document = session.documents().get(self.id)?;
+        let (is_private, path) = (is_private_to(document, &subject.symbol), document.path.clone());
+        // A whole index has the uses in such a source, and the survey sees them there.
+        if !is_private || matches!(session.index().completeness(), Completeness::Complete { units: 1.., .. })
+        {
+            return self.when_known(session, subject, is_private);
+        }
+        Step::read_project(
+            move |projects| may_be_included(projects, &path),
+            |session, is_included| self.when_known(session, subject, !is_included),
+        )
+    }
+
     /// Waits for the exact results of the open documents, and for the units that can mention either name, unless the
     /// symbol is its file's own.
-    fn when_known(self, session: &mut Session, subject: Subject) -> Outcome {
-        let is_private = is_private_to(session.documents().get(self.id)?, &subject.symbol);
+    fn when_known(self, session: &mut Session, subject: Subject, is_private: bool) -> Outcome {
         let open =
             session.documents().iter().map(|it| it.id).filter(|&it| !is_private || it == self.id).collect();
         let names = vec![subject.symbol.name.clone(), self.new_name.clone()];
@@ -178,11 +196,27 @@ impl Renaming {
     fn check(self, session: &mut Session, survey: Survey) -> Outcome {
         survey.ensure_expansions_follow().map_err(refusal)?;
         let Survey { files, hazards, caveats, has_used_overload, .. } = survey;
-        self.propose(session, Plan { files, affected: hazards.affected, caveats, has_used_overload })
+        self.propose(
+            session,
+            Plan { files, affected: hazards.affected, caveats, has_used_overload, is_local: false },
+        )
+    }
+
+    /// Looks at what else has the new name in the edited files, and goes on to the check.
+    fn propose(self, session: &mut Session, mut plan: Plan) -> Outcome {
+        if !new_name::needs_review(&plan, &self.new_name) {
+            return self.check_plan(session, plan);
+        }
+        let name = self.new_name.clone();
+        let review = move |index: &MergedIndex| {
+            new_name::review(index, &mut plan, &name);
+            plan
+        };
+        consult(review, |session, plan| self.check_plan(session, plan))
     }
 
     /// Checks the certain edits if there is a need, and puts what is left in doubt to the user.
-    fn propose(self, session: &mut Session, mut plan: Plan) -> Outcome {
+    fn check_plan(self, session: &mut Session, mut plan: Plan) -> Outcome {
         self.revisions.ensure_current(session)?;
         let (count, limit) = (plan.written_files().count(), session.options().rename_file_limit);
         if count > limit {
@@ -236,6 +270,8 @@ struct Plan {
     affected: Affected,
     caveats: Vec<String>,
     has_used_overload: bool,
+    /// Whether one function or macro keeps the symbol to itself.
+    is_local: bool,
 }
 
 impl Plan {
@@ -271,6 +307,13 @@ fn is_private_to(document: &Document, symbol: &Symbol) -> bool {
         && is_implementation(&document.path)
         && !is_included
         && first.is_some_and(|it| it.roles.contains(Roles::DECLARATION) && it.span.start >= last_include)
+}
+
+/// Whether a unit includes a file with the name of `source`, as a test does to reach static functions.
+fn may_be_included(projects: &Projects, source: &Path) -> bool {
+    let units = projects.units().units;
+    let mut texts = units.iter().filter_map(|unit| projects.graph().source(&unit.path));
+    texts.any(|text| text.includes.iter().any(|it| Path::new(&*it.name).file_name() == source.file_name()))
 }
 
 /// Waits for the exact results of each document that can have any.

@@ -71,7 +71,9 @@ impl Request {
 impl Survey {
     pub fn of(index: &MergedIndex, mut request: Request) -> Result<Self, String> {
         let family = Family::of(index, request.subject.symbol.clone(), &request.subject.declared_in)?;
-        request.is_private &= family.expansions().next().is_none() && family.declaring_files.len() == 1;
+        let is_own =
+            |site: &Site| site.range.path == request.origin.path && !site.roles.contains(Roles::IN_MACRO);
+        request.is_private &= family.sites.iter().all(is_own) && family.declaring_files.len() == 1;
         let mut survey = Self {
             hazards: hazards::of(index, &request, &family)?,
             has_used_overload: has_used_overload(index, &family),

@@ -1,6 +1,9 @@
 //! Decides about each spelling of the old name from what the index knows, or says what to ask Clang.
 
+use std::path::Path;
+
 use cofferd_worker::protocol::names::{Roles, Symbol, SymbolFlags, SymbolKind};
+use cofferd_worker::syntax::directives::{Directive, DirectiveKind};
 use cofferd_worker::syntax::file_kinds::is_implementation;
 use cofferd_worker::syntax::spellings::{Access, Context, Spelling};
 use cofferd_worker::text::Point;
@@ -50,6 +53,8 @@ pub struct Triage<'a> {
     has_others: bool,
     /// Whether code of the file that was not compiled may declare the name.
     may_declare: bool,
+    /// The sources that the file includes, as it names them.
+    included_sources: Vec<&'a Path>,
 }
 
 /// The words of a file.
@@ -67,6 +72,7 @@ pub fn words(
         file,
         records,
         is_used_by_library,
+        included_sources: included_sources(file),
         has_others: records.is_some()
             && spellings.iter().any(|it| it.context == Context::Code && record(it).is_none()),
         may_declare: spellings
@@ -78,6 +84,15 @@ pub fn words(
         Word { spelling: *spelling, decision, question }
     };
     Ok(spellings.iter().map(word).collect())
+}
+
+fn included_sources(file: &File) -> Vec<&Path> {
+    let includes = Directive::all(&file.text).filter(|it| it.kind == DirectiveKind::Include);
+    let names = includes.filter_map(|it| std::str::from_utf8(it.header()?.of_bytes(&file.text)).ok());
+    names
+        .map(|name| Path::new(name.trim_matches(['"', '<', '>'])))
+        .filter(|it| is_implementation(it))
+        .collect()
 }
 
 /// Without an index, nothing says whether a bare word is in a class.
@@ -239,7 +254,11 @@ impl Triage<'_> {
     fn fit(&self, entry: &Entry, word: &Spelling, around: Option<&Symbol>) -> Fit {
         let (Entry { symbol, declarations }, path) = (entry, &self.file.path);
         let is_member = symbol.flags.contains(SymbolFlags::MEMBER);
-        let is_elsewhere = |site: &Site| is_implementation(&site.range.path) && site.range.path != *path;
+        let is_included =
+            |source: &Path| self.included_sources.iter().any(|it| it.file_name() == source.file_name());
+        let is_elsewhere = |Site { range, .. }: &Site| {
+            is_implementation(&range.path) && range.path != *path && !is_included(&range.path)
+        };
         // A header's template or macro can come to mean what only its user declares.
         let is_out_of_sight = is_file_local(symbol)
             && is_implementation(path)

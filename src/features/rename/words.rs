@@ -90,7 +90,11 @@ impl File {
     }
 
     pub fn shown(&self, word: &Word) -> String {
-        format!("{}:{}", self.path.display(), self.lines.line_of(word.spelling.span.start) + 1)
+        self.shown_at(word.spelling.span.start)
+    }
+
+    pub fn shown_at(&self, offset: u32) -> String {
+        format!("{}:{}", self.path.display(), self.lines.line_of(offset) + 1)
     }
 
     pub fn decided(&self, decision: Decision) -> impl Iterator<Item = &Word> {

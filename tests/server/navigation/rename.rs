@@ -345,3 +345,89 @@ fn without_an_index_the_files_that_spell_the_name_are_parsed() {
         assert_eq!(edit["changes"][client.uri("main.cpp")].as_array().unwrap().len(), edits);
     }
 }
+
+#[test]
+fn a_static_function_is_renamed_in_a_source_that_includes_its_file() {
+    let source = "//- main.cpp\nstatic int @0helper() { return 1; }
+//- test.cpp\n#include \"main.cpp\"\nint result = @0helper();\n";
+    check(source, &["helper"]);
+
+    let project = Project::new(&source.replace("@0", ""));
+    let mut unindexed = project.start();
+    unindexed.open("main.cpp");
+    let edit = rename(&mut unindexed, "helper", "fresh").unwrap();
+    assert!(edit["changes"].get(unindexed.uri("test.cpp")).is_some(), "{edit}");
+}
+
+#[test]
+fn an_entry_of_an_x_macro_is_renamed_from_the_list() {
+    check(
+        "//- main.cpp
+#define COLORS(X) X(red) X(@0green)
+#define ENTRY(name) name,
+enum { COLORS(ENTRY) };
+int color = @0green;\n",
+        &["green"],
+    );
+}
+
+#[test]
+fn a_new_name_must_be_free_where_no_use_shows_it() {
+    let project = Project::bare(
+        "//- main.cpp
+#include \"api.h\"
+int total;
+int sum() { return WITH_COPY(total) + limit; }
+int scale(int factor) {
+#ifdef OLD
+  int old = 2, unused = old; factor *= old + total;
+#endif
+  return factor;
+}
+int apart(int alone) { return alone; }
+struct Pair { int left;
+#ifdef OLD
+  int right;
+#endif
+};
+//- api.h
+#define WITH_COPY(value) ({ int copy = 1; copy + value; })
+extern int limit;
+//- unlisted.cpp
+#include \"api.h\"
+int other(int most) { return most + limit; }\n",
+    );
+    project.describe(&["main.cpp"], &[]);
+    let mut client = indexed(&project, "main.cpp");
+    for (place, new_name, reason) in [
+        ("total", "copy", "would mean something else"),
+        ("limit", "most", "unlisted.cpp:2"),
+        ("factor", "old", "not compiled has another `old`"),
+        ("total", "old", "not compiled has another `old`"),
+        ("left", "right", "not compiled has another `right`"),
+    ] {
+        let why = rename(&mut client, place, new_name).unwrap_err();
+        assert!(why.contains(reason), "{place} to {new_name}: {why}");
+    }
+    for (place, new_name) in [("alone", "old"), ("left", "old"), ("total", "right")] {
+        rename(&mut client, place, new_name).unwrap();
+    }
+}
+
+#[test]
+fn a_name_in_c_cannot_become_a_keyword_of_the_cxx_that_reads_it() {
+    let project = Project::new(
+        "//- api.h\n#ifdef __cplusplus\nextern \"C\"\n#endif\nint make(void);
+//- api.c\n#include \"api.h\"\nint make(void) { int old = 1; return old; }
+//- main.cpp\n#include \"api.h\"\n",
+    );
+    let mut client = indexed(&project, "api.c");
+    let mut rename = |place: &str| {
+        let mut params = client.params_at("api.c", client.find("api.c", place));
+        params["newName"] = "new".into();
+        client.try_request("textDocument/rename", params)
+    };
+    let why = rename("make").unwrap_err();
+    assert!(why["message"].as_str().unwrap().contains("api.h:4, Clang would say"), "{why}");
+    rename("old").unwrap();
+}

@@ -280,6 +280,8 @@ pub enum Renamed {
 pub struct LocalRename {
     /// All that name it, sorted.
     pub places: Vec<Span>,
+    /// The one of those that declares it.
+    pub declaration: Span,
     pub check: LocalCheck,
     /// For a parameter, its function, whose calls may name it in comments.
     pub function: Option<SymbolId>,
@@ -301,6 +303,7 @@ impl Spanned for RenameFacts {
             visit(name);
             if let Renamed::Local(local) = renamed {
                 local.places.visit_spans(visit);
+                visit(&mut local.declaration);
             }
         }
     }

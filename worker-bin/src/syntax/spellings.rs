@@ -27,6 +27,8 @@ const KEYWORD_CLAUSES: [&[u8]; 9] = [
     b"unroll",
     b"vectorize",
 ];
+/// The clauses of pragmas that have variables before a colon, where others have words of their own.
+const LIST_FIRST_CLAUSES: [&[u8]; 3] = [b"aligned", b"allocate", b"linear"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Spelling {
@@ -37,12 +39,14 @@ pub struct Spelling {
     pub may_declare: bool,
     /// Whether an argument list follows.
     pub is_called: bool,
+    /// Whether it follows `goto`, or starts a statement and a colon follows.
+    pub is_label: bool,
 }
 
 impl Spelling {
     /// A bare word.
     pub fn new(span: Span, context: Context) -> Self {
-        Self { span, context, access: Access::Plain, may_declare: false, is_called: false }
+        Self { span, context, access: Access::Plain, may_declare: false, is_called: false, is_label: false }
     }
 }
 
@@ -234,6 +238,7 @@ impl<'a> Finder<'a> {
             access,
             may_declare,
             is_called: matches!(next, b"(" | b"<"),
+            is_label: previous == b"goto" || next == b":" && matches!(previous, b";" | b"{" | b"}"),
         });
     }
 
@@ -281,13 +286,15 @@ impl<'a> Finder<'a> {
         if token_at(Some(0)).is_some_and(|first| WORDY_PRAGMAS.contains(&first)) {
             return;
         }
-        let (mut brackets, mut takes_bare_names) = (Brackets::<&[u8]>::default(), false);
+        // Each bracket with whether a word before a colon is the pragma's own there.
+        let mut brackets = Brackets::<bool>::default();
+        let (mut takes_bare_names, mut open_conditions) = (false, 0u32);
         for (index, &span) in tokens.iter().enumerate() {
             let (token, innermost) = (span.of_bytes(text), brackets.values().next());
             let (previous, next) = (token_at(index.checked_sub(1)), token_at(Some(index + 1)));
             let clause = token_at(index.checked_sub(2)).filter(|_| previous == Some(b"("));
             let is_keyword = clause.is_some_and(|it| KEYWORD_CLAUSES.contains(&it) && index > 2)
-                || innermost == Some(b"(") && next == Some(b":");
+                || innermost == Some(true) && next == Some(b":") && open_conditions == 0;
             if token == self.name && (innermost.is_some() || takes_bare_names) && !is_keyword {
                 self.add_word(
                     span,
@@ -299,7 +306,13 @@ impl<'a> Finder<'a> {
                 whole_words(text, span, self.name).for_each(|word| self.add(word, Context::MacroName));
             }
             takes_bare_names |= index < 2 && BARE_PRAGMAS.contains(&token);
-            brackets.step(token, token);
+            match token {
+                b"?" => open_conditions += 1,
+                b":" => open_conditions = open_conditions.saturating_sub(1),
+                _ => {}
+            }
+            brackets
+                .step(token, token == b"(" && !previous.is_some_and(|it| LIST_FIRST_CLAUSES.contains(&it)));
         }
     }
 
@@ -358,6 +371,7 @@ mod tests {
             "int «x» = a.«x» + xx; // x\nchar *s = \"x\";\n#include <x>\n#ifdef «x»\n#endif x",
             "#define A(x) x\n#define B(n) x##n + n##x + «x»\n#define «x» 1",
             "#pragma omp x reduction(x : «x») schedule(x, «x») map(to : a[«x»:2])\n#pragma unroll «x»",
+            "#pragma omp simd aligned(«x» : 8) linear(a, «x» : 1) simdlen(a ? «x» : 1) if(x : a)",
             "#pragma mark f(x)\n#pragma push_macro(\"«x»\")\n_Pragma(\"omp threadprivate(«x»)\")",
             "void f() __attribute__((alias(\"«x»\"), section(\"x\"))); void g() asm(\"«x»\");",
             "{ asm volatile(\"x %x, %[x]\\n\\tcall «x»\\n«x»: jmp %l[«x»]\" : [x] \"x\"(«x»)); }",

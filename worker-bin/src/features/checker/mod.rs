@@ -1,7 +1,7 @@
 //! Checks an edit: the unit must gain no error, and its names must mean what they meant.
 
 mod meanings;
-mod references;
+pub(super) mod references;
 mod summary;
 #[cfg(test)]
 mod tests;

@@ -6,6 +6,7 @@ use crate::features::names::declarations::{Declarations, Declared};
 use crate::features::names::table::{Mention, Source, Table};
 use crate::protocol::names::{LocalCheck, LocalRename, Roles, SymbolFlags, SymbolKind};
 use crate::syntax::blocks::Blocks;
+use crate::syntax::conditionals::{Branch, Conditionals};
 use crate::syntax::directives::Directive;
 use crate::syntax::lexer::{Lexer, TokenKind, logical_line_start};
 use crate::syntax::spellings::{self, Access, Context, Spelling};
@@ -42,18 +43,23 @@ pub fn places<'u>(
     let subject = label.map_or(subject, |it| &it.declared);
     let source = table.sources.first().ok_or("the file was not parsed")?;
     let mentions: Vec<_> = source.mentions.iter().filter(|it| it.declared.id == subject.id).collect();
-    if let Some(hidden) = mentions.iter().find(|it| !it.is_spelled()) {
+    let hidden = mentions.iter().find(|it| !it.is_spelled());
+    // A macro that the function defines for itself follows the variable.
+    let mut in_macros = hidden.map_or(Vec::new(), |_| spellings::in_source(text, scope, old));
+    in_macros.retain(|it| it.context == Context::MacroBody && it.access == Access::Plain);
+    if let Some(hidden) = hidden.filter(|_| in_macros.is_empty()) {
         let line = memchr::memchr_iter(b'\n', Span::new(0, hidden.span.start).of_bytes(text)).count() + 1;
         return Err(format!("a macro produces a use of `{old}` at line {line}"));
-    } else if !mentions.iter().any(|it| it.roles.contains(Roles::DECLARATION)) {
-        return Err(format!("`{old}` is declared in another file"));
     }
+    let declaration = mentions.iter().find(|it| it.roles.contains(Roles::DECLARATION));
+    let declaration = declaration.ok_or_else(|| format!("`{old}` is declared in another file"))?.span;
     let unexplained = unexplained(source, subject, scope);
     let spells_new = |new: &str| {
         let is_produced = source.mentions.iter().any(|it| it.declared.name == new);
         is_produced || spellings::whole_words(text, scope, new.as_bytes()).next().is_some()
     };
     let needs_check = !unexplained.is_empty()
+        || hidden.is_some()
         || mentions.iter().any(|it| it.roles.intersects(Roles::PASTED | Roles::DEPENDENT))
         || new.is_some_and(spells_new);
     let check = match subject.flags.contains(SymbolFlags::MEMBER) && file.is_cxx() {
@@ -62,13 +68,17 @@ pub fn places<'u>(
         false => LocalCheck::None,
     };
 
-    let mut places: Vec<_> = mentions.iter().map(|it| it.span).chain(unexplained).collect();
+    let mut places: Vec<_> = mentions.iter().filter(|it| it.is_spelled()).map(|it| it.span).collect();
+    places.extend(unexplained.into_iter().chain(in_macros.iter().map(|it| it.span)));
+    if subject.kind == SymbolKind::Parameter {
+        places.extend(above_function(text, scope, old));
+    }
     places.extend(documentation(file, subject).into_iter().flatten());
     places.sort();
     places.dedup();
     let function = subject.cursor.semantic_parent().filter(|_| subject.kind == SymbolKind::Parameter);
     let function = function.and_then(|it| Declarations::new(&file.unit, Some(file)).get(it));
-    Ok(LocalRename { places, check, function: function.map(|it| it.id) })
+    Ok(LocalRename { places, declaration, check, function: function.map(|it| it.id) })
 }
 
 /// The spellings that Clang gave no meaning, and at which the subject is the innermost declaration of its name.
@@ -80,6 +90,7 @@ fn unexplained(source: &Source, subject: &Declared, scope: Span) -> Vec<Span> {
         (subject.kind == SymbolKind::Label, subject.flags.contains(SymbolFlags::MEMBER));
     let fits = |it: &Spelling| match (it.context, it.access) {
         (Context::AssemblyLabel, _) => is_label,
+        (Context::Code, _) if it.is_label => is_label,
         (Context::Code | Context::Pragma, Access::Plain) => true,
         (Context::Code | Context::Pragma, Access::Member) => is_member,
         (Context::Code, Access::Tag) => subject.kind.is_record() || subject.kind == SymbolKind::Enum,
@@ -103,8 +114,12 @@ fn unexplained(source: &Source, subject: &Declared, scope: Span) -> Vec<Span> {
             return open.into_iter().map(|it| it.span).collect();
         }
     }
-    let mut declarations = known.iter().filter(|it| it.roles.contains(Roles::DECLARATION)).peekable();
-    let (mut blocks, mut open, mut found) = (Blocks::default(), open.into_iter().peekable(), Vec::new());
+    // Labels and other names do not hide each other.
+    let mut found: Vec<_> = open.extract_if(.., |it| it.is_label).map(|it| it.span).collect();
+    let is_in_block =
+        |it: &&&Mention| it.roles.contains(Roles::DECLARATION) && it.declared.kind != SymbolKind::Label;
+    let mut declarations = known.iter().filter(is_in_block).peekable();
+    let (mut blocks, mut open) = (Blocks::default(), open.into_iter().peekable());
     for token in source.lexer() {
         if token.kind != TokenKind::Directive {
             blocks.step(token.span.of_bytes(source.text));
@@ -117,6 +132,37 @@ fn unexplained(source: &Source, subject: &Declared, scope: Span) -> Vec<Span> {
         }
     }
     found
+}
+
+/// Where a parameter is named before its function starts: in the heads that the earlier branches of an `#if` have
+/// for the same body, and in a pragma such as `omp declare simd`.
+fn above_function(text: &[u8], function: Span, name: &str) -> Vec<Span> {
+    let mut regions = Vec::from_iter(earlier_heads(text, function));
+    let mut end = logical_line_start(text, function.start);
+    while let Some(start) = end.checked_sub(1).map(|it| logical_line_start(text, it)) {
+        let line = Span::new(start, end);
+        let words: Vec<_> =
+            line.of_bytes(text).split(u8::is_ascii_whitespace).filter(|it| !it.is_empty()).collect();
+        if !matches!(words[..], [b"#pragma", b"omp", b"declare", b"simd" | b"variant", ..]) {
+            break;
+        }
+        regions.push(line);
+        end = start;
+    }
+    let found = regions.into_iter().flat_map(|region| spellings::in_source(text, region, name));
+    let is_bare =
+        |it: &Spelling| matches!(it.context, Context::Code | Context::Pragma) && it.access == Access::Plain;
+    found.filter(is_bare).map(|it| it.span).collect()
+}
+
+/// The earlier branches of a conditional that starts before a function and ends inside it.
+fn earlier_heads(text: &[u8], function: Span) -> Option<Span> {
+    // Most functions have no directive, and then the text before them is not read.
+    Directive::all(function.of_bytes(text)).next()?;
+    let branch = *Conditionals::at(text, function.start).open().last()?;
+    let is_same = |it: &Branch| it.opening.span == branch.opening.span;
+    let lasts = Conditionals::at(text, function.end).open().iter().any(is_same);
+    (!lasts).then(|| Span::new(branch.opening.span.start, branch.start.span.start))
 }
 
 /// Where the comment above a parameter's function names it.

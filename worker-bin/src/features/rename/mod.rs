@@ -6,6 +6,7 @@ mod local;
 #[cfg(test)]
 mod tests;
 
+use super::checker::references::{self, Scope};
 use super::includes::declaring_headers;
 use super::names::declarations::Declarations;
 use super::names::table::operator_symbol;
@@ -16,7 +17,7 @@ use crate::protocol::names::{
     LocalCheck, LocalRename, RenameFacts, RenameQuery, Renamed, SymbolFlags, SymbolKind,
 };
 use crate::syntax::keywords::{is_cxx_keyword, is_shared_keyword};
-use crate::syntax::lexer::word_at;
+use crate::syntax::lexer::{logical_line_start, word_at};
 use crate::text::Span;
 
 const SYSTEM_MACROS: [&str; 8] = ["linux", "unix", "i386", "mips", "sparc", "sun", "WIN32", "WIN64"];
@@ -38,17 +39,20 @@ fn examine(file: &ParsedFile, offset: u32, new_name: Option<&str>) -> Result<(Sp
                 return Err(format!("the macro already has a `{new}`"));
             }
         }
-        return Ok((word, Renamed::Local(LocalRename { places, check: LocalCheck::None, function: None })));
+        let local = LocalRename { declaration: places[0], places, check: LocalCheck::None, function: None };
+        return Ok((word, Renamed::Local(local)));
     }
-    let meant = meaning(file, offset).ok_or(NO_SYMBOL)?;
+    let meant = meaning(file, offset).map(|it| (it.declarations[0], it.span));
+    let (meant, span) =
+        meant.or_else(|| Some((meaning_in_expansions(file, word)?, word))).ok_or(NO_SYMBOL)?;
     let mut declarations = Declarations::new(&file.unit, Some(file));
-    let mut subject = declarations.get(meant.declarations[0]).ok_or(NO_SYMBOL)?;
+    let mut subject = declarations.get(meant).ok_or(NO_SYMBOL)?;
     if matches!(subject.kind, SymbolKind::Constructor | SymbolKind::Destructor) {
         subject =
             subject.cursor.semantic_parent().and_then(|class| declarations.get(class)).ok_or(NO_SYMBOL)?;
     }
     let subject = subject.primary.clone().unwrap_or(subject);
-    let (old, name) = (&subject.name, word_at(file.text().as_bytes(), meant.span.end));
+    let (old, name) = (&subject.name, word_at(file.text().as_bytes(), span.end));
     if operator_symbol(&subject).is_some() {
         return Err("an operator has no name to change".into());
     } else if subject.flags.contains(SymbolFlags::SYSTEM) {
@@ -73,6 +77,22 @@ fn examine(file: &ParsedFile, offset: u32, new_name: Option<&str>) -> Result<(Sp
         Renamed::Shared { symbol: subject.symbol(), declared_in, may_clash }
     };
     Ok((name, renamed))
+}
+
+/// What a word in a macro's body, such as an entry of an X-macro, first comes to mean in this unit.
+fn meaning_in_expansions(file: &ParsedFile, word: Span) -> Option<Cursor<'_>> {
+    let line = Span::new(logical_line_start(file.text().as_bytes(), word.start), word.start).of(file.text());
+    if word.is_empty() || !line.trim_start().starts_with('#') {
+        return None;
+    }
+    let mut found = None;
+    references::walk(&file.unit, Scope::Written, |node, target| {
+        let place = node.location().spelling().filter(|it| found.is_none() && it.offset == word.start);
+        if place.is_some_and(|it| file.unit.with_path(it.file, |path| path == file.input.path)) {
+            found = Some(target).filter(|it| it.spelling() == word.of(file.text()));
+        }
+    });
+    found
 }
 
 fn check_spelling(old: &str, new: &str, is_cxx: bool) -> Result<(), String> {

@@ -21,6 +21,12 @@ fn a_local_symbol_is_renamed_also_where_the_compiler_does_not_look() {
         "void f(int «$0n») { [[assume(0 < «n»)]]; asm(\"inc %[n]\" : [n] \"+r\"(«n»));\n#if 0\n«n»++;\n#endif\n}",
         "/// Counts to n.\n/// @param «n» The end.\nvoid f(int «$0n»);",
         "#define MAKE(kind) kind##_t\ntypedef int fd_t; void f(int «$0fd») { MAKE(fd) copy = «fd»; }",
+        "#pragma omp declare simd uniform(«n»)\nint f(int «$0n») { return «n»; }",
+        "#ifdef OLD\nint f(int «n», int m) {\n#else\nint f(int «$0n») {\n#endif\nreturn «n»; }",
+        "#ifdef OLD\nint f(int n) { return n; }\n#else\nint f(int «$0n») {\n#if 1\n#endif\nreturn «n»; }\n#endif",
+        "int f(int «$0out») {\n#ifdef OLD\nif («out») goto out;\n#endif\nout:\n#ifdef OLD\n«out»++;\n#endif\nreturn 0; }",
+        "int f(int out) {\n#ifdef OLD\nif (out) goto «out»;\n#endif\n«$0out»: return out; }",
+        "int f() { int «$0sum» = 0;\n#define ADD(n) «sum» += n\nADD(1); return «sum»; }",
         "#define n 1\n#define TWICE(«n», m) («$0n» + «n»##m + #«n»)",
     ] {
         let (fixture, facts) = rename(source, "fresh");
