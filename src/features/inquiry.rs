@@ -195,6 +195,12 @@ impl<T: Send + 'static> Asking<T> {
             (self.inquiry.on_partial)(session, found);
             return self.wait_for(session, units, patience);
         }
+        if wait == Wait::ForAll && (1..=BATCH).contains(&units.len()) {
+            // They still go first for a while, so that asking again soon gives the whole answer.
+            let total = units.len();
+            let demand = session.demand_units(units, 0, total);
+            session.after(PATIENCE, |_| drop(demand));
+        }
         let now = session.now();
         let is_whole = count == 0 && !is_unbounded && is_surveyed;
         if !is_whole && self.short_deadline.is_some_and(|deadline| deadline <= now) {

@@ -376,7 +376,8 @@ impl Index {
     }
 
     fn report_demand(&mut self) {
-        let latest = self.demands.last().and_then(Weak::upgrade).filter(|_| self.is_building());
+        let mut unmet = self.demands.iter().filter_map(Weak::upgrade).filter(|it| self.awaits_any(&it.units));
+        let latest = unmet.next_back().filter(|_| self.is_building());
         let progress = latest.map(|batch| {
             let (done, total) = batch.progress;
             (done + batch.units.iter().filter(|unit| !self.jobs.holds(unit)).count(), total)
