@@ -8,7 +8,7 @@ use cofferd_worker::protocol::names::{Roles, SymbolId, SymbolKind};
 use cofferd_worker::text::FileRange;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::features::caret::with_symbols;
 use crate::features::definition::reply_with;
@@ -114,12 +114,19 @@ struct Stream {
     limit: usize,
 }
 
+/// The token goes back to the client as it came.
+#[derive(Serialize)]
+struct PartialResult<'a, T> {
+    token: &'a Value,
+    value: T,
+}
+
 impl Stream {
     fn send(&mut self, session: &mut Session, mut found: Found) {
         let Some(token) = &self.token else { return };
         found.sites.retain(|site| self.sent.len() < self.limit && self.sent.insert(site.range.clone()));
         if !found.sites.is_empty() {
-            let params = found.render(session, |references| json!({"token": token, "value": references}));
+            let params = found.render(session, |value| types::any(PartialResult { token, value }));
             session.notify("$/progress", params);
         }
     }

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::family::{Family, files_of, is_file_local, is_linked, shown};
 use super::search;
-use super::survey::Request;
+use super::spelling_list::Request;
 use super::words::File;
 use crate::features::checker::Affected;
 use crate::features::merged_index::MergedIndex;

@@ -1,15 +1,15 @@
 //! Renames a symbol. Each spelling of its name in the project is edited, left, or put to the user.
 //!
-//! The `survey` decides what the index can, the `inquiry` asks Clang about the rest, and where there are `hazards`
+//! The `spelling_list` decides what the index can, the `questions` ask Clang about the rest, and where there are `hazards`
 //! the checker tries the result.
 
 mod family;
 mod hazards;
-mod inquiry;
 mod local;
 mod new_name;
+mod questions;
 mod search;
-mod survey;
+mod spelling_list;
 mod triage;
 mod words;
 
@@ -23,7 +23,7 @@ use cofferd_worker::syntax::spellings::Context;
 use cofferd_worker::text::{Edit, Span};
 use serde::Deserialize;
 
-use self::survey::{Request, Subject, Survey};
+use self::spelling_list::{Request, SpellingList, Subject};
 use self::words::{Decision, File, Word};
 use crate::documents::{Document, Need};
 use crate::features::checker::consent::{FileProposal, Proposal};
@@ -115,7 +115,7 @@ impl Renaming {
     fn find_reach(self, session: &mut Session, subject: Subject) -> Outcome {
         let document = session.documents().get(self.id)?;
         let (is_private, path) = (is_private_to(document, &subject.symbol), document.path.clone());
-        // A whole index has the uses in such a source, and the survey sees them there.
+        // A whole index has the uses in such a source, and the list sees them there.
         if !is_private || matches!(session.index().completeness(), Completeness::Complete { units: 1.., .. })
         {
             return self.when_known(session, subject, is_private);
@@ -133,29 +133,29 @@ impl Renaming {
             session.documents().iter().map(|it| it.id).filter(|&it| !is_private || it == self.id).collect();
         let names = vec![subject.symbol.name.clone(), self.new_name.clone()];
         let sought = Sought { names, through_macros: true, is_in_units: true, ..Sought::default() };
-        let survey = move |session: &mut Session| {
+        let list = move |session: &mut Session| {
             let origin = session.documents().get(self.id)?.path.clone();
             let request = self.request(session, subject, is_private)?;
             consult(
                 move |index| {
                     index.look_from(&origin);
-                    Survey::of(index, request)
+                    SpellingList::of(index, request)
                 },
-                |session, survey| {
-                    inquiry::decide(
+                |session, list| {
+                    questions::decide(
                         session,
-                        survey.map_err(refusal)?,
-                        Box::new(|session, survey| self.check(session, survey)),
+                        list.map_err(refusal)?,
+                        Box::new(|session, list| self.check(session, list)),
                     )
                 },
             )
         };
         let wait_for_index = move |session: &mut Session| match is_private {
-            true => survey(session),
+            true => list(session),
             false => {
                 session.refresh_index();
                 Inquiry::new(Wait::ForUnits, None, |_| (), move |_, _| sought.clone())
-                    .ask(session, |session, ()| survey(session))
+                    .ask(session, |session, ()| list(session))
             }
         };
         when_settled(session, open, Box::new(wait_for_index))
@@ -193,9 +193,9 @@ impl Renaming {
         })
     }
 
-    fn check(self, session: &mut Session, survey: Survey) -> Outcome {
-        survey.ensure_expansions_follow().map_err(refusal)?;
-        let Survey { files, hazards, caveats, has_used_overload, .. } = survey;
+    fn check(self, session: &mut Session, list: SpellingList) -> Outcome {
+        list.ensure_expansions_follow().map_err(refusal)?;
+        let SpellingList { files, hazards, caveats, has_used_overload, .. } = list;
         self.propose(
             session,
             Plan { files, affected: hazards.affected, caveats, has_used_overload, is_local: false },

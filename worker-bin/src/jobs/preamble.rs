@@ -75,7 +75,7 @@ fn build(
     let diagnostics =
         failures.isolate("diagnostics", &file, features::diagnostics::collect).unwrap_or_default();
     let (mut analysis, names) = compile::analyse(|work| work(&file), diagnostics, &mut failures);
-    let survey = failures.isolate("check of its includes", &file, features::includes::survey);
+    let header_facts = failures.isolate("check of its includes", &file, features::includes::header_facts);
     analysis.diagnostics.splice(0..0, failures.into_diagnostics());
     file.unit.renew_budget();
     let suspect_macros = features::structure::macros::suspects(&file, &file.unit.cursor().children());
@@ -90,7 +90,7 @@ fn build(
         first_read_at,
         stand_in,
         analysis,
-        survey,
+        header_facts,
         suspect_macros,
         has_stray_push: open_pushes.has_stray,
     };

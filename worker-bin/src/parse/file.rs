@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::clang::{Cursor, File, Kind, Place, SourceLocation, SourceRange, Unit, Visit};
 use crate::parse::preamble::Record;
-use crate::protocol::changes::IncludeSurvey;
+use crate::protocol::changes::HeaderFacts;
 use crate::protocol::input::ParseInput;
 use crate::text::{Location, Span};
 
@@ -51,8 +51,8 @@ impl ParsedFile {
     }
 
     /// What the precompiled headers declare and include.
-    pub fn survey(&self) -> Option<&IncludeSurvey> {
-        self.preamble.as_ref()?.survey.as_ref()
+    pub fn header_facts(&self) -> Option<&HeaderFacts> {
+        self.preamble.as_ref()?.header_facts.as_ref()
     }
 
     /// Clang's handle for the file, in the region.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::records::{self, Image};
 use crate::os::lock;
 use crate::protocol::analysis::Analysis;
-use crate::protocol::changes::IncludeSurvey;
+use crate::protocol::changes::HeaderFacts;
 use crate::protocol::preamble::Preamble;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -23,7 +23,7 @@ pub struct Record {
     /// The spans in the directives.
     pub analysis: Analysis,
     /// `None` if a bug kept it from being made.
-    pub survey: Option<IncludeSurvey>,
+    pub header_facts: Option<HeaderFacts>,
     /// See `features::structure::macros::suspects`.
     pub suspect_macros: Vec<String>,
     /// Whether a guarded header leaves a push of diagnostics open.

@@ -75,8 +75,8 @@ pub struct IncludePolicy {
 
 /// What a preamble's headers include and declare. Headers are named by their place in `headers`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct IncludeSurvey {
-    pub headers: Vec<SurveyedHeader>,
+pub struct HeaderFacts {
+    pub headers: Vec<KnownHeader>,
     /// The hash of each macro's and namespace member's plain name, with a header that declares it. Sorted.
     pub names: Vec<(u32, u32)>,
     /// The hashes of the qualified names of namespace members outside `std`. Sorted.
@@ -84,13 +84,13 @@ pub struct IncludeSurvey {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct SurveyedHeader {
+pub struct KnownHeader {
     pub path: PathBuf,
     pub includes: Vec<u32>,
     /// The includes that it marks with `IWYU pragma: export`, or all of them if it declares nothing itself.
     pub exports: Vec<u32>,
     /// Headers that it needs, but leaves to its includer to include first.
-    pub leans_on: Vec<u32>,
+    pub relies_on: Vec<u32>,
     /// The header to include in its place, as its `IWYU pragma: private` spells it.
     pub public_name: Option<String>,
     pub is_guarded: bool,

@@ -1,4 +1,4 @@
-//! Questions to a preamble's survey.
+//! Questions to a preamble's header facts.
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -6,25 +6,25 @@ use std::path::Path;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::words::{self, Word};
-use crate::protocol::changes::{IncludeSurvey, SurveyedHeader};
+use crate::protocol::changes::{HeaderFacts, KnownHeader};
 
 pub struct Graph<'a> {
-    pub headers: &'a [SurveyedHeader],
+    pub headers: &'a [KnownHeader],
     names: &'a [(u32, u32)],
     by_path: FxHashMap<&'a OsStr, u32>,
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(survey: &'a IncludeSurvey) -> Self {
-        let by_path = survey.headers.iter().map(|header| header.path.as_os_str()).zip(0..).collect();
-        Self { headers: &survey.headers, names: &survey.names, by_path }
+    pub fn new(header_facts: &'a HeaderFacts) -> Self {
+        let by_path = header_facts.headers.iter().map(|header| header.path.as_os_str()).zip(0..).collect();
+        Self { headers: &header_facts.headers, names: &header_facts.names, by_path }
     }
 
     pub fn find(&self, path: &Path) -> Option<u32> {
         self.by_path.get(path.as_os_str()).copied()
     }
 
-    pub fn header(&self, index: u32) -> &'a SurveyedHeader {
+    pub fn header(&self, index: u32) -> &'a KnownHeader {
         &self.headers[index as usize]
     }
 
@@ -65,18 +65,25 @@ impl<'a> Graph<'a> {
 }
 
 /// A header and all that it includes. `None` if it is not in the preamble.
-pub fn reached_from<'a>(survey: &'a IncludeSurvey, header: &Path) -> Option<FxHashSet<&'a Path>> {
-    let graph = Graph::new(survey);
+pub fn reached_from<'a>(header_facts: &'a HeaderFacts, header: &Path) -> Option<FxHashSet<&'a Path>> {
+    let graph = Graph::new(header_facts);
     let ranks = graph.ranks([(0, graph.find(header)?)]);
-    Some(survey.headers.iter().zip(ranks).filter_map(|(header, rank)| rank.map(|_| &*header.path)).collect())
+    Some(
+        header_facts
+            .headers
+            .iter()
+            .zip(ranks)
+            .filter_map(|(header, rank)| rank.map(|_| &*header.path))
+            .collect(),
+    )
 }
 
 /// Whether a header may declare a name, given with its namespaces.
-pub fn declares(survey: &IncludeSurvey, qualified_name: &str) -> bool {
-    survey.qualified_names.binary_search(&words::key(qualified_name.as_bytes())).is_ok()
+pub fn declares(header_facts: &HeaderFacts, qualified_name: &str) -> bool {
+    header_facts.qualified_names.binary_search(&words::key(qualified_name.as_bytes())).is_ok()
 }
 
 /// Whether a header may declare a member of `std` with this name.
-pub fn declares_standard(survey: &IncludeSurvey, name: &str) -> bool {
-    survey.names.binary_search_by_key(&words::standard_key(name.as_bytes()), |&(key, _)| key).is_ok()
+pub fn declares_standard(header_facts: &HeaderFacts, name: &str) -> bool {
+    header_facts.names.binary_search_by_key(&words::standard_key(name.as_bytes()), |&(key, _)| key).is_ok()
 }

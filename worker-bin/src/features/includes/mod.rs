@@ -1,10 +1,10 @@
 //! Unused and missing includes.
 
 mod graph;
+mod header_facts;
 mod missing;
 mod pragmas;
 mod provided;
-mod survey;
 #[cfg(test)]
 mod tests;
 mod unused;
@@ -22,8 +22,8 @@ use crate::protocol::names::Symbol;
 use crate::text::Span;
 use graph::Graph;
 pub use graph::{declares, declares_standard, reached_from};
+pub use header_facts::header_facts;
 pub use provided::{declaring_headers, provided};
-pub use survey::survey;
 
 /// `analysis` is the whole file's, but for the lists that are still in `names`.
 pub fn check(
@@ -38,9 +38,9 @@ pub fn check(
     else {
         return Vec::new();
     };
-    let Some(survey) = &preamble.survey else { return Vec::new() };
+    let Some(header_facts) = &preamble.header_facts else { return Vec::new() };
     let ignored = policy.ignored.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect();
-    let check = Check { file, names, analysis, policy, graph: Graph::new(survey), ignored };
+    let check = Check { file, names, analysis, policy, graph: Graph::new(header_facts), ignored };
     let mut unused = if policy.unused { unused::find(&check, preamble.bound()) } else { Vec::new() };
     let mut missing = if policy.missing { missing::find(&check) } else { Vec::new() };
 

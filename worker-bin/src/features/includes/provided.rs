@@ -11,8 +11,10 @@ use crate::protocol::analysis::Include;
 
 /// The names that the file spells and that an included header declares or exports, in order.
 pub fn provided(file: &ParsedFile, include: &Include) -> Vec<String> {
-    let (Some(survey), Some(target)) = (file.survey(), &include.target) else { return Vec::new() };
-    let graph = Graph::new(survey);
+    let (Some(header_facts), Some(target)) = (file.header_facts(), &include.target) else {
+        return Vec::new();
+    };
+    let graph = Graph::new(header_facts);
     let headers = graph.find(target).map(|it| graph.with_exports(it)).unwrap_or_default();
     let (language, written) =
         (file.input.command.language, include.span.of(file.text()).trim_matches(['<', '>']));
@@ -32,8 +34,8 @@ pub fn provided(file: &ParsedFile, include: &Include) -> Vec<String> {
 
 /// The precompiled headers that define a macro of this name, or declare it in some namespace.
 pub fn declaring_headers<'f>(file: &'f ParsedFile, name: &str) -> Vec<&'f Path> {
-    let Some(survey) = file.survey() else { return Vec::new() };
-    let graph = Graph::new(survey);
+    let Some(header_facts) = file.header_facts() else { return Vec::new() };
+    let graph = Graph::new(header_facts);
     let headers = graph.declarers(Word { text: name.as_bytes(), may_be_standard: true });
     headers.into_iter().map(|header| &*graph.header(header).path).collect()
 }

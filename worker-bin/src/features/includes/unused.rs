@@ -11,7 +11,7 @@ use crate::clang::{Kind, Visit};
 use crate::features::tweaks::traits;
 use crate::headers::standard;
 use crate::protocol::analysis::Include;
-use crate::protocol::changes::SurveyedHeader;
+use crate::protocol::changes::KnownHeader;
 use crate::protocol::diagnostic::{Diagnostic, Fix, Severity, Source, Tag};
 use crate::protocol::names::SymbolFlags;
 use crate::syntax::lexer::Lexer;
@@ -136,10 +136,10 @@ impl Uses {
         let graph = &check.graph;
         let stays = |&header: &u32| before[header as usize] == after[header as usize];
         let is_lost = |&header: &u32| !stays(&header) && after[header as usize].is_none();
-        let is_supported = |(header, rank): (&SurveyedHeader, &Option<usize>)| {
+        let is_supported = |(header, rank): (&KnownHeader, &Option<usize>)| {
             let comes_first =
                 |needed: &u32| stays(needed) || after[*needed as usize].is_some_and(|it| Some(it) < *rank);
-            rank.is_none() || header.leans_on.iter().all(comes_first)
+            rank.is_none() || header.relies_on.iter().all(comes_first)
         };
         if !self.tested.iter().all(stays) || !graph.headers.iter().zip(after).all(is_supported) {
             return false;
@@ -153,7 +153,7 @@ impl Uses {
             let header = graph.header(number);
             header.is_always_kept || header.is_system && supports_language(check, &header.path)
         };
-        // What is included further down was not surveyed, and may need anything.
+        // What is included further down was not recorded, and may need anything.
         let has_late_includes =
             check.analysis.includes.last().is_some_and(|it| it.span.start >= check.file.region.start);
         lost.is_empty()

@@ -7,7 +7,7 @@ use crate::protocol::input::Digest;
 use crate::syntax::directives::{Directive, DirectiveKind};
 use crate::syntax::lexer::{Lexer, Token, TokenKind};
 
-/// A name, as the survey stores it.
+/// A name, as the header facts store it.
 pub fn key(name: &[u8]) -> u32 {
     Digest::of_content(name).0 as u32
 }

@@ -47,7 +47,7 @@ pub fn members<'u>(file: &'u ParsedFile, word: Span) -> Option<Vec<Cursor<'u>>> 
         let cursor = file.unit.cursor_at(place).filter(is_there)?;
         cursor.lexical_parent()?.kind().is_record().then_some(cursor)
     };
-    let headers = file.survey().into_iter().flat_map(|survey| &survey.headers);
+    let headers = file.header_facts().into_iter().flat_map(|header_facts| &header_facts.headers);
     let paths = |is_system| headers.clone().filter(move |it| it.is_system == is_system).map(|it| &*it.path);
     let among = |paths: Vec<&Path>| -> Vec<_> {
         places(file, paths.into_iter(), name, &follows_type)

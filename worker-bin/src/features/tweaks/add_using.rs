@@ -59,7 +59,8 @@ fn require_free<'u>(
     let owner = selection.innermost(|kind| kind.is_function() || kind.is_record()).unwrap_or(user);
     require(!Printer::inside(file, owner.cursor).hides(word), TAKEN)?;
     let here = qualifier(&namespaces_around(user.cursor)) + word;
-    let is_declared_here = file.survey().is_some_and(|survey| includes::declares(survey, &here));
+    let is_declared_here =
+        file.header_facts().is_some_and(|header_facts| includes::declares(header_facts, &here));
     require(!is_declared_here || target.kind().is_function() || namespaces_of(target).is_empty(), TAKEN)?;
 
     // The check of the edit takes a library's overloads for one function, but C's `abs` is not `std::abs`.

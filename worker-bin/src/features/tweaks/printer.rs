@@ -209,7 +209,9 @@ impl<'u> Printer<'u> {
         if let Some(class) = canonical.declaration() {
             return self.class_name(ty, class).or_else(|| self.alias_in_origin(canonical));
         }
-        let has_size_t = || self.file.survey().is_some_and(|survey| includes::declares(survey, "size_t"));
+        let has_size_t = || {
+            self.file.header_facts().is_some_and(|header_facts| includes::declares(header_facts, "size_t"))
+        };
         match canonical.kind() {
             _ if ty.unqualified().spelling() == "__size_t" && has_size_t() => Some("size_t".to_owned()),
             TypeKind::NullPtr => Some("decltype(nullptr)".to_owned()),

@@ -92,7 +92,7 @@ pub fn forwarded(file: &ParsedFile, name: &str) -> String {
 }
 
 fn has_utility(file: &ParsedFile) -> bool {
-    file.survey().is_some_and(|survey| includes::declares_standard(survey, "forward"))
+    file.header_facts().is_some_and(|header_facts| includes::declares_standard(header_facts, "forward"))
 }
 
 /// The type of the parameter that a call passes `argument` to.

@@ -36,8 +36,8 @@ impl<'u> Visibility<'u> {
 
     fn new(file: &'u ParsedFile, place: Place<'u>) -> Option<Self> {
         let path = path_of(file, place);
-        let survey = file.survey().filter(|_| !file.is_own(place.file));
-        let headers = survey.and_then(|survey| includes::reached_from(survey, &path));
+        let header_facts = file.header_facts().filter(|_| !file.is_own(place.file));
+        let headers = header_facts.and_then(|header_facts| includes::reached_from(header_facts, &path));
         Some(Self { file, path, end: place.offset, headers })
     }
 

@@ -13,7 +13,7 @@ use cofferd_worker::syntax::file_kinds::is_implementation;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::family::{Family, is_file_local};
-use super::survey::Survey;
+use super::spelling_list::SpellingList;
 use super::words::{Decision, File, Question, Word};
 use super::{refusal, triage};
 use crate::features::checker::TIME_LIMIT;
@@ -59,9 +59,9 @@ enum Sense {
     Twin,
 }
 
-pub struct Inquiry {
-    survey: Survey,
-    /// So many of the survey's files, from the first on, are indexed.
+pub struct Questions {
+    list: SpellingList,
+    /// So many of the list's files, from the first on, are indexed.
     indexed_files: usize,
     readers: Readers,
     /// The units that can see the symbol.
@@ -69,45 +69,45 @@ pub struct Inquiry {
     answers: FxHashMap<WordId, Answer>,
 }
 
-type Then = Box<dyn FnOnce(&mut Session, Survey) -> Outcome>;
+type Then = Box<dyn FnOnce(&mut Session, SpellingList) -> Outcome>;
 
-/// Gives `then` the survey with every word decided.
-pub fn decide(session: &mut Session, survey: Survey, then: Then) -> Outcome {
+/// Gives `then` the list with every word decided.
+pub fn decide(session: &mut Session, list: SpellingList, then: Then) -> Outcome {
     let is_open = |word: &Word| word.question.is_some_and(|it| it != Question::UnlessUnique);
-    if survey.unindexed.is_empty() && !survey.files.iter().flat_map(|file| &file.words).any(is_open) {
-        return then(session, survey);
+    if list.unindexed.is_empty() && !list.files.iter().flat_map(|file| &file.words).any(is_open) {
+        return then(session, list);
     }
     Step::read_project(
-        |projects| Inquiry::new(projects, survey),
-        |session, inquiry| {
-            let inquiry = inquiry.map_err(refusal)?;
-            let first = inquiry.first_round();
-            inquiry.ask(session, first, |session, inquiry| {
-                let second = inquiry.second_round();
-                inquiry.ask(session, second, |session, inquiry| {
-                    then(session, inquiry.conclude().map_err(refusal)?)
+        |projects| Questions::new(projects, list),
+        |session, questions| {
+            let questions = questions.map_err(refusal)?;
+            let first = questions.first_round();
+            questions.ask(session, first, |session, questions| {
+                let second = questions.second_round();
+                questions.ask(session, second, |session, questions| {
+                    then(session, questions.conclude().map_err(refusal)?)
                 })
             })
         },
     )
 }
 
-impl Inquiry {
-    fn new(projects: &Projects, mut survey: Survey) -> Result<Self, String> {
-        let Survey { request, family, files, unindexed, rival_expansions, .. } = &survey;
+impl Questions {
+    fn new(projects: &Projects, mut list: SpellingList) -> Result<Self, String> {
+        let SpellingList { request, family, files, unindexed, rival_expansions, .. } = &list;
         let expansions = family.files_with_expansions();
         let involved = || files.iter().map(|file| &file.path).chain(unindexed);
         let all = involved().chain(&family.declaring_files).chain(&expansions).chain(rival_expansions);
         let open = request.buffers.iter().map(|it| &it.path);
         let readers = request.origin.readers(projects, all, unindexed.iter().chain(open));
-        let indexed_files = survey.files.len();
-        survey.read_unindexed(&readers)?;
-        let seers = readers.of_any(&survey.family.declaring_files);
-        Ok(Self { survey, indexed_files, readers, seers, answers: FxHashMap::default() })
+        let indexed_files = list.files.len();
+        list.read_unindexed(&readers)?;
+        let seers = readers.of_any(&list.family.declaring_files);
+        Ok(Self { list, indexed_files, readers, seers, answers: FxHashMap::default() })
     }
 
     fn words(&self) -> impl Iterator<Item = (WordId, &File, &Word)> {
-        let files = self.survey.files.iter().enumerate();
+        let files = self.list.files.iter().enumerate();
         files.flat_map(|(number, file)| {
             file.words.iter().enumerate().map(move |(at, word)| ((number, at), file, word))
         })
@@ -125,7 +125,7 @@ impl Inquiry {
         let is_unread_header =
             !is_implementation(&file.path) && readers.iter().all(|unit| **unit == file.path);
         let otherwise = || {
-            let may_see = self.survey.family.is_linked() || is_unread_header;
+            let may_see = self.list.family.is_linked() || is_unread_header;
             may_see.then(|| readers.first().cloned().unwrap_or_else(|| file.path.as_path().into()))
         };
         chosen.or_else(|| self.seeing_readers(file).next()).cloned().or_else(otherwise)
@@ -138,11 +138,11 @@ impl Inquiry {
     }
 
     fn first_round(&self) -> Round {
-        let family = &self.survey.family;
+        let family = &self.list.family;
         let uses = family.files_with_expansions();
         let mut expanding = self.readers.cover(&uses);
         // No index says what the macros of the other files expand to.
-        let unindexed = self.survey.files.iter().skip(self.indexed_files);
+        let unindexed = self.list.files.iter().skip(self.indexed_files);
         expanding.extend(
             unindexed.filter(|file| is_implementation(&file.path)).map(|file| file.path.as_path().into()),
         );
@@ -160,8 +160,8 @@ impl Inquiry {
 
     fn second_round(&self) -> Round {
         let (with_rivals, family) = (self.units_with_rivals(), self.extended_family());
-        let expanding = self.readers.cover(&self.survey.rival_expansions);
-        let has_rivals = !self.survey.family.rivals.is_empty();
+        let expanding = self.readers.cover(&self.list.rival_expansions);
+        let has_rivals = !self.list.family.rivals.is_empty();
         let mut round = Round::default();
         for (id, file, word) in self.words() {
             let senses = self.senses(id, &family);
@@ -188,12 +188,12 @@ impl Inquiry {
         let family = self.extended_family();
         let is_rival = |&(id, _, word): &(WordId, &File, &Word)| {
             word.question == Some(Question::Uncompiled)
-                && triage::may_declare(&self.survey.family, &word.spelling, false)
+                && triage::may_declare(&self.list.family, &word.spelling, false)
                 && self.senses(id, &family) != [Sense::Own]
         };
         let declaring = self.words().filter(is_rival).map(|(_, file, _)| &file.path);
         let mut headers: Vec<_> =
-            declaring.chain(&self.survey.unindexed).filter(|path| !is_implementation(path)).collect();
+            declaring.chain(&self.list.unindexed).filter(|path| !is_implementation(path)).collect();
         headers.dedup();
         self.readers.of_any(headers)
     }
@@ -216,7 +216,7 @@ impl Inquiry {
                 .units
                 .retain(|unit| round.words.get(unit).is_some_and(|words| words.iter().any(is_indexed)));
         }
-        let edited = self.survey.files.iter().map(|file| file.path.clone()).collect();
+        let edited = self.list.files.iter().map(|file| file.path.clone()).collect();
         let units = Units { paths: std::mem::take(&mut round.units), edited, takes_preambles: false };
         units.prepare(session, move |_, inputs, unprepared| {
             for unit in unprepared {
@@ -244,12 +244,12 @@ impl Inquiry {
 
     fn job(&self, input: ParseInput, words: &[WordId]) -> MeaningsJob {
         let describe = |&(file, word): &WordId| {
-            let file = self.survey.files.get(file)?;
+            let file = self.list.files.get(file)?;
             let Word { spelling, question, .. } = file.words.get(word)?;
             let may_be_uncompiled = matches!(question, Some(Question::Uncompiled | Question::UnlessUnique));
             Some(checker::Word { path: file.path.clone(), offset: spelling.span.start, may_be_uncompiled })
         };
-        let name = self.survey.family.symbol.name.clone();
+        let name = self.list.family.symbol.name.clone();
         MeaningsJob { input, name, words: words.iter().filter_map(describe).collect() }
     }
 
@@ -267,7 +267,7 @@ impl Inquiry {
 
     /// The family's symbols, with the overrides that only these parses have seen.
     fn extended_family(&self) -> FxHashSet<SymbolId> {
-        let mut family: FxHashSet<_> = self.survey.family.members.iter().map(|it| it.symbol.id).collect();
+        let mut family: FxHashSet<_> = self.list.family.members.iter().map(|it| it.symbol.id).collect();
         let seen = self.answers.values().flat_map(|it| &it.meanings).map(|it| &it.symbol);
         let mut methods: Vec<_> = seen.filter(|it| it.flags.contains(SymbolFlags::VIRTUAL)).collect();
         loop {
@@ -283,13 +283,13 @@ impl Inquiry {
     /// Each once.
     fn senses(&self, word: WordId, family: &FxHashSet<SymbolId>) -> Vec<Sense> {
         let meanings = self.answers.get(&word).into_iter().flat_map(|it| &it.meanings);
-        let seen: Vec<_> = meanings.map(|it| sense(it, &self.survey.family, family)).collect();
+        let seen: Vec<_> = meanings.map(|it| sense(it, &self.list.family, family)).collect();
         [Sense::Own, Sense::Other, Sense::Twin].into_iter().filter(|it| seen.contains(it)).collect()
     }
 
-    fn conclude(mut self) -> Result<Survey, String> {
+    fn conclude(mut self) -> Result<SpellingList, String> {
         let (family, with_rivals, name) =
-            (self.extended_family(), self.units_with_rivals(), &self.survey.family.symbol.name);
+            (self.extended_family(), self.units_with_rivals(), &self.list.family.symbol.name);
         let (mut decisions, mut undecided, mut has_unused_template) = (Vec::new(), Vec::new(), false);
         for (id, file, word) in self.words() {
             let Some(question) = word.question else { continue };
@@ -322,19 +322,19 @@ impl Inquiry {
             decisions.push((id, decision));
         }
         for ((file, word), decision) in decisions {
-            if let Some(word) = self.survey.files.get_mut(file).and_then(|file| file.words.get_mut(word)) {
+            if let Some(word) = self.list.files.get_mut(file).and_then(|file| file.words.get_mut(word)) {
                 (word.decision, word.question) = (decision, None);
             }
         }
         if !undecided.is_empty() {
-            self.survey
+            self.list
                 .caveats
                 .push(format!("not every use of the code at {} could be parsed", listed(&undecided)));
         }
         if has_unused_template {
-            self.survey.hazards.check_everywhere(&self.survey.family);
+            self.list.hazards.check_everywhere(&self.list.family);
         }
-        Ok(self.survey)
+        Ok(self.list)
     }
 }
 

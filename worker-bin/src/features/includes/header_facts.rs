@@ -11,37 +11,37 @@ use crate::clang::{Cursor, File, Kind, Visit};
 use crate::features::tweaks::traits;
 use crate::headers::standard;
 use crate::parse::ParsedFile;
-use crate::protocol::changes::{IncludeSurvey, SurveyedHeader};
+use crate::protocol::changes::{HeaderFacts, KnownHeader};
 
-pub fn survey(preamble: &ParsedFile) -> IncludeSurvey {
-    let mut surveyor = Surveyor {
+pub fn header_facts(preamble: &ParsedFile) -> HeaderFacts {
+    let mut collector = Collector {
         preamble,
-        survey: IncludeSurvey::default(),
+        header_facts: HeaderFacts::default(),
         files: Vec::new(),
         by_file: FxHashMap::default(),
         by_path: FxHashMap::default(),
         direct: Vec::new(),
         declaring: FxHashSet::default(),
     };
-    surveyor.scope(preamble.unit.cursor(), "");
-    (0..surveyor.files.len() as u32).for_each(|number| surveyor.enter(number, || false));
-    surveyor.survey.names.sort_unstable();
-    surveyor.survey.names.dedup();
-    surveyor.survey.qualified_names.sort_unstable();
-    surveyor.survey.qualified_names.dedup();
-    surveyor.find_leaning();
+    collector.scope(preamble.unit.cursor(), "");
+    (0..collector.files.len() as u32).for_each(|number| collector.enter(number, || false));
+    collector.header_facts.names.sort_unstable();
+    collector.header_facts.names.dedup();
+    collector.header_facts.qualified_names.sort_unstable();
+    collector.header_facts.qualified_names.dedup();
+    collector.find_reliance();
     // An umbrella header is there to pass on its includes, whether or not it says so.
-    for (header, number) in surveyor.survey.headers.iter_mut().zip(0..) {
-        if !header.is_system && !surveyor.declaring.contains(&number) {
+    for (header, number) in collector.header_facts.headers.iter_mut().zip(0..) {
+        if !header.is_system && !collector.declaring.contains(&number) {
             header.exports = header.includes.clone();
         }
     }
-    surveyor.survey
+    collector.header_facts
 }
 
-struct Surveyor<'u> {
+struct Collector<'u> {
     preamble: &'u ParsedFile,
-    survey: IncludeSurvey,
+    header_facts: HeaderFacts,
     /// For each header, with its pragmas once something in it was seen.
     files: Vec<(File<'u>, Option<Pragmas<'u>>)>,
     by_file: FxHashMap<File<'u>, Option<u32>>,
@@ -52,7 +52,7 @@ struct Surveyor<'u> {
     declaring: FxHashSet<u32>,
 }
 
-impl<'u> Surveyor<'u> {
+impl<'u> Collector<'u> {
     /// Headers are numbered in the order in which they are first included. The file itself has no number.
     fn number(&mut self, file: File<'u>) -> Option<u32> {
         if let Some(&known) = self.by_file.get(&file) {
@@ -62,7 +62,7 @@ impl<'u> Surveyor<'u> {
         let number = (!self.preamble.is_own(file)).then(|| {
             *self.by_path.entry(unit.path(file)).or_insert_with_key(|path| {
                 let is_guarded = unit.is_guarded(file);
-                self.survey.headers.push(SurveyedHeader {
+                self.header_facts.headers.push(KnownHeader {
                     path: path.clone(),
                     is_guarded,
                     ..Default::default()
@@ -86,15 +86,15 @@ impl<'u> Surveyor<'u> {
     /// system header is not asked for.
     fn enter(&mut self, number: u32, is_system: impl FnOnce() -> bool) {
         let (file, read @ None) = &mut self.files[number as usize] else { return };
-        let header = &mut self.survey.headers[number as usize];
+        let header = &mut self.header_facts.headers[number as usize];
         header.is_system = is_system();
         let pragmas =
             read.insert(Pragmas::of(if header.is_system { &[] } else { self.preamble.unit.contents(*file) }));
         (header.public_name, header.is_always_kept) = (pragmas.public_name(), pragmas.is_always_kept());
     }
 
-    fn header(&mut self, number: u32) -> &mut SurveyedHeader {
-        &mut self.survey.headers[number as usize]
+    fn header(&mut self, number: u32) -> &mut KnownHeader {
+        &mut self.header_facts.headers[number as usize]
     }
 
     fn scope(&mut self, scope: Cursor<'u>, prefix: &str) {
@@ -146,8 +146,8 @@ impl<'u> Surveyor<'u> {
     fn macro_use(&mut self, usage: Cursor<'u>) -> Option<()> {
         let definition = usage.referenced().filter(|it| !it.location().is_in_system_header())?;
         let (user, home) = (self.home(usage)?, self.home(definition)?);
-        if self.header(user).is_system && !self.header(user).leans_on.contains(&home) {
-            self.header(user).leans_on.push(home);
+        if self.header(user).is_system && !self.header(user).relies_on.contains(&home) {
+            self.header(user).relies_on.push(home);
         }
         Some(())
     }
@@ -169,10 +169,10 @@ impl<'u> Surveyor<'u> {
             return None;
         }
         if prefix.starts_with("std::") {
-            self.survey.names.push((words::standard_key(name.as_bytes()), home));
+            self.header_facts.names.push((words::standard_key(name.as_bytes()), home));
         } else {
-            self.survey.names.push((words::key(name.as_bytes()), home));
-            self.survey.qualified_names.push(words::key([prefix, &name].concat().as_bytes()));
+            self.header_facts.names.push((words::key(name.as_bytes()), home));
+            self.header_facts.qualified_names.push(words::key([prefix, &name].concat().as_bytes()));
         }
         Some(())
     }
@@ -228,8 +228,8 @@ impl<'u> Surveyor<'u> {
     }
 
     /// Finds the words in each header that only an earlier one, which it does not include, declares.
-    fn find_leaning(&mut self) {
-        let graph = Graph::new(&self.survey);
+    fn find_reliance(&mut self) {
+        let graph = Graph::new(&self.header_facts);
         let is_read = |number: u32| {
             let header = graph.header(number);
             // The standard headers need nothing from their includer, but a library's may.
@@ -240,7 +240,7 @@ impl<'u> Surveyor<'u> {
             };
             !header.is_system || self.direct.contains(&number) && !is_standard()
         };
-        let leaning = |number: u32| {
+        let relied_on = |number: u32| {
             let reached = graph.ranks([(0, number)]);
             let declarers = words::of(self.preamble.unit.contents(self.files[number as usize].0))
                 .into_iter()
@@ -250,11 +250,11 @@ impl<'u> Surveyor<'u> {
             (number, foreign.flatten().filter(|&header| header < number).collect::<Vec<_>>())
         };
         let found: Vec<_> =
-            (0..self.files.len() as u32).filter(|&number| is_read(number)).map(leaning).collect();
+            (0..self.files.len() as u32).filter(|&number| is_read(number)).map(relied_on).collect();
         for (number, mut needed) in found {
             needed.sort_unstable();
             needed.dedup();
-            self.header(number).leans_on.extend(needed);
+            self.header(number).relies_on.extend(needed);
         }
     }
 }

@@ -44,7 +44,7 @@ pub struct Request {
     pub buffers: Vec<Overlay>,
 }
 
-pub struct Survey {
+pub struct SpellingList {
     pub request: Request,
     pub family: Family,
     pub files: Vec<File>,
@@ -68,13 +68,13 @@ impl Request {
     }
 }
 
-impl Survey {
+impl SpellingList {
     pub fn of(index: &MergedIndex, mut request: Request) -> Result<Self, String> {
         let family = Family::of(index, request.subject.symbol.clone(), &request.subject.declared_in)?;
         let is_own =
             |site: &Site| site.range.path == request.origin.path && !site.roles.contains(Roles::IN_MACRO);
         request.is_private &= family.sites.iter().all(is_own) && family.declaring_files.len() == 1;
-        let mut survey = Self {
+        let mut list = Self {
             hazards: hazards::of(index, &request, &family)?,
             has_used_overload: has_used_overload(index, &family),
             rival_expansions: Vec::new(),
@@ -84,24 +84,24 @@ impl Survey {
             request,
             family,
         };
-        let paths = survey.spelling_files(index);
-        survey.read_indexed(index, paths)?;
-        survey.ensure_written_by_hand()?;
+        let paths = list.spelling_files(index);
+        list.read_indexed(index, paths)?;
+        list.ensure_written_by_hand()?;
         let is_open = |file: &File| {
             file.words.iter().any(|it| it.spelling.context == Context::MacroBody && it.question.is_some())
         };
-        if survey.files.iter().any(is_open) {
+        if list.files.iter().any(is_open) {
             let sites: Vec<_> =
-                survey.family.rivals.iter().flat_map(|it| index.references(it.symbol.id)).collect();
-            survey.rival_expansions = match survey.family.has_macro() {
+                list.family.rivals.iter().flat_map(|it| index.references(it.symbol.id)).collect();
+            list.rival_expansions = match list.family.has_macro() {
                 true => files_of(&sites),
                 false => files_of(sites.iter().filter(|site| site.roles.contains(Roles::IN_MACRO))),
             };
         }
-        if !survey.request.is_private && index.stored.is_damaged() {
+        if !list.request.is_private && index.stored.is_damaged() {
             return Err("the index was damaged, and is being rebuilt; try again".into());
         }
-        Ok(survey)
+        Ok(list)
     }
 
     /// The files of the workspace, of the index and of the editor that spell the name, the nearest first.
