@@ -1,6 +1,5 @@
 //! Answers from the index before it is done, by first indexing the few units that can mention a name.
 
-use std::cmp::Reverse;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,7 +8,7 @@ use cofferd_worker::protocol::names::{Roles, Symbol, SymbolId, SymbolKind};
 use cofferd_worker::syntax::lexer::is_word_byte;
 
 use crate::features::merged_index::{MergedIndex, consult, consult_whole};
-use crate::index::{Demand, Lacking, Site, Sought, UnitKey, nearness};
+use crate::index::{Demand, Lacking, Site, Sought, UnitKey};
 use crate::lsp::types::{MessageType, ShowMessageParams};
 use crate::project::real_path;
 use crate::session::{Outcome, Session, Step};
@@ -25,8 +24,9 @@ const IMPATIENCE: Duration = Duration::from_secs(300);
 const WARNING_INTERVAL: Duration = Duration::from_secs(30);
 /// So many units are indexed before the answer is worked out again.
 const BATCH: usize = 32;
-/// So many of the sources that no database lists are taken at a time.
-const ADOPTED_AT_ONCE: usize = 8;
+/// If more of the sources that no database lists spell a name, an editor's request takes none. They could not be
+/// indexed in time for it, and would keep the machine busy long after.
+const MOST_ADOPTED: usize = 8;
 
 /// How much a request is worth waiting for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,7 +55,6 @@ type Then<T> = Box<dyn FnOnce(&mut Session, T) -> Outcome>;
 
 pub struct Inquiry<T> {
     wait: Wait,
-    origin: Option<PathBuf>,
     look: Arc<Look<T>>,
     on_partial: OnPartial<T>,
 }
@@ -68,9 +67,8 @@ impl<T: Send + 'static> Inquiry<T> {
         work: impl Fn(&MergedIndex) -> T + Send + Sync + 'static,
         seek: impl Fn(&MergedIndex, &T) -> Sought + Send + Sync + 'static,
     ) -> Self {
-        let from = origin.clone();
         let look = move |index: &MergedIndex| {
-            from.iter().for_each(|origin| index.look_from(&real_path(origin)));
+            origin.iter().for_each(|origin| index.look_from(&real_path(origin)));
             let found = work(index);
             if wait != Wait::ForFirst && !index.stored.has_backlog() {
                 return (found, Some(Lacking::default()));
@@ -79,7 +77,7 @@ impl<T: Send + 'static> Inquiry<T> {
                 Some(seek(index, &found)).filter(|it| wait != Wait::ForFirst || !it.names.is_empty());
             (found, sought.map(|sought| index.stored.lacking(&sought)))
         };
-        Self { wait, origin, look: Arc::new(look), on_partial: Box::new(|_, _| {}) }
+        Self { wait, look: Arc::new(look), on_partial: Box::new(|_, _| {}) }
     }
 
     /// `send` is given the answer so far before each wait.
@@ -177,8 +175,10 @@ impl<T: Send + 'static> Asking<T> {
         left_out.retain(|path| wait != Wait::ForUnits && !session.index().has_adopted(path));
         let count = missing.len() + outdated.len() + left_out.len();
         let is_needed = !missing.is_empty();
-        if !is_needed && !left_out.is_empty() && (!self.has_adopted || wait == Wait::WithoutLimit) {
-            self.adopt(session, left_out);
+        let may_adopt = wait == Wait::WithoutLimit || !self.has_adopted && left_out.len() <= MOST_ADOPTED;
+        if !is_needed && !left_out.is_empty() && may_adopt {
+            session.adopt_sources(left_out);
+            self.has_adopted = true;
             if !self.time_left(session, false).is_zero() {
                 return self.look();
             }
@@ -210,17 +210,6 @@ impl<T: Send + 'static> Asking<T> {
             warn(session, wait, count);
         }
         (self.then)(session, found)
-    }
-
-    fn adopt(&mut self, session: &mut Session, mut sources: Vec<PathBuf>) {
-        if self.inquiry.wait != Wait::WithoutLimit {
-            sources.sort_by_key(|path| {
-                Reverse(self.inquiry.origin.as_deref().map(|origin| nearness(path, origin)))
-            });
-            sources.truncate(ADOPTED_AT_ONCE);
-        }
-        session.adopt_sources(sources);
-        self.has_adopted = true;
     }
 
     fn wait_for(mut self, session: &mut Session, mut units: Vec<UnitKey>, patience: Duration) -> Outcome {

@@ -28,6 +28,9 @@ const MOST_MATCHES: usize = 8;
 /// A fuzzy search reads no more than this.
 const MOST_BYTES_MATCHED: usize = 128 << 20;
 
+/// If more of the sources that no database lists seem to have a name, they are not read to make sure.
+const MOST_CONFIRMED: usize = 24;
+
 /// What an answer is about.
 #[derive(Clone, Default)]
 pub struct Sought {
@@ -217,11 +220,12 @@ impl Reader {
 
     /// It reads the files that may spell what is sought. Once the units are indexed, others may turn out to be needed.
     pub fn lacking(&self, sought: &Sought) -> Lacking {
-        let words: Vec<_> = sought.names.iter().map(|name| (Word::of(name), name)).collect();
-        let spells = |(source, path): &&(Arc<Source>, PathBuf)| {
-            let is_there =
-                |name: &str| std::fs::read(path).is_ok_and(|text| lines_with(&text, name).next().is_some());
-            words.iter().any(|(word, name)| source.words.may_hold(*word) && is_there(name))
+        let words: Vec<_> = sought.names.iter().map(|name| Word::of(name)).collect();
+        let may_spell =
+            |(source, _): &&(Arc<Source>, PathBuf)| words.iter().any(|&word| source.words.may_hold(word));
+        let spells = |path: &PathBuf| {
+            let text = std::fs::read(path).unwrap_or_default();
+            sought.names.iter().any(|name| lines_with(&text, name).next().is_some())
         };
         let mut lacking = Lacking::default();
         for (unit, is_missing) in self.backlog().map(|it| it.lacking(self, sought)).unwrap_or_default() {
@@ -230,7 +234,10 @@ impl Reader {
             list.push(unit.key.clone());
         }
         let left_out = if sought.is_in_units { &[] } else { self.left_out() };
-        lacking.left_out = left_out.iter().filter(spells).map(|(_, path)| path.clone()).collect();
+        lacking.left_out = left_out.iter().filter(may_spell).map(|(_, path)| path.clone()).collect();
+        if lacking.left_out.len() <= MOST_CONFIRMED {
+            lacking.left_out.retain(spells);
+        }
         Lacking { is_unbounded: sought.is_unbounded && self.backlog().is_some(), ..lacking }
     }
 

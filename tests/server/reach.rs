@@ -97,6 +97,23 @@ fn a_source_that_the_database_leaves_out_is_indexed_once_it_spells_a_name_and_st
 }
 
 #[test]
+fn a_name_that_many_left_out_sources_spell_sets_off_no_indexing_and_the_user_is_told() {
+    let project = Project::bare(
+        "//- api.h\nvoid spin(void);\n//- main.c\n#include <api.h>\nvoid run(void) { spin(); }\n",
+    );
+    for number in 0..9 {
+        project.write(&format!("tests/{number}.c"), "#include <api.h>\nvoid test_spin(void) { spin(); }\n");
+    }
+    project.describe(&["main.c"], &["-I."]);
+    let mut client = start(&project);
+    client.indexed();
+    client.open("main.c");
+    assert_eq!(references(&mut client, "main.c", "spin"), ["main.c:1"]);
+    client.told("9 files that may add to it");
+    assert_eq!(references(&mut client, "main.c", "spin"), ["main.c:1"]);
+}
+
+#[test]
 fn projects_share_only_the_symbols_of_headers_that_they_share() {
     let database = |folder| {
         format!(
