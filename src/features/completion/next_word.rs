@@ -13,19 +13,26 @@ const LONGEST_OPERATOR: usize = 2;
 pub enum NextWord {
     Likely,
     Possible,
-    /// The user is deleting, or is in a word.
+    /// The user is in a word.
     Unlikely,
 }
 
 impl NextWord {
     /// `text` is as the change has left it.
     pub fn after(change: Change, text: &str) -> Self {
-        let before = Span::new(0, change.inserted().end).of_bytes(text.as_bytes());
+        let is_pasted = change.inserted().of(text).trim_ascii().len() > LONGEST_OPERATOR;
+        // More backspaces may follow one, but what is deleted at a stroke is usually typed anew.
+        let is_backspace = change.length == 0 && change.replaced.len() <= 1;
+        match Self::following(Span::new(0, change.inserted().end).of_bytes(text.as_bytes())) {
+            Self::Likely if is_pasted || is_backspace => Self::Possible,
+            next_word => next_word,
+        }
+    }
+
+    fn following(before: &[u8]) -> Self {
         let code = before.trim_ascii_end();
         let is_after_blank = code.len() < before.len();
         match code {
-            _ if change.length == 0 => Self::Unlikely,
-            _ if change.inserted().of(text).trim_ascii().len() > LONGEST_OPERATOR => Self::Possible,
             [.., b'.' | b'(' | b'[' | b','] | [.., b'-', b'>'] | [.., b':', b':'] => Self::Likely,
             [.., last] if is_word_byte(*last) => match word_at(code, code.len() as u32).of_bytes(code) {
                 _ if !is_after_blank => Self::Unlikely,
@@ -61,5 +68,16 @@ mod tests {
             NextWord::after(Change { replaced: Span::at(0), length: 5 }, "f();\n"),
             NextWord::Possible
         );
+    }
+
+    #[test]
+    fn a_word_may_come_in_place_of_a_deleted_one() {
+        let after_deleting = |count, text: &str| {
+            let caret = text.len() as u32;
+            NextWord::after(Change { replaced: Span::new(caret, caret + count), length: 0 }, text)
+        };
+        assert_eq!(after_deleting(5, "a;\n  "), NextWord::Likely);
+        assert_eq!(after_deleting(1, "a;\n  "), NextWord::Possible);
+        assert_eq!(after_deleting(1, "a;\n  nam"), NextWord::Unlikely);
     }
 }
