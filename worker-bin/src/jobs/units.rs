@@ -16,8 +16,8 @@ use crate::protocol::input::DocumentId;
 /// How many documents a worker keeps parsed. The master answers most requests on the others from their spans.
 const DOCUMENT_LIMIT: usize = 3;
 
-/// How much their ASTs may weigh together once the worker is idle: two of a C++ file with heavy headers.
-pub const RESTING_WEIGHT: u64 = 144 << 20;
+/// How much their ASTs may weigh together once the worker is idle.
+pub const RESTING_WEIGHT: u64 = 64 << 20;
 
 pub type SharedFile = Arc<Mutex<ParsedFile>>;
 
