@@ -59,9 +59,7 @@ impl Document {
     /// `None` unless `offset` and the edits are all in one known body.
     pub(super) fn focus_for_completion(&self, offset: u32) -> Option<Focus> {
         let (known, span) = self.known_around(Some(Span::at(offset)))?;
-        // Statements cost little in C, which instantiates nothing.
-        let lead_in = self.is_cxx().then(|| known.lead_in(span)).flatten();
-        Some(Focus { lead_in, ..known.focus_for_completion(span)? })
+        known.focus_for_completion(span)
     }
 
     /// What a completion at `offset` can do without, if it offers only such locals.

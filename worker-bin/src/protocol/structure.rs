@@ -128,16 +128,6 @@ pub struct Focus {
     pub narrowing: Option<Narrowing>,
     /// Whether Clang must look for corrections even where that is slow.
     pub corrects_spelling: bool,
-    /// For a completion only.
-    pub lead_in: Option<LeadIn>,
-}
-
-/// The statements of the focused body before the one that is being typed. A parked completion reads them ahead.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct LeadIn {
-    pub end: u32,
-    /// Those that declare nothing for the code after them.
-    pub pruned: Vec<Span>,
 }
 
 impl Focus {
@@ -150,7 +140,6 @@ impl Focus {
             hidden: Vec::new(),
             narrowing: None,
             corrects_spelling: false,
-            lead_in: None,
         }
     }
 }

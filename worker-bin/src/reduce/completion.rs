@@ -6,7 +6,7 @@
 use super::focus::Known;
 use super::starting_in;
 use crate::protocol::completion::{Pruning, Surroundings};
-use crate::protocol::structure::{Focus, LeadIn, Lookup, LookupKind, Statement, StatementKind};
+use crate::protocol::structure::{Focus, Lookup, LookupKind, Statement, StatementKind};
 use crate::syntax::lexer::{Lexer, Token, TokenKind, word_at};
 use crate::syntax::scopes::Block;
 use crate::syntax::tree::{Node, Tree};
@@ -22,21 +22,6 @@ impl Known<'_> {
         focus.omitted =
             others.map(|it| if it.declares.is_empty() { it.omissible } else { it.inside() }).collect();
         Some(focus)
-    }
-
-    /// The statements before `span`, which holds the caret and the edits.
-    pub fn lead_in(&self, span: Span) -> Option<LeadIn> {
-        let body = self.structure.body_around(span)?;
-        let statements = starting_in(&self.structure.statements, body.span, |it| it.span);
-        let kept = self.with_continued(statements, span);
-        let earlier = || statements.iter().filter(|it| it.span.end < kept.start);
-        let mut pruned: Vec<Span> = Vec::new();
-        for statement in earlier().filter(|it| it.is_omissible && it.kind.variables().is_empty()) {
-            if pruned.last().is_none_or(|outer| outer.end <= statement.span.start) {
-                pruned.push(statement.span);
-            }
-        }
-        Some(LeadIn { end: earlier().map(|it| it.span.end).max()?, pruned })
     }
 
     /// What a completion at `site` can do without. Most of its time would go into instantiating what those statements
@@ -161,7 +146,7 @@ pub fn spelled_surroundings(text: &str, site: u32) -> Surroundings {
     surroundings
 }
 
-/// Blanks statements that [`Known::pruning`] or [`Known::lead_in`] chose.
+/// Blanks statements that [`Known::pruning`] chose.
 pub fn prune(text: &mut [u8], statements: &[Span]) {
     statements.iter().for_each(|&span| super::omit(text, span));
 }

@@ -53,7 +53,6 @@ pub struct Completer<'a> {
     pub input: &'a ParseInput,
     invocation: Invocation<'a>,
     kept: Kept,
-    /// Where the completion that is parked in the function must be, to serve for this text.
     spot: Option<Spot>,
     key: Digest,
 }
@@ -80,7 +79,7 @@ impl<'a> Completer<'a> {
                 parameter_members: ParameterMembers::default(),
             },
         };
-        let spot = Spot::of_body(input, &invocation, kept.in_function.parked_offset());
+        let spot = Spot::of_body(input, &invocation);
         Ok(Self { input, spot, invocation, kept, key })
     }
 
@@ -117,11 +116,7 @@ impl<'a> Completer<'a> {
         if self.kept.at_top.is_some() {
             self.park_at_top();
         }
-        let lead_in = self.input.focus.as_ref().and_then(|focus| focus.lead_in.as_ref());
-        if let Some(spot) = Spot::of_body(self.input, &self.invocation, lead_in.map(|it| it.end)) {
-            if let Some(lead_in) = lead_in.filter(|_| spot.kind == SpotKind::Statement) {
-                reduce::completion::prune(self.invocation.unsaved[0].1.to_mut(), &lead_in.pruned);
-            }
+        if let Some(spot) = self.spot {
             let files =
                 || self.invocation.unsaved.drain(..).map(|(path, text)| (path.into(), text.into())).collect();
             let Ok(runner) = self.kept.in_function.park(spot, files) else { return };

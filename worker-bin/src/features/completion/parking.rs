@@ -3,7 +3,7 @@
 //! Most of a completion is the same anywhere in one function: loading the headers, and reading the declarations
 //! before it. So Clang is given a file in which that function's body is an `#include` of a pipe, with the place to
 //! complete just after. It does the common part and waits. The statements up to the caret then go into the pipe.
-//! Outside a class the `#include` comes after the statements before the one being typed, so they too are read ahead.
+//! No statement can be read ahead, since Clang scans a body for the place to complete before it parses any of it.
 //! For the first completion in a function, another run waits at the top of the file.
 //!
 //! The pipe is named `/dev/fd/N`, and the wait is a thread that is blocked in Clang's `read`. This breaks it:
@@ -59,8 +59,6 @@ pub enum SpotKind {
     TopOfFile,
     /// A body that only closing braces follow.
     Function,
-    /// In such a body, after some of its statements.
-    Statement,
     /// A body with more of its class after it. Clang finds its end by counting braces, so they must match.
     Method,
 }
@@ -76,32 +74,28 @@ impl Spot {
         })
     }
 
-    /// In the focused body: at `start` if that is inside it and the body is a function's, and else at its top.
-    pub fn of_body(input: &ParseInput, invocation: &Invocation, start: Option<u32>) -> Option<Self> {
+    pub fn of_body(input: &ParseInput, invocation: &Invocation) -> Option<Self> {
         let body = input.focus.as_ref().filter(|focus| focus.part != Part::Declarations)?.region;
         let (others, (_, text)) = (Self::of_file(input, invocation)?.key, invocation.unsaved.first()?);
-        let whole = Span::new(body.start + 1, body.end.checked_sub(1)?);
-        let (head, after) = (text.get(..whole.start as usize)?, text.get(whole.end as usize..)?);
+        let inside = Span::new(body.start + 1, body.end.checked_sub(1)?);
+        let (before, after) = (text.get(..inside.start as usize)?, text.get(inside.end as usize..)?);
         let is_last = |rest: &[u8]| rest.iter().all(|byte| b"}; \n".contains(byte));
-        let (kind, start) = match start.filter(|&start| whole.start < start && start <= whole.end) {
-            _ if !after.strip_prefix(b"};\n").is_some_and(is_last) => (SpotKind::Method, whole.start),
-            Some(start) => (SpotKind::Statement, start),
-            None => (SpotKind::Function, whole.start),
-        };
-        let before = Digest::of_content(text.get(..start as usize)?);
-        (head.ends_with(b"{") && after.starts_with(b"}")).then(|| Self {
-            inside: Span::new(start, whole.end),
-            key: Digest::of(&(before, Digest::of_content(after), others)),
-            kind,
+        (before.ends_with(b"{") && after.starts_with(b"}")).then(|| Self {
+            inside,
+            key: Digest::of(&(Digest::of_content(before), Digest::of_content(after), others)),
+            kind: if after.strip_prefix(b"};\n").is_some_and(is_last) {
+                SpotKind::Function
+            } else {
+                SpotKind::Method
+            },
         })
     }
 
     /// What goes into the pipe for a completion at `offset`. `None` if it would mean something else there.
     fn piped_text(&self, text: &[u8], offset: u32) -> Option<Vec<u8>> {
         let code = text.get(self.inside.start as usize..offset as usize)?;
-        // A header would be looked for beside the pipe, and a conditional must end in the file that it starts in.
-        let may_cut_conditional = matches!(self.kind, SpotKind::Method | SpotKind::Statement);
-        if Directive::all(code).any(|it| may_cut_conditional || it.kind == DirectiveKind::Include) {
+        // A header would be looked for beside the pipe.
+        if Directive::all(code).any(|it| self.kind == SpotKind::Method || it.kind == DirectiveKind::Include) {
             return None;
         }
         if self.kind != SpotKind::Method {
@@ -126,7 +120,7 @@ pub struct Runner {
 
 /// A thread that has the unit, and is waiting in Clang's read of the pipe.
 struct Parked {
-    spot: Spot,
+    key: Digest,
     pipe: PipeWriter,
     thread: JoinHandle<SendableUnit>,
 }
@@ -158,20 +152,11 @@ impl Runner {
         self.unpark(NOTHING_TO_LIST).unit()
     }
 
-    fn spot(&self) -> Option<Spot> {
-        let parked = self.parked.take();
-        let spot = parked.as_ref().map(|parked| parked.spot);
-        self.parked.set(parked);
-        spot
-    }
-
-    /// Where the text in the pipe starts, if a completion is parked.
-    pub fn parked_offset(&self) -> Option<u32> {
-        Some(self.spot()?.inside.start)
-    }
-
     fn is_parked_at(&self, spot: &Spot) -> bool {
-        self.spot().is_some_and(|own| own.key == spot.key)
+        let parked = self.parked.take();
+        let is_there = parked.as_ref().is_some_and(|it| it.key == spot.key);
+        self.parked.set(parked);
+        is_there
     }
 
     pub fn is_parked(&self) -> bool {
@@ -205,7 +190,7 @@ impl Runner {
             drop(reader);
             unit
         })?;
-        Ok(Self { idle: OnceCell::new(), parked: Cell::new(Some(Parked { spot, pipe, thread })) })
+        Ok(Self { idle: OnceCell::new(), parked: Cell::new(Some(Parked { key: spot.key, pipe, thread })) })
     }
 }
 

@@ -2,7 +2,7 @@ use super::*;
 use crate::fixture::{self, Fixture};
 use crate::protocol::completion::{BLANK_END, BLANK_START, Pruning, SignatureJob, Traits};
 use crate::protocol::input::ParseInput;
-use crate::protocol::structure::{Focus, Part, Structure};
+use crate::protocol::structure::{Part, Structure};
 use crate::reduce::focus::Known;
 use crate::syntax::site;
 
@@ -16,7 +16,7 @@ fn job_at(fixture: &Fixture, structure: &Structure, caret: u32) -> CompleteJob {
     let known = Known { text: &fixture.input.text, structure, diagnostics: &[] };
     let site = site::at(known.text.as_bytes(), 0, caret).unwrap();
     let (start, offers_locals) = (Span::at(site.start), matches!(site.lead, Lead::Plain | Lead::Case));
-    let focus = known.focus_for_completion(start).map(|it| Focus { lead_in: known.lead_in(start), ..it });
+    let focus = known.focus_for_completion(start);
     CompleteJob {
         input: ParseInput { focus, ..fixture.input.clone() },
         site,
