@@ -220,7 +220,7 @@ impl Reader {
 
     /// It reads the files that may spell what is sought. Once the units are indexed, others may turn out to be needed.
     pub fn lacking(&self, sought: &Sought) -> Lacking {
-        let words: Vec<_> = sought.names.iter().map(|name| Word::of(name)).collect();
+        let words: Vec<_> = sought.names.iter().map(Word::of).collect();
         let may_spell =
             |(source, _): &&(Arc<Source>, PathBuf)| words.iter().any(|&word| source.words.may_hold(word));
         let spells = |path: &PathBuf| {
