@@ -81,6 +81,8 @@ pub fn unqualified(completer: &Completer, job: &CompleteJob) -> Result<Candidate
     let is_over_enum = job.site.lead == Lead::Case
         && completions.iter().all(|it| matches!(it.kind, Kind::EnumConstantDecl | Kind::MacroDefinition));
     if is_over_enum {
+        // The first letter may fit a qualifier and none of its enumerators.
+        found.near = candidates::collect(&completions, job.site.lead, None);
         found.near.retain(|it| it.kind != CandidateKind::Symbol(SymbolKind::Macro));
         add_qualifiers(&mut found.near);
     } else if !sorts.is_empty() {
